@@ -1,0 +1,1 @@
+cordon_library(audit cordon_policy Boost::json)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "audit/records.hpp"
+#include "base/fd.hpp"
+
+namespace cordon::audit {
+
+using Record = std::variant<Start, Request, Response, Dns, Connect, Tool, Exec, Change, End>;
+
+// Appends hash-chained records. The supervisor writes first, then the proxy through its forked copy, then the
+// supervisor again.
+class Log {
+public:
+    // `file` is empty, and open for reading and appending.
+    explicit Log(Fd file);
+
+    // Returns the record's seq once the kernel has it. Throws if it cannot be written: the run must then stop.
+    std::uint64_t append(const Record& record);
+    // Continues after the records that another process added, dropping a last line that its death cut short.
+    void take_over();
+
+    // The SHA-256 of the last line.
+    [[nodiscard]] const std::string& digest() const { return digest_; }
+    [[nodiscard]] int fd() const { return file_.get(); }
+
+private:
+    Fd file_;
+    std::uint64_t next_seq_ = 0;
+    std::string digest_;
+};
+
+}  // namespace cordon::audit

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/verdict.hpp"
+
+// What the log can say. docs/audit.md describes the format that these become.
+namespace cordon::audit {
+
+inline constexpr int format_version = 1;
+
+struct Start {
+    std::vector<std::string> command;
+    std::string policy_json;
+    std::string model_credential;  // a variable's name, or empty
+    std::string github_credential;
+};
+
+struct Request {
+    std::string route;  // "model", "github" or "host"
+    std::string method;
+    std::string host;
+    std::uint16_t port = 0;
+    std::string path;
+    policy::Verdict verdict;
+    std::string secret;  // the injected secret's name
+};
+
+struct Usage {
+    std::string model;
+    std::uint64_t input_tokens = 0;
+    std::uint64_t output_tokens = 0;
+    std::uint64_t cache_read_tokens = 0;
+    std::uint64_t cache_write_tokens = 0;
+    double cost_usd = 0;
+};
+
+struct Response {
+    std::uint64_t request = 0;  // the request's seq
+    std::string host;
+    unsigned status = 0;
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+    double milliseconds = 0;
+    std::optional<Usage> usage;
+    std::vector<std::string> screened;  // names of the secrets that were taken out of the reply
+    std::string error;
+};
+
+struct Dns {
+    std::string name;
+    policy::Verdict verdict;
+};
+
+// Traffic that is not HTTP.
+struct Connect {
+    std::string host;
+    std::uint16_t port = 0;
+    policy::Verdict verdict;
+};
+
+struct Tool {
+    std::string name;
+    policy::Verdict verdict;
+};
+
+struct Exec {
+    std::string name;  // the program's path
+    std::vector<std::string> arguments;
+    policy::Verdict verdict;
+};
+
+struct Change {
+    std::string path;
+    std::string kind;  // "add", "modify" or "delete"
+    std::string fate;  // "accepted", "withheld" or "dropped"
+    std::string reason;
+};
+
+struct End {
+    std::string outcome;
+    int exit = 0;
+    bool applied = false;
+    std::string message;
+};
+
+}  // namespace cordon::audit

@@ -1,0 +1,67 @@
+#include "base/fd.hpp"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.hpp"
+
+namespace cordon {
+
+void Fd::reset(int fd) {
+    const int saved = errno;
+    if (fd_ >= 0) ::close(fd_);
+    fd_ = fd;
+    errno = saved;
+}
+
+Pipe make_pipe() {
+    std::array<int, 2> ends{};
+    check(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+    return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd open_file(const std::string& path, int flags, mode_t mode) {
+    return Fd(check(::open(path.c_str(), flags | O_CLOEXEC, mode), "cannot open {}", path));
+}
+
+Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode) {
+    open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC),
+                 .mode = mode,
+                 .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    const char* name = path.empty() ? "." : path.c_str();
+    return Fd(static_cast<int>(::syscall(SYS_openat2, folder, name, &how, sizeof how)));
+}
+
+void write_all(int fd, std::string_view bytes, std::string_view name) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(fd, bytes.data(), bytes.size());
+        if (written < 0 && errno == EINTR) continue;
+        bytes.remove_prefix(check(written, "cannot write {}", name));
+    }
+}
+
+std::string read_all(int fd, std::size_t limit, std::string_view name) {
+    std::string bytes;
+    std::array<char, 16384> chunk;
+    for (;;) {
+        const ssize_t count = ::read(fd, chunk.data(), chunk.size());
+        if (count < 0 && errno == EINTR) continue;
+        if (check(count, "cannot read {}", name) == 0) return bytes;
+        bytes.append(chunk.data(), count);
+        if (bytes.size() > limit) fail("{} is larger than the limit of {} bytes", name, limit);
+    }
+}
+
+std::string read_file(const std::string& path, std::size_t limit) {
+    return read_all(open_file(path, O_RDONLY).get(), limit, path);
+}
+
+void write_file(const std::string& path, std::string_view bytes, mode_t mode) {
+    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode).get(), bytes, path);
+}
+
+}  // namespace cordon

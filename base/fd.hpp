@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace cordon {
+
+// Owns a file descriptor.
+class Fd {
+public:
+    Fd() = default;
+    explicit Fd(int fd) : fd_(fd) {}
+    Fd(Fd&& other) noexcept : fd_(other.release()) {}
+    Fd& operator=(Fd&& other) noexcept {
+        reset(other.release());
+        return *this;
+    }
+    ~Fd() { reset(); }
+
+    [[nodiscard]] int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+    int release() { return std::exchange(fd_, -1); }
+    void reset(int fd = -1);
+
+private:
+    int fd_ = -1;
+};
+
+struct Pipe {
+    Fd read;
+    Fd write;
+};
+
+// Every descriptor made here is close-on-exec.
+Pipe make_pipe();
+Fd open_file(const std::string& path, int flags, mode_t mode = 0);
+// Opens `path` below `folder`, following no symlink on the way. On failure the result is empty and errno is set.
+Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0);
+
+// `name` is for the error message.
+void write_all(int fd, std::string_view bytes, std::string_view name);
+std::string read_all(int fd, std::size_t limit, std::string_view name);
+
+std::string read_file(const std::string& path, std::size_t limit);
+void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+
+}  // namespace cordon

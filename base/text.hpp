@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon {
+
+std::string lower(std::string_view text);
+std::string_view trim(std::string_view text);
+std::string_view without_bom(std::string_view text);
+// Empty pieces are kept.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+inline bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+// Writes each byte that is not part of valid UTF-8 as \xNN, so that any file name fits in JSON.
+std::string valid_utf8(std::string_view bytes);
+// One inert line: also escapes control and direction characters, and breaks up the Actions runner's "##[".
+std::string printable(std::string_view bytes);
+// "812 B", "1.5 KiB", "20.0 GiB".
+std::string human_bytes(std::uint64_t bytes);
+
+}  // namespace cordon

@@ -1,0 +1,1 @@
+cordon_library(policy cordon_base nlohmann_json::nlohmann_json Boost::url Boost::json)

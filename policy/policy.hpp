@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cordon::policy {
+
+enum class Mode { review, fix };
+
+struct Files {
+    std::vector<std::string> read;     // absolute; read-only at the same path
+    std::vector<std::string> scratch;  // absolute; starts with its contents, writes are dropped
+    std::vector<std::string> hide;     // gitignore-style patterns, as the operator gave them; the defaults are implied
+    std::vector<std::string> protect;  // the same; the policy file is among them if it is in the workspace
+};
+
+struct PassedVariable {
+    std::string name;
+    std::optional<std::string> value;  // if empty, the caller's own
+};
+
+// Where a rule's secret comes from and how it is sent. Exactly one of `env` and `file` is set.
+struct SecretSource {
+    std::string env;
+    std::string file;
+    std::string header = "Authorization";
+    std::string format = "Bearer {}";
+};
+
+struct NetworkRule {
+    std::string host;  // lower case, no trailing dot; may start with "*."
+    std::uint16_t port = 443;
+    std::vector<std::string> methods{"GET", "HEAD"};
+    std::vector<std::string> paths{"/**"};
+    bool allow_private = false;
+    std::optional<SecretSource> secret;
+    std::string bundle;  // such as "@npm", if the rule came from one
+};
+
+struct Forward {
+    std::uint16_t port = 0;  // on the sandbox's localhost
+    std::string target_host = "localhost";
+    std::uint16_t target_port = 0;
+};
+
+struct GitHub {
+    bool enabled = true;
+    std::vector<std::string> repos;  // "owner/name" in lower case, the run's own among them
+    bool git = false;
+    bool graphql = false;
+    std::string api_url = "https://api.github.com";
+    std::string server_url = "https://github.com";
+};
+
+// USD for a million tokens.
+struct Price {
+    double input = 0;
+    double output = 0;
+    double cache_read = 0;
+};
+
+struct Model {
+    double budget_usd = 25;
+    std::vector<std::string> allow;  // patterns with "*"; empty allows every model
+    std::map<std::string, Price> prices;
+};
+
+struct Limits {
+    std::chrono::milliseconds time = std::chrono::minutes(30);
+    std::uint64_t memory = 8ULL << 30;
+    std::uint64_t processes = 1024;
+    std::uint64_t disk = 20ULL << 30;
+};
+
+// All that one run may do: the mode's preset, the policy file and the options, merged. It holds no secret.
+struct Policy {
+    Mode mode = Mode::review;
+    std::string workspace;              // absolute, with no symlink in it
+    std::vector<std::string> tools;     // patterns with "*"; "@default" is expanded
+    std::vector<std::string> programs;  // names, absolute paths, "@inspect", "@system", "@workspace"
+    std::vector<PassedVariable> env;
+    Files files;
+    std::vector<NetworkRule> network;  // bundles are expanded
+    std::vector<Forward> forward;
+    GitHub github;
+    Model model;
+    Limits limits;
+};
+
+}  // namespace cordon::policy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "policy/policy.hpp"
+
+namespace cordon::policy {
+
+// The command line's part of a policy, as typed.
+struct Options {
+    std::optional<std::string> mode;
+    std::vector<std::string> allow_tool;
+    std::vector<std::string> allow_program;
+    std::vector<std::string> allow_host;
+    std::vector<std::string> forward;
+    std::vector<std::string> read;  // already absolute, or starting with "~/"
+    std::vector<std::string> env;
+    std::optional<std::string> timeout;
+    std::optional<std::string> budget;
+};
+
+struct PolicyFile {
+    std::string path;  // absolute
+    std::string text;
+};
+
+struct Sources {
+    std::string workspace;
+    std::optional<PolicyFile> file;
+    Options options;
+    std::optional<std::string> origin_url;  // names the run's repository when GITHUB_REPOSITORY is unset
+};
+
+// Merges the preset, the file and the options. Touches no file. A mistake throws an Error that gives its place.
+Policy resolve(const Sources& sources, const Environment& environment);
+
+// On one line, for the audit's first record.
+std::string to_json(const Policy& policy);
+
+}  // namespace cordon::policy

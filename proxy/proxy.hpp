@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "audit/log.hpp"
+#include "base/environment.hpp"
+#include "base/fd.hpp"
+#include "policy/policy.hpp"
+
+// All that the supervisor knows of the proxy.
+namespace cordon::proxy {
+
+// The tokens, and where each goes. No copy of a token outlives this object.
+class Upstreams {
+public:
+    // Throws if the settings are incomplete, or would send a token in the clear.
+    Upstreams(const policy::Policy& policy, const Environment& environment);
+    Upstreams(Upstreams&&) noexcept;
+    ~Upstreams();
+
+    // The names of the variables in use; empty if there is none.
+    [[nodiscard]] std::string model_credential() const;
+    [[nodiscard]] std::string github_credential() const;
+    // The name of a managed token that `text` holds in any form, or empty.
+    [[nodiscard]] std::string secret_in(std::string_view text) const;
+    // The routes' addresses and a placeholder for each token.
+    [[nodiscard]] Variables agent_variables() const;
+    // What the proxy reads after it is confined, beside the resolver's files: the certificates that it trusts.
+    [[nodiscard]] std::vector<std::string> readable_paths() const;
+
+    struct Settings;
+    [[nodiscard]] const Settings& settings() const { return *settings_; }
+
+private:
+    std::unique_ptr<Settings> settings_;
+};
+
+// Every variable that Upstreams reads under this policy.
+std::vector<std::string> variables_read(const policy::Policy& policy);
+
+// The sandbox's loopback device also has this address, which makes 198.18.0.0/15 local. The DNS stub is there.
+inline constexpr std::string_view capture_address = "198.18.0.1";
+inline constexpr int capture_prefix_length = 15;
+// The MCP endpoint with the GitHub tool, as the agent reaches it.
+std::string mcp_url();
+
+// Call inside the sandbox's network namespace. The result goes to serve(), in the same order.
+std::vector<Fd> open_listeners(const policy::Policy& policy);
+
+// The run's CA certificate, without its key.
+struct Trust {
+    std::string pem;
+    std::string java_keystore;
+};
+
+// What init saw the agent attempt. Each is one packet on the `sightings` socket, cut off after the used part of `text`.
+struct Sighting {
+    enum class Kind : std::uint8_t { exec_allowed, exec_refused, connect };
+    Kind kind = Kind::connect;
+    std::uint16_t port = 0;
+    // For an exec, the program's path and then its arguments, each ending in a zero byte.
+    // For a connect, the numeric address, which is never a loopback one.
+    std::array<char, 4092> text;
+};
+
+struct Handover {
+    std::vector<Fd> listeners;
+    Fd sightings;  // SOCK_SEQPACKET; its end of file means that the sandbox is gone
+};
+
+// The proxy's whole life, in a process that is already confined. Makes the CA, gives it to `meet_sandbox`, and serves
+// until the sandbox is gone and all that it did is recorded. Throws if the log cannot be written.
+void serve(const policy::Policy& policy, const Upstreams& upstreams, audit::Log& log,
+           const std::function<Handover(const Trust&)>& meet_sandbox);
+
+}  // namespace cordon::proxy

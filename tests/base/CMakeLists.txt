@@ -1,0 +1,1 @@
+cordon_tests(base cordon_base)
