@@ -9,7 +9,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # Links point one way, in this order.
-foreach(folder base policy audit proxy workspace supervisor cli bot)
+foreach(folder base policy audit proxy workspace supervisor cli bot packaging)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

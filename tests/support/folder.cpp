@@ -37,15 +37,21 @@ bool TempFolder::has(const std::string& relative) const {
 }
 
 std::string TempFolder::shell(const std::string& script) const {
-    const Variables variables{{"PATH", system_path},
-                              {"HOME", path_},
-                              {"GIT_CONFIG_NOSYSTEM", "1"},
-                              {"GIT_AUTHOR_NAME", "test"},
-                              {"GIT_AUTHOR_EMAIL", "test@example.com"},
-                              {"GIT_COMMITTER_NAME", "test"},
-                              {"GIT_COMMITTER_EMAIL", "test@example.com"}};
-    const Finished finished = run_command({{"bash", "-euo", "pipefail", "-c", script}, variables, path_});
-    if (finished.status != 0) fail("exit {} from: {}\n{}{}", finished.status, script, finished.out, finished.err);
+    Variables variables = git_identity();
+    variables.insert({{"PATH", system_path}, {"HOME", path_}});
+    return output_of(run_command({{"bash", "-euo", "pipefail", "-c", script}, variables, path_}), script);
+}
+
+Variables git_identity() {
+    return {{"GIT_CONFIG_NOSYSTEM", "1"},
+            {"GIT_AUTHOR_NAME", "test"},
+            {"GIT_AUTHOR_EMAIL", "test@example.com"},
+            {"GIT_COMMITTER_NAME", "test"},
+            {"GIT_COMMITTER_EMAIL", "test@example.com"}};
+}
+
+std::string output_of(const Finished& finished, const std::string& what) {
+    if (finished.status != 0) fail("exit {} from: {}\n{}{}", finished.status, what, finished.out, finished.err);
     return finished.out;
 }
 

@@ -29,4 +29,8 @@ private:
     std::string path_;
 };
 
+Variables git_identity();
+// The standard output of a step that has to succeed. Throws if it failed.
+std::string output_of(const Finished& finished, const std::string& what);
+
 }  // namespace cordon::test
