@@ -1,0 +1,222 @@
+#include "policy/network.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/url/parse.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "policy/bundles.hpp"
+#include "policy/hosts.hpp"
+#include "policy/wildcards.hpp"
+
+namespace cordon::policy {
+namespace {
+
+constexpr int most_encoding_layers = 4;
+
+std::optional<std::string> percent_decoded(std::string_view text) {
+    const auto encoded = boost::urls::make_pct_string_view(text);
+    if (!encoded) return std::nullopt;
+    return encoded->decode();
+}
+
+bool is_control_character(char byte) {
+    return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f;
+}
+
+// Empty if there are too many layers, or if a lenient decoder would find an escape beside a broken one.
+std::optional<std::string> fully_decoded(std::string text) {
+    for (int layer = 0; layer < most_encoding_layers; ++layer) {
+        if (!contains(text, "%")) return text;
+        auto decoded = percent_decoded(text);
+        if (!decoded) {
+            const std::string folded = lower(text);
+            const auto hides = [&](std::string_view escape) { return contains(folded, escape); };
+            if (std::ranges::any_of(std::array{"%2e", "%2f", "%5c", "%25", "%u"}, hides)) return std::nullopt;
+            return text;
+        }
+        text = std::move(*decoded);
+    }
+    return std::nullopt;
+}
+
+bool is_dot_segment(std::string_view segment) {
+    segment = trim(segment.substr(0, segment.find_first_of("?#")));
+    return segment == "." || segment == "..";
+}
+
+// An exact name beats every wildcard, and a longer wildcard beats a shorter one.
+std::size_t host_specificity(const NetworkRule& rule) {
+    return rule.host.starts_with("*.") ? rule.host.size() : std::string::npos;
+}
+
+std::vector<const NetworkRule*> rules_for(const std::vector<NetworkRule>& rules, const Origin& origin) {
+    std::vector<const NetworkRule*> found;
+    for (const NetworkRule& rule : rules) {
+        if (rule.port != origin.port || !host_matches(rule.host, origin.host)) continue;
+        if (!found.empty() && host_specificity(rule) > host_specificity(*found.front())) found.clear();
+        if (found.empty() || host_specificity(rule) == host_specificity(*found.front())) found.push_back(&rule);
+    }
+    return found;
+}
+
+// The number of literal characters in the rule's best pattern for this path, if one matches.
+std::optional<std::size_t> path_specificity(const NetworkRule& rule, const RequestPath& path) {
+    std::optional<std::size_t> best;
+    for (const std::string& written : rule.paths) {
+        const std::string pattern = percent_decoded(written).value_or(written);
+        // A pattern that spells out an encoded slash, as npm's scoped names have, expects one.
+        const bool exact = contains(lower(written), "%2f") || segments_match(pattern, path.segments);
+        if (!exact || !segments_match(pattern, path.loosest)) continue;
+        best = std::max(best.value_or(0), pattern.size() - std::ranges::count(pattern, '*'));
+    }
+    return best;
+}
+
+bool allows_method(const NetworkRule& rule, std::string_view method) {
+    return std::ranges::find(rule.methods, method) != rule.methods.end();
+}
+
+bool allows_scheme(const NetworkRule& rule, const Origin& origin) {
+    return origin.tls || (rule.port != 443 && (!rule.secret || is_loopback(rule.host)));
+}
+
+const NetworkRule* best_rule(const std::vector<const NetworkRule*>& candidates, const HttpRequest& request,
+                             const RequestPath& path) {
+    const NetworkRule* best = nullptr;
+    std::tuple<std::size_t, bool, bool> best_rank;
+    for (const NetworkRule* rule : candidates) {
+        if (!allows_method(*rule, request.method) || !allows_scheme(*rule, request.origin)) continue;
+        const auto specificity = path_specificity(*rule, path);
+        if (!specificity) continue;
+        const std::tuple rank(*specificity, rule->secret.has_value(), rule->allow_private);
+        if (best != nullptr && rank <= best_rank) continue;
+        best = rule;
+        best_rank = rank;
+    }
+    return best;
+}
+
+std::string cure_for(const HttpRequest& request) {
+    const Origin& origin = request.origin;
+    if (const auto bundle = bundle_allowing(request)) return "--allow-host " + *bundle;
+    const bool reads = request.method == "GET" || request.method == "HEAD";
+    if (reads && origin.tls && origin.port == 443 && !is_private(origin.host)) return "--allow-host " + origin.host;
+    std::string rule = fmt::format(R"("host": "{}")", origin.host);
+    if (origin.port != 443) rule += fmt::format(R"(, "port": {})", origin.port);
+    if (!reads) rule += fmt::format(R"(, "methods": ["{}"])", request.method);
+    if (is_private(origin.host)) rule += R"(, "private": true)";
+    return fmt::format(R"({{{}}} to "network" in the policy)", rule);
+}
+
+Verdict why_no_rule(const std::vector<NetworkRule>& rules, const HttpRequest& request, const RequestPath& path) {
+    const auto candidates = rules_for(rules, request.origin);
+    const auto any = [&](auto holds) { return std::ranges::any_of(candidates, holds); };
+    if (candidates.empty()) {
+        const bool known = std::ranges::any_of(
+            rules, [&](const NetworkRule& rule) { return host_matches(rule.host, request.origin.host); });
+        return {false, known ? "port not allowed" : "host not allowed", cure_for(request)};
+    }
+    if (!any([&](const NetworkRule* rule) { return allows_scheme(*rule, request.origin); })) {
+        return {false, "this host is allowed over HTTPS only", ""};
+    }
+    const bool path_known = any([&](const NetworkRule* rule) { return path_specificity(*rule, path).has_value(); });
+    return {false, path_known ? "method not allowed" : "path not allowed", cure_for(request)};
+}
+
+}  // namespace
+
+std::string Origin::authority() const {
+    std::string text = contains(host, ":") ? "[" + host + "]" : host;
+    if (port != (tls ? 443 : 80)) text += ":" + std::to_string(port);
+    return text;
+}
+
+std::string Origin::url() const {
+    return (tls ? "https://" : "http://") + authority();
+}
+
+std::optional<Url> parse_url(std::string_view text) {
+    // Clients send characters in paths and queries that the URL grammar forbids, so only the origin is parsed.
+    const std::size_t scheme_end = text.find("://");
+    if (scheme_end == std::string_view::npos) return std::nullopt;
+    const std::size_t origin_end = std::min(text.find_first_of("/?#", scheme_end + 3), text.size());
+    const auto url = boost::urls::parse_uri(text.substr(0, origin_end));
+    if (!url || url->has_userinfo()) return std::nullopt;
+    const bool tls = url->scheme_id() == boost::urls::scheme::https;
+    const auto host = normal_host(std::string(url->encoded_host()));
+    if (!host || (!tls && url->scheme_id() != boost::urls::scheme::http)) return std::nullopt;
+    const std::uint16_t port = url->has_port() ? url->port_number() : tls ? 443 : 80;
+    if (port == 0) return std::nullopt;
+    std::string target(text.substr(origin_end));
+    if (!target.starts_with('/')) target.insert(0, "/");
+    return Url{{*host, port, tls}, std::move(target)};
+}
+
+std::optional<RequestPath> read_path(std::string_view target) {
+    if (!target.starts_with('/') || target.find_first_of("# ") != std::string_view::npos) return std::nullopt;
+    if (std::ranges::any_of(target, is_control_character)) return std::nullopt;
+    const std::string_view written = target.substr(1, target.find('?') - 1);
+
+    RequestPath path;
+    for (const std::string_view segment : split(written, '/')) {
+        auto decoded = percent_decoded(segment);
+        if (!decoded) return std::nullopt;
+        path.segments.push_back(std::move(*decoded));
+    }
+    auto loose = fully_decoded(std::string(written));
+    if (!loose || std::ranges::any_of(*loose, is_control_character)) return std::nullopt;
+    // Overlong UTF-8 is another spelling of "." and "/" to some servers.
+    if (loose->find_first_of("\xc0\xc1") != std::string::npos || contains(*loose, "\xe0\x80")) return std::nullopt;
+    std::ranges::replace(*loose, '\\', '/');
+    for (const std::string_view segment : split(*loose, '/')) {
+        if (is_dot_segment(path.loosest.emplace_back(segment.substr(0, segment.find(';'))))) return std::nullopt;
+    }
+    return path;
+}
+
+Verdict ambiguous_path() {
+    return {false, "the path has a dot segment, a control character or a broken escape", ""};
+}
+
+std::optional<std::string> path_pattern_problem(std::string_view pattern) {
+    if (!pattern.starts_with('/')) return "a path starts with \"/\"";
+    if (contains(pattern, "?")) return "a path pattern does not cover the query, so it cannot hold \"?\"";
+    if (pattern.find_first_of(";\\") != std::string_view::npos || !read_path(pattern)) {
+        return "a path pattern cannot hold a dot segment, a blank, \"#\", \";\", a backslash or a broken escape";
+    }
+    for (const std::string_view segment : split(pattern, '/')) {
+        if (contains(segment, "**") && segment != "**") return "\"**\" stands alone between slashes, as in /v1/**";
+    }
+    return std::nullopt;
+}
+
+bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
+    const auto path = read_path(request.target);
+    return path && best_rule(rules_for(rules, request.origin), request, *path) != nullptr;
+}
+
+RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
+    const auto path = read_path(request.target);
+    if (!path) return {ambiguous_path()};
+    const NetworkRule* rule = best_rule(rules_for(rules, request.origin), request, *path);
+    if (rule == nullptr) return {why_no_rule(rules, request, *path)};
+    const std::string& host = request.origin.host;
+    if (!rule->allow_private && is_private(host)) return {private_address(host, host)};
+    return {{true, "rule " + describe(*rule), ""}, rule};
+}
+
+Verdict private_address(std::string_view host, std::string_view address) {
+    return {false, fmt::format("{} is a private address", address),
+            fmt::format(R"("private": true to the policy's rule for {})", host)};
+}
+
+std::string describe(const NetworkRule& rule) {
+    return fmt::format("{}{}{} {}:{} {}", rule.bundle, rule.bundle.empty() ? "" : " ", join(rule.methods, ","),
+                       rule.host, rule.port, join(rule.paths, ","));
+}
+
+}  // namespace cordon::policy
