@@ -12,7 +12,8 @@ namespace cordon::workspace {
 // A path where the tree may differ from how it started.
 struct Touched {
     std::string path;
-    bool whole_tree = false;  // a folder that was replaced or renamed: anything below it may differ
+    bool whole_tree = false;    // a folder that was replaced or renamed: anything below it may differ
+    bool same_content = false;  // only the file's attributes were copied up
 };
 
 // Reads only names and overlay attributes, because as root that takes CAP_SYS_ADMIN.
@@ -23,6 +24,7 @@ struct CollectRequest {
     int after = -1;         // the overlay as the agent left it
     std::vector<Touched> touched;
     std::vector<Mask> masks;
+    std::string listing;            // from the survey
     std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
     std::vector<std::string> protect;
     timespec started{};   // by CLOCK_REALTIME; a later change to the starting tree came from outside

@@ -35,6 +35,7 @@ struct SurveyRequest {
 struct Survey {
     // The folder itself comes first; then git folders outside it that it needs, as a linked worktree or submodule does.
     std::vector<MaskedFolder> folders;
+    std::string listing;  // opaque bytes for collect_changes and apply_patch: which names the tree starts with
 };
 
 // Finds what the agent must not see. Reads hostile files and writes nothing: call it without privilege.

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/path_patterns.hpp"
+#include "workspace/patch.hpp"
+
+namespace cordon::workspace {
+
+enum class Fate : std::uint8_t { accepted, withheld, dropped };
+
+struct Ruling {
+    Fate fate = Fate::accepted;
+    std::string reason;  // empty if accepted
+};
+
+// What a path alone says about a change to it. Touches no file.
+class PathRules {
+public:
+    // The policy's patterns, which follow the defaults.
+    PathRules(const std::vector<std::string>& hide, const std::vector<std::string>& protect);
+
+    // Dropped if it may never be carried back, withheld if it is protected.
+    // `tracked` is whether git tracks the path; `is_link`, whether it is a symlink before or after the change.
+    [[nodiscard]] Ruling judge(std::string_view path, bool tracked, bool is_link) const;
+    [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
+    [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
+
+private:
+    policy::PathPatterns hidden_;
+    policy::PathPatterns protected_;
+};
+
+// Whether some file system takes this name for ".git".
+bool is_dot_git(std::string_view name);
+
+// For a caller with no checkout: throws an Error, naming the path and the reason, unless all of the patch may be
+// carried back. Not knowing the tree, it takes every file that the patch does not add for tracked, and cannot see
+// ignore rules or existing symlinks. apply_patch, which has the tree, checks those too.
+void check_patch(const Patch& patch, const PathRules& rules);
+
+}  // namespace cordon::workspace
