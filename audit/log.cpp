@@ -54,6 +54,7 @@ public:
         text("event", "request").text("route", request.route).text("method", request.method);
         text("host", request.host).raw("port", request.port).text("path", request.path);
         verdict(request.verdict).text_if_any("secret", request.secret);
+        if (request.status != 0) raw("status", request.status);
     }
     void operator()(const Response& response) {
         text("event", "response").raw("request", response.request).text("host", response.host);

@@ -26,7 +26,8 @@ struct Request {
     std::uint16_t port = 0;
     std::string path;
     policy::Verdict verdict;
-    std::string secret;  // the injected secret's name
+    std::string secret;   // the injected secret's name
+    unsigned status = 0;  // of cordon's own reply to a refused request; 402 means that the budget is spent
 };
 
 struct Usage {

@@ -37,7 +37,7 @@ struct Sources {
 // Merges the preset, the file and the options. Touches no file. A mistake throws an Error that gives its place.
 Policy resolve(const Sources& sources, const Environment& environment);
 
-// On one line, for the audit's first record.
+// On one line, for the audit's first record. It names the passed variables and leaves out their values.
 std::string to_json(const Policy& policy);
 
 }  // namespace cordon::policy

@@ -1,0 +1,143 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "audit/formats.hpp"
+
+namespace cordon::audit {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// In ASCII, so that no character steers a terminal, and with the Actions runner's "##[" spelled another way.
+// Both stand only inside strings, so the value stays the same.
+std::string inert_dump(const Json& json) {
+    const std::string plain = json.dump(2, ' ', true, Json::error_handler_t::replace);
+    std::string text;
+    for (const char letter : plain) {
+        if (letter == '[' && text.ends_with("##")) {
+            text += "\\u005b";
+        } else {
+            text += letter;
+        }
+    }
+    return text + "\n";
+}
+
+// Sums of binary fractions end in noise.
+double rounded_cost(double usd) {
+    return std::round(usd * 1e8) / 1e8;
+}
+
+Json counts_as_json(const Counts& counts) {
+    Json json;
+    json["records"] = counts.records;
+    json["requests"] = counts.requests;
+    json["lookups"] = counts.lookups;
+    json["connections"] = counts.connections;
+    json["tools"] = counts.tools;
+    json["programs"] = counts.programs;
+    json["refused"] = counts.refused;
+    json["changed"] = counts.accepted;
+    json["withheld"] = counts.withheld;
+    json["dropped"] = counts.dropped;
+    return json;
+}
+
+Json essentials(const Report& report) {
+    Json json;
+    json["outcome"] = report.outcome();
+    json["exit"] = report.end ? Json(report.end->exit) : Json();
+    json["message"] = report.end ? report.end->message : "";
+    json["mode"] = report.mode;
+    json["workspace"] = report.workspace;
+    json["started"] = report.started;
+    json["ended"] = report.end ? Json(report.last_time) : Json();
+    json["cost_usd"] = rounded_cost(report.cost_usd);
+    json["applied"] = report.end && report.end->applied;
+    json["withheld"] = Json::array();
+    for (const Change& change : report.changes) {
+        if (change.fate == "withheld") json["withheld"].push_back(change.path);
+    }
+    json["digest"] = report.digest;
+    json["counts"] = counts_as_json(report.counts);
+    return json;
+}
+
+void fill(Json& row, std::uint64_t count) {
+    row["count"] = count;
+}
+
+void fill(Json& row, const Uses& uses) {
+    row["allowed"] = uses.allowed;
+    row["refused"] = uses.refused;
+}
+
+void fill(Json& row, const Traffic& traffic) {
+    fill(row, traffic.requests);
+    row["bytes_sent"] = traffic.bytes_sent;
+    row["bytes_received"] = traffic.bytes_received;
+}
+
+void fill(Json& row, const Spending& spending) {
+    row["replies"] = spending.replies;
+    row["input_tokens"] = spending.usage.input_tokens;
+    row["output_tokens"] = spending.usage.output_tokens;
+    row["cache_read_tokens"] = spending.usage.cache_read_tokens;
+    row["cache_write_tokens"] = spending.usage.cache_write_tokens;
+    row["cost_usd"] = rounded_cost(spending.usage.cost_usd);
+}
+
+void fill(Json& row, const Refusal& refusal) {
+    row["event"] = refusal.event;
+    row["what"] = refusal.what;
+    row["reason"] = refusal.reason;
+    row["cure"] = refusal.cure;
+    row["count"] = refusal.count;
+}
+
+void fill(Json& row, const Change& change) {
+    row["path"] = change.path;
+    row["kind"] = change.kind;
+    row["fate"] = change.fate;
+    row["reason"] = change.reason;
+}
+
+template <typename Row>
+void fill(Json& row, const std::pair<const std::string, Row>& named) {
+    row["name"] = named.first;
+    fill(row, named.second);
+}
+
+template <typename Rows>
+Json rows_as_json(const Rows& rows) {
+    Json list = Json::array();
+    for (const auto& row : rows) fill(list.emplace_back(), row);
+    return list;
+}
+
+}  // namespace
+
+std::string as_run_json(const Report& report, std::string_view limits_enforced_by) {
+    Json json = essentials(report);
+    json["limits_enforced_by"] = limits_enforced_by;
+    return inert_dump(json);
+}
+
+std::string as_json(const Report& report) {
+    Json json = essentials(report);
+    json["complete"] = report.end.has_value();
+    json["broken_chain"] = report.broken_chain.empty() ? Json() : Json(report.broken_chain);
+    json["command"] = report.command;
+    json["hosts"] = rows_as_json(report.hosts);
+    json["refusals"] = rows_as_json(report.refusals);
+    json["unlisted_refusals"] = report.unlisted_refusals;
+    json["tools"] = rows_as_json(report.tools);
+    json["programs"] = rows_as_json(report.programs);
+    json["models"] = rows_as_json(report.models);
+    json["changes"] = rows_as_json(report.changes);
+    json["screened"] = rows_as_json(report.screened);
+    json["faults"] = rows_as_json(report.faults);
+    return inert_dump(json);
+}
+
+}  // namespace cordon::audit

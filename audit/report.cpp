@@ -1,0 +1,166 @@
+#include "audit/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "audit/wording.hpp"
+
+namespace cordon::audit {
+namespace {
+
+constexpr std::size_t longest_field = 1024;
+constexpr std::size_t most_arguments = 64;
+constexpr std::uint64_t payment_required = 402;
+
+std::string field(const Entry& entry, std::string_view name) {
+    return shortened(entry.text(name), longest_field);
+}
+
+class Tallier {
+public:
+    void add(const Line& line) {
+        const Entry& entry = line.entry;
+        if (!entry) {
+            // A last line without its newline is what a killed writer leaves.
+            report_.counts.damaged_lines += line.whole ? 1 : 0;
+            return;
+        }
+        ++report_.counts.records;
+        report_.last_time = entry.text("time").substr(0, longest_field);
+        const std::string_view event = entry.event();
+        if (event == "request") return attempt(entry, report_.counts.requests, traffic(entry).requests);
+        if (event == "response") return response(entry);
+        if (event == "exec") return attempt(entry, report_.counts.programs, report_.programs[field(entry, "name")]);
+        if (event == "tool") return attempt(entry, report_.counts.tools, report_.tools[field(entry, "name")]);
+        if (event == "dns") return attempt(entry, report_.counts.lookups, lookups_);
+        if (event == "connect") return attempt(entry, report_.counts.connections, traffic(entry).requests);
+        if (event == "change") return change(entry);
+        if (event == "start") return start(entry);
+        if (event == "end") return end(entry);
+    }
+
+    Report finish() && {
+        // A refused look-up says nothing new when what followed it was refused too.
+        std::set<std::string> explained;
+        for (const Refusal& refusal : report_.refusals) {
+            if (refusal.event != "dns") explained.insert(refusal.host);
+        }
+        std::erase_if(report_.refusals, [&](const Refusal& refusal) {
+            return refusal.event == "dns" && explained.contains(refusal.host);
+        });
+        return std::move(report_);
+    }
+
+private:
+    Traffic& traffic(const Entry& entry) { return report_.hosts[field(entry, "host")]; }
+
+    void start(const Entry& entry) {
+        report_.command.clear();
+        for (const std::string_view argument : entry.texts("command")) {
+            if (report_.command.size() < most_arguments) report_.command.push_back(shortened(argument, longest_field));
+        }
+        report_.mode = field(entry.child("policy"), "mode");
+        report_.workspace = field(entry.child("policy"), "workspace");
+        report_.model_credential = field(entry, "model_credential");
+        report_.github_credential = field(entry, "github_credential");
+        report_.started = field(entry, "time");
+    }
+
+    void attempt(const Entry& entry, std::uint64_t& total, Uses& uses) {
+        ++total;
+        ++(entry.refused() ? uses.refused : uses.allowed);
+        if (entry.refused()) refuse(entry);
+    }
+
+    void refuse(const Entry& entry) {
+        ++report_.counts.refused;
+        out_of_budget_ |= entry.count("status") == payment_required;
+        const std::string event(entry.event());
+        const std::string host = field(entry, event == "dns" ? "name" : "host");
+        const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", field(entry, "method"), host, entry.count("port"),
+                                            field(entry, "name"), field(entry, "reason"), field(entry, "cure"));
+        // Each kind has room of its own, so that a flood of look-ups cannot push a refused tool out of the report.
+        auto& places = refusal_places_[event];
+        auto place = places.find(key);
+        if (place == places.end()) {
+            if (places.size() == most_rows) {
+                ++report_.unlisted_refusals;
+                return;
+            }
+            place = places.emplace(key, report_.refusals.size()).first;
+            report_.refusals.push_back({event, host, shortened(subject_of(entry), longest_field),
+                                        field(entry, "reason"), safe_to_paste(field(entry, "cure"))});
+        }
+        ++report_.refusals[place->second].count;
+    }
+
+    void response(const Entry& entry) {
+        Traffic& host = traffic(entry);
+        host.bytes_sent += entry.count("bytes_sent");
+        host.bytes_received += entry.count("bytes_received");
+        for (const std::string_view secret : entry.texts("screened"))
+            ++report_.screened[secret.substr(0, longest_field)];
+        if (entry.has("error")) ++report_.faults[field(entry, "host") + ": " + field(entry, "error")];
+        if (!entry.has("model")) return;
+        Spending& model = report_.models[field(entry, "model")];
+        ++model.replies;
+        model.usage.input_tokens += entry.count("input_tokens");
+        model.usage.output_tokens += entry.count("output_tokens");
+        model.usage.cache_read_tokens += entry.count("cache_read_tokens");
+        model.usage.cache_write_tokens += entry.count("cache_write_tokens");
+        model.usage.cost_usd += entry.amount("cost_usd");
+        report_.cost_usd += entry.amount("cost_usd");
+    }
+
+    void change(const Entry& entry) {
+        const std::string fate = field(entry, "fate");
+        Counts& counts = report_.counts;
+        std::uint64_t& count = fate == "accepted"   ? counts.accepted
+                               : fate == "withheld" ? counts.withheld
+                                                    : counts.dropped;
+        if (++count > most_rows) return;
+        report_.changes.push_back({field(entry, "path"), field(entry, "kind"), fate, field(entry, "reason")});
+    }
+
+    void end(const Entry& entry) {
+        report_.end = {field(entry, "outcome"), static_cast<int>(entry.count("exit")), entry.flag("applied"),
+                       field(entry, "message")};
+        // The supervisor sees only that the command failed; the proxy's records say why.
+        std::string& outcome = report_.end->outcome;
+        if (out_of_budget_ && (outcome == "failed" || outcome == "no_result")) outcome = "budget";
+    }
+
+    Report report_;
+    Uses lookups_;
+    std::map<std::string, std::map<std::string, std::size_t>> refusal_places_;
+    bool out_of_budget_ = false;
+};
+
+}  // namespace
+
+std::string subject_of(const Entry& entry) {
+    const std::string_view event = entry.event();
+    const std::string_view host = entry.text("host");
+    const std::uint64_t port = entry.count("port");
+    if (event == "request") {
+        const std::string_view scheme = port == 443 ? "https://" : port == 80 ? "http://" : "";
+        const std::string suffix = scheme.empty() && port != 0 ? fmt::format(":{}", port) : "";
+        return fmt::format("{} {}{}{}{}", entry.text("method"), scheme, host, suffix, entry.text("path"));
+    }
+    if (event == "connect") return fmt::format("connection to {}:{}", host, port);
+    const std::string_view noun = event == "dns" ? "look-up of" : event == "exec" ? "program" : event;
+    return fmt::format("{} {}", noun, entry.text("name"));
+}
+
+Report tally_log(int log, const std::function<void(const Line&)>& also) {
+    Tallier tallier;
+    read_log(log, [&](const Line& line) {
+        tallier.add(line);
+        if (also) also(line);
+    });
+    return std::move(tallier).finish();
+}
+
+}  // namespace cordon::audit

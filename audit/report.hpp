@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "audit/reader.hpp"
+
+// What a run touched and what it was refused, added up from its log. Memory is bounded however long the log is.
+// The strings are as the agent wrote them, only shortened: each format makes them inert in its own way.
+namespace cordon::audit {
+
+inline constexpr std::size_t most_rows = 1000;
+
+// Rows by name. Once it is full, further names share one row.
+template <typename Row>
+class Tally {
+public:
+    static constexpr std::string_view rest_name = "(others)";
+
+    Row& operator[](std::string_view name) {
+        if (rows_.size() >= most_rows && !rows_.contains(name)) name = rest_name;
+        const auto found = rows_.find(name);
+        return found != rows_.end() ? found->second : rows_[std::string(name)];
+    }
+    [[nodiscard]] auto begin() const { return rows_.begin(); }
+    [[nodiscard]] auto end() const { return rows_.end(); }
+    [[nodiscard]] std::size_t size() const { return rows_.size(); }
+
+private:
+    std::map<std::string, Row, std::less<>> rows_;
+};
+
+struct Uses {
+    std::uint64_t allowed = 0;
+    std::uint64_t refused = 0;
+};
+
+struct Traffic {
+    Uses requests;  // and connections that are not HTTP
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+};
+
+struct Spending {
+    std::uint64_t replies = 0;
+    Usage usage;
+};
+
+// Refusals that differ only in a request's path are one.
+struct Refusal {
+    std::string event;
+    std::string host;
+    std::string what;  // the first of them, such as "GET https://pypi.org/simple/" or "tool Bash"
+    std::string reason;
+    std::string cure;
+    std::uint64_t count = 0;
+};
+
+struct Counts {
+    std::uint64_t records = 0;
+    std::uint64_t requests = 0;
+    std::uint64_t lookups = 0;
+    std::uint64_t connections = 0;
+    std::uint64_t tools = 0;
+    std::uint64_t programs = 0;
+    std::uint64_t refused = 0;
+    std::uint64_t accepted = 0;  // changes, by their fate
+    std::uint64_t withheld = 0;
+    std::uint64_t dropped = 0;
+    std::uint64_t damaged_lines = 0;
+};
+
+struct Report {
+    std::vector<std::string> command;
+    std::string mode;
+    std::string workspace;
+    std::string model_credential;
+    std::string github_credential;
+    std::string started;
+    std::string last_time;
+    std::optional<End> end;  // empty if the run was killed, or is still going
+    std::string digest;
+    std::string broken_chain;  // a sentence, if the records do not follow from one another
+
+    Counts counts;
+    double cost_usd = 0;
+    Tally<Traffic> hosts;
+    Tally<Uses> tools;
+    Tally<Uses> programs;
+    Tally<Spending> models;
+    Tally<std::uint64_t> screened;  // by secret: the replies that it was taken out of
+    Tally<std::uint64_t> faults;    // by "host: error"
+    std::vector<Refusal> refusals;  // in order of first appearance
+    std::uint64_t unlisted_refusals = 0;
+    std::vector<Change> changes;  // at most `most_rows` of each fate
+
+    [[nodiscard]] std::string outcome() const { return end ? end->outcome : "incomplete"; }
+};
+
+// Leaves `digest` and `broken_chain` empty. `also` sees every line too.
+Report tally_log(int log, const std::function<void(const Line&)>& also = {});
+
+// One record's subject, such as "GET https://pypi.org/simple/", "tool Bash" or "look-up of example.org".
+std::string subject_of(const Entry& entry);
+
+}  // namespace cordon::audit

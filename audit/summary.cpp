@@ -1,0 +1,118 @@
+#include "audit/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/formats.hpp"
+#include "audit/wording.hpp"
+#include "base/text.hpp"
+
+namespace cordon::audit {
+namespace {
+
+// The summary is a few lines; `cordon audit show` has the rest.
+constexpr std::size_t most_listed = 5;
+constexpr std::size_t most_refusal_lines = 10;
+constexpr std::size_t longest_subject = 160;
+
+using Lines = std::vector<std::string>;
+
+std::string first_few(std::vector<std::string> items, std::uint64_t total) {
+    items.resize(std::min(items.size(), most_listed));
+    return join(items, ", ") + (total > items.size() ? fmt::format(" and {} more", total - items.size()) : "");
+}
+
+void say_reached(const Report& report, Lines& lines) {
+    std::vector<std::string> hosts;
+    for (const auto& [host, traffic] : report.hosts) {
+        if (traffic.requests.allowed == 0) continue;
+        hosts.push_back(fmt::format("{} ({}, {})", host, counted(traffic.requests.allowed, "request"),
+                                    human_bytes(traffic.bytes_sent + traffic.bytes_received)));
+    }
+    if (!hosts.empty()) lines.push_back("reached " + first_few(hosts, hosts.size()));
+    std::vector<std::string> faults;
+    for (const auto& [fault, count] : report.faults) faults.push_back(shortened(fault, longest_subject));
+    if (!faults.empty()) lines.push_back("trouble with " + first_few(faults, faults.size()));
+    for (const auto& [secret, count] : report.screened) lines.push_back(fmt::format("kept {} out of a reply", secret));
+}
+
+void say_refused(const Report& report, Lines& lines) {
+    std::uint64_t unsaid = report.unlisted_refusals;
+    std::size_t said = 0;
+    for (const Refusal& refusal : report.refusals) {
+        if (++said > most_refusal_lines) {
+            unsaid += refusal.count;
+            continue;
+        }
+        lines.push_back(fmt::format("refused {}{}: {}{}{}", shortened(refusal.what, longest_subject),
+                                    refusal.count > 1 ? fmt::format(" (and {} like it)", refusal.count - 1) : "",
+                                    refusal.reason, refusal.cure.empty() ? "" : "; add ", refusal.cure));
+    }
+    if (unsaid > 0) lines.push_back(fmt::format("refused {} more; see cordon audit show", unsaid));
+}
+
+void say_spent(const Report& report, Lines& lines) {
+    std::vector<std::string> models;
+    for (const auto& [model, spending] : report.models) models.push_back(shortened(model, longest_subject));
+    const std::string credential = report.model_credential.empty() ? "" : ", using " + report.model_credential;
+    if (!models.empty()) {
+        lines.push_back(
+            fmt::format("spent {} on {}{}", dollars(report.cost_usd), first_few(models, models.size()), credential));
+    } else if (!credential.empty()) {
+        lines.push_back("spent nothing" + credential);
+    }
+}
+
+std::string changes_with_fate(const Report& report, std::string_view fate, std::uint64_t total) {
+    std::vector<std::string> paths;
+    for (const Change& change : report.changes) {
+        if (change.fate != fate) continue;
+        paths.push_back(shortened(change.path, longest_subject) +
+                        (change.reason.empty() ? "" : " (" + change.reason + ")"));
+    }
+    return first_few(paths, total);
+}
+
+void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
+    const Counts& counts = report.counts;
+    if (counts.accepted > 0) {
+        const bool applied = report.end && report.end->applied;
+        lines.push_back(fmt::format("changed {}: {}", counted(counts.accepted, "file"),
+                                    changes_with_fate(report, "accepted", counts.accepted)));
+        lines.push_back(applied ? "applied the patch"
+                                : "the patch is saved and not applied; to apply it: cordon apply " +
+                                      shell_word(facts.folder));
+    } else if (report.mode == "fix") {
+        lines.emplace_back("changed nothing");
+    }
+    if (counts.withheld > 0) {
+        lines.push_back("withheld " + changes_with_fate(report, "withheld", counts.withheld) + "; see withheld.patch");
+    }
+    if (counts.dropped > 0) lines.push_back("left out " + changes_with_fate(report, "dropped", counts.dropped));
+}
+
+}  // namespace
+
+Closing close_run(int log, const RunFacts& facts) {
+    Report report = tally_log(log);
+    report.digest = facts.digest;
+    Lines lines;
+    say_reached(report, lines);
+    say_refused(report, lines);
+    say_spent(report, lines);
+    say_changed(report, facts, lines);
+    lines.push_back(fmt::format("{}; run folder {}", ending_of(report), facts.folder));
+    lines.push_back("audit digest " + facts.digest);
+
+    Closing closing{.run_json = as_run_json(report, facts.limits_enforced_by)};
+    for (const std::string& line : lines) closing.summary += "cordon: " + printable(line) + "\n";
+    return closing;
+}
+
+bool holds_refusal(int log) {
+    const Counts counts = tally_log(log).counts;
+    return counts.refused + counts.withheld > 0;
+}
+
+}  // namespace cordon::audit

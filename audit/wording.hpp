@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// Phrases that the closing summary and the reports share.
+namespace cordon::audit {
+
+// At most `limit` bytes and "...", cut between characters.
+std::string shortened(std::string_view text, std::size_t limit);
+// "1 request", "2 requests".
+std::string counted(std::uint64_t count, std::string_view noun);
+std::string dollars(double amount);
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+// A cure such as "--allow-program PATH" holds a name that the agent chose, and operators paste it into a shell.
+std::string safe_to_paste(std::string_view cure);
+
+}  // namespace cordon::audit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+// What each mode allows when the operator says nothing.
+namespace cordon::policy {
+
+// In the order of Mode.
+inline constexpr std::array<std::string_view, 2> mode_names{"review", "fix"};
+
+inline std::string_view name_of(Mode mode) {
+    return mode_names.at(static_cast<std::size_t>(mode));
+}
+
+inline std::vector<std::string> default_tools(Mode mode) {
+    std::vector<std::string> tools{"Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get"};
+    if (mode == Mode::fix) tools.insert(tools.end(), {"Bash", "Edit", "Write"});
+    return tools;
+}
+
+inline std::vector<std::string> default_programs(Mode mode) {
+    if (mode == Mode::fix) return {"@system", "@workspace"};
+    return {"@inspect"};
+}
+
+// The model's and GitHub's tokens. They reach neither the agent nor the host of a network rule.
+inline constexpr std::array<std::string_view, 7> managed_variables{
+    "CF_AIG_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS",
+    "GH_TOKEN",     "GITHUB_TOKEN"};
+
+}  // namespace cordon::policy

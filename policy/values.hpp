@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+// The small notations that the policy file and the options share. Each function throws an Error that gives the cause;
+// the caller adds the place.
+namespace cordon::policy {
+
+inline constexpr std::array<std::string_view, 7> http_methods{"GET",   "HEAD",   "POST",   "PUT",
+                                                              "PATCH", "DELETE", "OPTIONS"};
+
+// Where paths that are not absolute start.
+struct PathBases {
+    std::string workspace;
+    std::string home;  // may be empty
+};
+
+Mode parse_mode(std::string_view text);
+std::string parse_tool(std::string_view text);
+std::string parse_program(std::string_view text, const PathBases& bases);
+// The result is absolute, with no dot segment and no trailing slash.
+std::string parse_path(std::string_view text, const PathBases& bases);
+std::string parse_variable_name(std::string_view text);
+// "NAME" or "NAME=VALUE".
+PassedVariable parse_variable(std::string_view text);
+std::string parse_host(std::string_view text);
+// "@bundle", "host" or "host:port".
+std::vector<NetworkRule> parse_hosts(std::string_view text);
+std::string parse_method(std::string_view text);
+// "PORT", "PORT=HOST" or "PORT=HOST:PORT".
+Forward parse_forward(std::string_view text);
+// "owner/name", which comes back in lower case.
+std::string parse_repository(std::string_view text);
+// "90s", "1.5h", "1h30m"; a bare number counts seconds.
+std::chrono::milliseconds parse_duration(std::string_view text);
+// "512M", "8G", "8GiB", in powers of 1024; a bare number counts bytes.
+std::uint64_t parse_size(std::string_view text);
+double parse_dollars(std::string_view text);
+
+// The part of `path` below `folder`, if it is there. Both are results of parse_path.
+std::optional<std::string_view> path_below(std::string_view folder, std::string_view path);
+
+}  // namespace cordon::policy
