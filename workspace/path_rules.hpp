@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,8 @@ struct Ruling {
     std::string reason;  // empty if accepted
 };
 
+inline constexpr const char* new_repository_reason = "git would take its folder for a repository";
+
 // What a path alone says about a change to it. Touches no file.
 class PathRules {
 public:
@@ -26,6 +29,7 @@ public:
     // Dropped if it may never be carried back, withheld if it is protected.
     // `tracked` is whether git tracks the path; `is_link`, whether it is a symlink before or after the change.
     [[nodiscard]] Ruling judge(std::string_view path, bool tracked, bool is_link) const;
+    [[nodiscard]] std::optional<Ruling> never_carried(std::string_view path, bool tracked, bool is_folder) const;
     [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
     [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
 
@@ -41,5 +45,8 @@ bool is_dot_git(std::string_view name);
 // carried back. Not knowing the tree, it takes every file that the patch does not add for tracked, and cannot see
 // ignore rules or existing symlinks. apply_patch, which has the tree, checks those too.
 void check_patch(const Patch& patch, const PathRules& rules);
+
+void refuse_obstacles(const Patch& patch);
+void refuse_unless_accepted(std::string_view path, const Ruling& ruling);
 
 }  // namespace cordon::workspace

@@ -1,0 +1,1 @@
+cordon_library(workspace cordon_policy OpenSSL::Crypto)

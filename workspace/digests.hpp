@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cordon::workspace {
+
+inline constexpr std::size_t sha1_bytes = 20;
+inline constexpr std::size_t sha256_bytes = 32;
+
+// The raw SHA-1 or SHA-256, whichever has that size.
+std::string raw_digest(std::string_view bytes, std::size_t size);
+// The name that git gives this content.
+std::string blob_id(std::string_view content);
+std::string hexadecimal(std::string_view bytes);
+
+}  // namespace cordon::workspace

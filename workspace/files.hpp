@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.hpp"
+
+// Reading a tree that someone hostile may have made: no symlink is followed, and no special file can block.
+namespace cordon::workspace {
+
+struct FolderEntry {
+    std::string name;
+    unsigned char type = 0;  // DT_REG, DT_DIR, DT_LNK and so on; never DT_UNKNOWN
+};
+
+// On failure the result is empty and errno is set.
+Fd open_folder(int root, const std::string& path);
+Fd open_parent(int root, std::string_view path);
+// In no order, without "." and "..".
+std::vector<FolderEntry> list_folder(int folder);
+// Nothing if the path is missing, or lies below a symlink or a file.
+std::optional<struct stat> status_of(int root, const std::string& path);
+// Nothing unless it is a plain file that can be read. A larger one than `limit` throws.
+std::optional<std::string> read_plain(int root, const std::string& path, std::size_t limit);
+std::string read_link(int root, const std::string& path);
+// The bytes of a plain file or the target of a symlink, which is what git stores for each.
+std::string read_content(int root, const std::string& path, const struct stat& status);
+void create_file(int root, const std::string& path, std::string_view bytes, mode_t mode);
+
+// For the files that git itself would reach through symlinks, such as its configuration.
+std::optional<std::string> real_path(const std::string& path);
+std::optional<std::string> read_following(const std::string& path, std::size_t limit);
+
+// The empty path is the top of the tree.
+std::string child_of(std::string_view folder, std::string_view name);
+std::string_view parent_of(std::string_view path);
+std::string_view name_of(std::string_view path);
+// What follows `folder` in `path`: empty if they are the same, nothing if the path lies elsewhere.
+std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path);
+
+}  // namespace cordon::workspace

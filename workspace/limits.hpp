@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+// docs/fix-mode.md states these. Sizes are apparent ones, so a sparse file counts in full.
+namespace cordon::workspace::limits {
+
+inline constexpr std::size_t file_bytes = 100 << 20;     // GitHub takes no larger file
+inline constexpr std::size_t changed_bytes = 400 << 20;  // old and new contents together
+inline constexpr std::size_t patch_bytes = 1000 << 20;   // git reads no larger patch
+inline constexpr std::size_t changed_paths = 100'000;
+inline constexpr std::size_t path_bytes = 3072;  // leaves room for the workspace's own path within PATH_MAX
+inline constexpr std::size_t path_depth = 128;
+inline constexpr std::size_t output_bytes = 256 << 20;
+inline constexpr std::size_t output_entries = 10'000;
+inline constexpr std::size_t settings_bytes = 16 << 20;  // a .gitignore, an .npmrc, git's configuration
+inline constexpr std::size_t index_bytes = 1000 << 20;
+
+inline bool too_deep(std::string_view path) {
+    return path.size() > path_bytes || static_cast<std::size_t>(std::ranges::count(path, '/')) >= path_depth;
+}
+
+}  // namespace cordon::workspace::limits
