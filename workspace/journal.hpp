@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.hpp"
+
+// How a patch is applied whole or not at all. New files are first written to a stage, a folder in the workspace.
+// The tree then changes only by renames to and from the stage, which need no space and can be undone. The plan is
+// written down beforehand, and the stage shows how far it got.
+namespace cordon::workspace {
+
+struct Step {
+    enum class Kind : char { move_out = 'O', make_folder = 'F', move_in = 'I' };
+
+    Kind kind = Kind::move_out;
+    std::string path;
+    std::string id;  // of the content moved in, so that an undo never removes someone's later edit
+};
+
+struct Plan {
+    std::string workspace;
+    std::string stage;        // a name in the workspace
+    std::vector<Step> steps;  // in the stage, a step's file is named by its position here
+};
+
+class Journal {
+public:
+    enum class Phase : std::uint8_t { staging, moving, done };
+
+    // Nothing if the folder is missing or a running apply holds it.
+    static std::optional<Journal> lock(const std::string& folder);
+
+    // An empty folder that `settle` removes.
+    [[nodiscard]] std::string make_scratch() const;
+    void begin(const Plan& plan);
+    void advance(Phase from, Phase to);
+    // Undoes the plan, or tidies up after it if it is done, and empties the journal. It can be killed and run again.
+    // Returns a sentence on what it did, if there was a plan.
+    std::optional<std::string> settle();
+
+private:
+    std::string path_;
+    Fd folder_;
+};
+
+// Never replaces anything. Returns false, with errno set, if it fails.
+bool move_between(int from_root, const std::string& from, int to_root, const std::string& to);
+
+}  // namespace cordon::workspace
