@@ -61,7 +61,8 @@ private:
         }
         if (const auto checkout = place.scope.own_checkout()) add_checkout(checkout);
         if (looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); })) {
-            git_.add_git_folder(absolute(place.path), "");
+            // A committed one holds no credential of this job, and its settings could name any file to be hidden.
+            if (!place.scope.tracks("HEAD")) git_.add_git_folder(absolute(place.path), "");
             findings_.obeyed.push_back(absolute(place.path));
         }
         std::string path = place.path.empty() ? "" : place.path + '/';

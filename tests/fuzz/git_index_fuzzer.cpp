@@ -1,0 +1,22 @@
+#include <cstdint>
+#include <cstdlib>
+
+#include "workspace/digests.hpp"
+#include "workspace/git_index.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace cordon::workspace;
+    const std::string index(reinterpret_cast<const char*>(data), size);
+    for (const std::size_t id_bytes : {sha1_bytes, sha256_bytes}) {
+        const TrackedPaths before(index, id_bytes, "/nonexistent");
+        const IndexEdits edits{Owner{70000, 70001}, {"d"}};
+        const auto edited = edited_index(index, id_bytes, edits);
+        if (!edited) continue;
+
+        // An edit moves nothing, keeps the paths, and leaves nothing more to edit.
+        const TrackedPaths after(*edited, id_bytes, "/nonexistent");
+        if (edited->size() != size || edited_index(*edited, id_bytes, edits)) std::abort();
+        if (before.has("a") != after.has("a") || before.has_below("d") != after.has_below("d")) std::abort();
+    }
+    return 0;
+}

@@ -1,0 +1,46 @@
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/path_rules.hpp"
+
+namespace {
+
+bool stays_inside(const std::filesystem::path& path) {
+    return path.is_relative() && *path.lexically_normal().begin() != "..";
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    using namespace cordon;
+    using namespace cordon::workspace;
+    static const PathRules rules({}, {});
+    Patch patch;
+    try {
+        patch = read_patch({reinterpret_cast<const char*>(data), size});
+        check_patch(patch, rules);
+    } catch (const Error&) {
+        return 0;
+    }
+    for (const PatchEntry& entry : patch.entries) {
+        const std::string path = "/" + lower(entry.path) + "/";
+        if (!stays_inside(entry.path) || contains(path, "/.git/") || contains(path, "/claude.md/")) std::abort();
+        if (entry.new_mode == FileMode::symlink && patch.entries.size() == 1 &&
+            !stays_inside(std::filesystem::path(entry.path).parent_path() / entry.link_target)) {
+            std::abort();
+        }
+        // Written out again, it reads the same.
+        const std::string text = format_entry(entry);
+        const Patch again = read_patch(text);
+        if (again.entries.size() != 1) std::abort();
+        const PatchEntry& copy = again.entries.front();
+        if (copy.path != entry.path || copy.old_mode != entry.old_mode || copy.new_mode != entry.new_mode ||
+            copy.body != entry.body) {
+            std::abort();
+        }
+    }
+    return 0;
+}
