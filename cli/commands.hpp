@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policy/resolve.hpp"
+#include "supervisor/kernel/channel.hpp"
 
 // Each command takes its arguments as typed, returns the exit status, and throws an Error to exit 125.
 namespace cordon::cli {
@@ -22,6 +23,7 @@ struct RunArguments {
     bool fail_on_deny = false;
     bool sudo = false;
     bool quiet = false;
+    const supervisor::Channel* caller = nullptr;  // under --sudo, the cordon that was started first
 };
 
 struct ClaudeArguments {

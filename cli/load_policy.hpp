@@ -11,8 +11,7 @@ namespace cordon::cli {
 // The folder named, else the git checkout around the current folder, else that folder. Refuses one that holds HOME.
 std::string find_workspace(const std::optional<std::string>& named);
 
-// The real path of something that an option names. Refuses a route through a symlink that leaves the workspace.
-std::string resolve_named_path(const std::string& path, const std::string& workspace);
+// A file that an option names. Refuses a route through a symlink that leaves the workspace.
 std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit);
 
 policy::Policy load_policy(const PolicyArguments& arguments);

@@ -1,0 +1,223 @@
+#include "cli/arguments.hpp"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/say.hpp"
+#include "cli/sudo.hpp"
+#include "supervisor/work_folder.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using Action = std::function<int()>;
+
+// Everything that a command line can say.
+struct Typed {
+    RunArguments run;
+    ClaudeArguments claude;
+    std::vector<std::string> command;
+    std::optional<std::string> run_folder;
+    std::vector<std::string> run_folders;
+    std::string format = "text";
+    std::optional<std::string> digest;
+    std::string file;
+    std::string method;
+    std::string url;
+    Action action;
+};
+
+void add_text(CLI::App& app, const char* name, const char* type, std::optional<std::string>& value, const char* help) {
+    app.add_option_function<std::string>(
+           name, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(type);
+}
+
+void add_list(CLI::App& app, const char* name, const char* type, std::vector<std::string>& values, const char* help) {
+    app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
+    add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
+    add_text(app, "--workspace", "DIR", policy.workspace, "Default: the git checkout around this folder");
+}
+
+void add_policy_options(CLI::App& app, PolicyArguments& policy) {
+    policy::Options& options = policy.options;
+    add_text(app, "--mode", "review|fix", options.mode,
+             "review (default) changes nothing; fix returns a checked patch");
+    add_workspace_options(app, policy);
+    add_list(app, "--allow-tool", "T", options.allow_tool, "Also allow this model tool");
+    add_list(app, "--allow-program", "P", options.allow_program, "Also allow this program, folder or @group");
+    add_list(app, "--allow-host", "H", options.allow_host, "Also allow GET and HEAD to this host, or a @bundle");
+    add_list(app, "--forward", "PORT", options.forward,
+             "Connect this localhost port to a CI service; or PORT=HOST:PORT");
+    add_list(app, "--read", "PATH", options.read, "Also show this folder or file, read-only");
+    add_list(app, "--env", "NAME[=VALUE]", options.env, "Pass this variable to the agent");
+    add_text(app, "--timeout", "30m", options.timeout, "Stop the run after this long");
+    add_text(app, "--budget", "USD", options.budget, "Stop model calls after this much (default 25)");
+}
+
+void add_sudo_option(CLI::App& app, Typed& typed) {
+    app.add_flag("--sudo", typed.run.sudo, "Build the sandbox as root, through sudo -n");
+}
+
+void add_run_options(CLI::App& app, Typed& typed) {
+    add_policy_options(app, typed.run.policy);
+    add_text(app, "--out", "DIR", typed.run.out, "The run folder (default: a new one in ~/.local/state/cordon/runs)");
+    app.add_flag("--no-apply", typed.run.no_apply, "Save the patch without applying it");
+    app.add_flag("--fail-on-deny", typed.run.fail_on_deny, "Exit with 123 if anything was refused or withheld");
+    add_sudo_option(app, typed);
+    app.add_flag("--quiet", typed.run.quiet, "No progress and no closing summary");
+}
+
+void on_choice(CLI::App& app, Typed& typed, Action action) {
+    app.callback([&typed, action = std::move(action)] { typed.action = action; });
+}
+
+void add_run_folder(CLI::App& app, Typed& typed) {
+    add_text(app, "RUN_DIR", "", typed.run_folder, "Default: the latest run");
+}
+
+void describe_run(CLI::App& app, Typed& typed) {
+    add_run_options(app, typed);
+    app.add_option("COMMAND", typed.command, "The command, after --")->type_name("");
+    app.positionals_at_end()->footer(
+#include "cli/help/run.txt.inc"
+    );
+    on_choice(app, typed, [&typed] { return run(typed.run, typed.command); });
+}
+
+void describe_claude(CLI::App& app, Typed& typed) {
+    ClaudeArguments& own = typed.claude;
+    add_text(app, "PROMPT", "", own.prompt, "Default: standard input. What follows -- goes to Claude Code");
+    add_text(app, "--prompt-file", "F", own.prompt_file, "Read the prompt from a file");
+    add_text(app, "--instructions", "F", own.instructions, "Add a file to the system prompt");
+    add_text(app, "--skills", "DIR", own.skills, "A folder of skills, each a folder with a SKILL.md");
+    add_text(app, "--schema", "F", own.schema,
+             "Require an answer that fits this JSON Schema, and save it as result.json");
+    add_text(app, "--model", "M", own.model, "The model");
+    add_text(app, "--claude", "PATH", own.program, "Claude Code's program (default: claude, from the PATH)");
+    add_run_options(app, typed);
+    app.footer(
+#include "cli/help/claude.txt.inc"
+    );
+    on_choice(app, typed, [&typed] {
+        typed.claude.passed_on = typed.command;
+        return claude(typed.run, typed.claude);
+    });
+}
+
+void describe_apply(CLI::App& app, Typed& typed) {
+    add_run_folder(app, typed);
+    add_workspace_options(app, typed.run.policy);
+    on_choice(app, typed, [&typed] { return cli::apply(typed.run_folder, typed.run.policy); });
+}
+
+void describe_audit(CLI::App& app, Typed& typed) {
+    app.require_subcommand(1);
+    CLI::App& show = *app.add_subcommand("show", "What a run touched, and what it was refused");
+    add_run_folder(show, typed);
+    show.add_option("--format", typed.format, "Default: text")->type_name("text|markdown|html|json");
+    on_choice(show, typed, [&typed] { return audit_show(typed.run_folder, typed.format); });
+
+    CLI::App& verify = *app.add_subcommand("verify", "Find any edited, removed, reordered or cut-off record");
+    add_run_folder(verify, typed);
+    add_text(verify, "--digest", "D", typed.digest, "The digest that the run printed");
+    on_choice(verify, typed, [&typed] { return audit_verify(typed.run_folder, typed.digest); });
+
+    CLI::App& learn = *app.add_subcommand("learn", "Print the smallest policy that allows what runs tried");
+    learn.add_option("RUN_DIR", typed.run_folders, "Default: the latest run")->type_name("");
+    on_choice(learn, typed, [&typed] { return audit_learn(typed.run_folders); });
+}
+
+void describe_policy(CLI::App& app, Typed& typed) {
+    app.require_subcommand(1);
+    CLI::App& show =
+        *app.add_subcommand("show", "All that the agent would see and may do; add -- COMMAND to include one");
+    add_policy_options(show, typed.run.policy);
+    on_choice(show, typed, [&typed] { return policy_show(typed.run.policy, typed.command); });
+
+    CLI::App& check = *app.add_subcommand("check", "Check a policy file");
+    check.add_option("FILE", typed.file, "The policy")->type_name("")->required();
+    on_choice(check, typed, [&typed] { return policy_check(typed.file); });
+
+    CLI::App& explain =
+        *app.add_subcommand("explain", "Whether a request would be allowed (exit 0) or not (exit 1), and why");
+    add_policy_options(explain, typed.run.policy);
+    explain.add_option("METHOD", typed.method, "Such as GET")->type_name("")->required();
+    explain.add_option("URL", typed.url, "The whole address")->type_name("")->required();
+    on_choice(explain, typed, [&typed] { return policy_explain(typed.run.policy, typed.method, typed.url); });
+}
+
+void describe_doctor(CLI::App& app, Typed& typed) {
+    add_sudo_option(app, typed);
+    on_choice(app, typed, doctor);
+}
+
+struct Subcommand {
+    const char* name;
+    const char* help;
+    void (*describe)(CLI::App&, Typed&);
+    bool takes_command;
+};
+
+constexpr std::array<Subcommand, 6> subcommands{{
+    {"run", "Run any agent or command in the sandbox", describe_run, true},
+    {"claude", "Run Claude Code in the sandbox", describe_claude, true},
+    {"apply", "Check a saved patch again, and apply it", describe_apply, false},
+    {"audit", "Read, verify or learn from a run's audit", describe_audit, false},
+    {"policy", "Show, check or explain a policy", describe_policy, true},
+    {"doctor", "Try each thing that cordon needs on this machine", describe_doctor, false},
+}};
+
+// Returns false if it printed the help or the version.
+bool parse(const std::vector<std::string>& words, Typed& typed) {
+    CLI::App app("cordon runs a coding agent in a sandbox, with no token in its reach, and keeps an audit.", "cordon");
+    app.set_version_flag("--version", "cordon " CORDON_VERSION);
+    app.require_subcommand(1);
+    auto own_words_end = words.end();
+    for (const Subcommand& subcommand : subcommands) {
+        CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
+        // Describing only the one that is named keeps the start quick.
+        if (words.empty() || words.front() != subcommand.name) continue;
+        subcommand.describe(added, typed);
+        if (subcommand.takes_command) own_words_end = std::ranges::find(words, "--");
+    }
+    app.footer(
+#include "cli/help/main.txt.inc"
+    );
+    try {
+        std::vector<std::string> reversed(std::make_reverse_iterator(own_words_end), words.rend());
+        if (words.empty()) throw CLI::CallForHelp();
+        app.parse(reversed);
+    } catch (const CLI::Success& shown) {
+        app.exit(shown);
+        return false;
+    } catch (const CLI::ParseError& error) {
+        if (app.get_subcommands().empty()) fail("there is no command {}; see cordon --help", words.front());
+        fail("{}; see cordon {} --help", error.what(), words.front());
+    }
+    // Once a command has begun, a "--" is one of its own arguments.
+    if (own_words_end != words.end())
+        typed.command.insert(typed.command.end(), own_words_end + (typed.command.empty() ? 1 : 0), words.end());
+    return true;
+}
+
+}  // namespace
+
+int dispatch(const std::vector<std::string>& words, const supervisor::Channel* caller) {
+    Typed typed;
+    if (!parse(words, typed)) return 0;
+    if (typed.run.sudo && ::geteuid() != 0) return rerun_through_sudo(words);
+    typed.run.caller = caller;
+    const auto environment = Environment::of_process();
+    for (const std::string& news : supervisor::clear_abandoned_work(environment)) say(news);
+    return typed.action();
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,146 @@
+// `cordon claude`: starts Claude Code so that nothing in the checkout configures it.
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "cli/claude_output.hpp"
+#include "cli/launch.hpp"
+#include "cli/load_policy.hpp"
+#include "proxy/proxy.hpp"
+#include "supervisor/plan/agent_environment.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using supervisor::Job;
+
+constexpr std::size_t longest_prompt = 8 << 20;
+constexpr std::size_t longest_schema = 100 << 10;  // it goes on a command line
+
+void add_words(Job& job, std::initializer_list<std::string> words) {
+    job.command.insert(job.command.end(), words);
+}
+
+std::string read_text(const std::string& path, const policy::Policy& policy, std::size_t limit) {
+    const std::string bytes = read_named_file(path, policy.workspace, limit);
+    if (bytes.find('\0') != std::string::npos) fail("{} is not UTF-8 text (is it UTF-16?); save it as UTF-8", path);
+    return std::string(without_bom(bytes));
+}
+
+// Empty for Claude Code's own screen.
+std::optional<std::string> read_prompt(const ClaudeArguments& arguments, const policy::Policy& policy) {
+    std::vector<std::string> parts;
+    if (arguments.prompt) parts.push_back(*arguments.prompt);
+    if (arguments.prompt_file) parts.push_back(read_text(*arguments.prompt_file, policy, longest_prompt));
+    if (parts.empty() && ::isatty(STDIN_FILENO) != 0) {
+        if (::isatty(STDOUT_FILENO) != 0 && !arguments.schema) return std::nullopt;
+    } else if (parts.empty()) {
+        parts.push_back(read_all(STDIN_FILENO, longest_prompt, "standard input"));
+    }
+    std::string prompt = join(parts, "\n\n");
+    if (trim(prompt).empty())
+        fail("there is no prompt; give it as an argument, with --prompt-file, or on standard input");
+    return prompt;
+}
+
+Job bare_client(const ClaudeArguments& arguments) {
+    if (!arguments.program && !find_program("claude", supervisor::search_path_of(Environment::of_process()))) {
+        throw supervisor::CommandError(
+            supervisor::exit_status::not_found,
+            "claude is not on the PATH; run npm install -g @anthropic-ai/claude-code, or give --claude PATH");
+    }
+    // With no setting source, the checkout's hooks, MCP servers, CLAUDE.md, skills and variables are all ignored.
+    Job job{.command = {arguments.program.value_or("claude"), "--setting-sources", "", "--strict-mcp-config",
+                        "--permission-mode", "dontAsk"},
+            .variables = {{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
+                          {"CLAUDE_CODE_DISABLE_ATTACHMENTS",
+                           "1"},  // "@path" in a prompt would read a file with no tool call
+                          {"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"},
+                          {"ENABLE_TOOL_SEARCH", "false"}},
+            .needs_model = true};
+    if (arguments.model) add_words(job, {"--model", *arguments.model});
+    return job;
+}
+
+// The proxy enforces the list. This keeps the client from offering, or asking about, anything else.
+void offer_tools(Job& job, const policy::Policy& policy) {
+    std::vector<std::string> built_in;
+    for (const std::string& tool : policy.tools) {
+        if (!tool.starts_with("mcp__") && tool != "StructuredOutput") built_in.push_back(tool);
+    }
+    const bool has_pattern = std::ranges::any_of(built_in, [](const std::string& tool) { return contains(tool, "*"); });
+    add_words(job,
+              {"--tools", has_pattern ? "default" : join(built_in, ","), "--allowedTools", join(policy.tools, ",")});
+    if (!policy.github.enabled) return;
+    const nlohmann::json servers{{"mcpServers", {{"github", {{"type", "http"}, {"url", proxy::mcp_url()}}}}}};
+    add_words(job, {"--mcp-config", servers.dump()});
+}
+
+// Skills come in as a plugin, the one route that is open when no setting source is.
+void add_skills(Job& job, policy::Policy& policy, const std::string& named) {
+    const std::string folder = supervisor::trace_named(named, policy.workspace).real;
+    if (supervisor::expand_below(folder, "*/SKILL.md").empty())
+        fail("{} holds no skill; each is a folder with a SKILL.md in it", named);
+    policy.files.read.push_back(folder);
+    policy.tools.emplace_back("Skill");
+    const std::string plugin = "/run/cordon/plugin";
+    job.files[plugin + "/.claude-plugin/plugin.json"] = R"({"name": "operator"})";
+    job.links.push_back({plugin + "/skills", folder});
+    add_words(job, {"--plugin-dir", plugin});
+}
+
+// The home folder is empty, so the screen would begin with questions about themes, keys and trust.
+void skip_first_run_questions(Job& job, const policy::Policy& policy) {
+    const nlohmann::json answers{{"hasCompletedOnboarding", true},
+                                 {"projects", {{policy.workspace, {{"hasTrustDialogAccepted", true}}}}}};
+    job.files[supervisor::trace(supervisor::identify_caller(Environment::of_process()).home).real + "/.claude.json"] =
+        answers.dump();
+}
+
+void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArguments& arguments, bool quiet) {
+    add_words(job, {"-p", "--no-session-persistence"});
+    const auto sets_format = [](const std::string& word) { return word.starts_with("--output-format"); };
+    if (std::ranges::any_of(arguments.passed_on, sets_format)) {
+        if (arguments.schema) fail("--schema cannot be used with Claude Code's --output-format");
+        return;
+    }
+    add_words(job, {"--output-format", "stream-json", "--verbose"});
+    std::optional<std::string> schema;
+    if (arguments.schema) {
+        schema = checked_schema(read_text(*arguments.schema, policy, longest_schema), *arguments.schema);
+        add_words(job, {"--json-schema", *schema});
+        job.has_result = true;
+    }
+    job.output_reader = [schema, quiet](int output, int result) {
+        return read_claude_output(output, result, schema, quiet);
+    };
+}
+
+}  // namespace
+
+int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments) {
+    policy::Policy policy = load_policy(arguments.policy);
+    Job job = bare_client(claude_arguments);
+    if (claude_arguments.skills) add_skills(job, policy, *claude_arguments.skills);
+    offer_tools(job, policy);
+    if (claude_arguments.instructions) {
+        const std::string path = "/run/cordon/instructions.md";
+        job.files[path] = read_text(*claude_arguments.instructions, policy, longest_prompt);
+        add_words(job, {"--append-system-prompt-file", path});
+    }
+    job.input = read_prompt(claude_arguments, policy);
+    if (job.input) {
+        if (!claude_arguments.skills) add_words(job, {"--disable-slash-commands"});
+        read_the_answer(job, policy, claude_arguments, arguments.quiet);
+    } else {
+        skip_first_run_questions(job, policy);
+    }
+    job.command.insert(job.command.end(), claude_arguments.passed_on.begin(), claude_arguments.passed_on.end());
+    return launch(policy, job, arguments);
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,52 @@
+#include "cli/load_policy.hpp"
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "policy/jsonc.hpp"
+#include "supervisor/surveys.hpp"
+
+namespace cordon::cli {
+
+using supervisor::trace;
+
+std::string find_workspace(const std::optional<std::string>& named) {
+    std::string workspace = trace(named.value_or(".")).real;
+    if (!supervisor::is_folder(workspace)) fail("the workspace {} is not a folder", workspace);
+    for (std::string folder = workspace; !named && folder != "/"; folder = supervisor::parent_of(folder)) {
+        if (::access((folder + "/.git").c_str(), F_OK) != 0) continue;
+        workspace = folder;
+        break;
+    }
+    if (supervisor::within(trace(supervisor::identify_caller(Environment::of_process()).home).real, workspace)) {
+        fail(
+            "the workspace {} holds your home folder, and the credentials in it; go to a project's folder, or name one "
+            "with --workspace",
+            workspace);
+    }
+    return workspace;
+}
+
+std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit) {
+    supervisor::trace_named(path, workspace);
+    return read_file(path, limit);
+}
+
+policy::Policy load_policy(const PolicyArguments& arguments) {
+    const auto environment = Environment::of_process();
+    policy::Sources sources{.workspace = find_workspace(arguments.workspace), .options = arguments.options};
+    // On a command line, a relative path starts at the current folder.
+    for (std::string& path : sources.options.read) {
+        if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
+    }
+    if (const auto& path = arguments.policy_file) {
+        sources.file = {trace(*path).real, read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
+    }
+    if (!environment.get("GITHUB_REPOSITORY")) {
+        sources.origin_url = supervisor::read_origin_url(sources.workspace, supervisor::identify_caller(environment));
+    }
+    return policy::resolve(sources, environment);
+}
+
+}  // namespace cordon::cli

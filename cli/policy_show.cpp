@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/load_policy.hpp"
+#include "cli/run_folder.hpp"
+#include "supervisor/run.hpp"
+
+namespace cordon::cli {
+namespace {
+
+using supervisor::Mount;
+
+std::string describe_mount(const Mount& mount) {
+    if (mount.kind == Mount::Kind::blank) return "hidden";
+    if (mount.kind == Mount::Kind::keystore) return "the run's CA";
+    if (mount.kind == Mount::Kind::loader) return "read-only; cannot be started by itself";
+    std::string text = mount.kind == Mount::Kind::scratch ? "empty and writable"
+                       : mount.rights.write               ? "copy-on-write"
+                                                          : "read-only";
+    return text + (mount.rights.run ? "" : ", noexec");
+}
+
+nlohmann::ordered_json describe_sandbox(const supervisor::SandboxPlan& plan) {
+    std::map<std::string, std::string> files{{"/dev", "null, zero, full, random, urandom, and terminals of its own"},
+                                             {"/proc", "the agent's own processes"},
+                                             {supervisor::ca_bundle, "the run's CA"},
+                                             {supervisor::java_keystore, "the run's CA"}};
+    for (const auto& [path, text] : plan.files) files[path] = "made for the run";
+    for (const auto& [path, mount] : plan.mounts) {
+        files[path] = describe_mount(mount);
+        for (const workspace::Mask& mask : mount.masks)
+            files[path + "/" + mask.path] = mask.replacement ? "replaced" : "hidden";
+    }
+    std::set<std::string> programs;
+    for (const std::string& path : plan.programs.paths) {
+        if (::access(path.c_str(), F_OK) == 0 || plan.mounts.contains(path)) programs.insert(path);
+    }
+    return {{"environment", plan.environment}, {"files", files}, {"programs", programs}};
+}
+
+}  // namespace
+
+int policy_show(const PolicyArguments& arguments, const std::vector<std::string>& command) {
+    const policy::Policy policy = load_policy(arguments);
+    auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
+    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, state_folder()));
+    // ASCII only, so that no file's name can steer a terminal.
+    write_all(STDOUT_FILENO, shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n",
+              "standard output");
+    return 0;
+}
+
+}  // namespace cordon::cli

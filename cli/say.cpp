@@ -1,0 +1,17 @@
+#include "cli/say.hpp"
+
+#include <cstdio>
+
+#include "base/text.hpp"
+
+namespace cordon::cli {
+
+void say(std::string_view text) {
+    write_to_standard_error("cordon: " + printable(text) + "\n");
+}
+
+void write_to_standard_error(std::string_view text) {
+    std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+}  // namespace cordon::cli

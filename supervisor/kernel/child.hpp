@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "base/fd.hpp"
+
+namespace cordon::supervisor {
+
+// A forked process, which is killed and reaped when this goes.
+class Child {
+public:
+    // `body` returns the exit status and must not throw. The child never returns from here.
+    explicit Child(const std::function<int()>& body);
+    // In new namespaces, and in `cgroup` (version 2) unless that is -1. Only for a process with one thread.
+    Child(std::uint64_t namespaces, int cgroup, const std::function<int()>& body);
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    ~Child();
+
+    void kill() const;
+    // The exit status, or 128 + signal.
+    int wait();
+
+private:
+    pid_t pid_ = 0;
+    int status_ = 0;
+};
+
+// Closes every descriptor above standard error but these.
+void close_all_but(std::vector<int> kept);
+std::string path_of_descriptor(int fd);
+
+}  // namespace cordon::supervisor

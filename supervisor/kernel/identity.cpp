@@ -1,0 +1,140 @@
+#include "supervisor/kernel/identity.hpp"
+
+#include <grp.h>
+#include <linux/securebits.h>
+#include <pwd.h>
+#include <sys/capability.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <csignal>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/text.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+using Capabilities = std::unique_ptr<std::remove_pointer_t<cap_t>, decltype(&cap_free)>;
+
+std::optional<unsigned> id_in(const Environment& environment, std::string_view name) {
+    const auto text = environment.get(name);
+    unsigned id = 0;
+    if (!text || std::from_chars(text->begin(), text->end(), id).ec != std::errc()) return std::nullopt;
+    return id;
+}
+
+bool belongs_to(const std::string& path, uid_t uid) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 && status.st_uid == uid;
+}
+
+// The kernel gives the first user namespace this fixed inode number.
+bool in_first_user_namespace() {
+    struct stat status{};
+    return ::stat("/proc/self/ns/user", &status) != 0 || status.st_ino == 0xEFFFFFFDU;
+}
+
+bool holds_capability(cap_value_t capability) {
+    const Capabilities held(cap_get_proc(), cap_free);
+    cap_flag_value_t value = CAP_CLEAR;
+    check(cap_get_flag(held.get(), capability, CAP_EFFECTIVE, &value), "cannot read this process's capabilities");
+    return value == CAP_SET;
+}
+
+}  // namespace
+
+Ids own_ids() {
+    return {::geteuid(), ::getegid()};
+}
+
+Ids owner_of(const std::string& path) {
+    struct stat status{};
+    check(::stat(path.c_str(), &status), "cannot find {}", path);
+    return {status.st_uid, status.st_gid};
+}
+
+Caller identify_caller(const Environment& environment) {
+    Caller caller{own_ids(), environment.get_or("HOME", ""), ::geteuid() == 0 && in_first_user_namespace()};
+    const auto uid = id_in(environment, "SUDO_UID");
+    const auto gid = id_in(environment, "SUDO_GID");
+    const bool under_sudo = caller.privileged && uid && gid;
+    if (under_sudo) caller.ids = {*uid, *gid};
+    // Plain sudo sets HOME to root's.
+    if (!caller.home.starts_with('/') || (under_sudo && !belongs_to(caller.home, *uid))) {
+        if (const passwd* account = ::getpwuid(caller.ids.uid)) caller.home = account->pw_dir;
+    }
+    if (!caller.home.starts_with('/')) fail("there is no home folder; set HOME to an absolute path");
+    while (caller.home.size() > 1 && caller.home.ends_with('/')) caller.home.pop_back();
+    return caller;
+}
+
+Ids agent_ids(const Caller& caller) {
+    if (!caller.privileged && caller.ids.uid != 0) return caller.ids;
+    // Runs side by side get different ids as a rule, because the kernel counts some limits by uid.
+    constexpr unsigned first = 60706;
+    const unsigned id = first + static_cast<unsigned>(::getpid()) % (worker_ids.uid - first);
+    return {id, id};
+}
+
+void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<gid_t>& groups) {
+    const cap_value_t reading = CAP_DAC_READ_SEARCH;
+    const bool keeps_reading = keep == Keep::reading_any_file;
+    if (holds_capability(CAP_SETPCAP)) {
+        for (cap_value_t each = 0; each < cap_max_bits(); ++each) {
+            if (keeps_reading && each == reading) continue;
+            check(cap_drop_bound(each), "cannot empty the capability bounding set");
+        }
+        // Uid 0 then regains nothing at exec, and a change of uid leaves the capabilities for the step below.
+        check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP),
+              "cannot give up root's special treatment");
+    }
+    if (ids) {
+        check(::setgroups(groups.size(), groups.data()), "cannot drop supplementary groups (needs CAP_SETGID)");
+        check(::setresgid(ids->gid, ids->gid, ids->gid), "cannot take gid {} (needs CAP_SETGID)", ids->gid);
+        check(::setresuid(ids->uid, ids->uid, ids->uid), "cannot take uid {} (needs CAP_SETUID)", ids->uid);
+    }
+    const Capabilities remaining(cap_init(), cap_free);
+    for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE, CAP_INHERITABLE}) {
+        cap_set_flag(remaining.get(), set, 1, &reading, keeps_reading ? CAP_SET : CAP_CLEAR);
+    }
+    check(cap_set_proc(remaining.get()), "cannot drop capabilities{}", keeps_reading ? " but CAP_DAC_READ_SEARCH" : "");
+    if (keeps_reading) check(cap_set_ambient(reading, CAP_SET), "cannot keep CAP_DAC_READ_SEARCH for git");
+    check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs");
+}
+
+void map_own_ids(Ids outside, Ids inside) {
+    write_file("/proc/self/setgroups", "deny");
+    write_file("/proc/self/uid_map", fmt::format("{} {} 1", inside.uid, outside.uid));
+    write_file("/proc/self/gid_map", fmt::format("{} {} 1", inside.gid, outside.gid));
+}
+
+void die_with_parent() {
+    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie a process to its parent");
+}
+
+void hide_memory() {
+    check(::prctl(PR_SET_DUMPABLE, 0), "cannot make a process undumpable");
+}
+
+CreateFilesAs::CreateFilesAs(Ids ids) : switched_(ids.uid != ::geteuid()) {
+    if (!switched_) return;
+    const Capabilities held(cap_get_proc(), cap_free);
+    ::setfsgid(ids.gid);
+    ::setfsuid(ids.uid);
+    // Leaving fsuid 0 clears the capabilities that concern files.
+    check(cap_set_proc(held.get()), "cannot keep root's capabilities");
+}
+
+CreateFilesAs::~CreateFilesAs() {
+    if (!switched_) return;
+    ::setfsuid(::geteuid());
+    ::setfsgid(::getegid());
+}
+
+}  // namespace cordon::supervisor

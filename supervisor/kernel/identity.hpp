@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "workspace/survey.hpp"
+
+namespace cordon::supervisor {
+
+using Ids = workspace::Owner;
+
+// Who started cordon.
+struct Caller {
+    Ids ids;  // under sudo, the user who ran sudo
+    std::string home;
+    bool privileged = false;  // cordon is the machine's root, rather than a user or a user namespace's root
+};
+
+Caller identify_caller(const Environment& environment);
+Ids own_ids();
+Ids owner_of(const std::string& path);
+
+// As root, the agent and cordon's helpers take ids from 60706 to 61183, which neither Debian nor systemd assigns.
+Ids agent_ids(const Caller& caller);
+inline constexpr Ids proxy_ids{61183, 61183};
+inline constexpr Ids worker_ids{61182, 61182};
+
+enum class Keep { nothing, reading_any_file };
+
+// Gives up every capability but `keep` for good, and sets no_new_privs. Takes `ids` and `groups` if given.
+void drop_privilege(const std::optional<Ids>& ids, Keep keep = Keep::nothing, const std::vector<gid_t>& groups = {});
+
+// In a user namespace that this process has just entered, makes its former ids appear as `inside`.
+void map_own_ids(Ids outside, Ids inside);
+
+// Call after drop_privilege, which undoes it.
+void die_with_parent();
+void hide_memory();
+
+// While this lives, new files belong to `ids`. Root keeps its rights. Does nothing for this process's own ids.
+class CreateFilesAs {
+public:
+    explicit CreateFilesAs(Ids ids);
+    CreateFilesAs(const CreateFilesAs&) = delete;
+    CreateFilesAs& operator=(const CreateFilesAs&) = delete;
+    ~CreateFilesAs();
+
+private:
+    bool switched_;
+};
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+namespace cordon::supervisor {
+
+// Every mount in the sandbox is nosuid, and nodev but for the few devices.
+struct MountRights {
+    bool write = false;
+    bool run = false;
+};
+
+// Comes first in a new mount namespace, so that nothing done in it shows on the host.
+void make_mounts_private();
+void mount_new(const char* type, const std::string& target, unsigned long flags, const std::string& options);
+// With the mounts below `source`.
+void bind_mount(const std::string& source, const std::string& target);
+// Takes away, from the mount and those below it, what `rights` leaves out.
+void restrict_mount(const std::string& target, MountRights rights);
+// Undoes noexec, on a mount of cordon's own.
+void let_mount_run(const std::string& target);
+void make_mount_read_only(const std::string& target);
+// Makes `folder` the root, and lets go of every other mount.
+void enter_root(const std::string& folder);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/fd.hpp"
+
+// The filters are in supervisor/filters/. Loading one needs no_new_privs.
+namespace cordon::supervisor {
+
+// Returns the descriptor on which the watched calls wait for an answer.
+Fd load_agent_filter(bool may_run_own_code);
+void load_proxy_filter();
+void load_worker_filter();
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,85 @@
+#include "supervisor/plan/system_files.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+
+#include "proxy/proxy.hpp"
+#include "supervisor/kernel/proc_files.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+constexpr std::array system_folders{"/usr", "/bin", "/sbin", "/lib", "/lib64"};
+
+// No account, key, package source or shell profile is here: any of those can hold a credential.
+constexpr std::array harmless_in_etc{
+    "alternatives", "ld.so.cache",    "ld.so.conf", "ld.so.conf.d",  // finding programs and libraries
+    "os-release",   "debian_version", "localtime",  "timezone",      // what and where this machine is
+    "mime.types",   "protocols",      "services",   "terminfo",     "inputrc", "fonts",  // tables that libraries read
+    "java-*",       "python3*",  // runtimes whose own files link here
+};
+constexpr std::array harmless_deeper{"/etc/ssl/openssl.cnf", "/etc/maven/m2.conf", "/etc/maven/logging"};
+
+// Where programs under /usr keep settings, such as npm's registry token.
+constexpr std::array settings_in_usr{"/usr/etc", "/usr/local/etc"};
+
+void add_system_path(SandboxPlan& plan, const std::string& path) {
+    const Route route = trace(path);
+    if (!route.exists) return;
+    plan.links.insert(plan.links.end(), route.links.begin(), route.links.end());
+    if (route.real != "/usr" && within(route.real, "/usr")) return;
+    plan.mounts[route.real] = {Mount::Kind::system, {.run = !within(route.real, "/etc")}};
+}
+
+void add_made_files(SandboxPlan& plan) {
+    const auto [uid, gid] = plan.agent;
+    plan.files.insert({
+        {"/etc/passwd", fmt::format("agent:x:{}:{}:agent:{}:/bin/bash\nroot:x:0:0:root:/root:/bin/false\n"
+                                    "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
+                                    uid, gid, plan.caller.home)},
+        {"/etc/group", fmt::format("agent:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", gid)},
+        {"/etc/hosts", "127.0.0.1 localhost cordon\n::1 localhost\n"},
+        {"/etc/resolv.conf", fmt::format("nameserver {}\n", proxy::capture_address)},
+        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+        // Background maintenance would only copy the repository into scratch space.
+        {"/etc/gitconfig",
+         "[user]\n\tname = agent\n\temail = agent@cordon.invalid\n[safe]\n\tdirectory = *\n"
+         "[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n"},
+    });
+    plan.links.insert(plan.links.end(), {
+                                            {"/etc/ssl/cert.pem", ca_bundle},
+                                            {"/etc/mtab", "/proc/self/mounts"},
+                                            {"/dev/fd", "/proc/self/fd"},
+                                            {"/dev/stdin", "/proc/self/fd/0"},
+                                            {"/dev/stdout", "/proc/self/fd/1"},
+                                            {"/dev/stderr", "/proc/self/fd/2"},
+                                            {"/dev/ptmx", "pts/ptmx"},
+                                        });
+}
+
+}  // namespace
+
+void plan_system(SandboxPlan& plan) {
+    for (const char* path : system_folders) add_system_path(plan, path);
+    for (const std::string& name : names_in(AT_FDCWD, "/etc")) {
+        const auto matches = [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; };
+        if (std::ranges::any_of(harmless_in_etc, matches)) add_system_path(plan, "/etc/" + name);
+    }
+    for (const char* path : harmless_deeper) add_system_path(plan, path);
+    for (const char* path : settings_in_usr) {
+        if (!names_in(AT_FDCWD, path).empty()) plan.mounts[path] = {Mount::Kind::blank};
+    }
+    add_made_files(plan);
+
+    const Mount scratch{Mount::Kind::scratch, {.write = true, .run = plan.programs.own_code}};
+    for (const char* path : {"/tmp", "/var/tmp", "/dev/shm", output_folder}) plan.mounts[path] = scratch;
+    const Route home = trace(plan.caller.home);
+    if (home.real == "/") return;
+    plan.mounts[home.real] = scratch;
+    plan.links.insert(plan.links.end(), home.links.begin(), home.links.end());
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,79 @@
+#include "supervisor/proxy_process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "supervisor/kernel/landlock.hpp"
+#include "supervisor/kernel/seccomp.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+void confine_proxy(std::vector<std::string> readable, const Caller& caller, pid_t supervisor) {
+    check(::setsid(), "cannot leave the caller's session");
+    const Fd nothing = open_file("/dev/null", O_RDWR);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+
+    drop_privilege(caller.privileged ? std::optional(proxy_ids) : std::nullopt);
+    hide_memory();
+    die_with_parent();
+    if (::getppid() != supervisor) fail("the supervisor is gone");
+    // What the C library needs to look up a name.
+    readable.insert(readable.end(), {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/host.conf",
+                                     "/etc/gai.conf", "/etc/ld.so.cache", "/usr/lib", "/lib"});
+    allow_reading_only(readable);
+    load_proxy_filter();
+}
+
+}  // namespace
+
+ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams& upstreams, audit::Log& log,
+                           const Caller& caller)
+    : child_([&, supervisor = ::getpid()] {
+          const Channel& control = control_.second;
+          Channel& sandbox = sandbox_.first;
+          try {
+              close_all_but({control.fd(), sandbox.fd(), log.fd()});
+              wipe_environment();
+              confine_proxy(upstreams.readable_paths(), caller, supervisor);
+              proxy::serve(policy, upstreams, log, [&](const proxy::Trust& trust) {
+                  sandbox.send(Say::trust, static_cast<int>(trust.pem.size()), trust.pem + trust.java_keystore);
+                  auto listeners = sandbox.receive();
+                  if (!listeners) {
+                      control.send(Say::exited);  // the sandbox was never built, and the supervisor knows why
+                      ::_exit(0);
+                  }
+                  return proxy::Handover{std::move(listeners->fds), sandbox.release()};
+              });
+              control.send(Say::exited);
+              return 0;
+          } catch (const std::exception& error) {
+              control.send_failure(error);
+              return 1;
+          }
+      }) {
+    control_.second.release();
+    sandbox_.first.release();
+}
+
+std::optional<std::string> ProxyProcess::finish() {
+    close_inits_end();
+    pollfd ended{fd(), POLLIN};
+    const bool in_time = ::poll(&ended, 1, 2000) > 0;
+    if (!in_time) child_.kill();
+    const auto last_words = control_.first.receive();
+    if (last_words && last_words->kind == Say::exited) return std::nullopt;
+    const int status = child_.wait();
+    if (last_words) return last_words->text;
+    return in_time ? fmt::format("the proxy died with status {}", status)
+                   : "the proxy did not finish its records in time";
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,132 @@
+#include "supervisor/relay.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <thread>
+
+#include "base/error.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+constexpr std::size_t chunk_size = 65536;
+
+bool same_file(int first, int second) {
+    struct stat one{};
+    struct stat other{};
+    return ::fstat(first, &one) == 0 && ::fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+// Opening /dev/stdout takes permission on the pipe itself.
+Pipe make_pipe_for(Ids agent) {
+    Pipe pipe = make_pipe();
+    if (agent.uid != ::geteuid())
+        check(::fchown(pipe.read.get(), agent.uid, agent.gid), "cannot give the agent a pipe (needs CAP_CHOWN)");
+    return pipe;
+}
+
+Fd duplicate(int fd) {
+    return Fd(check(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate a descriptor"));
+}
+
+// Whether a call that returned `result` is worth repeating; waits for `events` if so.
+bool ready_again(ssize_t result, int fd, short events) {
+    if (result >= 0 || (errno != EAGAIN && errno != EINTR)) return false;
+    pollfd waiting{fd, events};
+    ::poll(&waiting, 1, -1);
+    return true;
+}
+
+// Returns errno, or 0.
+int write_fully(int to, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(to, bytes.data(), bytes.size());
+        if (ready_again(written, to, POLLOUT)) continue;
+        if (written < 0) return errno;
+        bytes.remove_prefix(written);
+    }
+    return 0;
+}
+
+}  // namespace
+
+Relay::Relay(Choices choices, Ids agent)
+    : choices_(std::move(choices)),
+      // One stream then serves both, which keeps their order.
+      errors_join_output_(!choices_.divert_output && same_file(STDOUT_FILENO, STDERR_FILENO)),
+      pending_input_(choices_.input.value_or("")) {
+    if (!choices_.terminal) {
+        in_ = make_pipe_for(agent);
+        out_ = make_pipe_for(agent);
+    }
+    if (!errors_join_output_) err_ = make_pipe_for(agent);
+}
+
+Streams Relay::agent_streams() const {
+    return {in_.read.get(), out_.write.get(), (errors_join_output_ ? out_ : err_).write.get()};
+}
+
+void Relay::close_agent_streams() {
+    for (Fd* end : {&in_.read, &out_.write, &err_.write}) end->reset();
+}
+
+void Relay::start(int terminal_master) {
+    if (choices_.terminal) {
+        in_.write = duplicate(terminal_master);
+        out_.read = duplicate(terminal_master);
+    }
+    check(::fcntl(in_.write.get(), F_SETFL, O_NONBLOCK), "cannot set up the agent's input");
+    if (choices_.input && choices_.input->empty()) in_.write.reset();
+    if (out_.read) start_output(std::move(out_.read), STDOUT_FILENO, errors_join_output_);
+    if (err_.read) start_output(std::move(err_.read), STDERR_FILENO, true);
+    done_.write.reset();
+}
+
+// A thread each, because the caller's descriptors block, and a stalled reader must not hold up the time limit.
+void Relay::start_output(Fd from, int to, bool shares_standard_error) {
+    std::thread([from = std::move(from), done = duplicate(done_.write.get()), progress = progress_, to,
+                 shares_standard_error] {
+        std::array<char, chunk_size> chunk;
+        for (;;) {
+            const ssize_t count = ::read(from.get(), chunk.data(), chunk.size());
+            if (ready_again(count, from.get(), POLLIN)) continue;
+            if (count <= 0) return;
+            progress->bytes += count;
+            if (shares_standard_error) progress->mid_line = chunk.at(count - 1) != '\n';
+            const int error = write_fully(to, {chunk.data(), static_cast<std::size_t>(count)});
+            if (error != 0 && error != EPIPE) progress->error = error;
+            // Closing `from` passes a broken pipe on to the agent.
+            if (error != 0) return;
+        }
+    }).detach();
+}
+
+pollfd Relay::input_to_wait_for() const {
+    if (!in_.write) return {-1};
+    return pending_input_.empty() ? pollfd{STDIN_FILENO, POLLIN} : pollfd{in_.write.get(), POLLOUT};
+}
+
+void Relay::move_input() {
+    const auto must_wait = [](ssize_t result) { return result < 0 && (errno == EAGAIN || errno == EINTR); };
+    if (pending_input_.empty()) {
+        std::array<char, chunk_size> chunk;
+        const ssize_t count = ::read(STDIN_FILENO, chunk.data(), chunk.size());
+        if (must_wait(count)) return;
+        if (count <= 0) return in_.write.reset();
+        pending_input_.assign(chunk.data(), count);
+    }
+    const ssize_t written = ::write(in_.write.get(), pending_input_.data() + sent_, pending_input_.size() - sent_);
+    if (must_wait(written)) return;
+    if (written < 0) return in_.write.reset();
+    sent_ += written;
+    if (sent_ < pending_input_.size()) return;
+    pending_input_.clear();
+    sent_ = 0;
+    if (choices_.input) in_.write.reset();
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+#include "supervisor/ending.hpp"
+#include "supervisor/kernel/channel.hpp"
+#include "supervisor/plan/plan.hpp"
+
+namespace cordon::supervisor {
+
+// Reads the agent's standard output in a worker, in place of the caller. `result` is result.json, or -1.
+// The ending that it returns stands unless the run had a worse one.
+using OutputReader = std::function<Ending(int output, int result)>;
+
+// What to run, and what it needs beyond the policy.
+struct Job {
+    std::vector<std::string> command;
+    Variables variables;
+    std::map<std::string, std::string> files;
+    std::vector<Link> links;
+    std::optional<std::string> input;  // in place of the caller's
+    OutputReader output_reader;
+    bool has_result = false;
+    bool needs_model = false;
+};
+
+struct RunSettings {
+    std::function<std::string()> make_folder;  // the run folder; called once the settings have been checked
+    std::string state_folder;                  // where other runs' folders are
+    bool apply = true;
+    bool fail_on_deny = false;
+    const Channel* caller = nullptr;  // under --sudo
+};
+
+struct RunReport {
+    int exit = 0;
+    bool ended_mid_line = false;     // on standard error
+    std::vector<std::string> notes;  // what went wrong, or was left out
+    std::string summary;
+};
+
+// The sandbox that a run would get. Starts nothing.
+SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder);
+
+// The life of one run. It wipes this process's environment and ends by giving up its privilege, so nothing but
+// printing the report can follow. Throws only before the run folder exists, or if the audit cannot be written.
+RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, const Caller& caller);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,92 @@
+#include "supervisor/sandbox.hpp"
+
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "supervisor/kernel/obstacles.hpp"
+#include "supervisor/kernel/proc_files.hpp"
+#include "supervisor/watch.hpp"
+#include "supervisor/worker.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+Strings read_output(const OutputReader& reader, int output, int result) {
+    const Ending ending = reader(output, result);
+    return {ending.outcome, std::to_string(ending.exit), ending.message};
+}
+
+// The reader knows why a command failed, and whether one that exited with 0 did its job.
+Ending with_readers_view(Ending ending, const Strings& view) {
+    if (view.at(0) == outcome::ok) return ending;
+    if (!ending.succeeded()) return {ending.outcome, ending.exit, view.at(2)};
+    return {view.at(0), static_cast<int>(number_after(view.at(1), "")), view.at(2)};
+}
+
+}  // namespace
+
+Sandbox::Sandbox(const SandboxPlan& plan, const policy::Policy& policy, WorkFolder& work)
+    : plan_(plan),
+      policy_(policy),
+      cgroup_(Cgroup::make(work.name(), plan.limits, [&](const std::string& folder) { work.note_cgroup(folder); })),
+      storage_(plan.needs_disk() && work.can_hold_overlays() ? work.make_folder("storage", own_ids()) : "") {}
+
+std::string_view Sandbox::limits_enforced_by() const {
+    return cgroup_ ? cgroup_->version() : "rlimits and polling";
+}
+
+Ending Sandbox::run(const Job& job, const Company& company) {
+    const bool interactive =
+        !job.input && !job.output_reader && ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
+    Relay relay({interactive, job.input, job.output_reader != nullptr},
+                plan_.caller.privileged ? plan_.agent : own_ids());
+    auto [to_init, to_supervisor] = Channel::make_pair();
+    start_init({plan_, policy_, cgroup_, storage_, relay.agent_streams(), to_supervisor, company.proxy.for_init()});
+    to_supervisor.release();
+    company.proxy.close_inits_end();
+    relay.close_agent_streams();
+
+    std::optional<Worker> reader;
+    if (job.output_reader) {
+        const Fd output = relay.take_diverted_output();
+        reader.emplace(plan_.caller, WorkerRights{.descriptors = {output.get(), company.result_file}},
+                       [&] { return read_output(job.output_reader, output.get(), company.result_file); });
+    }
+    if (!interactive) relay.start(-1);
+    wait_until_built(to_init);
+    std::optional<Terminal> terminal;
+    if (interactive) {
+        terminal.emplace(handles_.terminal.get());
+        relay.start(handles_.terminal.get());
+        to_init.send(Say::ready);
+    }
+
+    LimitWatch limits(plan_, cgroup_, handles_, !storage_.empty());
+    const Ending ending =
+        watch({plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal});
+    ended_mid_line_ = relay.ended_mid_line();
+    const bool ran_to_its_end = ending.succeeded() || ending.outcome == outcome::failed;
+    return reader && ran_to_its_end ? with_readers_view(ending, reader->result()) : ending;
+}
+
+void Sandbox::end() {
+    init_.reset();
+}
+
+void Sandbox::start_init(const InitSetup& setup) {
+    try {
+        init_.emplace(namespaces_for(plan_.caller), cgroup_ ? cgroup_->for_clone() : -1,
+                      [&] { return run_init(setup); });
+    } catch (const SystemError& error) {
+        fail_with_cure(error.what(), error.code(), plan_.caller.privileged);
+    }
+}
+
+void Sandbox::wait_until_built(const Channel& to_init) {
+    auto message = to_init.receive();
+    if (!message) fail("the sandbox's init died with status {} while building it", init_->wait());
+    if (message->kind != Say::ready) fail_with_cure(message->text, message->number, plan_.caller.privileged);
+    handles_ = SandboxHandles::from(std::move(*message));
+}
+
+}  // namespace cordon::supervisor

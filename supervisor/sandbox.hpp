@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "supervisor/kernel/cgroup.hpp"
+#include "supervisor/proxy_process.hpp"
+#include "supervisor/run.hpp"
+#include "supervisor/sandbox/init.hpp"
+#include "supervisor/signals.hpp"
+#include "supervisor/work_folder.hpp"
+
+namespace cordon::supervisor {
+
+// A sandbox as the supervisor holds it. When this goes, so do its processes and mounts.
+class Sandbox {
+public:
+    Sandbox(const SandboxPlan& plan, const policy::Policy& policy, WorkFolder& work);
+
+    struct Company {
+        ProxyProcess& proxy;
+        const Signals& signals;
+        const Channel* caller;
+        int result_file;
+    };
+    // Builds it, and runs the job to its end. Throws if it cannot be built, and then the agent has not started.
+    Ending run(const Job& job, const Company& company);
+
+    // Kills whatever is left, and waits for it to be gone. The handles stay usable.
+    void end();
+
+    [[nodiscard]] const SandboxHandles& handles() const { return handles_; }
+    [[nodiscard]] std::string_view limits_enforced_by() const;
+    [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
+
+private:
+    void start_init(const InitSetup& setup);
+    void wait_until_built(const Channel& to_init);
+
+    const SandboxPlan& plan_;
+    const policy::Policy& policy_;
+    std::optional<Cgroup> cgroup_;
+    std::string storage_;
+    std::optional<Child> init_;
+    SandboxHandles handles_;
+    bool ended_mid_line_ = false;
+};
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "supervisor/ending.hpp"
+#include "supervisor/kernel/channel.hpp"
+#include "supervisor/kernel/child.hpp"
+#include "supervisor/limits.hpp"
+#include "supervisor/proxy_process.hpp"
+#include "supervisor/relay.hpp"
+#include "supervisor/signals.hpp"
+#include "supervisor/terminal.hpp"
+
+namespace cordon::supervisor {
+
+struct Watched {
+    const SandboxPlan& plan;
+    Child& init;
+    const Channel& to_init;
+    const ProxyProcess& proxy;
+    const Signals& signals;
+    const Channel* caller;  // under --sudo, the unprivileged cordon that started this one
+    Relay& relay;
+    LimitWatch& limits;
+    std::optional<Terminal>& terminal;
+};
+
+// The supervisor's loop while the agent runs. Returns when no process of the agent is left and its output is passed on.
+Ending watch(const Watched& run);
+
+}  // namespace cordon::supervisor
