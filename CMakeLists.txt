@@ -3,6 +3,7 @@ project(cordon VERSION 0.1.0 DESCRIPTION "A sandbox for coding agents in CI" LAN
 
 option(CORDON_TESTS "Build the tests" OFF)
 option(CORDON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CORDON_FUZZ "Build the fuzzers; needs clang" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -18,4 +19,6 @@ endforeach()
 if(CORDON_TESTS)
   enable_testing()
   add_subdirectory(tests)
+elseif(CORDON_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -1,0 +1,15 @@
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cpp)
+if(NOT CORDON_FUZZ)
+  # Never built; this gives clang-tidy their compile commands.
+  add_library(fuzzer_sources OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+  target_link_libraries(fuzzer_sources PRIVATE cordon_base)
+  set_target_properties(fuzzer_sources PROPERTIES UNITY_BUILD OFF)
+  return()
+endif()
+
+foreach(source ${fuzzers})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name} PRIVATE cordon_workspace cordon_proxy $<TARGET_NAME_IF_EXISTS:cordon_bot>)
+endforeach()
