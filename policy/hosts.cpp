@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
+#include <charconv>
 
 #include "base/text.hpp"
 
@@ -79,6 +79,18 @@ bool is_host_label(std::string_view label) {
            label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string_view::npos;
 }
 
+bool in_network(std::string_view network, const std::string& host) {
+    const int family = contains(host, ":") ? AF_INET6 : AF_INET;
+    const std::string first(network.substr(0, network.find('/')));
+    int length = -1;
+    std::from_chars(network.data() + first.size() + 1, network.data() + network.size(), length);
+    AddressBytes address{};
+    return length >= 0 && length <= (family == AF_INET ? 32 : 128) &&
+           ::inet_pton(family, first.c_str(), address.data()) == 1 &&
+           ::inet_pton(family, host.c_str(), address.data()) == 1 &&
+           in_range(family, address.data(), {first.c_str(), length});
+}
+
 }  // namespace
 
 std::optional<std::string> normal_host(std::string_view text) {
@@ -112,6 +124,18 @@ bool is_address(std::string_view host) {
 
 bool is_loopback(std::string_view host) {
     return host == "localhost" || host == "::1" || (is_address(host) && host.starts_with("127."));
+}
+
+bool listed_in(std::string_view list, std::string_view host, std::uint16_t port) {
+    const std::string port_suffix = ":" + std::to_string(port);
+    return std::ranges::any_of(split(list, ','), [&](std::string_view entry) {
+        entry = trim(entry);
+        if (entry == "*") return true;
+        if (contains(entry, "/")) return in_network(entry, std::string(host));
+        if (entry.ends_with(port_suffix)) entry.remove_suffix(port_suffix.size());
+        const auto name = normal_host(entry.substr(std::min(entry.find_first_not_of("*."), entry.size())));
+        return name && (host == *name || host.ends_with("." + *name));
+    });
 }
 
 bool is_private(std::string_view host) {

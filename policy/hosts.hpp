@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,9 @@ bool host_matches(std::string_view pattern, std::string_view host);
 bool is_address(std::string_view host);
 // "localhost", 127.0.0.0/8 or ::1.
 bool is_loopback(std::string_view host);
+
+// Whether a list in the form of NO_PROXY (names with all below them, "name:port", networks, "*") covers the host.
+bool listed_in(std::string_view list, std::string_view host, std::uint16_t port);
 
 // Whether a host, in any spelling, is "localhost", a name below it, or an address outside the public internet:
 // loopback, private, link-local, metadata, multicast or reserved, also when wrapped in an IPv6 address.

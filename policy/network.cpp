@@ -100,18 +100,6 @@ const NetworkRule* best_rule(const std::vector<const NetworkRule*>& candidates, 
     return best;
 }
 
-std::string cure_for(const HttpRequest& request) {
-    const Origin& origin = request.origin;
-    if (const auto bundle = bundle_allowing(request)) return "--allow-host " + *bundle;
-    const bool reads = request.method == "GET" || request.method == "HEAD";
-    if (reads && origin.tls && origin.port == 443 && !is_private(origin.host)) return "--allow-host " + origin.host;
-    std::string rule = fmt::format(R"("host": "{}")", origin.host);
-    if (origin.port != 443) rule += fmt::format(R"(, "port": {})", origin.port);
-    if (!reads) rule += fmt::format(R"(, "methods": ["{}"])", request.method);
-    if (is_private(origin.host)) rule += R"(, "private": true)";
-    return fmt::format(R"({{{}}} to "network" in the policy)", rule);
-}
-
 Verdict why_no_rule(const std::vector<NetworkRule>& rules, const HttpRequest& request, const RequestPath& path) {
     const auto candidates = rules_for(rules, request.origin);
     const auto any = [&](auto holds) { return std::ranges::any_of(candidates, holds); };
@@ -182,6 +170,33 @@ Verdict ambiguous_path() {
     return {false, "the path has a dot segment, a control character or a broken escape", ""};
 }
 
+std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::string_view target) {
+    std::vector<std::pair<std::string, std::string>> parameters;
+    if (!contains(target, "?")) return parameters;
+    std::string query(target.substr(target.find('?') + 1));
+    std::ranges::replace(query, '+', ' ');
+    // Older servers split at ";" too.
+    std::ranges::replace(query, ';', '&');
+    for (const std::string_view parameter : split(query, '&')) {
+        const std::size_t equals = std::min(parameter.find('='), parameter.size());
+        auto name = percent_decoded(parameter.substr(0, equals));
+        auto value = percent_decoded(parameter.substr(std::min(equals + 1, parameter.size())));
+        if (!name || !value) return std::nullopt;
+        if (!parameter.empty()) parameters.emplace_back(std::move(*name), std::move(*value));
+    }
+    return parameters;
+}
+
+bool overrides_method(std::string_view target) {
+    const auto parameters = read_query(target);
+    if (!parameters) return contains(lower(target), "method");
+    return std::ranges::any_of(*parameters, [](const auto& parameter) { return lower(parameter.first) == "_method"; });
+}
+
+Verdict method_override() {
+    return {false, "the query's _method could change the request's method", ""};
+}
+
 std::optional<std::string> path_pattern_problem(std::string_view pattern) {
     if (!pattern.starts_with('/')) return "a path starts with \"/\"";
     if (contains(pattern, "?")) return "a path pattern does not cover the query, so it cannot hold \"?\"";
@@ -205,8 +220,21 @@ RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest
     const NetworkRule* rule = best_rule(rules_for(rules, request.origin), request, *path);
     if (rule == nullptr) return {why_no_rule(rules, request, *path)};
     const std::string& host = request.origin.host;
+    if (overrides_method(request.target)) return {method_override()};
     if (!rule->allow_private && is_private(host)) return {private_address(host, host)};
     return {{true, "rule " + describe(*rule), ""}, rule};
+}
+
+std::string cure_for(const HttpRequest& request) {
+    const Origin& origin = request.origin;
+    if (const auto bundle = bundle_allowing(request)) return "--allow-host " + *bundle;
+    const bool reads = request.method == "GET" || request.method == "HEAD";
+    if (reads && origin.tls && origin.port == 443 && !is_private(origin.host)) return "--allow-host " + origin.host;
+    std::string rule = fmt::format(R"("host": "{}")", origin.host);
+    if (origin.port != 443) rule += fmt::format(R"(, "port": {})", origin.port);
+    if (!reads) rule += fmt::format(R"(, "methods": ["{}"])", request.method);
+    if (is_private(origin.host)) rule += R"(, "private": true)";
+    return fmt::format(R"({{{}}} to "network" in the policy)", rule);
 }
 
 Verdict private_address(std::string_view host, std::string_view address) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "policy/policy.hpp"
@@ -48,6 +49,12 @@ struct RequestPath {
 std::optional<RequestPath> read_path(std::string_view target);
 Verdict ambiguous_path();
 
+// The decoded parameters of a target's query, in order. Empty if an escape is broken.
+std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::string_view target);
+// Whether the query has "_method", which some frameworks obey in place of the real method.
+bool overrides_method(std::string_view target);
+Verdict method_override();
+
 // What is wrong with a rule's path pattern, or nothing. "*" stays within a segment; "**" is any number of segments.
 std::optional<std::string> path_pattern_problem(std::string_view pattern);
 
@@ -61,6 +68,8 @@ struct RuleMatch {
 RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
 // Whether a rule that allows the request exists. Quicker, as it works out no reason.
 bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
+// What would allow a request that no rule does.
+std::string cure_for(const HttpRequest& request);
 // The verdict on a name that resolved to an address for which is_private() holds, under a rule without "private".
 Verdict private_address(std::string_view host, std::string_view address);
 // "GET,HEAD api.example.com:8443 /v1/**", after the bundle's name if there is one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -50,7 +51,7 @@ inline constexpr int capture_prefix_length = 15;
 // The MCP endpoint with the GitHub tool, as the agent reaches it.
 std::string mcp_url();
 
-// Call inside the sandbox's network namespace. The result goes to serve(), in the same order.
+// Call inside the sandbox's network namespace. The result goes to serve().
 std::vector<Fd> open_listeners(const policy::Policy& policy);
 
 // The run's CA certificate, without its key.
@@ -74,9 +75,23 @@ struct Handover {
     Fd sightings;  // SOCK_SEQPACKET; its end of file means that the sandbox is gone
 };
 
+// What the agent and the upstreams may ask of the proxy. docs/network.md states these.
+struct Limits {
+    std::size_t connections = 512;                    // open at once; more wait their turn
+    std::uint64_t look_ups = 100'000;                 // in a run; one more stops it
+    std::uint64_t sightings = 1'000'000;              // likewise
+    std::uint64_t audit_bytes = 1ULL << 30;           // likewise
+    std::size_t whole_body = 32 << 20;                // one body that must be read whole to be checked
+    std::size_t whole_bodies = 256 << 20;             // all such bodies at one time
+    std::chrono::milliseconds connect{10'000};        // for each step of reaching an upstream
+    std::chrono::milliseconds silence{60'000};        // before an upstream's reply begins
+    std::chrono::milliseconds long_silence{600'000};  // within a reply, and for the model and the agent
+};
+
 // The proxy's whole life, in a process that is already confined. Makes the CA, gives it to `meet_sandbox`, and serves
-// until the sandbox is gone and all that it did is recorded. Throws if the log cannot be written.
+// until the sandbox is gone and all that it did is recorded. Throws if the log cannot be written, or a
+// limit stops the run.
 void serve(const policy::Policy& policy, const Upstreams& upstreams, audit::Log& log,
-           const std::function<Handover(const Trust&)>& meet_sandbox);
+           const std::function<Handover(const Trust&)>& meet_sandbox, const Limits& limits = {});
 
 }  // namespace cordon::proxy

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace cordon::policy {
+
+inline constexpr std::size_t deepest_json = 128;
+
+struct JsonItem {
+    enum class Kind { object, array, string, number, other };
+    Kind kind = Kind::other;
+    std::span<const std::string> path;  // the keys that lead here, with "[]" for an array's element
+    std::string_view text;              // a string's first 256 bytes
+    double number = 0;
+};
+
+// Returns false to be told nothing of what is inside an object or array.
+using JsonVisitor = std::function<bool(const JsonItem&)>;
+
+// Reads JSON from the agent in one pass, building no tree. Returns what is wrong with it, if it is malformed, nests too
+// deeply, or repeats a key, which two readers could take in different ways.
+std::optional<std::string> walk_json(std::string_view json, const JsonVisitor& visit);
+
+}  // namespace cordon::policy

@@ -1,0 +1,192 @@
+#include "policy/model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/text.hpp"
+#include "policy/github.hpp"
+#include "policy/json_walk.hpp"
+#include "policy/network.hpp"
+#include "policy/wildcards.hpp"
+
+namespace cordon::policy {
+namespace {
+
+// Bounds for the budget. Text never has more tokens than bytes; a small file can be a large image or a long PDF.
+constexpr std::uint64_t largest_context = 1'000'000;
+constexpr std::uint64_t longest_reply = 128'000;
+constexpr std::uint64_t tokens_for_an_image = 5'000;
+constexpr std::uint64_t tokens_the_api_adds = 1'000;
+
+// What the API does by itself, out of the proxy's sight. Each is allowed by putting `name` among the tools.
+struct ApiFeature {
+    std::string_view key;
+    std::string_view name;
+};
+constexpr std::array top_level_features{
+    ApiFeature{"mcp_servers", "mcp_servers"}, ApiFeature{"container", "container"},
+    ApiFeature{"web_search_options", "web_search"},  // gateways that also speak OpenAI's protocol honour it
+};
+constexpr std::array nested_features{
+    ApiFeature{"file_id", "file_source"},
+    ApiFeature{"image_url", "url_source"},
+};
+constexpr std::array<std::string_view, 3> inline_sources{"base64", "text", "content"};
+// The API treats what is below these keys as data, whatever it looks like.
+constexpr std::array<std::string_view, 3> schema_keys{"input_schema", "input_examples", "schema"};
+
+// "web_search_20250305" gives "web_search".
+std::string_view without_date(std::string_view type) {
+    constexpr std::size_t date_length = 8;
+    const std::size_t last = type.find_last_not_of("0123456789");
+    const bool dated = last != std::string_view::npos && type[last] == '_' && type.size() - last - 1 == date_length;
+    return dated ? type.substr(0, last) : type;
+}
+
+class RequestInspector {
+public:
+    explicit RequestInspector(const Policy& policy) : policy_(policy) {}
+
+    bool visit(const JsonItem& item) {
+        if (item.path.empty()) return item.kind == JsonItem::Kind::object;
+        if (is_free_form(item)) return false;
+        if (item.path.size() == 1) visit_top_level(item);
+        const std::string_view key = item.path.back();
+        const std::string_view parent = item.path.size() > 1 ? std::string_view(item.path.rbegin()[1]) : "";
+        if (parent == "source") {
+            visit_source(key, item);
+        } else if (key == "type") {
+            visit_type(item);
+        } else if (key == "model" && item.path.front() != "messages") {
+            visit_model(item);
+        }
+        need_if_listed(nested_features, item);
+        return true;
+    }
+
+    ModelRequest result(std::size_t body_size) && {
+        if (request_.model.empty()) malformed("the request names no model");
+        request_.most_input_tokens =
+            std::min(largest_context, request_.most_input_tokens + body_size + tokens_the_api_adds);
+        request_.verdict = refusal_.value_or(Verdict{true, "the model route", ""});
+        return std::move(request_);
+    }
+
+    void malformed(std::string reason) {
+        if (request_.malformed) return;
+        request_.malformed = true;
+        refusal_ = {false, std::move(reason), ""};
+    }
+
+private:
+    static bool is_free_form(const JsonItem& item) {
+        const auto& path = item.path;
+        if (path.size() == 5 && path[4] == "input") return path[0] == "messages" && path[2] == "content";
+        return path.size() > 1 && std::ranges::find(schema_keys, path.back()) != schema_keys.end();
+    }
+
+    void visit_top_level(const JsonItem& item) {
+        const std::string& key = item.path.front();
+        // Some gateways match keys whatever their case, and would see a second "model" or "tools".
+        if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+            malformed(fmt::format("the request has the unknown key \"{}\"", key.substr(0, 64)));
+        }
+        if (key == "model") request_.model = item.text;
+        if (key == "speed") request_.fast = item.text == "fast";
+        if (key == "tools" && item.kind == JsonItem::Kind::object) malformed("\"tools\" is not a list");
+        if (key == "max_tokens" && item.number >= 1) {
+            request_.most_output_tokens = static_cast<std::uint64_t>(std::min(item.number, 1e9));
+        }
+        need_if_listed(top_level_features, item);
+    }
+
+    void visit_source(std::string_view key, const JsonItem& item) {
+        if (key == "url") need("url_source");
+        if (key == "type" && std::ranges::find(inline_sources, item.text) == inline_sources.end()) {
+            need(std::string(item.text) + "_source");
+        }
+        if (key != "media_type" || item.text == "text/plain") return;
+        request_.most_input_tokens += item.text.starts_with("image/") ? tokens_for_an_image : largest_context;
+    }
+
+    void visit_type(const JsonItem& item) {
+        const std::string_view type = item.text;
+        if (item.path.front() == "tools" && item.path.size() == 3) {
+            if (item.kind != JsonItem::Kind::other && type != "custom") need(type);
+        } else if (item.path.front() == "messages" || item.path.front() == "system") {
+            // A tool can also be defined in the middle of a conversation.
+            if (type == "mcp_toolset" || without_date(type) != type) need(type);
+        }
+    }
+
+    void visit_model(const JsonItem& item) {
+        const auto& allowed = policy_.model.allow;
+        if (item.path.size() > 1) request_.unbounded = true;
+        if (allowed.empty() || any_wildcard_matches(allowed, item.text) || refusal_) return;
+        refusal_ = {false, fmt::format("model {} not allowed", item.text),
+                    fmt::format(R"("{}" to "model.allow" in the policy)", item.text)};
+    }
+
+    void need_if_listed(std::span<const ApiFeature> features, const JsonItem& item) {
+        for (const ApiFeature& feature : features) {
+            if (item.path.back() != feature.key || item.kind == JsonItem::Kind::other) continue;
+            need(feature.name);
+        }
+    }
+
+    // A feature must be named: a pattern such as "*" is meant for the client's own tools.
+    void need(std::string_view feature) {
+        request_.unbounded = true;
+        if (refusal_) return;
+        const std::string_view name = without_date(feature);
+        const bool allowed = std::ranges::any_of(policy_.tools, [&](const std::string& pattern) {
+            // Claude Code's WebSearch tool is a request for the API's.
+            if (pattern == "WebSearch") return name == "web_search";
+            return !pattern.starts_with('*') && (wildcard_matches(pattern, feature) || wildcard_matches(pattern, name));
+        });
+        if (allowed) return;
+        refusal_ = {false, fmt::format("the API's own {} is not allowed", feature),
+                    is_plain_name(name) ? fmt::format("--allow-tool {}", name) : ""};
+    }
+
+    const Policy& policy_;
+    ModelRequest request_{.most_output_tokens = longest_reply};
+    std::optional<Verdict> refusal_;
+};
+
+}  // namespace
+
+ModelEndpoint model_endpoint(std::string_view method, std::string_view target) {
+    if (!read_path(target) || overrides_method(target)) return ModelEndpoint::none;
+    const std::string_view path = target.substr(0, target.find('?'));
+    if (method == "POST" && path == "/v1/messages") return ModelEndpoint::messages;
+    if (method == "POST" && path == "/v1/messages/count_tokens") return ModelEndpoint::count_tokens;
+    constexpr std::string_view one_model = "/v1/models/";
+    const bool models =
+        path == "/v1/models" || (path.starts_with(one_model) && is_plain_name(path.substr(one_model.size())));
+    return method == "GET" && models ? ModelEndpoint::models : ModelEndpoint::none;
+}
+
+Verdict judge_model_endpoint(ModelEndpoint endpoint) {
+    if (endpoint != ModelEndpoint::none) return {true, "the model route", ""};
+    return {false, "the model route serves only POST /v1/messages, POST /v1/messages/count_tokens and GET /v1/models",
+            ""};
+}
+
+ModelRequest judge_model_request(const Policy& policy, std::string_view body) {
+    RequestInspector inspector(policy);
+    if (const auto problem = walk_json(body, [&](const JsonItem& item) { return inspector.visit(item); })) {
+        inspector.malformed("the body " + *problem);
+    }
+    return std::move(inspector).result(body.size());
+}
+
+Verdict judge_tool(const Policy& policy, std::string_view name) {
+    if (any_wildcard_matches(policy.tools, name)) return {true, "tool allowed", ""};
+    return {false, "tool not allowed", is_plain_name(name) ? fmt::format("--allow-tool {}", name) : ""};
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,80 @@
+#include "policy/prices.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "policy/wildcards.hpp"
+
+namespace cordon::policy {
+namespace {
+
+struct ListPrice {
+    std::string_view model;
+    Price price;
+};
+
+constexpr std::array list_prices{
+    ListPrice{"claude-fable-5-1", {10, 50, 0.25}}, ListPrice{"claude-fable-5", {10, 50, 1}},
+    ListPrice{"claude-opus-5-5", {4, 20, 0.2}},    ListPrice{"claude-opus-5", {5, 25, 0.5}},
+    ListPrice{"claude-opus-4-8", {5, 25, 0.5}},    ListPrice{"claude-opus-4-7", {5, 25, 0.5}},
+    ListPrice{"claude-opus-4-6", {5, 25, 0.5}},    ListPrice{"claude-opus-4-5", {5, 25, 0.5}},
+    ListPrice{"claude-sonnet-5-5", {2, 10, 0.2}},  ListPrice{"claude-sonnet-5", {2, 10, 0.2}},
+    ListPrice{"claude-sonnet-4-6", {3, 15, 0.3}},  ListPrice{"claude-sonnet-4-5", {3, 15, 0.3}},
+    ListPrice{"claude-haiku-4-5", {1, 5, 0.1}},
+};
+
+constexpr double short_cache_write_factor = 1.25;
+constexpr double long_cache_write_factor = 2;
+// The highest premium that fast mode has had.
+constexpr double fast_factor = 6;
+constexpr double usd_for_a_search = 0.01;
+
+}  // namespace
+
+std::optional<Price> policy_price(const Model& settings, std::string_view model) {
+    std::optional<Price> found;
+    std::size_t longest = 0;
+    for (const auto& [pattern, price] : settings.prices) {
+        if (pattern == model) return price;
+        if (pattern.size() <= longest || !wildcard_matches(pattern, model)) continue;
+        found = price;
+        longest = pattern.size();
+    }
+    return found;
+}
+
+std::optional<Price> known_price(const Model& settings, std::string_view model) {
+    if (const auto price = policy_price(settings, model)) return price;
+    // A snapshot, such as claude-haiku-4-5-20251001, costs what its model does.
+    constexpr std::size_t date_length = 8;
+    if (model.size() > date_length && model.rfind("-20") == model.size() - date_length - 1) {
+        model.remove_suffix(date_length + 1);
+        if (const auto price = policy_price(settings, model)) return price;
+    }
+    const auto* listed = std::ranges::find(list_prices, model, &ListPrice::model);
+    return listed == list_prices.end() ? std::nullopt : std::optional(listed->price);
+}
+
+Price dearest_price(const Model& settings) {
+    Price most;
+    const auto consider = [&](const Price& price) {
+        most = {std::max(most.input, price.input), std::max(most.output, price.output),
+                std::max(most.cache_read, price.cache_read)};
+    };
+    for (const ListPrice& listed : list_prices) consider(listed.price);
+    for (const auto& [pattern, price] : settings.prices) consider(price);
+    return most;
+}
+
+double cost_usd(const Price& price, const TokenCounts& tokens, bool fast) {
+    const auto count = [](std::uint64_t value) { return static_cast<double>(value); };
+    const double long_writes = count(tokens.cache_write_for_an_hour);
+    const double short_writes = std::max(0.0, count(tokens.cache_write) - long_writes);
+    const double input =
+        count(tokens.input) + short_writes * short_cache_write_factor + long_writes * long_cache_write_factor;
+    const double for_a_million =
+        input * price.input + count(tokens.output) * price.output + count(tokens.cache_read) * price.cache_read;
+    return for_a_million * (fast ? fast_factor : 1) / 1e6 + count(tokens.web_searches) * usd_for_a_search;
+}
+
+}  // namespace cordon::policy

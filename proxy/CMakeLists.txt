@@ -1,0 +1,6 @@
+cordon_library(proxy cordon_audit Boost::json Boost::url OpenSSL::SSL ZLIB::ZLIB Threads::Threads)
+# net/authority.cpp says why.
+target_compile_definitions(cordon_proxy PRIVATE OPENSSL_SUPPRESS_DEPRECATED)
+cordon_embed(github/get_tool.json)
+# In a unity build, g++ takes a coroutine's frame for a class that a header declared.
+target_compile_options(cordon_proxy PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)

@@ -1,0 +1,108 @@
+#include "proxy/net/tls.hpp"
+
+#include <openssl/err.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+
+#include "policy/hosts.hpp"
+#include "proxy/settings.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+constexpr std::size_t most_kept_certificates = 256;
+constexpr std::size_t tls_read_size = 64 << 10;
+constexpr std::array<unsigned char, 9> only_http_1_1{8, 'h', 't', 't', 'p', '/', '1', '.', '1'};
+
+SSL_CTX* make_tls_context(const SSL_METHOD* method) {
+    SSL_CTX* context = must(SSL_CTX_new(method));
+    must(SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION));
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    // A waiting stream then holds no buffer, and a busy one reads several records with each call.
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE);
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, tls_read_size);
+    return context;
+}
+
+int choose_http_1_1(SSL*, const unsigned char** chosen, unsigned char* chosen_size, const unsigned char* offered,
+                    unsigned offered_size, void*) {
+    const int outcome = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, only_http_1_1.data(),
+                                              only_http_1_1.size(), offered, offered_size);
+    return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
+void add_roots(SSL_CTX* context, const std::string& pem) {
+    const Owned<BIO, BIO_free> text(must(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()))));
+    while (const Owned<X509, X509_free> root{PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, nullptr)}) {
+        must(X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get()));
+    }
+    ERR_clear_error();
+}
+
+}  // namespace
+
+X509* Tls::certificate_for(const std::string& host) {
+    if (certificates_.size() == most_kept_certificates) certificates_.clear();
+    auto& certificate = certificates_[host];
+    if (!certificate) {
+        const std::string der = authority_.issue(host);
+        const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
+        certificate.reset(must(d2i_X509(nullptr, &bytes, static_cast<long>(der.size()))));
+    }
+    return certificate.get();
+}
+
+// A refused host gets a certificate too, so that the client can read the reason.
+int Tls::present_certificate(SSL* session, void* self) noexcept {
+    Tls& tls = *static_cast<Tls*>(self);
+    std::string& host = *static_cast<std::string*>(SSL_get_app_data(session));
+    if (const char* asked = SSL_get_servername(session, TLSEXT_NAMETYPE_host_name)) {
+        const auto name = policy::normal_host(asked);
+        if (!name) return 0;
+        host = *name;
+    }
+    try {
+        return SSL_use_cert_and_key(session, tls.certificate_for(host), tls.authority_.server_key(), nullptr, 1);
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+TlsSession Tls::towards_agent(std::string& host) {
+    if (!server_) {
+        server_.reset(make_tls_context(TLS_server_method()));
+        SSL_CTX_set_num_tickets(server_.get(), 0);
+        SSL_CTX_set_cert_cb(server_.get(), present_certificate, this);
+        SSL_CTX_set_alpn_select_cb(server_.get(), choose_http_1_1, nullptr);
+    }
+    TlsSession session(must(SSL_new(server_.get())));
+    SSL_set_app_data(session.get(), &host);
+    SSL_set_accept_state(session.get());
+    return session;
+}
+
+TlsSession Tls::towards_upstream(const std::string& host) {
+    if (!client_) {
+        client_.reset(make_tls_context(TLS_client_method()));
+        SSL_CTX_set_verify(client_.get(), SSL_VERIFY_PEER, nullptr);
+        // The hashed folder costs nothing until a root is needed; the system's bundle would take 26 ms to read.
+        must(SSL_CTX_load_verify_dir(client_.get(), system_roots));
+        add_roots(client_.get(), extra_roots_);
+    }
+    TlsSession session(must(SSL_new(client_.get())));
+    X509_VERIFY_PARAM* expected = SSL_get0_param(session.get());
+    if (policy::is_address(host)) {
+        must(X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()));
+    } else {
+        X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+        must(X509_VERIFY_PARAM_set1_host(expected, host.data(), host.size()));
+        must(SSL_set_tlsext_host_name(session.get(), host.c_str()));
+    }
+    SSL_set_connect_state(session.get());
+    return session;
+}
+
+}  // namespace cordon::proxy

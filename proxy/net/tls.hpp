@@ -1,0 +1,37 @@
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include <map>
+#include <string>
+
+#include "proxy/net/authority.hpp"
+#include "proxy/net/openssl.hpp"
+
+namespace cordon::proxy {
+
+using TlsSession = Owned<SSL, SSL_free>;
+
+// Both sides' TLS settings, each made when it is first needed.
+class Tls {
+public:
+    Tls(Authority& authority, const std::string& extra_roots) : authority_(authority), extra_roots_(extra_roots) {}
+
+    // `host` starts as the name to present if the client asks for none. The handshake sets it to the name presented,
+    // so it must last until then.
+    TlsSession towards_agent(std::string& host);
+    // Verifies the certificate and its name.
+    TlsSession towards_upstream(const std::string& host);
+
+private:
+    static int present_certificate(SSL* session, void* self) noexcept;
+    X509* certificate_for(const std::string& host);
+
+    Authority& authority_;
+    const std::string& extra_roots_;
+    Owned<SSL_CTX, SSL_CTX_free> server_;
+    Owned<SSL_CTX, SSL_CTX_free> client_;
+    std::map<std::string, Owned<X509, X509_free>> certificates_;
+};
+
+}  // namespace cordon::proxy

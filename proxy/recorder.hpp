@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "audit/log.hpp"
+#include "proxy/screen.hpp"
+
+namespace cordon::proxy {
+
+// The proxy's way to the audit log. It keeps tokens out of what others wrote, and stops the run when the log is full.
+class Recorder {
+public:
+    Recorder(audit::Log& log, const Screen& screen, std::uint64_t largest_log)
+        : log_(log), screen_(screen), largest_log_(largest_log) {}
+
+    // Returns the record's seq.
+    std::uint64_t add(audit::Record record);
+
+private:
+    void check_size();
+
+    audit::Log& log_;
+    const Screen& screen_;
+    std::uint64_t largest_log_;
+    bool full_ = false;
+};
+
+}  // namespace cordon::proxy

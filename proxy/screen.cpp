@@ -1,0 +1,210 @@
+#include "proxy/screen.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "proxy/secret_text.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+constexpr std::size_t fragment_length = 4;
+constexpr std::size_t telltale_length = 3;
+// "\u002f", and room for line breaks.
+constexpr std::size_t longest_spelling = 7;
+constexpr std::size_t shortest_base64_line = 60;
+constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_=";
+
+// The bytes with which another spelling of a character, or a line break, begins.
+constexpr auto escape_bytes = [] {
+    std::array<bool, 256> table{};
+    for (const char byte : std::string_view("%\\\r\n+")) table.at(byte) = true;
+    return table;
+}();
+
+unsigned char byte_of(char character) {
+    return static_cast<unsigned char>(character);
+}
+
+std::uint32_t fragment_hash(const char* four_bytes) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, four_bytes, fragment_length);
+    return value * 2654435761U >> 16;
+}
+
+bool is_hex_of(std::string_view digits, char wanted) {
+    unsigned value = 0;
+    const char* end = digits.data() + digits.size();
+    return std::from_chars(digits.data(), end, value, 16).ptr == end && value == byte_of(wanted);
+}
+
+// The length of the escape for `wanted` that starts `text`, or 0.
+std::size_t escape_length(std::string_view text, char wanted) {
+    if (text[0] == '+') return wanted == ' ' ? 1 : 0;
+    if (text[0] == '%') return text.size() >= 3 && is_hex_of(text.substr(1, 2), wanted) ? 3 : 0;
+    if (text[0] != '\\' || text.size() < 2) return 0;
+    if (text[1] == 'u') return text.size() >= 6 && is_hex_of(text.substr(2, 4), wanted) ? 6 : 0;
+    return text[1] == wanted && (wanted == '/' || wanted == '"' || wanted == '\\') ? 2 : 0;
+}
+
+std::size_t line_break_length(std::string_view text) {
+    if (!escape_bytes[byte_of(text[0])]) return 0;
+    for (const std::string_view line_break : {"\n", "\r\n", "\\n", "\\r\\n"}) {
+        if (text.starts_with(line_break)) return line_break.size();
+    }
+    return 0;
+}
+
+struct Progress {
+    std::size_t matched = 0;  // characters of the form
+    std::size_t used = 0;     // bytes of the text
+};
+
+Progress follow_form(std::string_view text, std::string_view form, bool wraps) {
+    if (text.starts_with(form)) return {form.size(), form.size()};
+    Progress progress;
+    for (const char wanted : form) {
+        if (wraps && progress.used > 0 && progress.used < text.size()) {
+            progress.used += line_break_length(text.substr(progress.used));
+        }
+        if (progress.used == text.size()) break;
+        const std::size_t escape = escape_length(text.substr(progress.used), wanted);
+        if (escape == 0 && text[progress.used] != wanted) break;
+        progress.used += std::max<std::size_t>(escape, 1);
+        ++progress.matched;
+    }
+    return progress;
+}
+
+// Whether the text is nothing, or an escape or line break that is not yet whole.
+bool is_unfinished_escape(std::string_view text) {
+    if (text.starts_with('%')) return text.size() < 3;
+    if (text.starts_with("\\u")) return text.size() < 6;
+    return text == "\r" || std::string_view("\\r\\").starts_with(text);
+}
+
+}  // namespace
+
+Screen::~Screen() {
+    ::explicit_bzero(&fragments_, sizeof fragments_);
+}
+
+void Screen::add(const std::string& name, std::string_view token) {
+    if (token.size() < shortest) return;
+    add_form(name, token, false);
+    for (std::size_t offset = 0; offset < 3; ++offset) {
+        // Only the characters that the token's neighbours have no part in.
+        const Secret encoded = base64(joined({std::string_view("..", offset), token}).reveal());
+        const std::size_t first = (offset * 8 + 5) / 6;
+        const std::string_view core = encoded.reveal().substr(first, (offset + token.size()) * 8 / 6 - first);
+        add_form(name, core, true);
+        if (core.find_first_of("+/") != std::string_view::npos) add_form(name, url_safe(core).reveal(), true);
+    }
+    for (const char byte : base64_alphabet) alphabet_[byte_of(byte)] = true;
+    for (const char byte : {'%', '\\'}) starts_[byte_of(byte)] = alphabet_[byte_of(byte)] = true;
+}
+
+void Screen::add_form(const std::string& name, std::string_view text, bool wraps) {
+    forms_.push_back({name, Secret(text), wraps});
+    for (std::size_t at = 0; at + fragment_length <= text.size(); ++at) fragments_.set(fragment_hash(&text[at]));
+    for (const char byte : text) alphabet_[byte_of(byte)] = true;
+    starts_[byte_of(text[0])] = true;
+    shortest_form_ = std::min(shortest_form_, text.size());
+    longest_form_ = std::max(longest_form_, text.size());
+}
+
+bool Screen::suspicious(const char* four_bytes) const {
+    const auto escapes = [&](int at) { return escape_bytes[byte_of(four_bytes[at])]; };
+    // The bytes before count too, as these four may be the tail of an escape. The caller leaves room for them.
+    return fragments_[fragment_hash(four_bytes)] || escapes(0) || escapes(1) || escapes(2) || escapes(3) ||
+           escapes(-1) || escapes(-2) || four_bytes[-3] == '\\' || four_bytes[-4] == '\\' || four_bytes[-5] == '\\';
+}
+
+Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
+    const std::string_view rest = text.substr(start);
+    const char first = rest[0];
+    if (first == '\\' && rest.size() > 1 && rest[1] == 'n') return {};
+    for (const Form& form : forms_) {
+        const std::string_view wanted = form.text.reveal();
+        if (first != wanted[0] && escape_length(rest, wanted[0]) == 0) continue;
+        const Progress progress = follow_form(rest, wanted, form.wraps);
+        if (progress.matched == wanted.size()) return {start, progress.used, &form};
+    }
+    return {};
+}
+
+// Looks at four bytes in each stretch as long as the shortest form, and more closely only where they could belong to
+// one.
+Screen::Hit Screen::next_hit(std::string_view text, std::size_t from) const {
+    if (forms_.empty()) return {};
+    const std::size_t stride = shortest_form_ - fragment_length + 1;
+    for (std::size_t first = from; first + shortest_form_ <= text.size(); first += stride) {
+        const std::size_t last = first + stride - 1;
+        if (last >= 5 && !suspicious(text.data() + last)) continue;
+        for (std::size_t start = first; start <= last; ++start) {
+            if (!starts_[byte_of(text[start])]) continue;
+            if (const Hit hit = hit_at(text, start); hit.form != nullptr) return hit;
+        }
+    }
+    return {};
+}
+
+std::string Screen::find(std::string_view text) const {
+    const Hit hit = next_hit(text, 0);
+    return hit.form != nullptr ? hit.form->name : "";
+}
+
+void Screen::mask(std::string& text, SecretNames& found) const {
+    // Overwriting comes last: one token may overlap another.
+    std::vector<Hit> hits;
+    for (Hit hit = next_hit(text, 0); hit.form != nullptr; hit = next_hit(text, hit.start + 1)) hits.push_back(hit);
+    for (const Hit& hit : hits) {
+        found.insert(hit.form->name);
+        for (std::size_t at = hit.start; at < hit.start + hit.length; ++at) {
+            if (text[at] != '\n' && text[at] != '\r') text[at] = '*';
+        }
+    }
+}
+
+// Where the run of characters that tokens are made of, at the end of the text, begins.
+std::size_t Screen::trailing_word(std::string_view text) const {
+    // A line's end finishes an event, unless the line looks like a part of wrapped base64.
+    if (text.ends_with('\n') || text.ends_with('\r')) {
+        const std::string_view line = text.substr(0, text.size() - (text.ends_with("\r\n") ? 2 : 1));
+        const std::string_view tail = line.substr(line.size() - std::min(line.size(), shortest_base64_line));
+        if (tail.size() < shortest_base64_line || tail.find_first_not_of(base64_alphabet) != std::string_view::npos) {
+            return text.size();
+        }
+    }
+    const std::size_t earliest = text.size() - std::min(text.size(), longest_form_ * longest_spelling);
+    std::size_t start = text.size();
+    const auto continues = [&](char byte) { return alphabet_[byte_of(byte)] || byte == '\n' || byte == '\r'; };
+    while (start > earliest && continues(text[start - 1])) --start;
+    return start;
+}
+
+std::size_t Screen::unsettled(std::string_view text) const {
+    if (forms_.empty()) return 0;
+    for (std::size_t start = trailing_word(text); start < text.size(); ++start) {
+        if (!starts_[byte_of(text[start])]) continue;
+        const std::string_view rest = text.substr(start);
+        for (const Form& form : forms_) {
+            const Progress progress = follow_form(rest, form.text.reveal().substr(0, telltale_length), form.wraps);
+            if (progress.matched == telltale_length || is_unfinished_escape(rest.substr(progress.used))) {
+                return rest.size();
+            }
+        }
+    }
+    return 0;
+}
+
+void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
+    piece.insert(0, held_);
+    screen_.mask(piece, found);
+    const std::size_t settled = piece.size() - (last ? 0 : screen_.unsettled(piece));
+    held_.assign(piece, settled);
+    piece.resize(settled);
+}
+
+}  // namespace cordon::proxy

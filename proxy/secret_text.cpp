@@ -1,0 +1,65 @@
+#include "proxy/secret_text.hpp"
+
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/url/decode_view.hpp>
+#include <cstring>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+// `fill` writes at most `room` bytes and returns their end.
+template <typename Fill>
+Secret build_secret(std::size_t room, Fill fill) {
+    std::vector<char> scratch(room + 1);
+    Secret secret(std::string_view(scratch.data(), fill(scratch.data())));
+    ::explicit_bzero(scratch.data(), scratch.size());
+    return secret;
+}
+
+}  // namespace
+
+Secret joined(std::initializer_list<std::string_view> pieces) {
+    std::size_t size = 0;
+    for (const std::string_view piece : pieces) size += piece.size();
+    return build_secret(size, [&](char* out) {
+        for (const std::string_view piece : pieces) out = std::ranges::copy(piece, out).out;
+        return out;
+    });
+}
+
+Secret base64(std::string_view bytes) {
+    return build_secret(bytes.size() / 3 * 4 + 4, [&](char* out) {
+        return out + EVP_EncodeBlock(reinterpret_cast<unsigned char*>(out),
+                                     reinterpret_cast<const unsigned char*>(bytes.data()),
+                                     static_cast<int>(bytes.size()));
+    });
+}
+
+Secret url_safe(std::string_view base64_text) {
+    return build_secret(base64_text.size(), [&](char* out) {
+        return std::ranges::transform(base64_text, out, [](char c) { return c == '+' ? '-' : c == '/' ? '_' : c; }).out;
+    });
+}
+
+Secret percent_decoded(std::string_view text) {
+    const auto encoded = boost::urls::make_pct_string_view(text);
+    if (!encoded) return {};
+    const boost::urls::decode_view decoded = **encoded;
+    return build_secret(text.size(), [&](char* out) { return std::copy(decoded.begin(), decoded.end(), out); });
+}
+
+Secret read_secret(int fd, std::size_t limit) {
+    return build_secret(limit + 1, [&](char* out) {
+        const char* end = out + limit + 1;
+        while (const ssize_t count = check(::read(fd, out, end - out), "cannot read a secret's file")) out += count;
+        return out;
+    });
+}
+
+}  // namespace cordon::proxy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/secret.hpp"
+#include "policy/routes.hpp"
+#include "proxy/proxy.hpp"
+#include "proxy/screen.hpp"
+
+namespace cordon::proxy {
+
+// One header that the proxy adds.
+struct Credential {
+    std::string name;  // its variable or file, for the audit
+    std::string header;
+    Secret value;
+};
+using Credentials = std::vector<Credential>;
+
+// Each name once, joined by ", ".
+std::string names_of(const Credentials& credentials);
+
+struct CompanyProxy {
+    policy::Origin origin;
+    Credentials credentials;
+    std::string exceptions;  // NO_PROXY
+};
+
+struct Upstreams::Settings {
+    policy::Services services;
+    Credentials model;
+    bool model_uses_oauth = false;
+    Credentials github;
+    Credentials git;
+    std::map<std::size_t, Credentials> rules;  // by the rule's place in the policy
+    std::optional<CompanyProxy> company_proxy;
+    std::string extra_roots;  // the text of SSL_CERT_FILE
+    Variables agent_variables;
+    Screen screen;
+};
+
+inline constexpr const char* system_roots = "/etc/ssl/certs";
+
+}  // namespace cordon::proxy

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "proxy/context.hpp"
+
+// What the proxy does with each kind of socket.
+namespace cordon::proxy {
+
+// HTTP or HTTPS from the agent, direct or through CONNECT.
+Task<> serve_web_client(Context& context, Fd socket);
+Task<> serve_forward(Context& context, Fd socket, const policy::Forward& forward);
+Task<> serve_dns(Context& context, Fd socket);
+// Stops the loop when the sandbox is gone.
+Task<> record_sightings(Context& context, Fd socket);
+
+}  // namespace cordon::proxy
