@@ -148,8 +148,10 @@ std::string filters_for(std::uint32_t architecture) {
 int main(int argc, char** argv) try {
     using cordon::supervisor::filters_for;
     if (argc != 2) cordon::fail("usage: compile_filters OUTPUT");
-    cordon::write_file(argv[1], "#if defined(__x86_64__)\n" + filters_for(SCMP_ARCH_X86_64) +
-                                    "#elif defined(__aarch64__)\n" + filters_for(SCMP_ARCH_AARCH64) +
+    // A test defines CORDON_ARM64_FILTERS to look at those on any machine.
+    cordon::write_file(argv[1], "#if defined(__aarch64__) || defined(CORDON_ARM64_FILTERS)\n" +
+                                    filters_for(SCMP_ARCH_AARCH64) + "#elif defined(__x86_64__)\n" +
+                                    filters_for(SCMP_ARCH_X86_64) +
                                     "#else\n#error cordon supports x86-64 and arm64\n#endif\n");
 } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());

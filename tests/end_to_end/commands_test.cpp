@@ -1,0 +1,78 @@
+#include <unistd.h>
+
+#include "tests/end_to_end/helpers.hpp"
+
+namespace cordon::test {
+namespace {
+
+class Commands : public AsEachCaller {};
+FOR_EACH_CALLER(Commands);
+
+TEST_P(Commands, AWrongCallIs125AndRunsNothing) {
+    scene.write("policy.json", "{\n  \"netwrok\": []\n}");
+    const std::vector<std::pair<Words, std::string>> mistakes{
+        {{"rnu", "--", "echo"}, "there is no command rnu"},
+        {{"run"}, "name a command"},
+        {{"run", "--mod", "fix", "--", "echo"}, "--mod"},
+        {{"run", "--mode", "fxi", "--", "echo"}, "fix"},
+        {{"run", "--timeout", "soon", "--", "echo"}, "--timeout"},
+        {{"run", "--read", "missing", "--", "echo"}, "missing"},
+        {{"run", "--policy", "policy.json", "--", "echo"},
+         R"(policy.json:2:3: unknown key "netwrok"; did you mean "network"?)"},
+    };
+    for (const auto& [words, complaint] : mistakes) {
+        const Finished run = scene.cordon(words);
+        EXPECT_EQ(run.status, 125) << complaint;
+        EXPECT_EQ(run.out, "");
+        EXPECT_THAT(run.err, HasSubstr(complaint));
+    }
+}
+
+TEST_P(Commands, TheCommandsOwnArgumentsAreLeftAlone) {
+    EXPECT_EQ(scene.cordon({"run", "--", "echo", "--mode", "[a,b]", "--", "", "x"}).out, "--mode [a,b] --  x\n");
+    EXPECT_EQ(scene.cordon({"run", "--env", "A=[1,2]", "echo", "--quiet", "--", "x"}).out, "--quiet -- x\n");
+}
+
+TEST_P(Commands, DoctorPassesAndNamesTokensWithoutShowingThem) {
+    scene.environment["CLAUDE_CODE_OAUTH_TOKEN"] = made_up_model_token;
+    const Finished doctor = scene.cordon({"doctor"});
+    EXPECT_EQ(doctor.status, 0) << doctor.out;
+    EXPECT_THAT(doctor.out, testing::AllOf(HasSubstr("ok    fix mode"), HasSubstr("in CLAUDE_CODE_OAUTH_TOKEN"),
+                                           Not(HasSubstr(made_up_model_token))));
+}
+
+TEST(CommandsWithoutRights, AContainersDefaultRightsGiveTheCureAndNoWeakerSandbox) {
+    SKIP_UNLESS_ROOT();
+    const Scene scene(Caller::root);
+    for (const std::string command : {"run -- echo ran", "doctor"}) {
+        const Finished run =
+            scene.try_shell("setpriv --bounding-set -sys_admin,-net_admin,-dac_read_search cordon " + command);
+        EXPECT_EQ(run.status, 125);
+        EXPECT_THAT(run.out, Not(HasSubstr("ran\n")));
+        EXPECT_THAT(run.out + run.err, HasSubstr("--cap-add SYS_ADMIN"));
+    }
+}
+
+TEST(CommandsWithoutRights, TheDocumentedRightsOfAContainerAreEnough) {
+    SKIP_UNLESS_ROOT();
+    const Scene scene(Caller::root);
+    const std::string dockers =
+        "+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+net_bind_service,+net_raw,+sys_chroot,+"
+        "mknod,+audit_write,+setfcap";
+    const Finished doctor = scene.try_shell("setpriv --bounding-set -all," + dockers +
+                                            ",+sys_admin,+net_admin,+dac_read_search cordon doctor");
+    EXPECT_EQ(doctor.status, 0) << doctor.out;
+}
+
+// The limit belongs to the test's own user namespace.
+TEST(CommandsWithoutRights, WithoutUserNamespacesTheCureIsSudo) {
+    const Scene scene(Caller::rootless);
+    EXPECT_EQ(scene.shell("unshare --map-root-user cordon run -- echo ran"), "ran\n");
+    const Finished run = scene.try_shell(
+        "unshare --map-root-user sh -c 'echo 0 > /proc/sys/user/max_user_namespaces; cordon run -- echo ran'");
+    EXPECT_EQ(run.status, 125);
+    EXPECT_THAT(run.err, HasSubstr("use --sudo"));
+}
+
+}  // namespace
+}  // namespace cordon::test

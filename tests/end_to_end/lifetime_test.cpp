@@ -1,0 +1,123 @@
+#include <csignal>
+
+#include "tests/end_to_end/helpers.hpp"
+
+namespace cordon::test {
+namespace {
+
+class Lifetime : public AsEachCaller {
+protected:
+    Lifetime() { scene.environment["CORDON_WORK_DIR"] = scene.top.path(); }
+
+    // The background process leaves the session and ignores what it can, and still ends by itself.
+    const std::string stubborn = R"(setsid bash -c 'trap "" INT TERM HUP; sleep 100; true' $0 >/dev/null 2>&1 & )";
+};
+FOR_EACH_CALLER(Lifetime);
+
+TEST_P(Lifetime, TheExitStatusIsTheCommandsOwn) {
+    EXPECT_EQ(scene.run({}, "exit 7").status, 7);
+    EXPECT_EQ(scene.run_json()["outcome"], "failed");
+    EXPECT_EQ(scene.run({}, "kill -KILL $$").status, 137);
+    EXPECT_EQ(scene.run_json()["outcome"], "signal");
+}
+
+TEST_P(Lifetime, StreamsPassByteForByteAndQuietAddsNothing) {
+    std::string bytes;
+    for (int index = 0; index < 3'000'000; ++index) bytes += static_cast<char>(index * 7 % 251);
+    const Finished run = scene.cordon({"run", "--quiet", "--", "tee", "/dev/stderr"}, bytes);
+    EXPECT_TRUE(run.out == bytes);
+    EXPECT_TRUE(run.err == bytes);
+}
+
+TEST_P(Lifetime, AReaderThatLeavesBreaksTheAgentsPipe) {
+    EXPECT_EQ(scene.shell("{ cordon run -- yes || echo $? > ../status; } | head -1; cat ../status"), "y\n141\n");
+}
+
+TEST_P(Lifetime, OutputThatCannotBeWrittenFailsTheRun) {
+    EXPECT_EQ(scene.try_shell("cordon run -- echo lost > /dev/full").status, 125);
+}
+
+TEST_P(Lifetime, TheTimeLimitHoldsAgainstAnAgentThatIgnoresSignalsAndAReaderThatStalls) {
+    const Finished run = scene.try_shell(
+        "mkfifo ../stalled; cordon run --timeout 0.5s -- bash -c 'trap \"\" TERM; while ((SECONDS < 100)); do echo x; "
+        "done' 1<> ../stalled");
+    EXPECT_EQ(run.status, 124);
+    EXPECT_THAT(run.err, HasSubstr("--timeout"));
+    EXPECT_EQ(scene.run_json()["outcome"], "timeout");
+}
+
+TEST_P(Lifetime, NothingOutlivesTheCommand) {
+    LiveRun run(scene, fix_mode, stubborn + "echo; read; true");
+    EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).size() >= 5; }));
+    EXPECT_EQ(run.finish().status, 0);
+    EXPECT_THAT(processes_marked(run.marker()), IsEmpty());
+}
+
+TEST_P(Lifetime, ASignalReachesTheAgentAndItsEditsAreSavedButNotApplied) {
+    LiveRun run(scene, fix_mode, "echo edit > file; trap 'echo caught; exit 0' INT; echo; sleep 100");
+    ASSERT_TRUE(eventually([&] { return scene.records("exec").size() == 2; }));
+    ::kill(run.pid(), SIGINT);
+    const Finished ended = run.finish();
+    EXPECT_EQ(ended.out, "caught\n");
+    EXPECT_EQ(ended.status, 130);
+    EXPECT_EQ(scene.run_json()["outcome"], "cancelled");
+    EXPECT_EQ(scene.shell("ls; cordon apply; cat file"), "edit\n");
+}
+
+TEST_P(Lifetime, CancellingEndsAnAgentThatIgnoresIt) {
+    LiveRun run(scene, fix_mode, stubborn + "trap '' INT TERM; echo; sleep 100");
+    ::kill(run.pid(), SIGINT);
+    EXPECT_EQ(run.finish().status, 130);
+    EXPECT_THAT(processes_marked(run.marker()), IsEmpty());
+    EXPECT_EQ(scene.records().back()["event"], "end");
+}
+
+TEST_P(Lifetime, KillingCordonEndsEverythingAndTheNextCommandClearsUp) {
+    LiveRun run(scene, fix_mode, stubborn + "echo edit > file; mkdir -p a/b; chmod 0 a; echo; sleep 100");
+    const std::string cgroup = "find /sys/fs/cgroup -name \"cordon-" +
+                               std::string(trim(scene.shell("ls ../cordon-*/"))) + "\" 2>/dev/null || true";
+    ::kill(run.pid(), SIGKILL);
+    run.finish();
+    EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty(); }));
+    EXPECT_EQ(scene.shell("ls -A; ls ../cordon-*/ | wc -l"), "1\n");
+    EXPECT_THAT(scene.cordon({"audit", "show"}).out, HasSubstr("ncomplete"));
+    EXPECT_EQ(scene.shell("ls ../cordon-*/; " + cgroup), "");
+}
+
+TEST_P(Lifetime, ALiveRunIsNotClearedByAnother) {
+    LiveRun run(scene, fix_mode, "echo edit > file; echo; read; true");
+    EXPECT_EQ(scene.run({}, "ls").out, "");
+    EXPECT_EQ(run.finish().status, 0);
+    EXPECT_EQ(scene.shell("cat file"), "edit\n");
+}
+
+TEST_P(Lifetime, TheRunStopsIfTheProxyOrInitDies) {
+    for (const bool proxy : {true, false}) {
+        LiveRun run(scene, fix_mode, "echo edit > file; echo; sleep 100; true");
+        ::kill(proxy ? run.proxy() : run.init(), SIGKILL);
+        const Finished ended = run.finish();
+        EXPECT_EQ(ended.status, 125);
+        EXPECT_THAT(ended.err, HasSubstr(proxy ? "the proxy died" : "init was killed"));
+        EXPECT_EQ(scene.cordon({"audit", "verify"}).status, 0);
+        EXPECT_THAT(scene.shell("ls; cat " + scene.run_folder() + "/changes.patch"), testing::StartsWith("diff --git"));
+    }
+}
+
+TEST_P(Lifetime, FailOnDenyTurnsARefusalInto123) {
+    EXPECT_EQ(scene.run({"--fail-on-deny"}, "cat /dev/null; true").status, 0);
+    EXPECT_EQ(scene.run({"--fail-on-deny"}, "uname; true").status, 123);
+    EXPECT_EQ(scene.run({}, "uname; true").status, 0);
+}
+
+TEST_P(Lifetime, UnderActionsWorkflowCommandsAreStoppedFirstAndOutputIsExact) {
+    const std::string script = "echo ::set-output name=x::y; echo ::error::z >&2";
+    EXPECT_THAT(scene.run({"--quiet"}, script).err, testing::StartsWith("::error"));
+    scene.environment["GITHUB_ACTIONS"] = "true";
+    const Finished run = scene.run({"--quiet"}, script);
+    EXPECT_EQ(run.out, "::set-output name=x::y\n");
+    EXPECT_THAT(run.err, testing::MatchesRegex("\n::stop-commands::[0-9a-f]{64}\n::error::z\n"));
+    EXPECT_NE(scene.run({"--quiet"}, script).err, run.err);
+}
+
+}  // namespace
+}  // namespace cordon::test

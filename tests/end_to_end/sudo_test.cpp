@@ -1,0 +1,92 @@
+#include "tests/support/sudo.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "tests/end_to_end/screen.hpp"
+#include "tests/support/scripted_model.hpp"
+
+namespace cordon::test {
+namespace {
+
+class Sudo : public testing::Test {
+protected:
+    void SetUp() override {
+        SKIP_UNLESS_ROOT();
+        sudoer.emplace(scene);
+        scene.shell("chmod 750 .. ~");
+    }
+
+    Scene scene{Caller::rootless};
+    std::optional<Sudoer> sudoer;
+};
+
+TEST_F(Sudo, TheRunKeepsTheCallersSettingsAndAllThatItWritesIsTheCallers) {
+    const ScriptedGitHub github(R"({"/repos/example/shop": {}})"_json);
+    scene.environment.insert({{"GH_TOKEN", made_up_github_token},
+                              {"GITHUB_API_URL", github.url()},
+                              {"GITHUB_REPOSITORY", "example/shop"},
+                              {"NOTE", "kept"}});
+    scene.shell("echo one > file; chmod 600 file");
+    const Finished run = scene.cordon({"run", "--sudo", "--mode", "fix", "--env", "NOTE", "--", "bash", "-c",
+                                       "cat >> file; mkdir new; echo x | tee new/file > $CORDON_OUTPUT/report; curl -s "
+                                       "$GITHUB_API_URL/repos/example/shop; "
+                                       "echo $NOTE $HOME $PATH $(wc -w < /proc/self/uid_map) $((UID > 60000))"},
+                                      "two\n");
+    EXPECT_EQ(run.out, "{}kept " + scene.home() + " " + scene.environment["PATH"] + " 3 1\n") << run.err;
+    EXPECT_EQ(github.requests().at(0)["headers"]["authorization"], "Bearer " + made_up_github_token);
+    EXPECT_EQ(scene.shell("cat file ~/.local/state/cordon/latest/output/report; stat -c %a file; find .. ! -user "
+                          "runner ! -name cordon -o -type d ! -user runner; rm -r ~/.local"),
+              "one\ntwo\nx\n600\n");
+    EXPECT_EQ(scene.run({"--sudo"}, "exit 9").status, 9);
+}
+
+TEST_F(Sudo, PlainSudoAlsoLeavesTheCallerItsFiles) {
+    EXPECT_EQ(scene.shell("sudo $(command -v cordon) run --mode fix -- touch file; stat -c %U file "
+                          "~/.local/state/cordon/latest/run.json"),
+              "runner\nrunner\n");
+}
+
+TEST_F(Sudo, NoTokenIsOnACommandLineAndTheRunEndsIfTheCallerDies) {
+    scene.environment["GH_TOKEN"] = made_up_github_token;
+    LiveRun run(scene, {"--sudo", "--allow-program", "sleep"}, "echo; sleep 100; true");
+    const auto processes = processes_marked(run.marker());
+    EXPECT_GE(processes.size(), 5);
+    for (const pid_t process : processes) {
+        EXPECT_THAT(read_file(fmt::format("/proc/{}/cmdline", process), 1 << 20), Not(HasSubstr(made_up_github_token)));
+    }
+    ::kill(run.pid(), SIGKILL);
+    run.finish();
+    EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty(); }));
+    EXPECT_EQ(scene.run_json()["outcome"], "cancelled");
+}
+
+TEST_F(Sudo, ASignalToTheCallerReachesTheAgent) {
+    LiveRun run(scene, {"--sudo", "--allow-program", "sleep"}, "trap 'exit 5' TERM; echo; sleep 100 & wait");
+    ::kill(run.pid(), SIGTERM);
+    EXPECT_EQ(run.finish().status, 5);
+}
+
+TEST_F(Sudo, TheTerminalWorksThroughIt) {
+    Screen screen(scene);
+    screen.type("cordon run --sudo -- bash -c 'test -t 0 && echo $((6*7)); read line; echo got-$line'\n");
+    screen.wait_for("42");
+    screen.type("\x1a");
+    screen.wait_for("Stopped");
+    screen.type("fg\n");
+    screen.wait_for("got-$line");
+    screen.type("keys\n");
+    screen.wait_for("got-keys");
+    screen.wait_for("ok (exit 0)");
+}
+
+TEST_F(Sudo, APasswordPromptIsAClearError) {
+    const Sudoer needs_password(scene, false);
+    const Finished run = scene.run({"--sudo"}, "echo ran");
+    EXPECT_EQ(run.status, 125);
+    EXPECT_THAT(run.err, HasSubstr("without a password"));
+}
+
+}  // namespace
+}  // namespace cordon::test

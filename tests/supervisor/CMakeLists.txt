@@ -1,0 +1,1 @@
+cordon_tests(supervisor cordon_supervisor)
