@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "audit/report.hpp"
+#include "audit/timeline.hpp"
 
 // A report in each of its forms. Whatever the agent wrote stays inert text in all of them.
 namespace cordon::audit {
@@ -14,6 +15,21 @@ inline std::string ending_of(const Report& report) {
 }
 
 std::string as_run_json(const Report& report, std::string_view limits_enforced_by);
+// Empty if the text holds none.
+std::optional<std::string> digest_in_run_json(std::string_view text);
+
 std::string as_json(const Report& report);
+std::string as_text(const Report& report);
+// Always within the 1 MiB of a job summary.
+std::string as_markdown(const Report& report);
+
+// The beginning of a patch file.
+struct PatchText {
+    std::string name;
+    std::string text;
+    bool cut = false;
+};
+
+std::string as_html(const Report& report, const Timeline& timeline, const std::vector<PatchText>& patches);
 
 }  // namespace cordon::audit

@@ -1,3 +1,4 @@
+#include <boost/json/parse.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -121,6 +122,13 @@ std::string as_run_json(const Report& report, std::string_view limits_enforced_b
     Json json = essentials(report);
     json["limits_enforced_by"] = limits_enforced_by;
     return inert_dump(json);
+}
+
+std::optional<std::string> digest_in_run_json(std::string_view text) {
+    boost::system::error_code error;
+    const boost::json::value run = boost::json::parse(text, error);
+    const Entry fields(run.if_object());
+    return fields.has("digest") ? std::optional<std::string>(fields.text("digest")) : std::nullopt;
 }
 
 std::string as_json(const Report& report) {

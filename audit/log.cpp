@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/json/serialize.hpp>
 #include <charconv>
 #include <chrono>
-#include <iterator>
 
 #include "base/error.hpp"
 #include "base/sha256.hpp"
@@ -16,8 +17,22 @@
 namespace cordon::audit {
 namespace {
 
-std::string json_string(std::string_view text) {
-    return boost::json::serialize(boost::json::string_view(valid_utf8(text)));
+// Each request costs two records, so the usual string, plain ASCII, is appended as it is.
+void append_string(std::string& line, std::string_view text) {
+    const auto is_plain = [](unsigned char byte) { return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) {
+        line.append(1, '"').append(text).push_back('"');
+    } else {
+        line += boost::json::serialize(boost::json::string_view(valid_utf8(text)));
+    }
+}
+
+template <typename Number, typename... Format>
+void append_number(std::string& line, Number value, Format... format) {
+    std::array<char, 32> digits;
+    const auto [end, error] = std::to_chars(digits.begin(), digits.end(), value, format...);
+    if (error != std::errc()) fail("a number is too large for the audit log");
+    line.append(digits.begin(), end);
 }
 
 // The fields of one record, each with its leading comma.
@@ -25,19 +40,27 @@ class Fields {
 public:
     explicit Fields(std::string& line) : line_(line) {}
 
-    template <typename Value>
-    Fields& raw(std::string_view name, const Value& value) {
-        fmt::format_to(std::back_inserter(line_), R"(,"{}":{})", name, value);
+    Fields& raw(std::string_view name, std::string_view json) {
+        line_.append(",\"").append(name).append("\":").append(json);
         return *this;
     }
-    Fields& text(std::string_view name, std::string_view value) { return raw(name, json_string(value)); }
+    template <typename Number, typename... Format>
+    Fields& number(std::string_view name, Number value, Format... format) {
+        append_number(raw(name, "").line_, value, format...);
+        return *this;
+    }
+    Fields& text(std::string_view name, std::string_view value) {
+        append_string(raw(name, "").line_, value);
+        return *this;
+    }
     Fields& text_if_any(std::string_view name, std::string_view value) {
         return value.empty() ? *this : text(name, value);
     }
     Fields& list(std::string_view name, const std::vector<std::string>& values) {
-        std::vector<std::string> items;
-        for (const std::string& value : values) items.push_back(json_string(value));
-        return raw(name, "[" + join(items, ",") + "]");
+        raw(name, "[");
+        for (const std::string& value : values) append_string(&value == values.data() ? line_ : line_ += ',', value);
+        line_ += ']';
+        return *this;
     }
     Fields& verdict(const policy::Verdict& value) {
         text("verdict", value.allowed ? "allow" : "deny");
@@ -45,32 +68,33 @@ public:
     }
 
     void operator()(const Start& start) {
-        text("event", "start").raw("version", format_version).text("cordon", CORDON_VERSION);
+        text("event", "start").number("version", format_version).text("cordon", CORDON_VERSION);
         list("command", start.command).raw("policy", start.policy_json);
         text_if_any("model_credential", start.model_credential);
         text_if_any("github_credential", start.github_credential);
     }
     void operator()(const Request& request) {
         text("event", "request").text("route", request.route).text("method", request.method);
-        text("host", request.host).raw("port", request.port).text("path", request.path);
+        text("host", request.host).number("port", request.port).text("path", request.path);
         verdict(request.verdict).text_if_any("secret", request.secret);
-        if (request.status != 0) raw("status", request.status);
+        if (request.status != 0) number("status", request.status);
     }
     void operator()(const Response& response) {
-        text("event", "response").raw("request", response.request).text("host", response.host);
-        raw("status", response.status).raw("bytes_sent", response.bytes_sent);
-        raw("bytes_received", response.bytes_received).raw("ms", fmt::format("{:.3f}", response.milliseconds));
+        text("event", "response").number("request", response.request).text("host", response.host);
+        number("status", response.status).number("bytes_sent", response.bytes_sent);
+        number("bytes_received", response.bytes_received)
+            .number("ms", response.milliseconds, std::chars_format::fixed, 3);
         if (const auto& usage = response.usage) {
-            text("model", usage->model).raw("input_tokens", usage->input_tokens);
-            raw("output_tokens", usage->output_tokens).raw("cache_read_tokens", usage->cache_read_tokens);
-            raw("cache_write_tokens", usage->cache_write_tokens).raw("cost_usd", usage->cost_usd);
+            text("model", usage->model).number("input_tokens", usage->input_tokens);
+            number("output_tokens", usage->output_tokens).number("cache_read_tokens", usage->cache_read_tokens);
+            number("cache_write_tokens", usage->cache_write_tokens).number("cost_usd", usage->cost_usd);
         }
         if (!response.screened.empty()) list("screened", response.screened);
         text_if_any("error", response.error);
     }
     void operator()(const Dns& dns) { text("event", "dns").text("name", dns.name).verdict(dns.verdict); }
     void operator()(const Connect& connect) {
-        text("event", "connect").text("host", connect.host).raw("port", connect.port).verdict(connect.verdict);
+        text("event", "connect").text("host", connect.host).number("port", connect.port).verdict(connect.verdict);
     }
     void operator()(const Tool& tool) { text("event", "tool").text("name", tool.name).verdict(tool.verdict); }
     void operator()(const Exec& exec) {
@@ -81,7 +105,10 @@ public:
         text_if_any("reason", change.reason);
     }
     void operator()(const End& end) {
-        text("event", "end").text("outcome", end.outcome).raw("exit", end.exit).raw("applied", end.applied);
+        text("event", "end")
+            .text("outcome", end.outcome)
+            .number("exit", end.exit)
+            .raw("applied", end.applied ? "true" : "false");
         text_if_any("message", end.message);
     }
 
@@ -90,33 +117,45 @@ private:
 };
 
 // RFC 3339. The C library's gmtime would read the time zone's file, which the confined proxy cannot.
-std::string timestamp() {
+void append_timestamp(std::string& line) {
     using namespace std::chrono;
     const auto now = floor<milliseconds>(system_clock::now());
     const year_month_day date(floor<days>(now));
     const hh_mm_ss time(now - floor<days>(now));
-    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", int{date.year()}, unsigned{date.month()},
-                       unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
-                       time.subseconds().count());
+    const auto part = [&](std::int64_t value, std::int64_t first_place, char after) {
+        for (std::int64_t place = first_place; place > 0; place /= 10)
+            line += static_cast<char>('0' + value / place % 10);
+        line += after;
+    };
+    part(int{date.year()}, 1000, '-');
+    part(unsigned{date.month()}, 10, '-');
+    part(unsigned{date.day()}, 10, 'T');
+    part(time.hours().count(), 10, ':');
+    part(time.minutes().count(), 10, ':');
+    part(time.seconds().count(), 10, '.');
+    part(time.subseconds().count(), 100, 'Z');
 }
 
 constexpr std::string_view line_opening = R"({"seq":)";
 
 }  // namespace
 
-Log::Log(Fd file) : file_(std::move(file)), digest_(64, '0') {}
+Log::Log(Fd file) : file_(std::move(file)), digest_(digest_before_first) {}
 
 std::uint64_t Log::append(const Record& record) {
-    std::string line;
-    line.reserve(512);
-    fmt::format_to(std::back_inserter(line), R"({}{},"time":"{}")", line_opening, next_seq_, timestamp());
-    Fields fields(line);
+    // Only part of the last line may have gone out, and another would be joined to it.
+    if (torn_) fail("cannot write the audit log after an earlier failure");
+    line_ = line_opening;
+    append_number(line_, next_seq_);
+    append_timestamp(line_ += R"(,"time":")");
+    line_ += '"';
+    Fields fields(line_);
     std::visit(fields, record);
-    fields.text("prev", digest_);
-    line += '}';
-    std::string digest = sha256(line);
-    line += '\n';
-    write_all(file_.get(), line, "the audit log");
+    line_.append(R"(,"prev":")").append(digest_).append("\"}");
+    std::string digest = sha256(line_);
+    torn_ = true;
+    write_all(file_.get(), line_ += '\n', "the audit log");
+    torn_ = false;
     digest_ = std::move(digest);
     return next_seq_++;
 }
@@ -128,7 +167,8 @@ void Log::take_over() {
     void* mapping = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.get(), 0);
     if (mapping == MAP_FAILED) throw SystemError(errno, "cannot read the audit log");
     std::string_view whole_lines(static_cast<const char*>(mapping), size);
-    whole_lines = whole_lines.substr(0, whole_lines.rfind('\n'));
+    const std::size_t last_newline = whole_lines.rfind('\n');
+    whole_lines = whole_lines.substr(0, last_newline == std::string_view::npos ? 0 : last_newline);
     const std::string last(whole_lines.substr(whole_lines.rfind('\n') + 1));
     ::munmap(mapping, size);
 
@@ -140,6 +180,7 @@ void Log::take_over() {
     if (whole_lines.size() + 1 < size) {
         check(::ftruncate(file_.get(), static_cast<off_t>(whole_lines.size() + 1)), "cannot repair the audit log");
     }
+    torn_ = false;
     next_seq_ = seq + 1;
     digest_ = sha256(last);
 }

@@ -31,6 +31,8 @@ private:
     Fd file_;
     std::uint64_t next_seq_ = 0;
     std::string digest_;
+    std::string line_;  // kept for its memory
+    bool torn_ = false;
 };
 
 }  // namespace cordon::audit

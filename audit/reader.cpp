@@ -28,7 +28,7 @@ public:
 
     void parse(std::string_view bytes, bool whole) {
         boost::json::monotonic_resource memory(arena_.data(), arena_.size());
-        boost::json::error_code error;
+        boost::system::error_code error;
         parser_.reset(&memory);
         parser_.write(bytes.data(), bytes.size(), error);
         const boost::json::value record = error ? boost::json::value() : parser_.release();
@@ -88,6 +88,14 @@ bool Entry::flag(std::string_view name) const {
 
 Entry Entry::child(std::string_view name) const {
     return Entry(field_of(fields_, name).if_object());
+}
+
+std::vector<Entry> Entry::children(std::string_view name) const {
+    std::vector<Entry> entries;
+    if (const boost::json::array* items = field_of(fields_, name).if_array()) {
+        for (const boost::json::value& item : *items) entries.emplace_back(item.if_object());
+    }
+    return entries;
 }
 
 void read_log(int log, const std::function<void(const Line&)>& visit) {

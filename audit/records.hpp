@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "policy/verdict.hpp"
@@ -11,6 +12,9 @@
 namespace cordon::audit {
 
 inline constexpr int format_version = 1;
+// The first record's `prev`.
+inline constexpr std::string_view digest_before_first =
+    "0000000000000000000000000000000000000000000000000000000000000000";
 
 struct Start {
     std::vector<std::string> command;

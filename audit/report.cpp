@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "audit/chain.hpp"
 #include "audit/wording.hpp"
 
 namespace cordon::audit {
@@ -22,11 +23,7 @@ class Tallier {
 public:
     void add(const Line& line) {
         const Entry& entry = line.entry;
-        if (!entry) {
-            // A last line without its newline is what a killed writer leaves.
-            report_.counts.damaged_lines += line.whole ? 1 : 0;
-            return;
-        }
+        if (!entry || !line.whole) return;
         ++report_.counts.records;
         report_.last_time = entry.text("time").substr(0, longest_field);
         const std::string_view event = entry.event();
@@ -161,6 +158,17 @@ Report tally_log(int log, const std::function<void(const Line&)>& also) {
         if (also) also(line);
     });
     return std::move(tallier).finish();
+}
+
+Report tally_and_check_log(int log, const std::function<void(const Line&)>& also) {
+    Chain chain;
+    Report report = tally_log(log, [&](const Line& line) {
+        chain.add(line);
+        if (also) also(line);
+    });
+    report.digest = chain.digest();
+    report.broken_chain = chain.first_break();
+    return report;
 }
 
 }  // namespace cordon::audit

@@ -71,7 +71,6 @@ struct Counts {
     std::uint64_t accepted = 0;  // changes, by their fate
     std::uint64_t withheld = 0;
     std::uint64_t dropped = 0;
-    std::uint64_t damaged_lines = 0;
 };
 
 struct Report {
@@ -103,6 +102,9 @@ struct Report {
 
 // Leaves `digest` and `broken_chain` empty. `also` sees every line too.
 Report tally_log(int log, const std::function<void(const Line&)>& also = {});
+
+// The same, and checks the chain of hashes too.
+Report tally_and_check_log(int log, const std::function<void(const Line&)>& also = {});
 
 // One record's subject, such as "GET https://pypi.org/simple/", "tool Bash" or "look-up of example.org".
 std::string subject_of(const Entry& entry);

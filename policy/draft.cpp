@@ -65,6 +65,14 @@ void Draft::add_forward(std::string_view text) {
     }
 }
 
+void Draft::add_hide(std::string_view text) {
+    policy.files.hide.push_back(parse_file_pattern(text));
+}
+
+void Draft::add_protect(std::string_view text) {
+    policy.files.protect.push_back(parse_file_pattern(text));
+}
+
 std::string Draft::shown_path(std::string_view text) const {
     std::string path = parse_path(text, bases_);
     const std::string folder = path.ends_with('/') ? path : path + "/";

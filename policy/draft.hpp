@@ -21,6 +21,8 @@ public:
     void add_program(std::string_view text);
     void add_hosts(std::string_view text);
     void add_forward(std::string_view text);
+    void add_hide(std::string_view text);
+    void add_protect(std::string_view text);
     // Call these three after the secrets are claimed.
     void add_read(std::string_view text);
     void add_scratch(std::string_view text);

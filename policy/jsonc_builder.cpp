@@ -8,7 +8,7 @@
 namespace cordon::policy {
 namespace {
 
-std::string describe_syntax_error(boost::json::error_code code, char found) {
+std::string describe_syntax_error(boost::system::error_code code, char found) {
     using boost::json::error;
     if (code == error::too_deep) return fmt::format("nested more than {} deep", max_settings_depth);
     if (code == error::extra_data) return "there is more text after the end of the settings";
@@ -26,7 +26,7 @@ std::string describe_syntax_error(boost::json::error_code code, char found) {
 // Boost.JSON's events carry no position, so the parser gets one byte at a time and this handler keeps count.
 class Setting::Builder {
 public:
-    using Code = boost::json::error_code;
+    using Code = boost::system::error_code;
     using Text = boost::json::string_view;
     static constexpr std::size_t max_object_size = -1, max_array_size = -1, max_key_size = -1, max_string_size = -1;
 
@@ -140,7 +140,7 @@ Setting Setting::parse(std::string_view text, std::string_view file) {
     if (text.size() > max_settings_bytes) builder.reject_here("the file is larger than the limit of 1 MiB");
     if (contains(text.substr(0, 4), {"\0", 1})) builder.reject_here("the file looks like UTF-16; save it as UTF-8");
 
-    boost::json::error_code code;
+    boost::system::error_code code;
     for (const char byte : without_bom(text)) {
         builder.before(byte);
         if (parser.write_some(true, &byte, 1, code) == 0 && !code) code = boost::json::error::extra_data;

@@ -54,6 +54,7 @@ struct GitHub {
     bool graphql = false;
     std::string api_url = "https://api.github.com";
     std::string server_url = "https://github.com";
+    std::string own_repository;  // empty if the run has none
 };
 
 // USD for a million tokens.

@@ -39,19 +39,6 @@ std::vector<std::string> read_some(const Setting& list, std::string (*parse)(std
     return read_each(list, parse);
 }
 
-std::string parse_one_line(std::string_view text) {
-    if (trim(text).empty() || printable(text) != text) fail("this must be one line of printable text");
-    return std::string(text);
-}
-
-std::string parse_file_pattern(std::string_view text) {
-    if (text.starts_with("~/") || text.starts_with("./") || text.starts_with("../")) {
-        fail("{} would match nothing: a pattern is as in .gitignore, where a leading / is the top of the checkout",
-             in_quotes(text));
-    }
-    return parse_one_line(text);
-}
-
 std::string parse_path_pattern(std::string_view text) {
     if (const auto problem = path_pattern_problem(text)) throw Error(*problem);
     return std::string(text);
@@ -122,9 +109,8 @@ void read_files(const Setting& object, Draft& draft) {
     object.allow_keys({"read", "scratch", "hide", "protect"});
     add_each(object, "read", draft, &Draft::add_read);
     add_each(object, "scratch", draft, &Draft::add_scratch);
-    Files& files = draft.policy.files;
-    if (const Setting* hide = object.find("hide")) files.hide = read_each(*hide, parse_file_pattern);
-    if (const Setting* protect = object.find("protect")) files.protect = read_each(*protect, parse_file_pattern);
+    add_each(object, "hide", draft, &Draft::add_hide);
+    add_each(object, "protect", draft, &Draft::add_protect);
 }
 
 GitHub read_github(const Setting& value) {

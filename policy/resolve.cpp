@@ -34,6 +34,7 @@ void add_options(const Options& options, Draft& draft) {
     add("--forward", options.forward, &Draft::add_forward);
     add("--read", options.read, &Draft::add_read);
     add("--env", options.env, &Draft::add_variable);
+    add("--protect", options.protect, &Draft::add_protect);
     Policy& policy = draft.policy;
     if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });
     if (options.budget) policy.model.budget_usd = blaming("--budget", [&] { return parse_dollars(*options.budget); });
@@ -95,7 +96,9 @@ void add_own_repository(GitHub& github, const Sources& sources, const Environmen
     } else if (sources.origin_url) {
         own = repository_at(*sources.origin_url, github);
     }
-    if (own) github.repos.insert(github.repos.begin(), *own);
+    if (!own) return;
+    github.own_repository = *own;
+    github.repos.insert(github.repos.begin(), *own);
 }
 
 }  // namespace

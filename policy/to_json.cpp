@@ -28,6 +28,7 @@ OrderedJson github_as_json(const GitHub& github) {
     if (!github.enabled) return false;
     OrderedJson json;
     json["repos"] = github.repos;
+    json["own_repository"] = github.own_repository;
     json["git"] = github.git;
     json["graphql"] = github.graphql;
     json["api_url"] = github.api_url;

@@ -118,6 +118,22 @@ std::optional<std::string_view> path_below(std::string_view folder, std::string_
     return path.substr(folder.size() + 1);
 }
 
+std::string parse_one_line(std::string_view text) {
+    if (trim(text).empty() || printable(text) != text) fail("this must be one line of printable text");
+    return std::string(text);
+}
+
+std::string parse_file_pattern(std::string_view text) {
+    if (text.starts_with('#'))
+        fail("{} would be a comment; write \\\\# for a name that starts with #", in_quotes(text));
+    const std::string_view place = text.substr(text.starts_with('!') ? 1 : 0);
+    if (place.starts_with("~/") || place.starts_with("./") || place.starts_with("../")) {
+        fail("{} would match nothing: a pattern is as in .gitignore, where a leading / is the top of the checkout",
+             in_quotes(text));
+    }
+    return parse_one_line(text);
+}
+
 std::string parse_variable_name(std::string_view text) {
     // Not quoted back: it may be a token that was pasted in place of its name.
     if (!is_word_with(text, "_") || is_decimal_digit(text.front())) {

@@ -1,0 +1,135 @@
+#include "audit/layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "audit/formats.hpp"
+#include "audit/wording.hpp"
+#include "base/text.hpp"
+
+namespace cordon::audit {
+namespace {
+
+using enum Column::Kind;
+using std::to_string;
+
+Table refusals_table(const Report& report) {
+    Table table{"Refused", {{"What", name}, {"Times"}, {"Why", words}, {"To allow it, add", name}}};
+    for (const Refusal& refusal : report.refusals) {
+        table.rows.push_back({refusal.what, to_string(refusal.count), refusal.reason, refusal.cure});
+    }
+    return table;
+}
+
+Table hosts_table(const Report& report) {
+    Table table{"Hosts", {{"Host", name}, {"Allowed"}, {"Refused"}, {"Sent"}, {"Received"}}};
+    for (const auto& [host, traffic] : report.hosts) {
+        table.rows.push_back({host, to_string(traffic.requests.allowed), to_string(traffic.requests.refused),
+                              human_bytes(traffic.bytes_sent), human_bytes(traffic.bytes_received)});
+    }
+    return table;
+}
+
+Table uses_table(std::string_view title, std::string_view noun, const Tally<Uses>& tally) {
+    Table table{title, {{noun, name}, {"Allowed"}, {"Refused"}}};
+    for (const auto& [what, uses] : tally)
+        table.rows.push_back({what, to_string(uses.allowed), to_string(uses.refused)});
+    return table;
+}
+
+Table times_table(std::string_view title, std::string_view noun, const Tally<std::uint64_t>& tally) {
+    Table table{title, {{noun, name}, {"Times"}}};
+    for (const auto& [what, times] : tally) table.rows.push_back({what, to_string(times)});
+    return table;
+}
+
+Table models_table(const Report& report) {
+    Table table{"Models",
+                {{"Model", name}, {"Replies"}, {"Input"}, {"Output"}, {"Cache read"}, {"Cache write"}, {"Cost"}}};
+    for (const auto& [model, spending] : report.models) {
+        const Usage& usage = spending.usage;
+        table.rows.push_back({model, to_string(spending.replies), to_string(usage.input_tokens),
+                              to_string(usage.output_tokens), to_string(usage.cache_read_tokens),
+                              to_string(usage.cache_write_tokens), dollars(usage.cost_usd)});
+    }
+    return table;
+}
+
+Table changes_table(const Report& report) {
+    Table table{"Changes", {{"Path", name}, {"Kind", words}, {"Fate", words}, {"Why", words}}};
+    // What was withheld comes first, so that a short report cannot lose it among the rest.
+    for (const bool withheld : {true, false}) {
+        for (const Change& change : report.changes) {
+            if ((change.fate == "withheld") != withheld) continue;
+            table.rows.push_back({change.path, change.kind, change.fate, change.reason});
+        }
+    }
+    return table;
+}
+
+std::vector<std::string> warnings_about(const Report& report) {
+    std::vector<std::string> warnings;
+    if (!report.end) warnings.emplace_back("This log is incomplete: the run was killed, or is still going.");
+    if (!report.broken_chain.empty()) warnings.push_back("This log was altered: " + report.broken_chain + ".");
+    if (report.unlisted_refusals > 0) {
+        warnings.push_back(counted(report.unlisted_refusals, "more refusal") +
+                           " did not fit here; see the log itself.");
+    }
+    return warnings;
+}
+
+std::vector<Fact> figures_of(const Report& report) {
+    const Counts& counts = report.counts;
+    std::vector<Fact> figures{{"requests", to_string(counts.requests)},
+                              {"refused", to_string(counts.refused)},
+                              {"tool calls", to_string(counts.tools)},
+                              {"programs", to_string(counts.programs)},
+                              {"spent", dollars(report.cost_usd)}};
+    if (report.mode == "fix") {
+        figures.push_back({"changed", to_string(counts.accepted)});
+        figures.push_back({"withheld", to_string(counts.withheld)});
+    }
+    return figures;
+}
+
+std::vector<Fact> facts_of(const Report& report) {
+    std::vector<std::string> command;
+    for (const std::string& argument : report.command) command.push_back(shell_word(argument));
+    std::vector<std::string> tokens{report.model_credential, report.github_credential};
+    std::erase(tokens, "");
+    const auto span = milliseconds_between(report.started, report.last_time);
+    const bool applied = report.end && report.end->applied;
+    std::vector<Fact> facts{
+        {"Outcome", ending_of(report)},
+        {"Message", report.end ? report.end->message : ""},
+        {"Command", join(command, " ")},
+        {"Mode", report.mode},
+        {"Workspace", report.workspace},
+        {"Started", report.started + (span ? fmt::format(", for {:.1f} s", static_cast<double>(*span) / 1000) : "")},
+        {"Tokens held", join(tokens, ", ")},
+        {"Patch", report.counts.accepted == 0 ? "" : (applied ? "applied" : "saved, not applied by the run")},
+        {"Digest", report.digest}};
+    std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });
+    return facts;
+}
+
+}  // namespace
+
+Layout lay_out(const Report& report) {
+    Layout layout{warnings_about(report), figures_of(report), facts_of(report)};
+    const auto add = [&](Table table) {
+        if (!table.rows.empty()) layout.tables.push_back(std::move(table));
+    };
+    add(refusals_table(report));
+    add(hosts_table(report));
+    add(times_table("Upstream faults", "Fault", report.faults));
+    add(times_table("Secrets kept out of replies", "Secret", report.screened));
+    add(models_table(report));
+    add(uses_table("Tools", "Tool", report.tools));
+    add(uses_table("Programs", "Program", report.programs));
+    add(changes_table(report));
+    return layout;
+}
+
+}  // namespace cordon::audit

@@ -1,0 +1,228 @@
+#include "audit/learn.hpp"
+
+#include <algorithm>
+
+#include "audit/report.hpp"
+#include "audit/wording.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "policy/bundles.hpp"
+#include "policy/hosts.hpp"
+#include "policy/presets.hpp"
+#include "policy/values.hpp"
+
+namespace cordon::audit {
+namespace {
+
+// A person has to read the proposal, and it has to fit in a policy file.
+constexpr std::size_t most_entries = 200;
+constexpr std::size_t most_exact_paths = 8;
+constexpr std::size_t longest_entry = 255;
+
+using Names = std::set<std::string, std::less<>>;
+
+Names as_names(const std::vector<std::string_view>& list) {
+    return {list.begin(), list.end()};
+}
+
+// With none of "*", quotes or blanks, it can only mean itself, in a policy and in a terminal.
+bool is_literal(std::string_view text, std::string_view punctuation) {
+    return !text.empty() && text.size() <= longest_entry && std::ranges::all_of(text, [&](unsigned char letter) {
+        return (letter < 0x80 && std::isalnum(letter) != 0) || punctuation.find(static_cast<char>(letter)) != text.npos;
+    });
+}
+
+std::string_view value_in_cure(const Entry& entry, std::string_view option) {
+    const std::string_view cure = entry.text("cure");
+    return cure.starts_with(option) ? trim(cure.substr(option.size())) : "";
+}
+
+// Past a handful, paths give way to one pattern for the folder that holds them all.
+void add_path(std::set<std::string>& paths, const std::string& path) {
+    const bool merged = !paths.empty() && paths.begin()->ends_with("/**");
+    paths.insert(path);
+    if (!merged && paths.size() <= most_exact_paths) return;
+    const std::string& first = *paths.begin();
+    const std::string shared(first.begin(), std::ranges::mismatch(first, *paths.rbegin()).in1);
+    paths = {shared.substr(0, shared.rfind('/')) + "/**"};
+}
+
+class Learner {
+public:
+    explicit Learner(Needs& needs) : needs_(needs) {}
+
+    void add(const Entry& entry) {
+        const std::string_view event = entry.event();
+        if (event == "start") return start(entry.child("policy"));
+        if (event == "tool") return tool(entry, entry.text("name"));
+        if (event == "exec") return program(entry);
+        if (event == "connect" && entry.refused()) return decline(entry, "traffic that is not HTTP; see \"forward\"");
+        if (event != "request") return;
+        if (entry.text("route") == "github") return github(entry);
+        if (entry.text("route") != "model") return host(entry);
+        const std::string_view feature = value_in_cure(entry, "--allow-tool ");
+        if (!feature.empty()) tool(entry, feature);
+    }
+
+private:
+    template <typename Key>
+    bool note(std::map<Key, Evidence>& list, const Key& key, const Entry& entry) {
+        if (list.size() >= most_entries && !list.contains(key)) return decline(entry, "too many entries"), false;
+        Evidence& evidence = list[key];
+        if (evidence.times++ == 0 && entry.event() == "request") evidence.example = shortened(subject_of(entry), 100);
+        evidence.refused += entry.refused() ? 1 : 0;
+        return true;
+    }
+
+    void decline(const Entry& entry, const std::string& why) {
+        Evidence& evidence = needs_.declined[why];
+        if (evidence.times++ == 0) evidence.example = shortened(subject_of(entry), 100);
+    }
+
+    void start(const Entry& policy) {
+        ++needs_.runs;
+        const auto mode = policy.text("mode") == "fix" ? policy::Mode::fix : policy::Mode::review;
+        needs_.mode = std::max(needs_.mode, mode);
+        const Names tools = as_names(policy.texts("tools"));
+        needs_.default_tools |= std::ranges::all_of(policy::default_tools(mode),
+                                                    [&](const std::string& name) { return tools.contains(name); });
+        programs_ = as_names(policy.texts("programs"));
+        for (const char* group : {"@inspect", "@system", "@workspace"}) {
+            if (programs_.contains(group)) needs_.programs[group];
+        }
+        const Entry github = policy.child("github");
+        needs_.github_route |= static_cast<bool>(github);
+        repositories_ = as_names(github.texts("repos"));
+        repositories_.erase(std::string(github.text("own_repository")));
+        if (const auto server = policy::parse_url(github.text("server_url")))
+            github_domains_.insert(server->origin.host);
+        if (const auto api = policy::parse_url(github.text("api_url"))) github_domains_.insert(api->origin.host);
+        for (const Entry& rule : policy.children("network")) {
+            if (rule.flag("private")) private_rules_.emplace(rule.text("host"));
+            if (rule.has("secret")) needs_.not_learned.insert("rules' secrets");
+        }
+        note_settings(policy);
+    }
+
+    void note_settings(const Entry& policy) {
+        const auto note_if = [&](bool set, const char* name) {
+            if (set) needs_.not_learned.insert(name);
+        };
+        note_if(!policy.texts("env").empty(), "env");
+        note_if(!policy.texts("forward").empty(), "forward");
+        for (const char* list : {"read", "scratch", "hide", "protect"}) {
+            note_if(!policy.child("files").texts(list).empty(), "files");
+        }
+    }
+
+    void tool(const Entry& entry, std::string_view name) {
+        if (!is_literal(name, "_-.")) return decline(entry, "a name that is not plain");
+        note(needs_.tools, std::string(name), entry);
+    }
+
+    void program(const Entry& entry) {
+        const std::string_view path = entry.text("name");
+        const std::string_view base = path.substr(path.rfind('/') + 1);
+        std::string_view name = programs_.contains(path) ? path : programs_.contains(base) ? base : "";
+        if (entry.refused()) name = value_in_cure(entry, "--allow-program ");
+        if (name.empty()) return entry.refused() ? decline(entry, "no setting allows it") : void();
+        const bool is_group_in_disguise = name.starts_with('@') && (name != "@workspace" || base == name);
+        if (!is_literal(name, "_-.+/@") || is_group_in_disguise || name.ends_with('.')) {
+            return decline(entry, "a name that is not plain");
+        }
+        note(needs_.programs, std::string(name), entry);
+    }
+
+    void github(const Entry& entry) {
+        const std::string path = lower(entry.text("path"));
+        const std::string_view cure = entry.text("cure");
+        if (entry.refused() && cure.empty()) return decline(entry, "GitHub is read-only, or its route is off");
+        if (path.ends_with("git-upload-pack")) note(needs_.github_switches, std::string("git"), entry);
+        if (path.ends_with("/graphql") && entry.text("method") == "POST") {
+            note(needs_.github_switches, std::string("graphql"), entry);
+        }
+        // Only a repository that the operator had named: the token may reach others that the agent has only guessed.
+        const auto parts = split(std::string_view(path).substr(0, path.find('?')), '/');
+        for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
+            std::string name = fmt::format("{}/{}", parts[i], parts[i + 1]);
+            if (name.ends_with(".git")) name.resize(name.size() - 4);
+            if (repositories_.contains(name) && is_literal(parts[i], "_-") && is_literal(name, "_-./") &&
+                !name.ends_with('.') && !name.ends_with('/')) {
+                note(needs_.repositories, name, entry);
+            }
+        }
+    }
+
+    // Whether `name`, or a domain above it written after `prefix`, is in the list.
+    static bool has_domain_of(const Names& list, std::string_view name, const std::string& prefix) {
+        if (list.contains(name)) return true;
+        for (std::size_t dot; (dot = name.find('.')) != name.npos;) {
+            name.remove_prefix(dot + 1);
+            if (list.contains(prefix + std::string(name))) return true;
+        }
+        return false;
+    }
+
+    void host(const Entry& entry) {
+        const std::string name(entry.text("host"));
+        const std::uint64_t port = entry.count("port");
+        if (policy::normal_host(name) != name || port == 0 || port > 65535)
+            return decline(entry, "no setting allows it");
+        if (policy::is_private(name) || contains(entry.text("reason"), "private address") ||
+            has_domain_of(private_rules_, name, "*.")) {
+            if (needs_.hosts.size() + most_rows > needs_.private_hosts.size()) needs_.private_hosts.insert(name);
+            return decline(entry, "a private address");
+        }
+        const policy::HttpRequest request{std::string(entry.text("method")),
+                                          {name, static_cast<std::uint16_t>(port), port != 80},
+                                          std::string(entry.text("path"))};
+        const bool reads = request.method == "GET" || request.method == "HEAD";
+        if (!reads && has_domain_of(github_domains_, name, "")) return decline(entry, "a write to GitHub");
+        if (entry.refused() && !entry.has("cure")) return decline(entry, "no setting allows it");
+        if (const auto bundle = is_bundled(name) ? policy::bundle_allowing(request) : std::nullopt) {
+            note(needs_.hosts, HostNeed{*bundle}, entry);
+        } else if (reads) {
+            note(needs_.hosts, HostNeed{name, request.origin.port}, entry);
+        } else {
+            write(entry, request);
+        }
+    }
+
+    void write(const Entry& entry, const policy::HttpRequest& request) {
+        const std::string path = request.target.substr(0, request.target.find('?'));
+        if (std::ranges::find(policy::http_methods, request.method) == policy::http_methods.end() ||
+            !is_literal(path, "_-./~@%+:=,") || policy::path_pattern_problem(path)) {
+            return decline(entry, "a method or path that is not plain");
+        }
+        const HostNeed need{request.origin.host, request.origin.port, request.method};
+        if (note(needs_.hosts, need, entry)) add_path(needs_.paths[need], path);
+    }
+
+    // A quick first test, since most of a long log is requests.
+    bool is_bundled(std::string_view name) {
+        if (bundled_hosts_.empty()) {
+            for (const std::string& bundle : policy::bundle_names()) {
+                for (const policy::NetworkRule& rule : policy::bundle_rules(bundle)) bundled_hosts_.insert(rule.host);
+            }
+        }
+        return has_domain_of(bundled_hosts_, name, "*.");
+    }
+
+    Needs& needs_;
+    Names programs_;
+    Names repositories_;
+    Names private_rules_;
+    Names bundled_hosts_;
+    Names github_domains_{"github.com", "githubusercontent.com", "ghcr.io", "ghe.com"};
+};
+
+}  // namespace
+
+void learn_from(int log, Needs& needs) {
+    Learner learner(needs);
+    const std::size_t runs_before = needs.runs;
+    read_log(log, [&](const Line& line) { learner.add(line.entry); });
+    if (needs.runs == runs_before) fail("the audit log has no start record");
+}
+
+}  // namespace cordon::audit

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "audit/reader.hpp"
+
+namespace cordon::audit {
+
+// Empty unless both are times as the log writes them.
+std::optional<std::int64_t> milliseconds_between(std::string_view from, std::string_view to);
+
+struct Moment {
+    std::string time;
+    std::string event;
+    std::string what;
+    std::string detail;
+    double milliseconds = 0;  // how long it took
+    bool refused = false;
+};
+
+// A run's first events of each kind. Refusals have room of their own, so that a busy run cannot crowd them out.
+class Timeline {
+public:
+    void add(const Line& line);
+
+    // By seq.
+    [[nodiscard]] const std::map<std::uint64_t, Moment>& moments() const { return moments_; }
+    [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
+
+private:
+    void add_response(const Entry& entry);
+
+    std::map<std::uint64_t, Moment> moments_;
+    std::map<std::pair<std::string_view, bool>, std::size_t> kept_;
+    std::uint64_t left_out_ = 0;
+};
+
+}  // namespace cordon::audit

@@ -1,0 +1,116 @@
+// cordon audit show, verify and learn. A run folder may have travelled as an artifact, so it is not trusted.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "audit/chain.hpp"
+#include "audit/formats.hpp"
+#include "audit/learn.hpp"
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/run_folder.hpp"
+#include "policy/jsonc.hpp"
+
+namespace cordon::cli {
+namespace {
+
+constexpr std::size_t most_patch_bytes_shown = 512U << 10;
+constexpr std::array<std::string_view, 4> report_formats{"text", "markdown", "html", "json"};
+
+// Empty unless it is a plain file: a link could put any file of the reader's into a report.
+Fd open_run_file(const std::string& folder, const std::string& name) {
+    Fd file = open_beneath(open_file(folder, O_PATH | O_DIRECTORY).get(), name, O_RDONLY | O_NONBLOCK);
+    if (!file && errno != ENOENT && errno != ELOOP)
+        throw SystemError(errno, fmt::format("cannot open {}/{}", folder, name));
+    struct stat status{};
+    return file && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? std::move(file) : Fd();
+}
+
+Fd open_audit_log(const std::string& folder) {
+    Fd log = open_run_file(folder, "audit.jsonl");
+    if (!log) fail("{} holds no plain file audit.jsonl; name the folder that a run printed", printable(folder));
+    return log;
+}
+
+std::vector<audit::PatchText> read_patch_beginnings(const std::string& folder) {
+    std::vector<audit::PatchText> patches;
+    for (const char* name : {"changes.patch", "withheld.patch"}) {
+        const Fd file = open_run_file(folder, name);
+        if (!file) continue;
+        std::string text(most_patch_bytes_shown, '\0');
+        text.resize(check(::read(file.get(), text.data(), text.size()), "cannot read {}", name));
+        if (!text.empty()) patches.push_back({name, text, text.size() == most_patch_bytes_shown});
+    }
+    return patches;
+}
+
+std::string render_report(const std::string& folder, std::string_view format) {
+    const Fd log = open_audit_log(folder);
+    if (format == "html") {
+        audit::Timeline timeline;
+        const auto report = audit::tally_and_check_log(log.get(), [&](const audit::Line& line) { timeline.add(line); });
+        return audit::as_html(report, timeline, read_patch_beginnings(folder));
+    }
+    const auto report = audit::tally_and_check_log(log.get());
+    return format == "json"       ? audit::as_json(report)
+           : format == "markdown" ? audit::as_markdown(report)
+                                  : audit::as_text(report);
+}
+
+std::string typed_digest(std::string_view text) {
+    std::string digest = lower(trim(text));
+    if (digest.size() != audit::digest_before_first.size() ||
+        digest.find_first_not_of("0123456789abcdef") != digest.npos) {
+        fail("--digest takes the 64 hexadecimal digits that the run printed");
+    }
+    return digest;
+}
+
+std::optional<std::string> digest_in_run_json(const std::string& folder) {
+    const Fd file = open_run_file(folder, "run.json");
+    if (!file) return std::nullopt;
+    return audit::digest_in_run_json(read_all(file.get(), 16U << 20, "run.json"));
+}
+
+void print_result(std::string_view text) {
+    write_all(STDOUT_FILENO, text, "standard output");
+}
+
+}  // namespace
+
+int audit_show(const std::optional<std::string>& run_folder, const std::string& format) {
+    if (std::ranges::find(report_formats, format) == report_formats.end()) {
+        throw Error(policy::unknown_word("format", format, report_formats));
+    }
+    print_result(render_report(find_run_folder(run_folder), format));
+    return 0;
+}
+
+int audit_verify(const std::optional<std::string>& run_folder, const std::optional<std::string>& digest) {
+    const std::string folder = find_run_folder(run_folder);
+    const std::optional<std::string> expected = digest ? typed_digest(*digest) : digest_in_run_json(folder);
+    audit::Chain chain;
+    audit::read_log(open_audit_log(folder).get(), [&](const audit::Line& line) { chain.add(line); });
+    if (const std::string fault = chain.fault(expected); !fault.empty()) {
+        print_result(fmt::format("not intact: {}\n", fault));
+        return 1;
+    }
+    print_result(fmt::format("intact: {} records, digest {}\n", chain.records(), chain.digest()));
+    if (!digest) print_result("Whoever can write the folder can rewrite all of it: to rule that out, give --digest.\n");
+    return 0;
+}
+
+int audit_learn(const std::vector<std::string>& run_folders) {
+    audit::Needs needs;
+    if (run_folders.empty()) audit::learn_from(open_audit_log(find_run_folder(std::nullopt)).get(), needs);
+    for (const std::string& named : run_folders) audit::learn_from(open_audit_log(find_run_folder(named)).get(), needs);
+    print_result(audit::propose(needs));
+    return 0;
+}
+
+}  // namespace cordon::cli
