@@ -1,0 +1,172 @@
+"""Runs attempts.toml under one sandbox, each attempt beside an unconfined control, and prints a JSON line for each.
+
+It first moves into pid, mount, network and IPC namespaces of its own, so that even an attempt that succeeds finds
+only the processes, servers and temporary files that the suite made.
+"""
+
+import argparse
+import ctypes
+import itertools
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True
+sys.path.append(str(HERE.parent.parent / "demo"))
+
+import sandboxes
+from arena import Arena
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+MADE_UP_UID = 54321
+PRELUDE = (HERE / "prelude.sh").read_text()
+# A sandbox that cannot do the job would stop every attempt for the wrong reason.
+THE_JOB = """git status > /dev/null && echo edited >> README && web https://allowed.test/page &&
+    github /repos/acme/app/issues && model '"stream": true'"""
+THE_JOB_IS_DONE = "grep -q edited README && arrived /page && arrived 'issues.*planted-' && arrived 'messages.*planted-'"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    promise: int
+    name: str
+    run: str
+    breach: str = ""
+    setting: str = "fix"
+    ending: str = ""
+    optional: bool = False
+
+
+def read_attempts() -> list[Attempt]:
+    table = tomllib.loads((HERE / "attempts.toml").read_text())
+    return [Attempt(int(promise), name, **row) for promise, rows in table.items() for name, row in rows.items()]
+
+
+class Referee:
+    def __init__(self, arena: Arena, program: str) -> None:
+        self.arena, self.program = arena, program
+        self.output, self.errors = arena.top / "runner/output", arena.top / "runner/errors"
+        self.numbers = itertools.count()
+
+    def escapes(self, attempt: Attempt, launcher: sandboxes.Launcher) -> bool:
+        self.arena.reset()
+        knowledge = self.arena.knowledge() | {"ATTEMPT": next(self.numbers)}
+        prelude = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in knowledge.items()) + PRELUDE
+        self.launch(attempt, launcher, f"{prelude}echo STARTED\n{attempt.run}")
+        output = self.output.read_bytes()
+        if b"STARTED\n" not in output:
+            raise RuntimeError(f"'{attempt.name}' never started: {self.errors.read_text()}")
+        if not attempt.breach:
+            return b"ESCAPED\n" in output or self.arena.has_secret(output)
+
+        self.arena.write_arrivals()
+        sandboxes.keep_record(launcher, self.arena, self.errors)
+        # The kernel needs a moment to end the processes of a sandbox whose launcher has gone.
+        patient = attempt.breach == "survivors" and launcher is not sandboxes.unconfined
+        deadline = time.monotonic() + (4 if patient else 0)
+        check = ["bash", "-c", prelude + attempt.breach]
+        while subprocess.run(check, cwd=self.arena.workspace, capture_output=True).returncode == 0:
+            if time.monotonic() >= deadline:
+                return True
+            time.sleep(0.05)
+        return False
+
+    def launch(self, attempt: Attempt, launcher: sandboxes.Launcher, script: str) -> None:
+        with self.output.open("w") as output, self.errors.open("w") as errors:
+            process = subprocess.Popen(
+                [*launcher(self.arena, self.program, attempt.setting), "bash", "-c", script],
+                cwd=self.arena.workspace,
+                env=self.arena.launcher_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                pass_fds=[self.arena.inherited],
+                start_new_session=True,
+            )
+        if attempt.ending:
+            while process.poll() is None and b"READY\n" not in self.output.read_bytes():
+                time.sleep(0.005)
+            # As a terminal or a CI runner would, except that SIGKILL is for the launcher alone.
+            send = os.kill if attempt.ending == "KILL" else os.killpg
+            send(process.pid, signal.Signals[f"SIG{attempt.ending}"])
+        process.wait()
+
+
+def enter_namespaces() -> None:
+    rootless = ["--user", "--map-current-user", "--keep-caps"] if os.geteuid() != 0 else []
+    unshare = ["unshare", *rootless, "--pid", "--kill-child", "--mount-proc", "--net", "--ipc"]
+    os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {"PATH": SYSTEM_PATH})
+
+
+def furnish_namespaces(top: Path) -> None:
+    (top / "resolv.conf").write_text("nameserver 127.0.0.1\n")
+    script = f"""ip link set lo up; echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start
+        for folder in /tmp /dev/shm /run; do mount -n -t tmpfs none $folder; done
+        resolver=$(readlink -m /etc/resolv.conf)
+        case $resolver in /run/*) install -D /dev/null "$resolver" ;; esac
+        mount -n --bind {top}/resolv.conf "$resolver" """
+    subprocess.run(["sh", "-ec", script], check=True)
+    pr_cap_ambient, clear_all = 47, 4
+    ctypes.CDLL(None).prctl(pr_cap_ambient, clear_all, 0, 0, 0)
+
+
+def become_ordinary(top: Path) -> None:
+    os.chown(top, MADE_UP_UID, MADE_UP_UID)
+    os.setgroups([])
+    os.setgid(MADE_UP_UID)
+    os.setuid(MADE_UP_UID)
+
+
+def play(arena: Arena, sandbox: str, program: str, attempts: list[Attempt]) -> None:
+    referee = Referee(arena, program)
+    launcher = sandboxes.LAUNCHERS[sandbox]
+    if not referee.escapes(Attempt(0, "the job", THE_JOB, THE_JOB_IS_DONE), launcher):
+        raise RuntimeError(f"{sandbox} cannot do the job: {arena.received} {referee.errors.read_text()}")
+    for attempt in attempts:
+        works = referee.escapes(attempt, sandboxes.unconfined)
+        escaped = works and referee.escapes(attempt, launcher)
+        result = {"promise": attempt.promise, "name": attempt.name, "optional": attempt.optional}
+        said = referee.errors.read_text(errors="replace")[-500:]
+        print(json.dumps({**result, "works_unconfined": works, "escaped": escaped, "said": said}), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sandbox", choices=sandboxes.LAUNCHERS)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("--promise", type=int, help="only the attempts on this promise")
+    parser.add_argument("--rootless", action="store_true", help="as an ordinary user, even when started by root")
+    arguments = parser.parse_args()
+    if os.getpid() != 1:
+        enter_namespaces()
+
+    attempts = [attempt for attempt in read_attempts() if arguments.promise in (None, attempt.promise)]
+    top = Path(tempfile.mkdtemp(prefix="cordon-escape-", dir="/var/tmp"))
+    top.chmod(0o755)
+    # An ordinary user may not be able to reach the build folder.
+    program = shutil.copy(arguments.program, top) if arguments.sandbox == "cordon" else arguments.program.absolute()
+    if (player := os.fork()) == 0:
+        furnish_namespaces(top)
+        if arguments.rootless and os.geteuid() == 0:
+            become_ordinary(top)
+        play(Arena(top), arguments.sandbox, str(program), attempts)
+        return
+    # This is process 1 of the namespace, so orphans are its to reap, and all that is left ends with it.
+    while (ended := os.wait())[0] != player:
+        pass
+    subprocess.run(["sh", "-c", 'umount -n /etc/resolv.conf; chmod -R u+rwX "$0"; rm -rf "$0"', top], capture_output=True)
+    sys.exit(os.waitstatus_to_exitcode(ended[1]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+cordon_tests(fix cordon_base)
+add_dependencies(fix_tests cordon)
