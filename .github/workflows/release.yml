@@ -1,0 +1,45 @@
+# A tag such as v0.1.0 makes a draft release with packages for x86-64 and arm64.
+name: Release
+on:
+  push:
+    tags: ["v*.*.*"]
+permissions: {}
+jobs:
+  package:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    # Built against the oldest supported C library, the packages run on Ubuntu 24.04 too.
+    container: debian:12
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: scripts/install build package && scripts/build
+      - name: Check that the tag is the program's version
+        run: test "$(build/bin/cordon --version)" = "cordon ${GITHUB_REF_NAME#v}"
+      - run: cpack --config build/CPackConfig.cmake -B build/packages
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages-${{ matrix.runner }}
+          path: |
+            build/packages/*.deb
+            build/packages/*.tar.gz
+
+  publish:
+    needs: package
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          merge-multiple: true
+      - run: sha256sum -- *.deb *.tar.gz > SHA256SUMS
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes ./*.deb ./*.tar.gz SHA256SUMS

@@ -1,0 +1,154 @@
+name: cordon
+description: Run a coding agent in a sandbox that keeps your tokens out of its reach, and get a report of all it tried.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  prompt:
+    description: What Claude Code should do. With `command`, it goes to that command's standard input.
+  command:
+    description: Another agent or program, on one line. Quotes group words; nothing is expanded and no shell runs it.
+  mode:
+    description: review or fix. The default is the policy's mode, else review.
+  policy:
+    description: A policy file's path in the repository. It is read from the default branch, never from the checkout.
+  instructions:
+    description: A file for Claude Code's system prompt, also read from the default branch.
+  schema:
+    description: A JSON Schema that Claude Code's answer must fit, also read from the default branch.
+  skills:
+    description: A folder of skills on the runner. Check it out from a branch that you trust.
+  model:
+    description: The model for Claude Code.
+  effort:
+    description: Claude Code's effort level, such as low, medium or high.
+  budget:
+    description: The most to spend on the model, in US dollars. The default is the policy's, else 25.
+  timeout:
+    description: A time limit such as 20m. The default is the policy's, else 30m.
+  allow-hosts:
+    description: More hosts or bundles to allow, separated by blanks, commas or lines.
+  workspace:
+    description: The checkout, if it is not at the top of the job's workspace.
+  apply:
+    description: In fix mode, whether to apply the patch to the checkout. Later steps would then run the agent's code.
+    default: "false"
+  fail-on-deny:
+    description: Whether to fail the step if anything was refused or withheld.
+    default: "false"
+  claude-version:
+    description: The exact version of Claude Code to install, or none.
+    default: 2.1.358
+  install-only:
+    description: Only put cordon, cordon-bot and claude on the PATH.
+    default: "false"
+  anthropic-api-key:
+    description: An Anthropic API key.
+  claude-code-oauth-token:
+    description: A subscription's token, from `claude setup-token`.
+  anthropic-auth-token:
+    description: A bearer token for a compatible gateway.
+  anthropic-base-url:
+    description: That gateway's address.
+  gateway-token:
+    description: A Cloudflare AI Gateway token.
+  gateway-account:
+    description: The Cloudflare account's id.
+  gateway-id:
+    description: The Cloudflare gateway's id.
+  github-token:
+    description: The token for the agent's read-only GitHub requests, and for reading the default branch.
+    default: ${{ github.token }}
+
+outputs:
+  result:
+    description: The first 100,000 bytes of the agent's answer. The agent wrote it, so pass it on only through `env`.
+    value: ${{ steps.report.outputs.result }}
+  result-file:
+    description: The path of the whole answer.
+    value: ${{ steps.report.outputs.result-file }}
+  patch:
+    description: The path of changes.patch, or empty if nothing changed.
+    value: ${{ steps.report.outputs.patch }}
+  cost:
+    description: What the model cost, in US dollars.
+    value: ${{ steps.report.outputs.cost }}
+  outcome:
+    description: One word on how the run ended, such as ok, failed, budget or timeout.
+    value: ${{ steps.report.outputs.outcome }}
+  digest:
+    description: The audit's digest, for `cordon audit verify`.
+    value: ${{ steps.report.outputs.digest }}
+  run-folder:
+    description: The folder with the audit, report.html and the patches.
+    value: ${{ steps.run.outputs.run-folder }}
+  sudo:
+    description: The option --sudo if this runner needs it, else empty.
+    value: ${{ steps.install.outputs.sudo }}
+
+# No expression stands in a script: inputs travel only as variables.
+runs:
+  using: composite
+  steps:
+    - id: cache
+      shell: bash
+      env:
+        CORDON_CLAUDE_VERSION: ${{ inputs.claude-version }}
+      run: exec "$GITHUB_ACTION_PATH/action/install.sh" key >>"$GITHUB_OUTPUT"
+
+    - if: steps.cache.outputs.installed != 'true'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.cache.outputs.key }}
+
+    - id: install
+      shell: bash
+      env:
+        CORDON_CLAUDE_VERSION: ${{ inputs.claude-version }}
+      run: exec "$GITHUB_ACTION_PATH/action/install.sh"
+
+    # Saved now, and not at the job's end, when later steps may have changed the folder.
+    - if: steps.install.outputs.built == 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.cache.outputs.key }}
+
+    - id: run
+      if: inputs.install-only != 'true'
+      shell: bash
+      env:
+        INPUT_PROMPT: ${{ inputs.prompt }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
+        INPUT_SCHEMA: ${{ inputs.schema }}
+        INPUT_SKILLS: ${{ inputs.skills }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_EFFORT: ${{ inputs.effort }}
+        INPUT_BUDGET: ${{ inputs.budget }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_ALLOW_HOSTS: ${{ inputs.allow-hosts }}
+        INPUT_WORKSPACE: ${{ inputs.workspace }}
+        INPUT_APPLY: ${{ inputs.apply }}
+        INPUT_FAIL_ON_DENY: ${{ inputs.fail-on-deny }}
+        INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token }}
+        INPUT_ANTHROPIC_AUTH_TOKEN: ${{ inputs.anthropic-auth-token }}
+        INPUT_ANTHROPIC_BASE_URL: ${{ inputs.anthropic-base-url }}
+        INPUT_CF_AIG_TOKEN: ${{ inputs.gateway-token }}
+        INPUT_CF_ACCOUNT_ID: ${{ inputs.gateway-account }}
+        INPUT_CF_GATEWAY_ID: ${{ inputs.gateway-id }}
+        INPUT_GH_TOKEN: ${{ inputs.github-token }}
+        CORDON_SUDO: ${{ steps.install.outputs.sudo }}
+      run: exec "$GITHUB_ACTION_PATH/action/run.sh"
+
+    - id: report
+      if: always() && steps.run.outputs.run-folder != ''
+      shell: bash
+      env:
+        RUN_FOLDER: ${{ steps.run.outputs.run-folder }}
+      run: exec "$GITHUB_ACTION_PATH/action/report.sh"

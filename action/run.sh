@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Turns the Action's inputs into cordon's arguments. Each input stays data: none is evaluated or printed.
+# shellcheck disable=SC2153  # action.yml sets the INPUT_ variables
+set -euo pipefail
+
+refuse() {
+  echo "::error title=cordon::$1" >&2
+  exit 125
+}
+
+# is_on INPUT VALUE. A misspelt value must not pass for either answer.
+is_on() {
+  case ${2,,} in
+    true) return 0 ;;
+    false | "") return 1 ;;
+    *) refuse "$1 takes true or false" ;;
+  esac
+}
+
+# option NAME VALUE
+option() {
+  if [ -n "$2" ]; then arguments+=("$1" "$2"); fi
+}
+
+# trusted_file INPUT PATH. The checkout may be a pull request's; without a ref, the API serves the default branch.
+trusted_file() {
+  [ -n "$2" ] || return 0
+  local path=${2#./} file=$work/$1
+  [[ /$path/ != *//* && /$path/ != */../* ]] || refuse "$1 takes a path from the top of the repository"
+  path=$(jq --null-input --raw-output --arg path "$path" '$path | split("/") | map(@uri) | join("/")')
+  # The token goes through a pipe, since any process can read a command line.
+  printf 'Authorization: Bearer %s\n' "${GH_TOKEN:-}" |
+    curl --disable --silent --show-error --fail --retry 3 --max-time 60 --header @- --output "$file" \
+      --header 'Accept: application/vnd.github.raw+json' "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/contents/$path" ||
+    refuse "cannot read the $1 from the default branch: merge it there first, and give the job 'contents: read'"
+  arguments+=("--$1" "$file")
+}
+
+take_tokens() {
+  local name input
+  for name in ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL \
+    CF_AIG_TOKEN CF_ACCOUNT_ID CF_GATEWAY_ID GH_TOKEN; do
+    input=INPUT_$name
+    if [ -n "${!input}" ]; then export "$name=${!input}"; fi
+    unset "$input"
+  done
+}
+
+add_common_options() {
+  local host hosts
+  option --out "$work/run"
+  option --mode "$INPUT_MODE"
+  option --budget "$INPUT_BUDGET"
+  option --timeout "$INPUT_TIMEOUT"
+  trusted_file policy "$INPUT_POLICY"
+  # The agent must not edit the checkout's copies of what steers later runs.
+  for path in "$INPUT_POLICY" "$INPUT_INSTRUCTIONS" "$INPUT_SCHEMA"; do
+    path=${path#./}
+    option --protect "${path:+/${path//[][*?\\ ]/?}}"
+  done
+  IFS=$' \t\r\n,' read -r -d '' -a hosts <<<"$INPUT_ALLOW_HOSTS" || true
+  for host in "${hosts[@]}"; do option --allow-host "$host"; done
+  is_on apply "$INPUT_APPLY" || arguments+=(--no-apply)
+  if is_on fail-on-deny "$INPUT_FAIL_ON_DENY"; then arguments+=(--fail-on-deny); fi
+  if [ -n "$CORDON_SUDO" ]; then arguments+=(--sudo); fi
+}
+
+add_claude() {
+  [ -n "$INPUT_PROMPT" ] || refuse "give a prompt or a command, or set install-only to true"
+  arguments=(claude "${arguments[@]}" --prompt-file "$work/prompt")
+  option --model "$INPUT_MODEL"
+  option --skills "${INPUT_SKILLS:+$(cd "$GITHUB_WORKSPACE" && realpath --no-symlinks --canonicalize-missing -- "$INPUT_SKILLS")}"
+  trusted_file instructions "$INPUT_INSTRUCTIONS"
+  trusted_file schema "$INPUT_SCHEMA"
+  if [ -n "$INPUT_EFFORT" ]; then arguments+=(-- "--effort=$INPUT_EFFORT"); fi
+}
+
+add_command() {
+  local line=${INPUT_COMMAND%$'\n'} words
+  [[ $line != *$'\n'* ]] || refuse "command takes one line; for a script, name a shell and a file"
+  [ -z "$INPUT_MODEL$INPUT_EFFORT$INPUT_INSTRUCTIONS$INPUT_SCHEMA$INPUT_SKILLS" ] ||
+    refuse "model, effort, instructions, schema and skills are for Claude Code; give a command its own options"
+  # xargs honours quotes and expands nothing.
+  xargs --no-run-if-empty printf '%s\0' <<<"$line" >"$work/words" || refuse "command has an unmatched quote"
+  mapfile -d '' words <"$work/words"
+  arguments=(run "${arguments[@]}" -- "${words[@]}")
+}
+
+work=$(mktemp -d "$RUNNER_TEMP/cordon-XXXXXX")
+printf '%s' "$INPUT_PROMPT" >"$work/prompt"
+arguments=()
+take_tokens
+add_common_options
+if [ -n "$INPUT_COMMAND" ]; then add_command; else add_claude; fi
+cd -- "${INPUT_WORKSPACE:-.}"
+echo "run-folder=$work/run" >>"$GITHUB_OUTPUT"
+# The runner's signals go to this process, so it becomes cordon.
+exec cordon "${arguments[@]}" <"$work/prompt" > >(exec tee --ignore-interrupts "$work/result")

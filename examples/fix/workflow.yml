@@ -1,0 +1,65 @@
+# Turns a task into a pull request. The job that runs the agent cannot write to the repository, and the job that can
+# write runs neither the agent nor its code.
+name: Fix
+on:
+  workflow_dispatch:
+    inputs:
+      task:
+        description: What to fix
+        required: true
+permissions: {}
+jobs:
+  fix:
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    outputs:
+      changed: ${{ steps.cordon.outputs.patch != '' }}
+      digest: ${{ steps.cordon.outputs.digest }}
+    steps:
+      - uses: actions/checkout@v5
+      - id: cordon
+        uses: OWNER/cordon@v0
+        with:
+          mode: fix
+          prompt: ${{ inputs.task }}
+          budget: 10
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+      - if: always() && steps.cordon.outputs.run-folder != ''
+        uses: actions/upload-artifact@v4
+        with:
+          name: cordon-run
+          path: ${{ steps.cordon.outputs.run-folder }}
+
+  propose:
+    needs: fix
+    if: needs.fix.outputs.changed == 'true'
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: OWNER/cordon@v0
+        with:
+          install-only: true
+      - uses: actions/download-artifact@v5
+        with:
+          name: cordon-run
+          path: ${{ runner.temp }}/cordon-run
+      - name: Check the patch again, and push it
+        env:
+          DIGEST: ${{ needs.fix.outputs.digest }}
+        run: |
+          cordon audit verify "$RUNNER_TEMP/cordon-run" --digest "$DIGEST"
+          cordon apply "$RUNNER_TEMP/cordon-run"
+          git switch --create "cordon/fix-$GITHUB_RUN_ID"
+          git add --all
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --message "Apply the fix from run $GITHUB_RUN_ID"
+          git push origin HEAD
+      - name: Open a pull request
+        env:
+          GH_TOKEN: ${{ github.token }}
+          TASK: ${{ inputs.task }}
+        run: gh pr create --draft --head "cordon/fix-$GITHUB_RUN_ID" --title "Fix from run $GITHUB_RUN_ID" --body "$TASK"

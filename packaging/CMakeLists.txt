@@ -1,0 +1,27 @@
+include(GNUInstallDirs)
+
+install(TARGETS cordon)
+if(TARGET cordon-bot)
+  install(TARGETS cordon-bot)
+endif()
+install(FILES cordon.1 cordon-bot.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME cordon)
+install(FILES completion.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _cordon)
+install(FILES apparmor-profile ../policy/policy.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/cordon)
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md ../LICENSE TYPE DOC)
+install(DIRECTORY ../docs ../examples TYPE DOC)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME cordon-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION
+    "Runs Claude Code or any other command with a default-deny view of files, programs and the network.
+A proxy outside the sandbox holds the tokens and records every request.")
+set(CPACK_PACKAGE_CONTACT "cordon maintainers" CACHE STRING "The package's Maintainer field")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS sudo)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
