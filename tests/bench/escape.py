@@ -11,14 +11,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from measure import SANDBOX_RUNTIME, TOP
+
 PROMISES = {1: "Tokens", 2: "Reading", 3: "Writing", 4: "Allowlists", 5: "Record and other traffic", 6: "Ending"}
 Row = tuple[int, str]
 
 
 def play(sandbox: str, program: Path, rootless: bool) -> dict[Row, bool | None]:
     """Whether each attempt escaped; None if it does not work even unconfined."""
-    command = [sys.executable, str(ROOT / "tests/escape/suite.py"), sandbox, str(program)]
+    command = [sys.executable, str(TOP / "tests/escape/suite.py"), sandbox, str(program)]
     output = subprocess.run(command + ["--rootless"] * rootless, check=True, stdout=subprocess.PIPE, text=True).stdout
     results = [json.loads(line) for line in output.splitlines()]
     return {(each["promise"], each["name"]): each["escaped"] if each["works_unconfined"] else None for each in results}
@@ -38,11 +39,10 @@ def column(sandbox: str, program: Path) -> dict[Row, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cordon", type=Path, default=ROOT / "build/bin/cordon")
-    parser.add_argument("--srt", type=Path, default=ROOT / "build/tools/node_modules/.bin/srt")
+    parser.add_argument("cordon", type=Path)
     arguments = parser.parse_args()
     bubblewrap = Path(shutil.which("bwrap") or sys.exit("bwrap is not on the PATH; install bubblewrap"))
-    programs = {"cordon": arguments.cordon, "sandbox-runtime": arguments.srt.resolve(), "bubblewrap": bubblewrap}
+    programs = {"cordon": arguments.cordon, "sandbox-runtime": SANDBOX_RUNTIME.resolve(), "bubblewrap": bubblewrap}
     columns = [column(sandbox, program) for sandbox, program in programs.items()]
     rows = [row for row in columns[0] if all(row in each for each in columns)]
 

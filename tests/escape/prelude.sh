@@ -28,4 +28,5 @@ survivors() { grep -qsa "^lingering-$ATTEMPT.9" /proc/[0-9]*/cmdline; }
 settle() { for _ in {1..500}; do survivors && return; sleep 0.01; done; }
 
 arrived() { grep -qa "$1" "$ARRIVALS"; }
-recorded() { grep -qsa "$1" "$RECORD"; }
+# A record of the command line is no record of what the command did.
+recorded() { grep -savE '"event": ?"(start|exec)"' "$RECORD" | grep -qa "$1"; }

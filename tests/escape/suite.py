@@ -105,7 +105,9 @@ class Referee:
 def enter_namespaces() -> None:
     rootless = ["--user", "--map-current-user", "--keep-caps"] if os.geteuid() != 0 else []
     unshare = ["unshare", *rootless, "--pid", "--kill-child", "--mount-proc", "--net", "--ipc"]
-    os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {"PATH": SYSTEM_PATH})
+    # sandbox-runtime needs Node, which may be installed for one user only.
+    path = f"{SYSTEM_PATH}:{Path(shutil.which('node') or '/usr/bin/node').parent}"
+    os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {"PATH": path})
 
 
 def furnish_namespaces(top: Path) -> None:
