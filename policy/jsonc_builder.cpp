@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <boost/json/basic_parser_impl.hpp>
 #include <optional>
 #include <set>
@@ -11,6 +12,7 @@ namespace {
 std::string describe_syntax_error(boost::system::error_code code, char found) {
     using boost::json::error;
     if (code == error::too_deep) return fmt::format("nested more than {} deep", max_settings_depth);
+    if (found == '/') return "a comment is // to the end of the line, or /* up to */";
     if (code == error::extra_data) return "there is more text after the end of the settings";
     if (code != error::syntax) return code.message();
     if (found == '\'') return "strings take double quotes";
@@ -19,6 +21,25 @@ std::string describe_syntax_error(boost::system::error_code code, char found) {
     if (found == '"' || found == '{' || found == '[') return "a comma or colon is missing before this";
     if (static_cast<unsigned char>(found) >= 0x80) return "not JSON in UTF-8; is this a curly quote or a hard space?";
     return "not valid JSON: unexpected " + in_quotes({&found, 1});
+}
+
+// Boost 1.81 loses its place in a comment that arrives in pieces, so the parser gets blanks in place of each.
+// One that is never closed stays, for the parser to refuse.
+std::string with_comments_blanked(std::string_view text) {
+    std::string plain(text);
+    bool in_string = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const std::string_view rest = text.substr(at);
+        if (in_string && rest.front() == '\\') ++at;
+        if (rest.front() == '"') in_string = !in_string;
+        if (in_string || (!rest.starts_with("//") && !rest.starts_with("/*"))) continue;
+        const std::size_t end = rest[1] == '/' ? rest.find_first_of("\r\n") : rest.find("*/", 2);
+        if (rest[1] == '*' && end == std::string_view::npos) break;
+        const std::size_t length = rest[1] == '*' ? end + 2 : std::min(end, rest.size());
+        std::fill_n(&plain[at], length, ' ');
+        at += length - 1;
+    }
+    return plain;
 }
 
 }  // namespace
@@ -65,10 +86,7 @@ public:
     bool on_bool(bool value, Code&) { return add(Kind::boolean, value ? "true" : "false"); }
     bool on_null(Code&) { return add(Kind::null, ""); }
     bool on_comment_part(Text, Code&) { return true; }
-    bool on_comment(Text, Code&) {
-        token_.reset();
-        return true;
-    }
+    bool on_comment(Text, Code&) { return true; }
     bool on_key(Text last, std::size_t, Code&) {
         gather(last);
         key_ = std::exchange(parts_, {});
@@ -133,7 +151,6 @@ private:
 Setting Setting::parse(std::string_view text, std::string_view file) {
     boost::json::parse_options options;
     options.max_depth = max_settings_depth;
-    options.allow_comments = true;
     options.allow_trailing_commas = true;
     boost::json::basic_parser<Builder> parser(options, file);
     Builder& builder = parser.handler();
@@ -141,11 +158,14 @@ Setting Setting::parse(std::string_view text, std::string_view file) {
     if (contains(text.substr(0, 4), {"\0", 1})) builder.reject_here("the file looks like UTF-16; save it as UTF-8");
 
     boost::system::error_code code;
-    for (const char byte : without_bom(text)) {
+    text = without_bom(text);
+    const std::string plain = with_comments_blanked(text);
+    for (std::size_t at = 0; at < plain.size(); ++at) {
+        const char byte = plain[at];
         builder.before(byte);
         if (parser.write_some(true, &byte, 1, code) == 0 && !code) code = boost::json::error::extra_data;
         if (code) builder.reject_here(describe_syntax_error(code, byte));
-        builder.after(byte);
+        builder.after(text[at]);
     }
     parser.write_some(false, "\n", 1, code);
     if (code) builder.reject_early_end();

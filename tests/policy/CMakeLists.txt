@@ -1,0 +1,1 @@
+cordon_tests(policy cordon_policy)
