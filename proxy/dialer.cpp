@@ -1,7 +1,10 @@
 #include "proxy/dialer.hpp"
 
+#include <fcntl.h>
 #include <netdb.h>
+#include <sys/eventfd.h>
 
+#include <atomic>
 #include <cstring>
 #include <thread>
 
@@ -17,20 +20,26 @@ constexpr std::size_t most_idle_connections = 128;
 constexpr std::chrono::seconds longest_idle{30};
 // Behind a company's proxy there is often no DNS for outside names.
 constexpr Patience optional_look_up{2000};
-constexpr char look_up_failed = '!';
 
-// Runs on a thread of its own, and shares nothing but the socket with the loop, so the run never waits for it.
-void look_up(const std::string& host, const Fd& answer) {
+// Shared with a thread that the run never waits for.
+struct LookUp {
+    std::string host;
+    Fd wake;  // an eventfd
+    std::vector<std::string> addresses;
+    int problem = 0;
+    std::atomic<bool> done = false;
+};
+
+void look_up(const std::shared_ptr<LookUp>& job) {
     const addrinfo hints{.ai_socktype = SOCK_STREAM};
     addrinfo* found = nullptr;
-    const int problem = ::getaddrinfo(host.c_str(), nullptr, &hints, &found);
-    std::vector<std::string> addresses;
+    job->problem = ::getaddrinfo(job->host.c_str(), nullptr, &hints, &found);
     for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-        addresses.push_back(endpoint_of(entry->ai_addr).address);
+        job->addresses.push_back(endpoint_of(entry->ai_addr).address);
     }
     if (found != nullptr) ::freeaddrinfo(found);
-    const std::string text = problem == 0 ? join(addresses, " ") : look_up_failed + std::string(gai_strerror(problem));
-    ::send(answer.get(), text.data(), text.size(), MSG_NOSIGNAL);
+    job->done = true;
+    ::eventfd_write(job->wake.get(), 1);
 }
 
 Fault system_fault(Fault::Kind kind, std::string_view what, int code) {
@@ -96,24 +105,22 @@ Task<std::vector<std::string>> Dialer::resolve(const std::string& host, Patience
     if (!addresses.empty()) co_return addresses;
     if (loop_.stopping()) throw Fault(Fault::Kind::abandoned, "the run ended");
 
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) < 0) {
-        throw system_fault(Fault::Kind::broken, "cannot look up its name", errno);
-    }
-    Stream answer(loop_, Fd(ends[0]));
+    const auto job = std::make_shared<LookUp>();
+    job->host = host;
+    job->wake = Fd(::eventfd(0, EFD_CLOEXEC));
+    Fd own_copy(::fcntl(job->wake.get(), F_DUPFD_CLOEXEC, 0));
+    if (!own_copy) throw system_fault(Fault::Kind::broken, "cannot look up its name", errno);
+    Socket woken(loop_, std::move(own_copy));
     try {
-        std::thread(look_up, host, Fd(ends[1])).detach();
+        std::thread(look_up, job).detach();
     } catch (const std::system_error& error) {
         throw system_fault(Fault::Kind::broken, "cannot look up its name", error.code().value());
     }
-    answer.limit_waits(patience, client);
-    std::string text;
-    for (bool more = true; more;) more = co_await answer.read(text);
-    if (text.starts_with(look_up_failed)) {
-        throw Fault(Fault::Kind::unreachable, "cannot look up its name: " + text.substr(1));
-    }
-    for (const std::string_view address : split(text, ' ')) addresses.emplace_back(address);
-    co_return addresses;
+    woken.limit_waits(patience, client);
+    while (!job->done) co_await woken.readable();
+    if (job->problem == 0) co_return std::move(job->addresses);
+    throw Fault(job->problem == EAI_NONAME ? Fault::Kind::unreachable : Fault::Kind::broken,
+                fmt::format("cannot look up its name: {}", ::gai_strerror(job->problem)));
 }
 
 Task<std::vector<std::string>> Dialer::checked_addresses(const Destination& destination, const Socket* client) {

@@ -34,11 +34,13 @@ json::value tool_result(std::string_view text, bool is_error) {
 // Models write whole URLs, leave out the first slash, and put blanks in searches.
 std::string target_from(std::string_view path, const policy::Url& api) {
     constexpr boost::urls::grammar::lut_chars as_they_are =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~!$&'()*+,;=:@/?%";
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~!$&'()*+,;=:@/?";
     for (const std::string& base : {api.origin.url() + api.target, policy::local_url(policy::github_port)}) {
         if (path.starts_with(base + "/")) path.remove_prefix(base.size());
     }
-    return (path.starts_with('/') ? "" : "/") + boost::urls::encode(path, as_they_are);
+    std::vector<std::string> between_escapes;
+    for (const std::string_view part : split(path, '%')) between_escapes.push_back(boost::urls::encode(part, as_they_are));
+    return (path.starts_with('/') ? "" : "/") + join(between_escapes, "%");
 }
 
 Task<> get_from_github(Exchange& caller, const std::string& target, std::string_view accept, KeptReply& reply) {

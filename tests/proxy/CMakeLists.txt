@@ -1,0 +1,1 @@
+cordon_tests(proxy cordon_proxy)

@@ -1,0 +1,87 @@
+#include "proxy/screen.hpp"
+
+#include <random>
+
+#include "proxy/secret_text.hpp"
+#include "tests/proxy/rig.hpp"
+
+namespace cordon::test {
+namespace {
+
+std::string in_base64(std::string_view text) {
+    return std::string(proxy::base64(text).reveal());
+}
+
+class Screening : public testing::Test {
+protected:
+    Screening() { screen.add("RULE_TOKEN", rule_token); }
+
+    std::string in_pieces(const std::vector<std::string>& pieces) {
+        proxy::BodyScreen body(screen);
+        std::string out;
+        for (const std::string& given : pieces) {
+            std::string piece = given;
+            body.pass(piece, &given == &pieces.back(), found);
+            out += piece;
+        }
+        return out;
+    }
+
+    proxy::Screen screen;
+    proxy::SecretNames found;
+};
+
+TEST_F(Screening, FindsEveryFormAtEverySplit) {
+    std::string all_escaped;
+    for (const char c : rule_token) all_escaped += fmt::format("%{:02X}", c);
+    std::string wrapped = in_base64(std::string(40, '?') + rule_token);
+    std::string wrapped_in_json = wrapped;
+    wrapped.insert(64, "\r\n");
+    wrapped_in_json.insert(60, "\\n");
+    for (const std::string& form :
+         {rule_token, all_escaped, std::string("rule%2fmade%2Bup%3D0123456789abcdef"), wrapped, wrapped_in_json,
+          std::string("rule\\/made\\u002bup=0123456789abcdef"), in_base64(rule_token),
+          in_base64("a" + rule_token + "z"), in_base64("ab" + rule_token)}) {
+        const std::string text = "{\"echo\": \"" + form + "\"}";
+        const std::string masked = in_pieces({text});
+        EXPECT_THAT(masked, HasSubstr("********")) << form;
+        EXPECT_EQ(masked.size(), text.size());
+        for (std::size_t at = 0; at <= text.size(); ++at) {
+            EXPECT_EQ(in_pieces({text.substr(0, at), text.substr(at)}), masked) << form << " split at " << at;
+        }
+    }
+    EXPECT_THAT(found, ElementsAre("RULE_TOKEN"));
+}
+
+TEST_F(Screening, FindsATokenAtAnyOffsetAndLeavesOtherBytesAlone) {
+    std::mt19937 random(7);
+    for (int round = 0; round < 300; ++round) {
+        std::string noise(random() % 200, 0);
+        for (char& byte : noise) byte = static_cast<char>(random());
+        std::string spelled;
+        for (const char c : rule_token) {
+            const auto way = random() % 6;
+            spelled += way == 0 ? fmt::format("%{:02x}", c) : way == 1 ? fmt::format("\\u{:04x}", c) : std::string{c};
+        }
+        EXPECT_EQ(in_pieces({noise + spelled + noise}), noise + std::string(spelled.size(), '*') + noise);
+    }
+}
+
+TEST_F(Screening, HoldsBackNoWholeEvent) {
+    for (const char* event : {"data: rule\n\n", "{\"text\":\"rule/made\"}", "rule\n", "tick"}) {
+        EXPECT_EQ(screen.unsettled(event), 0) << event;
+    }
+}
+
+TEST_F(Screening, WhatIsHeldBackDoesNotTellAGoodGuessFromABadOne) {
+    EXPECT_EQ(screen.unsettled("say rule/made+up=01"), 15);
+    EXPECT_EQ(screen.unsettled("say rule/made+up=0X"), 15);
+}
+
+TEST_F(Screening, IgnoresAShortValue) {
+    screen.add("SHORT", "dev");
+    EXPECT_EQ(in_pieces({"a developer"}), "a developer");
+}
+
+}  // namespace
+}  // namespace cordon::test
