@@ -14,7 +14,7 @@ refuse() {
 version=${CORDON_CLAUDE_VERSION:-none}
 [[ $version =~ ^(none|[0-9]+\.[0-9]+\.[0-9]+)$ ]] || refuse "claude-version takes an exact version such as 2.1.358, or none"
 
-sources=$(find CMakeLists.txt cmake base policy audit proxy workspace supervisor cli bot packaging -type f -print0 |
+sources=$(find . \( -path './.*' -o -path ./build -o -path ./docs -o -path ./tests \) -prune -o -type f -print0 |
   LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum)
 # shellcheck source=/dev/null
 system=$(. /etc/os-release && echo "$ID-${VERSION_ID:-}-$(uname -m)")

@@ -67,7 +67,10 @@ public:
 private:
     template <typename Key>
     bool note(std::map<Key, Evidence>& list, const Key& key, const Entry& entry) {
-        if (list.size() >= most_entries && !list.contains(key)) return decline(entry, "too many entries"), false;
+        if (list.size() >= most_entries && !list.contains(key)) {
+            decline(entry, "too many entries");
+            return false;
+        }
         Evidence& evidence = list[key];
         if (evidence.times++ == 0 && entry.event() == "request") evidence.example = shortened(subject_of(entry), 100);
         evidence.refused += entry.refused() ? 1 : 0;
@@ -120,14 +123,26 @@ private:
         note(needs_.tools, std::string(name), entry);
     }
 
-    void program(const Entry& entry) {
+    // The entry of the run's policy that stands for a program: its path, a folder above it, or a name that it goes by.
+    [[nodiscard]] std::string_view listed_as(const Entry& entry) const {
         const std::string_view path = entry.text("name");
-        const std::string_view base = path.substr(path.rfind('/') + 1);
-        std::string_view name = programs_.contains(path) ? path : programs_.contains(base) ? base : "";
-        if (entry.refused()) name = value_in_cure(entry, "--allow-program ");
+        for (std::string_view above = path; above.starts_with('/'); above = above.substr(0, above.rfind('/'))) {
+            if (programs_.contains(above)) return above;
+        }
+        const auto arguments = entry.texts("arguments");
+        const std::string_view called = arguments.empty() ? "" : arguments.front();
+        for (const std::string_view name :
+             {called, called.substr(called.rfind('/') + 1), path.substr(path.rfind('/') + 1)}) {
+            if (programs_.contains(name)) return name;
+        }
+        return "";
+    }
+
+    void program(const Entry& entry) {
+        const std::string_view name = entry.refused() ? value_in_cure(entry, "--allow-program ") : listed_as(entry);
         if (name.empty()) return entry.refused() ? decline(entry, "no setting allows it") : void();
-        const bool is_group_in_disguise = name.starts_with('@') && (name != "@workspace" || base == name);
-        if (!is_literal(name, "_-.+/@") || is_group_in_disguise || name.ends_with('.')) {
+        // A group or a folder would allow far more than one program.
+        if (!is_literal(name, "_-.+/@") || name.starts_with('@') || name.ends_with('.') || name.ends_with('/')) {
             return decline(entry, "a name that is not plain");
         }
         note(needs_.programs, std::string(name), entry);
@@ -163,6 +178,11 @@ private:
         return false;
     }
 
+    [[nodiscard]] bool was_proposed(const std::string& name) const {
+        const auto next = needs_.hosts.lower_bound({name, 0});
+        return next != needs_.hosts.end() && next->first.host == name;
+    }
+
     void host(const Entry& entry) {
         const std::string name(entry.text("host"));
         const std::uint64_t port = entry.count("port");
@@ -170,7 +190,7 @@ private:
             return decline(entry, "no setting allows it");
         if (policy::is_private(name) || contains(entry.text("reason"), "private address") ||
             has_domain_of(private_rules_, name, "*.")) {
-            if (needs_.hosts.size() + most_rows > needs_.private_hosts.size()) needs_.private_hosts.insert(name);
+            if (needs_.private_hosts.size() < most_rows || was_proposed(name)) needs_.private_hosts.insert(name);
             return decline(entry, "a private address");
         }
         const policy::HttpRequest request{std::string(entry.text("method")),

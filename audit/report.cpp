@@ -47,6 +47,8 @@ public:
         std::erase_if(report_.refusals, [&](const Refusal& refusal) {
             return refusal.event == "dns" && explained.contains(refusal.host);
         });
+        // The short reports show only the first few, so the first of each kind come before the many of one.
+        std::ranges::stable_partition(report_.refusals, [](const Refusal& refusal) { return refusal.early; });
         return std::move(report_);
     }
 
@@ -88,7 +90,8 @@ private:
             }
             place = places.emplace(key, report_.refusals.size()).first;
             report_.refusals.push_back({event, host, shortened(subject_of(entry), longest_field),
-                                        field(entry, "reason"), safe_to_paste(field(entry, "cure"))});
+                                        field(entry, "reason"), safe_to_paste(field(entry, "cure")),
+                                        places.size() <= 2});
         }
         ++report_.refusals[place->second].count;
     }

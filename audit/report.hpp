@@ -57,6 +57,7 @@ struct Refusal {
     std::string what;  // the first of them, such as "GET https://pypi.org/simple/" or "tool Bash"
     std::string reason;
     std::string cure;
+    bool early = false;  // among the first of its event
     std::uint64_t count = 0;
 };
 
@@ -93,7 +94,7 @@ struct Report {
     Tally<Spending> models;
     Tally<std::uint64_t> screened;  // by secret: the replies that it was taken out of
     Tally<std::uint64_t> faults;    // by "host: error"
-    std::vector<Refusal> refusals;  // in order of first appearance
+    std::vector<Refusal> refusals;
     std::uint64_t unlisted_refusals = 0;
     std::vector<Change> changes;  // at most `most_rows` of each fate
 

@@ -1,0 +1,5 @@
+cordon_tests(adoption cordon_policy)
+add_dependencies(adoption_tests cordon)
+if(TARGET cordon-bot)
+  add_dependencies(adoption_tests cordon-bot)
+endif()

@@ -1,0 +1,167 @@
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "tests/adoption/runner.hpp"
+#include "tests/support/scripted_model.hpp"
+#include "tests/support/sudo.hpp"
+
+namespace cordon::test {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* model_key = "sk-ant-made-up-key-0123456789";
+
+class Action : public testing::Test {
+protected:
+    Action() { runner.warm_cache(); }
+
+    static std::string output(const JobResult& job, const std::string& name) {
+        return job.context.at("steps.cordon.outputs." + name);
+    }
+
+    Scene scene{Caller::rootless};
+    Runner runner{scene};
+};
+
+TEST_F(Action, AReviewGoesThroughSudoWhereTheRunnerNeedsIt) {
+    SKIP_UNLESS_ROOT();
+    const Sudoer sudoer(scene);
+    // With part of /proc covered, only root may mount a new one. This is in the Sudoer's own mount namespace.
+    check(::mount("/dev/null", "/proc/uptime", nullptr, MS_BIND, nullptr), "cannot cover /proc/uptime");
+    const ScriptedModel model(
+        json::array({json::array({{{"tool", "Read"}, {"input", {{"file_path", runner.checkout + "/.git/config"}}}}}),
+                     json::array({{{"text", "Fine.\n::error::x\noutcome=forged"}}})}));
+    const std::string prompt = "$(touch pwned) `touch pwned` \"'; --help\nsecond line";
+    const JobResult job = runner.use_action({{"prompt", prompt},
+                                             {"model", "claude-sonnet-4-6"},
+                                             {"effort", "low"},
+                                             {"gateway-token", "made-up-gateway-token"},
+                                             {"gateway-account", "account"},
+                                             {"gateway-id", "gateway"},
+                                             {"anthropic-base-url", model.url()}});
+    ::umount2("/proc/uptime", MNT_DETACH);
+    ASSERT_EQ(job.status, 0) << job.err;
+    EXPECT_EQ(output(job, "sudo"), "--sudo");
+    EXPECT_EQ(output(job, "outcome"), "ok");
+    EXPECT_EQ(output(job, "result"), "Fine.\n::error::x\noutcome=forged");
+    EXPECT_EQ(job.out, output(job, "result") + "\n");
+    EXPECT_THAT(job.err, HasSubstr("\n::stop-commands::"));
+    EXPECT_GT(std::stod(output(job, "cost")), 0);
+    EXPECT_THAT(runner.summary, AllOf(HasSubstr("### Models"), HasSubstr(output(job, "digest"))));
+
+    const json request = model.requests().back();
+    EXPECT_EQ(request["headers"]["cf-aig-authorization"], "Bearer made-up-gateway-token");
+    const std::string sent = request["body"].is_string() ? request["body"].get<std::string>() : request["body"].dump();
+    EXPECT_THAT(sent, AllOf(HasSubstr("$(touch pwned)"), HasSubstr("second line"), HasSubstr("repositoryformatversion"),
+                            Not(HasSubstr("AUTHORIZATION: basic"))));
+    EXPECT_EQ(json::parse(sent)["model"], "claude-sonnet-4-6");
+    EXPECT_EQ(json::parse(sent)["output_config"]["effort"], "low");
+    EXPECT_EQ(runner.shell("git status --porcelain; test -s " + output(job, "run-folder") + "/report.html"), "");
+    runner.shell("rm -r " + output(job, "run-folder"));
+}
+
+TEST_F(Action, ThePolicyComesFromTheDefaultBranchAndThePatchWaitsToBeAskedFor) {
+    const ScriptedGitHub github(
+        R"({"/repos/acme/app/contents/ci/my%20policy.json": {"mode": "fix", "env": ["FROM=main"]}})"_json);
+    scene.environment["GITHUB_API_URL"] = github.url();
+    scene.write(runner.checkout + "/ci/my policy.json", R"({"mode": "fix", "env": ["FROM=checkout"]})");
+    json inputs{{"policy", "ci/my policy.json"},
+                {"command", R"(sh -c 'echo $FROM > a.txt; echo {} > "ci/my policy.json"')"}};
+
+    const JobResult job = runner.use_action(inputs);
+    ASSERT_EQ(job.status, 0) << job.err;
+    EXPECT_EQ(output(job, "sudo"), "");
+    EXPECT_EQ(github.requests().at(0)["headers"]["authorization"], std::string("Bearer ") + Runner::github_token);
+    EXPECT_THAT(runner.shell("cat " + output(job, "patch")), AllOf(HasSubstr("+main"), Not(HasSubstr("policy"))));
+    EXPECT_EQ(runner.shell("cat a.txt"), "one\n");
+
+    inputs["apply"] = true;
+    EXPECT_EQ(runner.use_action(inputs).status, 0);
+    EXPECT_EQ(runner.shell("cat a.txt"), "main\n");
+
+    inputs["policy"] = "only-in-the-checkout.json";
+    scene.write(runner.checkout + "/only-in-the-checkout.json", "{}");
+    EXPECT_THAT(runner.use_action(inputs).err, HasSubstr("cannot read the policy from the default branch"));
+}
+
+TEST_F(Action, ACommandIsWordsAndAFailedRunStillReports) {
+    const JobResult echo = runner.use_action({{"command", R"x(printf [%s] "a b" $HOME '$(touch pwned)' *;id)x"}});
+    EXPECT_EQ(output(echo, "result"), "[a b][$HOME][$(touch pwned)][*;id]") << echo.err;
+
+    const JobResult failed = runner.use_action({{"command", "grep absent"}, {"prompt", "text"}});
+    EXPECT_EQ(failed.status, 1);
+    EXPECT_EQ(output(failed, "outcome"), "failed");
+    EXPECT_EQ(output(failed, "patch"), "");
+    EXPECT_THAT(runner.summary, HasSubstr("failed (exit 1)"));
+}
+
+TEST_F(Action, ABadInputStopsItWithTheCause) {
+    runner.use_action({{"install-only", true}});
+    EXPECT_EQ(runner.shell("cordon --version"), "cordon " CORDON_VERSION "\n");
+    EXPECT_EQ(runner.summary, "");
+    const std::vector<std::pair<json, std::string>> cases{
+        {json::object(), "give a prompt or a command"},
+        {{{"command", "true"}, {"apply", "yes"}}, "apply takes true or false"},
+        {{{"command", "true\nfalse"}}, "command takes one line"},
+        {{{"command", "true"}, {"policy", "../../other/repo/contents/p"}}, "a path from the top"},
+        {{{"command", "true"}, {"budget", "1; touch pwned"}}, "--budget: "},
+        {{{"claude-version", "1.0.0/../.."}}, "an exact version"}};
+    for (const auto& [inputs, message] : cases) {
+        const JobResult job = runner.use_action(inputs);
+        EXPECT_EQ(job.status, 125) << inputs;
+        EXPECT_THAT(job.err, HasSubstr(message));
+    }
+}
+
+TEST_F(Action, TheFixExampleCarriesAPatchFromOneJobToTheNext) {
+    const ScriptedModel model(R"([[{"tool": "Bash", "input": {"command": "echo two > a.txt"}}]])"_json);
+    scene.environment["ANTHROPIC_BASE_URL"] = model.url();
+    json jobs = read_yaml("examples/fix/workflow.yml")["jobs"];
+    const JobResult fix =
+        runner.run_steps(jobs["fix"]["steps"], {{"inputs.task", "Fix it"}, {"secrets.ANTHROPIC_API_KEY", model_key}});
+    ASSERT_EQ(fix.status, 0) << fix.err;
+    EXPECT_EQ(model.requests().back()["headers"]["x-api-key"], model_key);
+
+    runner.shell("git diff --quiet; git init -q --bare ~/origin; git remote add origin ~/origin");
+    json& steps = jobs["propose"]["steps"];
+    steps.erase(steps.size() - 1);  // opening the pull request needs GitHub itself
+    const JobResult propose = runner.run_steps(steps, {{"needs.fix.outputs.digest", output(fix, "digest")}});
+    ASSERT_EQ(propose.status, 0) << propose.err;
+    EXPECT_EQ(runner.shell("git -C ~/origin show cordon/fix-7:a.txt"), "two\n");
+}
+
+TEST(ActionFile, NoExpressionStandsInAScriptAndTheTestedClientIsTheDefault) {
+    const json action = read_yaml("action.yml");
+    for (const json& step : action["runs"]["steps"]) EXPECT_THAT(step.value("run", ""), Not(HasSubstr("${{")));
+    const json tools = read_yaml("tests/tools/package.json");
+    EXPECT_EQ(action["inputs"]["claude-version"]["default"], tools["dependencies"]["@anthropic-ai/claude-code"]);
+}
+
+TEST(ActionFile, FromACloneWithAColdCacheItBuildsOnceAndRunsAReview) {
+    SKIP_UNLESS_FULL_RUN();
+    Scene scene(Caller::root);
+    Runner runner(scene);
+    scene.shell(fmt::format("rm -r '{0}'; git clone -q 'file://{1}' '{0}'", runner.action_folder, source_path("")));
+    scene.install_claude();
+    scene.shell("rm ../bin/cordon");
+    scene.environment["PATH"] += ":" + scene.top / "bin";
+    const ScriptedModel model(R"([[{"text": "Fine."}]])"_json);
+    const json inputs{{"prompt", "Review"},
+                      {"claude-version", "none"},
+                      {"anthropic-api-key", model_key},
+                      {"anthropic-base-url", model.url()}};
+    const JobResult cold = runner.use_action(inputs);
+    ASSERT_EQ(cold.status, 0) << cold.err;
+    EXPECT_EQ(cold.context.at("steps.cordon.outputs.result"), "Fine.");
+
+    scene.shell(R"(rm -r "$RUNNER_TOOL_CACHE/cordon" "$GITHUB_ACTION_PATH"/{build,scripts})");
+    EXPECT_EQ(runner.use_action(inputs).out, "Fine.\n");
+}
+
+}  // namespace
+}  // namespace cordon::test
