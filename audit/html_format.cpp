@@ -54,13 +54,13 @@ std::string header_as_html(const Report& report, const Layout& layout) {
     for (const Fact& fact : layout.figures) html += fmt::format("<li><b>{}</b>{}</li>", fact.value, fact.label);
     html += "</ul>\n<dl>";
     for (const Fact& fact : layout.facts) {
-        html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", fact.label, html_text(shortened(fact.value, 2000)));
+        html += fmt::format("<dt>{}</dt><dd class=\"folded\" tabindex=\"0\">{}</dd>\n", fact.label, html_text(shortened(fact.value, 2000)));
     }
     return html + "</dl>\n";
 }
 
 std::string table_as_html(const Table& table) {
-    const bool wide = table.columns.size() > 3;
+    const bool wide = table.title == "Refused" || table.title == "Models";
     std::string html = fmt::format(R"(<section class="{}" id="{}"><h2>{}</h2><div class="scroll"><table><thead><tr>)",
                                    wide ? "wide" : "narrow", lower(split(table.title, ' ').front()), table.title);
     for (const Column& column : table.columns)
@@ -93,7 +93,7 @@ std::string moment_as_html(const Moment& moment, const Report& report, double wh
     const auto percent = [&](double milliseconds) { return std::clamp(100 * milliseconds / whole_run, 0.0, 100.0); };
     return fmt::format(
         R"(<tr data-event="{0}" class="{1}"><td class="figure">{2:.2f} s</td><td class="words">{0}</td>)"
-        R"(<td class="name">{3}</td><td class="words">{4}</td>)"
+        R"(<td class="name"><div class="folded" tabindex="0">{3}</div></td><td class="words">{4}</td>)"
         R"(<td class="track"><svg aria-hidden="true"><rect x="{5:.1f}%" width="{6:.1f}%" height="100%" rx="2"/></svg></td></tr>)"
         "\n",
         moment.event, moment.refused ? "refused" : "allowed", start / 1000, html_text(moment.what),

@@ -123,12 +123,12 @@ Layout lay_out(const Report& report) {
     };
     add(refusals_table(report));
     add(hosts_table(report));
+    add(changes_table(report));
     add(times_table("Upstream faults", "Fault", report.faults));
     add(times_table("Secrets kept out of replies", "Secret", report.screened));
     add(models_table(report));
     add(uses_table("Tools", "Tool", report.tools));
     add(uses_table("Programs", "Program", report.programs));
-    add(changes_table(report));
     return layout;
 }
 

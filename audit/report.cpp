@@ -45,7 +45,9 @@ public:
             if (refusal.event != "dns") explained.insert(refusal.host);
         }
         std::erase_if(report_.refusals, [&](const Refusal& refusal) {
-            return refusal.event == "dns" && explained.contains(refusal.host);
+            const bool repeats = refusal.event == "dns" && explained.contains(refusal.host);
+            if (repeats) report_.counts.refused -= refusal.count;
+            return repeats;
         });
         // The short reports show only the first few, so the first of each kind come before the many of one.
         std::ranges::stable_partition(report_.refusals, [](const Refusal& refusal) { return refusal.early; });

@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t rows_at_a_glance = 40;
 constexpr std::size_t longest_cell = 240;
 // One long cell does not push its whole column across the screen.
-constexpr std::size_t widest_padding = 48;
+constexpr std::size_t widest_padding = 64;
 
 using Row = std::vector<std::string>;
 

@@ -124,7 +124,7 @@ TEST(Examples, TheGitLabJobLeavesAReviewAndAReport) {
 TEST(Newcomer, WhatOneRunWasRefusedTheLearnedPolicyAllowsInTheNext) {
     Scene scene(Caller::rootless);
     EXPECT_EQ(scene.run({"--fail-on-deny"}, "perl -e 'print 42'; true").status, 123);
-    EXPECT_THAT(scene.shell("cordon audit show"), HasSubstr("--allow-program /usr/bin/perl"));
+    EXPECT_THAT(scene.shell("cordon audit show"), HasSubstr("--allow-program perl"));
     scene.shell("cordon audit verify; cordon audit learn > ~/policy.json");
     const Finished second =
         scene.run({"--fail-on-deny", "--policy", scene.home() + "/policy.json"}, "perl -e 'print 42'; true");

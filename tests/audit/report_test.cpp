@@ -74,7 +74,7 @@ TEST(Summary, ItSaysWhatWasReachedRefusedSpentAndChanged) {
     const json expected = R"({"outcome": "ok", "exit": 0, "cost_usd": 0.25, "applied": true, "digest": "abc",
                               "withheld": [".github/x.yml"], "limits_enforced_by": "cgroup v2"})"_json;
     for (const auto& [key, value] : expected.items()) EXPECT_EQ(result.at(key), value);
-    EXPECT_EQ(result["counts"]["refused"], 3);
+    EXPECT_EQ(result["counts"]["refused"], 2);
 }
 
 TEST(Summary, AFailureAfterA402IsCalledBudget) {
