@@ -44,6 +44,7 @@ void attempt_without_privilege(const std::function<void()>& attempt) {
 }  // namespace
 
 std::string probe_namespaces(const Caller& caller) {
+    require_root_rights(caller);
     try {
         const auto complaint = attempt_in_child(namespaces_for(caller), [&] {
             if (!caller.privileged) map_own_ids(caller.ids, agent_ids(caller));

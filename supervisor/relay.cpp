@@ -25,7 +25,7 @@ bool same_file(int first, int second) {
 Pipe make_pipe_for(Ids agent) {
     Pipe pipe = make_pipe();
     if (agent.uid != ::geteuid())
-        check(::fchown(pipe.read.get(), agent.uid, agent.gid), "cannot give the agent a pipe (needs CAP_CHOWN)");
+        check(::fchown(pipe.read.get(), agent.uid, agent.gid), "cannot give the agent a pipe");
     return pipe;
 }
 

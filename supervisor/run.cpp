@@ -212,6 +212,7 @@ SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::str
 }
 
 RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, const Caller& caller) {
+    require_root_rights(caller);
     return Run(policy, job, settings, caller).carry_out();
 }
 

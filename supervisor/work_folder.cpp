@@ -37,7 +37,7 @@ Fd lock_area(const std::string& area, int how) {
     Fd folder = open_file(area, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     struct stat status{};
     check(::fstat(folder.get(), &status), "cannot read {}", area);
-    if (status.st_uid != ::geteuid() || (status.st_mode & 077) != 0) {
+    if (status.st_uid != ::geteuid() || (status.st_mode & 066) != 0) {
         fail("{} is not this user's private folder; remove it, or set CORDON_WORK_DIR", area);
     }
     check(::flock(folder.get(), how), "cannot lock {}", area);
@@ -73,7 +73,7 @@ Strings recover_patch(const std::string& path, const Caller& caller) {
 }  // namespace
 
 std::string work_area(const Environment& environment) {
-    return fmt::format("{}/cordon-{}", trace(environment.get_or("CORDON_WORK_DIR", "/var/tmp")).real, ::geteuid());
+    return fmt::format("{}/cordon-{}", trace(environment.get_or("CORDON_WORK_DIR", "/var/tmp")).real, user_label());
 }
 
 std::vector<std::string> clear_abandoned_work(const Environment& environment) {
@@ -102,7 +102,7 @@ std::vector<std::string> clear_abandoned_work(const Environment& environment) {
 }
 
 WorkFolder::WorkFolder(const std::string& area) : path_(area + "/XXXXXX") {
-    if (::mkdir(area.c_str(), 0700) != 0 && errno != EEXIST) {
+    if (::mkdir(area.c_str(), 0711) != 0 && errno != EEXIST) {
         throw SystemError(errno, "cannot make " + area + " (CORDON_WORK_DIR can name another place)");
     }
     const Fd making = lock_area(area, LOCK_SH);
@@ -137,6 +137,7 @@ std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
 
 std::string WorkFolder::make_journal(const std::string& workspace, Ids owner) const {
     std::string journal = make_folder(journal_folder + 1, owner);
+    check(::fchmod(lock(), 0711), "cannot let the workspace's owner through {}", path_);
     check(::symlink(workspace.c_str(), (path_ + applying_note).c_str()), "cannot write in {}", path_);
     return journal;
 }

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
 #include <csignal>
 #include <memory>
@@ -16,6 +17,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "supervisor/kernel/proc_files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -74,6 +76,42 @@ Caller identify_caller(const Environment& environment) {
     return caller;
 }
 
+void require_root_rights(const Caller& caller) {
+    if (!caller.privileged) return;
+    constexpr std::array<std::pair<cap_value_t, const char*>, 12> needed{{
+        {CAP_SYS_ADMIN, "SYS_ADMIN"},              // namespaces and mounts
+        {CAP_NET_ADMIN, "NET_ADMIN"},              // the sandbox's loopback
+        {CAP_DAC_READ_SEARCH, "DAC_READ_SEARCH"},  // workers that read another user's checkout
+        {CAP_SYS_PTRACE, "SYS_PTRACE"},            // measuring the agent's processes
+        // A container has these by default.
+        {CAP_CHOWN, "CHOWN"},
+        {CAP_DAC_OVERRIDE, "DAC_OVERRIDE"},
+        {CAP_FOWNER, "FOWNER"},
+        {CAP_KILL, "KILL"},
+        {CAP_NET_BIND_SERVICE, "NET_BIND_SERVICE"},
+        {CAP_SETGID, "SETGID"},
+        {CAP_SETPCAP, "SETPCAP"},
+        {CAP_SETUID, "SETUID"},
+    }};
+    std::string options;
+    for (const auto& [capability, name] : needed) {
+        if (!holds_capability(capability)) options += fmt::format(" --cap-add {}", name);
+    }
+    if (!options.empty())
+        fail(
+            "root lacks rights here; a container needs{} --security-opt apparmor=unconfined --security-opt "
+            "seccomp=unconfined",
+            options);
+}
+
+std::string user_label() {
+    if (in_first_user_namespace()) return std::to_string(::geteuid());
+    // Every user can be root of a namespace, so the id outside it is the one that tells them apart.
+    const std::string map = read_kernel_file("/proc/self/uid_map");
+    const std::string_view first_range = trim(map);
+    return std::to_string(::geteuid() - number_after(first_range, "") + number_after(first_range, " "));
+}
+
 Ids agent_ids(const Caller& caller) {
     if (!caller.privileged && caller.ids.uid != 0) return caller.ids;
     // Runs side by side get different ids as a rule, because the kernel counts some limits by uid.
@@ -84,7 +122,7 @@ Ids agent_ids(const Caller& caller) {
 
 void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<gid_t>& groups) {
     const cap_value_t reading = CAP_DAC_READ_SEARCH;
-    const bool keeps_reading = keep == Keep::reading_any_file;
+    const bool keeps_reading = keep == Keep::reading_any_file && holds_capability(reading);
     if (holds_capability(CAP_SETPCAP)) {
         for (cap_value_t each = 0; each < cap_max_bits(); ++each) {
             if (keeps_reading && each == reading) continue;
@@ -95,15 +133,15 @@ void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<
               "cannot give up root's special treatment");
     }
     if (ids) {
-        check(::setgroups(groups.size(), groups.data()), "cannot drop supplementary groups (needs CAP_SETGID)");
-        check(::setresgid(ids->gid, ids->gid, ids->gid), "cannot take gid {} (needs CAP_SETGID)", ids->gid);
-        check(::setresuid(ids->uid, ids->uid, ids->uid), "cannot take uid {} (needs CAP_SETUID)", ids->uid);
+        check(::setgroups(groups.size(), groups.data()), "cannot drop supplementary groups");
+        check(::setresgid(ids->gid, ids->gid, ids->gid), "cannot take gid {}", ids->gid);
+        check(::setresuid(ids->uid, ids->uid, ids->uid), "cannot take uid {}", ids->uid);
     }
     const Capabilities remaining(cap_init(), cap_free);
     for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE, CAP_INHERITABLE}) {
         cap_set_flag(remaining.get(), set, 1, &reading, keeps_reading ? CAP_SET : CAP_CLEAR);
     }
-    check(cap_set_proc(remaining.get()), "cannot drop capabilities{}", keeps_reading ? " but CAP_DAC_READ_SEARCH" : "");
+    check(cap_set_proc(remaining.get()), "cannot drop capabilities");
     if (keeps_reading) check(cap_set_ambient(reading, CAP_SET), "cannot keep CAP_DAC_READ_SEARCH for git");
     check(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "cannot set no_new_privs");
 }

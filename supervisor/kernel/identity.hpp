@@ -21,6 +21,10 @@ struct Caller {
 };
 
 Caller identify_caller(const Environment& environment);
+// Throws, naming them, if root lacks capabilities that a sandbox needs, as it does in a default container.
+void require_root_rights(const Caller& caller);
+// This user's number as the machine knows it.
+std::string user_label();
 Ids own_ids();
 Ids owner_of(const std::string& path);
 
@@ -31,7 +35,8 @@ inline constexpr Ids worker_ids{61182, 61182};
 
 enum class Keep { nothing, reading_any_file };
 
-// Gives up every capability but `keep` for good, and sets no_new_privs. Takes `ids` and `groups` if given.
+// Gives up every capability but `keep`, if it is held, for good, and sets no_new_privs. Takes `ids` and `groups` if
+// given.
 void drop_privilege(const std::optional<Ids>& ids, Keep keep = Keep::nothing, const std::vector<gid_t>& groups = {});
 
 // In a user namespace that this process has just entered, makes its former ids appear as `inside`.

@@ -17,8 +17,7 @@ void raise_loopback() {
     ifreq request{};
     std::strcpy(request.ifr_name, "lo");
     request.ifr_flags = IFF_UP;
-    check(::ioctl(socket.get(), SIOCSIFFLAGS, &request),
-          "cannot bring up the sandbox's loopback (needs CAP_NET_ADMIN)");
+    check(::ioctl(socket.get(), SIOCSIFFLAGS, &request), "cannot bring up the sandbox's loopback");
 
     std::strcpy(request.ifr_name, "lo:capture");
     const auto set = [&](unsigned long what, in_addr_t value) {

@@ -17,8 +17,7 @@ std::string likely_obstacle(int error, bool privileged) {
     }
     if (error == ENOSPC) return {};
     if (privileged) {
-        return "root lacks a right here. A container needs --cap-add SYS_ADMIN --cap-add NET_ADMIN --cap-add "
-               "DAC_READ_SEARCH --security-opt seccomp=unconfined --security-opt apparmor=unconfined";
+        return "a container needs --security-opt apparmor=unconfined --security-opt seccomp=unconfined";
     }
     if (is("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n")) {
         return "AppArmor restricts user namespaces, as on Ubuntu 24.04; use --sudo, or install cordon's package, "

@@ -60,8 +60,18 @@ TEST(CommandsWithoutRights, TheDocumentedRightsOfAContainerAreEnough) {
         "+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+net_bind_service,+net_raw,+sys_chroot,+"
         "mknod,+audit_write,+setfcap";
     const Finished doctor = scene.try_shell("setpriv --bounding-set -all," + dockers +
-                                            ",+sys_admin,+net_admin,+dac_read_search cordon doctor");
+                                            ",+sys_admin,+net_admin,+dac_read_search,+sys_ptrace cordon doctor");
     EXPECT_EQ(doctor.status, 0) << doctor.out;
+}
+
+TEST(CommandsWithoutRights, ApplyNeedsNoSpecialRights) {
+    SKIP_UNLESS_ROOT();
+    Scene scene(Caller::root);
+    scene.environment["CORDON_WORK_DIR"] = scene.top.path();
+    scene.run(fix_mode + Words{"--no-apply"}, "echo text > file");
+    EXPECT_EQ(scene.shell("chown 54321:54321 .; setpriv --bounding-set "
+                          "-sys_admin,-net_admin,-dac_read_search,-sys_ptrace cordon apply; stat -c %u file"),
+              "54321\n");
 }
 
 // The limit belongs to the test's own user namespace.

@@ -26,9 +26,9 @@ TEST_P(Files, OnlyScratchSpaceIsWritableAndNoneOfItReachesTheHost) {
 import os
 for mount in sorted({line.split()[4] for line in open("/proc/self/mountinfo")}):
     if os.path.isdir(mount) and not os.statvfs(mount).f_flag & os.ST_RDONLY and mount not in ("/proc", "/dev/pts"):
-        open(mount + "/" + os.path.basename(os.path.dirname(os.getcwd())), "w"); print(mount))");
+        open(mount + "/by-" + os.path.basename(os.path.dirname(os.getcwd())), "w"); print(mount))");
     EXPECT_EQ(run.out, "/dev/shm\n/run/cordon/output\n/tmp\n/var/tmp\n" + scene.home() + "\n") << run.err;
-    EXPECT_EQ(scene.shell("name=$(basename ${PWD%/*}); ls -d {/tmp,/dev/shm,$HOME}/$name 2>/dev/null || true"), "");
+    EXPECT_EQ(scene.shell("name=by-$(basename ${PWD%/*}); ls -d {/tmp,/dev/shm,$HOME}/$name 2>/dev/null || true"), "");
 }
 
 TEST_P(Files, TheHomeFolderIsEmptyAndItsNeighboursAreMissing) {
