@@ -43,6 +43,7 @@ void add_list(CLI::App& app, const char* name, const char* type, std::vector<std
 
 void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
+    add_list(app, "--protect", "PATTERN", policy.options.protect, "Also withhold edits to these paths");
     add_text(app, "--workspace", "DIR", policy.workspace, "Default: the git checkout around this folder");
 }
 

@@ -80,22 +80,36 @@ void offer_tools(Job& job, const policy::Policy& policy) {
     add_words(job, {"--mcp-config", servers.dump()});
 }
 
-// Skills come in as a plugin, the one route that is open when no setting source is.
-void add_skills(Job& job, policy::Policy& policy, const std::string& named) {
+// Skills come in as a plugin, the one route that is open when no setting source is. Returns the words that offer them
+// to the model, since the client's own list of skills is an attachment, and those are off.
+std::string add_skills(Job& job, policy::Policy& policy, const std::string& named) {
     const std::string folder = supervisor::trace_named(named, policy.workspace).real;
-    if (supervisor::expand_below(folder, "*/SKILL.md").empty())
-        fail("{} holds no skill; each is a folder with a SKILL.md in it", named);
+    auto skills = supervisor::expand_below(folder, "*/SKILL.md");
+    if (skills.empty()) fail("{} holds no skill; each is a folder with a SKILL.md in it", named);
     policy.files.read.push_back(folder);
     policy.tools.emplace_back("Skill");
     const std::string plugin = "/run/cordon/plugin";
     job.files[plugin + "/.claude-plugin/plugin.json"] = R"({"name": "operator"})";
     job.links.push_back({plugin + "/skills", folder});
     add_words(job, {"--plugin-dir", plugin});
+
+    std::ranges::sort(skills);
+    std::string offer = "# Skills\nWhen one of these fits the task, load it with the Skill tool first.\n";
+    for (const std::string& path : skills) {
+        const std::string text = read_text(path, policy, longest_prompt);
+        const std::string front_matter = text.starts_with("---") ? text.substr(3, text.find("\n---") - 3) : "";
+        offer += fmt::format("\n## operator:{}\n{}\n", supervisor::parent_of(path).substr(folder.size() + 1),
+                             trim(front_matter));
+    }
+    return offer;
 }
 
 // The home folder is empty, so the screen would begin with questions about themes, keys and trust.
 void skip_first_run_questions(Job& job, const policy::Policy& policy) {
+    const std::string placeholder =
+        proxy::Upstreams(policy, Environment::of_process()).agent_variables()["ANTHROPIC_API_KEY"];
     const nlohmann::json answers{{"hasCompletedOnboarding", true},
+                                 {"customApiKeyResponses", {{"approved", nlohmann::json::array({placeholder})}}},
                                  {"projects", {{policy.workspace, {{"hasTrustDialogAccepted", true}}}}}};
     job.files[supervisor::trace(supervisor::identify_caller(Environment::of_process()).home).real + "/.claude.json"] =
         answers.dump();
@@ -125,13 +139,16 @@ void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArgumen
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments) {
     policy::Policy policy = load_policy(arguments.policy);
     Job job = bare_client(claude_arguments);
-    if (claude_arguments.skills) add_skills(job, policy, *claude_arguments.skills);
-    offer_tools(job, policy);
-    if (claude_arguments.instructions) {
+    std::vector<std::string> instructions;
+    if (const auto& path = claude_arguments.instructions)
+        instructions.push_back(read_text(*path, policy, longest_prompt));
+    if (const auto& folder = claude_arguments.skills) instructions.push_back(add_skills(job, policy, *folder));
+    if (!instructions.empty()) {
         const std::string path = "/run/cordon/instructions.md";
-        job.files[path] = read_text(*claude_arguments.instructions, policy, longest_prompt);
+        job.files[path] = join(instructions, "\n\n");
         add_words(job, {"--append-system-prompt-file", path});
     }
+    offer_tools(job, policy);
     job.input = read_prompt(claude_arguments, policy);
     if (job.input) {
         if (!claude_arguments.skills) add_words(job, {"--disable-slash-commands"});

@@ -56,8 +56,7 @@ std::string survey_checkouts(SandboxPlan& plan, const policy::Policy& policy) {
     }
     std::string listing;
     for (const auto& [path, rights] : checkouts) {
-        workspace::SurveyRequest request{
-            .folder = path, .hide = policy.files.hide, .search_path = plan.environment.at("PATH")};
+        workspace::SurveyRequest request{.folder = path, .hide = policy.files.hide};
         if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
         Strings strings = Worker(plan.caller, {}, [&] { return flatten(workspace::survey(request)); }).result();
         add_findings(plan, rights, strings);

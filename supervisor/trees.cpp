@@ -19,7 +19,7 @@ bool remove_entry(int folder, const std::string& name) {
     if (::unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) return true;
     if (errno == EISDIR && ::unlinkat(folder, name.c_str(), AT_REMOVEDIR) == 0) return true;
     if (errno != ENOTEMPTY && errno != EEXIST) throw SystemError(errno, "cannot clear the run's scratch space");
-    ::fchmodat(folder, name.c_str(), 0700, 0);
+    check(::fchmodat(folder, name.c_str(), 0700, 0), "cannot clear the run's scratch space");
     return false;
 }
 

@@ -22,6 +22,8 @@
 namespace cordon::supervisor {
 namespace {
 
+constexpr scmp_datum_t socket_type_mask = 0xf;
+
 scmp_arg_cmp equal(unsigned argument, scmp_datum_t value) {
     return {argument, SCMP_CMP_EQ, value, 0};
 }
@@ -82,11 +84,10 @@ private:
 };
 
 void allow_ip_and_route_sockets(Builder& filter) {
-    constexpr scmp_datum_t type_mask = 0xf;
     for (const int family : {AF_INET, AF_INET6}) {
         for (const auto& [type, protocol] : {std::pair{SOCK_STREAM, IPPROTO_TCP}, std::pair{SOCK_DGRAM, IPPROTO_UDP}}) {
-            filter.allow("socket", {equal(0, family), masked(1, type_mask, type), equal(2, 0)});
-            filter.allow("socket", {equal(0, family), masked(1, type_mask, type), equal(2, protocol)});
+            filter.allow("socket", {equal(0, family), masked(1, socket_type_mask, type), equal(2, 0)});
+            filter.allow("socket", {equal(0, family), masked(1, socket_type_mask, type), equal(2, protocol)});
         }
     }
     filter.allow("socket", {equal(0, AF_NETLINK), equal(2, NETLINK_ROUTE)});
@@ -121,6 +122,8 @@ Builder proxy_filter(std::uint32_t architecture) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names : {syscalls::basic, syscalls::sockets}) filter.allow(names);
     filter.allow("connect");
+    // Unlike a datagram pair, a stream pair cannot be pointed at one of the host's sockets.
+    filter.allow("socketpair", {equal(0, AF_UNIX), masked(1, socket_type_mask, SOCK_STREAM)});
     allow_ip_and_route_sockets(filter);
     filter.allow("clone", {masked(0, CLONE_THREAD, CLONE_THREAD)});
     filter.allow("prlimit64", {equal(0, 0)});

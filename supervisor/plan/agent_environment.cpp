@@ -50,6 +50,7 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     variables["PATH"] = search_path_of(request.environment);
     variables["HOME"] = plan.caller.home;
     variables["USER"] = variables["LOGNAME"] = "agent";
+    variables["SHELL"] = "/bin/bash";
     variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
     variables["CORDON_OUTPUT"] = output_folder;
     for (const auto& [name, value] : request.variables) variables[name] = value;

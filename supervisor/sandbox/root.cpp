@@ -24,18 +24,22 @@ std::string staged(const std::string& path) {
     return "root" + path;
 }
 
-void make_folders(const std::string& path) {
-    if (::mkdir(path.c_str(), 0755) == 0 || errno == EEXIST) return;
-    if (errno != ENOENT) throw SystemError(errno, "cannot make the mount point " + path);
-    make_folders(parent_of(path));
-    make_folders(path);
+// Makes an empty folder or file, with its parents, unless it is there.
+void make_mount_point(const std::string& path, bool folder) {
+    const auto made = [&] {
+        return (folder ? ::mkdir(path.c_str(), 0755) : ::mknod(path.c_str(), S_IFREG | 0444, 0)) == 0 ||
+               errno == EEXIST;
+    };
+    if (made()) return;
+    if (errno == ENOENT && path != parent_of(path)) {
+        make_mount_point(parent_of(path), true);
+        if (made()) return;
+    }
+    throw SystemError(errno, "cannot make the mount point " + path);
 }
 
-void make_mount_point(const std::string& path, bool folder) {
-    if (folder) return make_folders(path);
-    if (::mknod(path.c_str(), S_IFREG | 0444, 0) == 0 || errno == EEXIST) return;
-    make_folders(parent_of(path));
-    check(::mknod(path.c_str(), S_IFREG | 0444, 0), "cannot make the mount point {}", path);
+void make_folders(const std::string& path) {
+    make_mount_point(path, true);
 }
 
 Fd make_file(const std::string& path) {

@@ -105,19 +105,20 @@ int Witness::see_exec(const seccomp_notif& call) {
     }
 
     const Fd program(::open(path.c_str(), O_PATH | O_CLOEXEC));
-    // A shell tries every folder on its PATH, so a miss is no news. Failing it here keeps a path that leads somewhere
-    // only for the caller from running unrecorded.
+    // A shell tries every folder on its PATH, so what is no program is no news. Failing it here keeps a path that leads
+    // somewhere only for the caller from running unrecorded.
     if (!program) return errno;
+    struct stat status{};
+    if (::fstat(program.get(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return EACCES;
     const auto refused = first_refused(program);
     if (refused) return report(SightingKind::exec_refused, *refused + '\0' + arguments);
     return report(SightingKind::exec_allowed, real_path_of(program) + '\0' + arguments);
 }
 
 std::optional<std::string> Witness::first_refused(const Fd& program) const {
-    struct stat status{};
     struct statvfs mount{};
     const std::string name = real_path_of(program);
-    if (::fstat(program.get(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return name;
+
     if (::fstatvfs(program.get(), &mount) != 0 || (mount.f_flag & ST_NOEXEC) != 0 || !is_listed(name)) return name;
     if (plan_.programs.paths.front() == "/") return std::nullopt;
 

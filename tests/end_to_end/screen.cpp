@@ -28,7 +28,7 @@ void Screen::wait_for(std::string_view text) {
     while (seen_.find(text, from_) == std::string::npos) {
         pollfd readable{master_.get(), POLLIN};
         std::array<char, 4096> chunk{};
-        const ssize_t count = ::poll(&readable, 1, 60000) > 0 ? ::read(master_.get(), chunk.data(), chunk.size()) : 0;
+        const ssize_t count = ::poll(&readable, 1, 30000) > 0 ? ::read(master_.get(), chunk.data(), chunk.size()) : 0;
         if (count <= 0) fail("the terminal never showed \"{}\", only: {}", text, printable(seen_));
         seen_.append(chunk.data(), count);
     }

@@ -10,7 +10,8 @@ public:
     explicit Screen(const Scene& scene);
 
     void type(std::string_view keys) const;
-    // Reads until `text` appears after what was last waited for. Throws, with all that it saw, after a minute.
+    // Reads until `text` appears after what was last waited for. Throws, with all that it saw, after 30 seconds of
+    // silence.
     void wait_for(std::string_view text);
     void resize(unsigned short rows, unsigned short columns) const;
     [[nodiscard]] const std::string& seen() const { return seen_; }
