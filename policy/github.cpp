@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
 
 #include "base/text.hpp"
 #include "policy/network.hpp"
@@ -75,11 +76,13 @@ constexpr std::array content_endpoints{
     ContentEndpoint{"actions/runs/*/attempts/*/logs", GitHubReply::download},
     ContentEndpoint{"actions/jobs/*"},
     ContentEndpoint{"actions/jobs/*/logs", GitHubReply::download},
+    ContentEndpoint{"actions/jobs/*/steps/*/logs", GitHubReply::download},
     ContentEndpoint{"actions/artifacts"},
     ContentEndpoint{"actions/artifacts/*"},
     ContentEndpoint{"actions/artifacts/*/zip", GitHubReply::download},
 };
 
+constexpr std::array<std::string_view, 4> ref_endpoints{"compare", "commits", "tarball", "zipball"};
 constexpr std::array<std::string_view, 3> scoped_searches{"/search/issues", "/search/code", "/search/commits"};
 
 std::string_view path_of(std::string_view target) {
@@ -93,14 +96,24 @@ GitHubDecision without_token(std::string_view why, GitHubReply reply = GitHubRep
 std::optional<ContentEndpoint> endpoint_below(std::vector<std::string> segments, std::size_t repository_length) {
     segments.erase(segments.begin(), segments.begin() + static_cast<std::ptrdiff_t>(repository_length));
     if (segments.empty()) return ContentEndpoint{};
-    // "OWNER:BRANCH" names a fork, which may be private.
-    const bool takes_refs = segments.front() == "compare" || segments.front() == "commits";
-    if (takes_refs && contains(join(segments, "/"), ":")) return std::nullopt;
+
     for (const ContentEndpoint& endpoint : content_endpoints) {
         const bool same_family = endpoint.pattern.starts_with(segments.front());
         if (same_family && segments_match(endpoint.pattern, segments)) return endpoint;
     }
     return std::nullopt;
+}
+
+// "OWNER:BRANCH" names a fork, which may be private.
+bool names_a_fork(std::string_view target, const RequestPath& path, std::size_t repository_length) {
+    const auto below = std::span(path.loosest).subspan(repository_length);
+    const auto has_colon = [](std::string_view text) { return contains(text, ":"); };
+    const bool takes_refs = !below.empty() && std::ranges::find(ref_endpoints, below.front()) != ref_endpoints.end();
+    if (takes_refs && std::ranges::any_of(below, has_colon)) return true;
+    const auto parameters = read_query(target);
+    return !parameters || std::ranges::any_of(*parameters, [&](const auto& parameter) {
+        return (parameter.first == "ref" || parameter.first == "sha") && has_colon(parameter.second);
+    });
 }
 
 // How many of the first segments name a repository; 0 if they do not, or not plainly.
@@ -131,8 +144,9 @@ GitHubDecision judge_github_read(const GitHub& github, std::string_view target, 
     const auto written = split(path_of(target).substr(1), '/');
     const std::size_t length = repository_length(written);
     if (length == 0) return without_token("not a content endpoint");
+    if (names_a_fork(target, path, length)) return without_token("it may name a fork");
     const auto endpoint = endpoint_below(path.segments, length);
-    const auto loosely = endpoint_below(path.loosest, length);
+    const auto loosely = path.loosest == path.segments ? endpoint : endpoint_below(path.loosest, length);
     if (!endpoint || !loosely || endpoint->token != loosely->token || endpoint->token == TokenUse::never) {
         return without_token("not a content endpoint");
     }

@@ -54,8 +54,9 @@ public:
         if (item.path.empty()) return item.kind == JsonItem::Kind::object;
         if (is_free_form(item)) return false;
         if (item.path.size() == 1) visit_top_level(item);
-        const std::string_view key = item.path.back();
-        const std::string_view parent = item.path.size() > 1 ? std::string_view(item.path.rbegin()[1]) : "";
+        // Some gateways match keys whatever their case.
+        const std::string key = lower(item.path.back());
+        const std::string parent = item.path.size() > 1 ? lower(item.path.rbegin()[1]) : "";
         if (parent == "source") {
             visit_source(key, item);
         } else if (key == "type") {
@@ -90,7 +91,7 @@ private:
 
     void visit_top_level(const JsonItem& item) {
         const std::string& key = item.path.front();
-        // Some gateways match keys whatever their case, and would see a second "model" or "tools".
+        // To some gateways, "Model" would be a second "model".
         if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
             malformed(fmt::format("the request has the unknown key \"{}\"", key.substr(0, 64)));
         }
@@ -119,6 +120,8 @@ private:
         } else if (item.path.front() == "messages" || item.path.front() == "system") {
             // A tool can also be defined in the middle of a conversation.
             if (type == "mcp_toolset" || without_date(type) != type) need(type);
+        } else if (item.path.front() == "context_management" && type.starts_with("compact")) {
+            request_.unbounded = true;
         }
     }
 

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/url/parse.hpp>
+#include <array>
 #include <boost/url/pct_string_view.hpp>
+#include <charconv>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -127,21 +128,27 @@ std::string Origin::url() const {
     return (tls ? "https://" : "http://") + authority();
 }
 
+// Boost.URL is of no use here: it refuses characters that clients send in queries, and version 1.81 reads the host
+// "127.0.0.1.example" as 127.0.0.1 and the port 99999 as 34463.
 std::optional<Url> parse_url(std::string_view text) {
-    // Clients send characters in paths and queries that the URL grammar forbids, so only the origin is parsed.
-    const std::size_t scheme_end = text.find("://");
-    if (scheme_end == std::string_view::npos) return std::nullopt;
-    const std::size_t origin_end = std::min(text.find_first_of("/?#", scheme_end + 3), text.size());
-    const auto url = boost::urls::parse_uri(text.substr(0, origin_end));
-    if (!url || url->has_userinfo()) return std::nullopt;
-    const bool tls = url->scheme_id() == boost::urls::scheme::https;
-    const auto host = normal_host(std::string(url->encoded_host()));
-    if (!host || (!tls && url->scheme_id() != boost::urls::scheme::http)) return std::nullopt;
-    const std::uint16_t port = url->has_port() ? url->port_number() : tls ? 443 : 80;
-    if (port == 0) return std::nullopt;
-    std::string target(text.substr(origin_end));
+    const std::string scheme = lower(text.substr(0, text.find("://")));
+    if (scheme.size() == text.size() || (scheme != "http" && scheme != "https")) return std::nullopt;
+    text.remove_prefix(scheme.size() + 3);
+    std::string_view authority = text.substr(0, text.find_first_of("/?#"));
+    std::string target(text.substr(authority.size()));
     if (!target.starts_with('/')) target.insert(0, "/");
-    return Url{{*host, port, tls}, std::move(target)};
+
+    Origin origin{.tls = scheme == "https"};
+    origin.port = origin.tls ? 443 : 80;
+    if (const std::size_t colon = authority.rfind(':'); colon != std::string_view::npos && !authority.ends_with(']')) {
+        const auto [end, problem] = std::from_chars(authority.begin() + colon + 1, authority.end(), origin.port);
+        if (problem != std::errc() || end != authority.end() || origin.port == 0) return std::nullopt;
+        authority = authority.substr(0, colon);
+    }
+    const auto host = normal_host(authority);
+    if (!host || contains(*host, ":") != authority.starts_with('[')) return std::nullopt;
+    origin.host = *host;
+    return Url{std::move(origin), std::move(target)};
 }
 
 std::optional<RequestPath> read_path(std::string_view target) {

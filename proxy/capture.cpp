@@ -46,6 +46,9 @@ bool is_web_port(std::uint16_t port) {
 Fd try_listening(const Endpoint& endpoint, int type) {
     SocketAddress address = socket_address(endpoint);
     Fd socket(::socket(address.storage.ss_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    // A forward may take one of these ports on localhost, beside the listener for every address.
+    const int shared = is_web_port(endpoint.port) ? 1 : 0;
+    if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
     const bool ready = socket && ::bind(socket.get(), address.get(), address.size) == 0 &&
                        (type == SOCK_DGRAM || ::listen(socket.get(), SOMAXCONN) == 0);
     return ready ? std::move(socket) : Fd();

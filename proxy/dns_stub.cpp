@@ -54,7 +54,10 @@ private:
         unpaired_type_ = question.type;
         if (second_half) return;
         if (!name) return record(question.name, {false, "not a host name", ""});
-        record(*name, policy::judge_name(context_.policy, context_.settings.services, *name));
+        // apt asks for "_http._tcp.HOST" before HOST.
+        const std::size_t service_end = name->starts_with('_') ? name->find("._tcp.") : std::string::npos;
+        const std::string host = service_end == std::string::npos ? *name : name->substr(service_end + 6);
+        record(*name, policy::judge_name(context_.policy, context_.settings.services, host));
     }
 
     void record(const std::string& name, policy::Verdict verdict) {

@@ -36,6 +36,7 @@ Task<> accept_connections(Context& context, Fd fd, const policy::Forward* forwar
     Socket listener(context.loop, std::move(fd));
     for (;;) {
         while (context.connections >= context.limits.connections) co_await context.connection_closed.wait();
+        context.loop.require_no_failure();
         Fd socket(::accept4(listener.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (socket) {
             context.loop.spawn(serve_connection(context, std::move(socket), forward, ConnectionSlot(context)));

@@ -61,7 +61,9 @@ Task<> record_sightings(Context& context, Fd fd) {
         if (++count > context.limits.sightings) {
             fail("stopped the run: the agent tried more than {} programs and connections", context.limits.sightings);
         }
-        if (count % sightings_in_a_turn == 0) co_await pause_for(context.loop, Patience(0));
+        if (count % sightings_in_a_turn != 0) continue;
+        co_await pause_for(context.loop, Patience(0));
+        context.loop.require_no_failure();
     }
     context.loop.stop();
 }

@@ -34,9 +34,16 @@ public:
     }
 
     Task<> serve() {
-        co_await start_tls_if_offered();
-        while (open_) co_await serve_request();
-        co_await close_gently();
+        try {
+            co_await start_tls_if_offered();
+            while (open_) co_await serve_request();
+            co_await close_gently();
+        } catch (const Fault&) {
+            // The connection is over, and each request on it has its records.
+        }
+        if (!tunnel_unrecorded_) co_return;
+        const auto verdict = policy::judge_name(context_.policy, context_.settings.services, *arrival_.host);
+        context_.recorder.add(audit::Connect{*arrival_.host, arrival_.port, verdict});
     }
 
     void start(Head head, std::optional<std::uint64_t> length) override {
@@ -66,6 +73,7 @@ public:
 
 private:
     void record_stray(const std::string& host, const std::string& reason) {
+        tunnel_unrecorded_ = false;
         context_.recorder.add(audit::Connect{host, arrival_.port, {false, reason, ""}});
     }
 
@@ -117,6 +125,7 @@ private:
         try {
             open_ = began = co_await connection_.read_head(Expecting::request, exchange.head);
             if (!began) co_return;
+            tunnel_unrecorded_ = false;
             understand(exchange);
             if (exchange.request.method == "CONNECT") co_return co_await open_tunnel(exchange);
             co_await dispatch(exchange);
@@ -162,6 +171,7 @@ private:
             }
         }
         arrival_ = {origin.host, origin.port};
+        tunnel_unrecorded_ = true;
         exchange.answered = true;
         std::string bytes;
         append_head(bytes, {.status = 200});
@@ -186,6 +196,7 @@ private:
     std::string dialled_;  // the name behind the address that the client connected to
     Arrival arrival_;
     bool names_disagree_ = false;
+    bool tunnel_unrecorded_ = false;  // a CONNECT with no request inside it yet
     bool open_ = true;
 
     unsigned version_ = 11;

@@ -20,6 +20,23 @@ bool raise_count(std::uint64_t& count, const boost::json::value& usage, std::str
     return true;
 }
 
+// The API counts a turn that it took by itself, such as a compaction, only among the iterations.
+void meter_iterations(policy::TokenCounts& tokens, const boost::json::array& iterations) {
+    const auto raise_to_sum = [&](std::uint64_t& count, std::string_view key) {
+        std::uint64_t sum = 0;
+        for (const boost::json::value& iteration : iterations) {
+            std::uint64_t one = 0;
+            raise_count(one, iteration, key);
+            sum += one;
+        }
+        count = std::max(count, sum);
+    };
+    raise_to_sum(tokens.input, "input_tokens");
+    raise_to_sum(tokens.output, "output_tokens");
+    raise_to_sum(tokens.cache_read, "cache_read_input_tokens");
+    raise_to_sum(tokens.cache_write, "cache_creation_input_tokens");
+}
+
 void meter(ReplyFacts& facts, const boost::json::value& message, bool final) {
     if (const auto model = text_member(message, "model"); !model.empty()) facts.model = model.substr(0, 256);
     const boost::json::value& usage = member(message, "usage");
@@ -30,6 +47,7 @@ void meter(ReplyFacts& facts, const boost::json::value& message, bool final) {
     raise_count(tokens.cache_write, usage, "cache_creation_input_tokens");
     raise_count(tokens.cache_write_for_an_hour, member(usage, "cache_creation"), "ephemeral_1h_input_tokens");
     raise_count(tokens.web_searches, member(usage, "server_tool_use"), "web_search_requests");
+    if (const auto* iterations = member(usage, "iterations").if_array()) meter_iterations(tokens, *iterations);
 }
 
 // Visits each object, wherever it is, but not a tool's input, which is data.

@@ -57,6 +57,10 @@ void Loop::stop() {
     for (Socket* socket : sockets_) socket->descriptor_.cancel();
 }
 
+void Loop::require_no_failure() const {
+    if (failure_) throw run_ended();
+}
+
 Task<> Loop::watch_sockets() {
     boost::system::error_code cancelled;
     while (!stopping_) {

@@ -42,6 +42,9 @@ public:
     void stop();
     [[nodiscard]] bool stopping() const { return stopping_; }
 
+    // After a failure the agent is still running, and could keep a task busy for ever. This throws a Fault then.
+    void require_no_failure() const;
+
     Executor executor() { return io_.get_executor(); }
     // For one read. Its contents are good until the task next waits.
     std::span<char> scratch();

@@ -35,6 +35,7 @@ Stream::Outcome Stream::tls_outcome(int result) {
 }
 
 Stream::Outcome Stream::read_now(std::string& into) {
+    loop_.require_no_failure();
     const std::span<char> scratch = loop_.scratch();
     if (!tls_) {
         const ssize_t count = ::recv(fd(), scratch.data(), scratch.size(), 0);

@@ -49,11 +49,12 @@ TEST_F(Capture, ExecsAreRecordedWithTheirCure) {
 }
 
 TEST_F(Capture, AForwardCarriesRawBytesAndIsRecorded) {
-    policy.forward = {{5432, "localhost", upstream.port()}};
+    policy.forward = {{5432, "localhost", upstream.port()}, {80, "localhost", upstream.port()}};
     upstream.on("/", {{"raw", "any bytes"}});
     const Fd client = open_socket(5432, "DELETE / HTTP/1.1\r\n\r\n");
     ::shutdown(client.get(), SHUT_WR);
     EXPECT_EQ(read_until(client), "any bytes");
+    EXPECT_EQ(raw(80, "DELETE / HTTP/1.1\r\n\r\n"), "any bytes");
     EXPECT_EQ(records("connect").at(0)["port"], upstream.port());
     EXPECT_EQ(records("response").at(0)["bytes_received"], 9);
 }
@@ -103,6 +104,18 @@ TEST_F(Capture, AFullAuditStopsTheRun) {
     limits.audit_bytes = 2000;
     for (int count = 0; count < 40; ++count) sight(Kind::exec_allowed, "/bin/true");
     EXPECT_THAT([&] { stop(); }, ThrowsMessage<Error>(HasSubstr("audit log passed its limit")));
+}
+
+TEST_F(Capture, AFloodThatNeverPausesIsStopped) {
+    limits.audit_bytes = 100'000;
+    std::string requests;
+    for (int count = 0; count < 100; ++count) requests += "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n";
+    const Fd client = open_socket(80, "");
+    auto reader = std::async(std::launch::async, [&] { read_until(client); });
+    int batches = 0;
+    while (batches < 20'000 && ::send(client.get(), requests.data(), requests.size(), MSG_NOSIGNAL) > 0) ++batches;
+    EXPECT_LT(batches, 20'000);
+    EXPECT_THROW(stop(), Error);
 }
 
 TEST_F(Capture, NothingLeavesIfItCannotBeRecorded) {

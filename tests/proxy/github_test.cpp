@@ -19,7 +19,7 @@ TEST(GitHubEndpoints, OnlyContentGetsTheToken) {
          {"/actions/secrets", "/actions/variables", "/hooks", "/keys", "/collaborators", "/forks", "/environments",
           "/secret-scanning/alerts", "/branches/main/protection", "/branches/main%2fprotection", "//hooks",
           "/compare/main...other:private", "/compare/main...other%3Aprivate", "/issues/1/sub_issues", "%2f/hooks",
-          "/issues/1%2fsub_issues", "/pulls/../hooks"}) {
+          "/issues/1%2fsub_issues", "/pulls/../hooks", "/contents/a?ref=other:private", "/tarball/other:private"}) {
         EXPECT_FALSE(may_get_token("/repos/acme/app" + path)) << path;
     }
     for (const char* path : {"/user", "/user/repos", "/orgs/acme/repos", "/installation/repositories", "/notifications",

@@ -50,6 +50,7 @@ TEST(ModelRequests, TheApisOwnFeaturesAreRefusedUnlessNamed) {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"web_search", R"("tools":[{"name":"Read","type":"web_search_20250305"}])"},
         {"web_fetch", R"("tools":[{"t\u0079pe":"web_fetch_20250910"}])"},
+        {"web_fetch", R"("tools":[{"type":"custom","Type":"web_fetch_20250910"}])"},
         {"new_kind", R"("tools":[{"type":"new_kind"}])"},
         {"mcp_servers", R"("mcp_servers":[{"url":"https://a.test"}])"},
         {"container", R"("container":"c1")"},
@@ -253,6 +254,13 @@ TEST_F(ModelRoute, AnUnknownModelCountsAtTheDearestRate) {
     upstream.on("/v1/messages", R"({"json": {"model": "new", "usage": {"input_tokens": 1e5, "output_tokens": 1e4}}})");
     post(messages_url, question);
     EXPECT_NEAR(records("response").at(0)["cost_usd"].get<double>(), 1.5, 1e-9);
+}
+
+TEST_F(ModelRoute, TurnsThatTheApiTakesByItselfAreCounted) {
+    upstream.on("/v1/messages", R"({"json": {"usage": {"input_tokens": 5, "output_tokens": 1, "iterations": [
+        {"type": "compaction", "input_tokens": 900, "output_tokens": 70}, {"input_tokens": 5, "output_tokens": 1}]}}})");
+    post(messages_url, question);
+    EXPECT_EQ(records("response").at(0)["input_tokens"], 905);
 }
 
 TEST_F(ModelRoute, BodiesHeldAtOneTimeAreLimited) {

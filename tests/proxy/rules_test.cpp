@@ -28,6 +28,16 @@ TEST(Hosts, HaveOneSpelling) {
     }
 }
 
+TEST(Hosts, AUrlIsReadWholeOrNotAtAll) {
+    EXPECT_EQ(parse_url("http://127.0.0.1.test:81?a").value().origin.url(), "http://127.0.0.1.test:81");
+    EXPECT_EQ(parse_url("HTTPS://[::1]:443").value().origin.url(), "https://[::1]");
+    for (const char* bad :
+         {"http", "ftp://a.test", "http://a.test:99999", "http://a.test:80x", "http://[::1]x", "http://::1:80",
+          "http://me@a.test", "http://me:1@a.test", "http://a.test\\b", "http:///a"}) {
+        EXPECT_FALSE(parse_url(bad)) << bad;
+    }
+}
+
 TEST(Hosts, PrivateAddressesAreKnownInAnySpelling) {
     for (const char* host : {"127.0.0.1",      "2130706433",    "0177.0.0.1",      "0",          "10.1.2.3",
                              "172.31.255.255", "192.168.0.1",   "169.254.169.254", "0xa9fea9fe", "100.100.100.200",

@@ -1,0 +1,36 @@
+// A second JSON reader finds nothing forbidden in a request that is allowed.
+#include <cstdint>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "policy/model.hpp"
+
+namespace {
+
+bool has_outside_source(const nlohmann::json& content) {
+    if (!content.is_array()) return false;
+    return std::any_of(content.begin(), content.end(), [](const nlohmann::json& block) {
+        if (!block.is_object()) return false;
+        const nlohmann::json source = block.value("source", nlohmann::json());
+        const nlohmann::json type = source.is_object() ? source.value("type", nlohmann::json()) : nullptr;
+        return type == "url" || type == "file" || (block.contains("content") && has_outside_source(block["content"]));
+    });
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    static const cordon::policy::Policy policy{.tools = {"*"}, .model = {.allow = {"m"}}};
+    const std::string_view body(reinterpret_cast<const char*>(data), size);
+    if (!cordon::policy::judge_model_request(policy, body).verdict.allowed) return 0;
+    // It refuses numbers too large for a double, which are valid JSON.
+    nlohmann::json request = nlohmann::json::parse(body, nullptr, false);
+    if (request.is_discarded()) return 0;
+    if (request["model"] != "m" || request["mcp_servers"].is_structured() || request["container"].is_string())
+        std::abort();
+    if (has_outside_source(request["messages"]) || has_outside_source(request["system"])) std::abort();
+    for (nlohmann::json& tool : request["tools"]) {
+        if (tool.is_object() && tool["type"].is_string() && tool["type"] != "custom") std::abort();
+    }
+    return 0;
+}
