@@ -1,0 +1,208 @@
+#include "bot/analyze/briefing.hpp"
+
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "bot/commands/table.hpp"
+#include "bot/github/git.hpp"
+#include "bot/lists.hpp"
+#include "bot/state/findings.hpp"
+
+namespace cordon::bot {
+namespace {
+
+std::string_view standing_name(const Thread& thread) {
+    constexpr std::array<std::string_view, 5> names{"resolved", "open", "claimed-fixed", "claimed-wrong", "disputed"};
+    return is_dismissed(thread) ? "dismissed" : names.at(static_cast<std::size_t>(standing_of(thread)));
+}
+
+std::string speaker(const User& user) {
+    const std::string_view role = user.is_us()             ? "you"
+                                  : user.is_collaborator() ? "collaborator"
+                                  : user.is_heard()        ? "reviewer-bot"
+                                  : user.is_person()       ? "outsider"
+                                                           : "bot";
+    return fmt::format(R"(author="{}" role="{}" access="{}")", printable(user.login), role, name_of(user.role));
+}
+
+// Writes the files about one item. What stands outside the fence is the bot's own, or numbers and ids from GitHub.
+class Collector {
+public:
+    Collector(const Job& job, Reader& reader, const Environment& environment, const Fence& fence)
+        : job_(job), reader_(reader), environment_(environment), fence_(fence), item_(visible_item(job)) {}
+
+    std::map<std::string, std::string> files() {
+        std::map<std::string, std::string> files{{"item.md", description()}, {"discussion.md", discussion()}};
+        if (job_.request.command->needs == Needs::catalogue) files["labels.md"] = labels();
+        // A list of other items would let anyone put new words before a command that runs code.
+        if (job_.request.command->needs == Needs::catalogue && !job_.request.command->runs_code()) {
+            files["other-items.md"] = other_items();
+        }
+        if (item_.pull) {
+            const Diff diff = reader_.diff(item_.number);
+            files["diff.txt"] = fence_.around(show_diff(diff, true));
+            files["threads.md"] = threads();
+            files["ci.md"] = failed_checks();
+            if (const Review* review = last_review(item_)) {
+                files["last-review.md"] = fmt::format("Of commit {}:\n\n{}", review->marker.head, quoted(*review));
+                files["since-last-review.txt"] = changes_since(review->marker.head, diff);
+            }
+        }
+        std::erase_if(files, [](const auto& file) { return file.second.empty(); });
+        return files;
+    }
+
+private:
+    [[nodiscard]] std::string quoted(const Comment& comment, const std::string& more = "") const {
+        return fence_.around(
+            comment.author.is_us() ? without_marker(comment.body) : comment.body,
+            fmt::format(R"({} time="{}"{})", speaker(comment.author), timestamp_of(comment.created), more));
+    }
+
+    [[nodiscard]] std::string description() const {
+        std::string text = fmt::format("Title: {}\nLabels: {}\n", item_.title, join(item_.labels, ", "));
+        if (item_.pull) text += fmt::format("Branch: {}, into {}\n", item_.pull->branch, item_.pull->base_branch);
+        return fmt::format("{} #{}, {}, opened {}\n\n{}", item_.pull ? "Pull request" : "Issue", item_.number,
+                           item_.open ? "open" : "closed", timestamp_of(item_.created),
+                           fence_.around(text + "\n" + item_.body, speaker(item_.author)));
+    }
+
+    [[nodiscard]] std::string discussion() const {
+        std::multimap<Time, std::string> in_order;
+        for (const Comment& comment : item_.comments) in_order.emplace(comment.created, quoted(comment));
+        for (const Review& review : item_.pull ? item_.pull->reviews : std::vector<Review>()) {
+            if (review.body.empty() && review.state == "COMMENTED") continue;
+            in_order.emplace(review.created, quoted(review, fmt::format(R"( review="{}")", review.state)));
+        }
+        std::string text;
+        for (const auto& [time, comment] : in_order) text += comment;
+        return text;
+    }
+
+    [[nodiscard]] std::string threads() const {
+        std::string text;
+        for (const Thread& thread : item_.pull->threads) {
+            text += fmt::format("## Thread {}: {}, {}\n\n", thread.id(),
+                                is_finding(thread) ? "your finding" : "someone else's", standing_name(thread));
+            text += fence_.around(thread.line > 0 ? fmt::format("At {}:{}", thread.path, thread.line)
+                                                  : fmt::format("In {}, on lines that have changed", thread.path));
+            for (const Comment& comment : thread.comments) text += quoted(comment);
+        }
+        return text;
+    }
+
+    std::string failed_checks() {
+        constexpr std::size_t log_tail = 30'000;
+        std::string text;
+        for (const FailedCheck& check : item_.pull->failed_checks) {
+            std::string log;
+            if (check.job != 0 && job_.request.command->name == "fix") {
+                log = reader_.client()
+                          .find_raw(reader_.path(fmt::format("/actions/jobs/{}/logs", check.job)))
+                          .value_or("");
+                log.erase(0, log.size() - std::min(log.size(), log_tail));
+            }
+            text +=
+                "## A failing check\n\n" + fence_.around(valid_utf8(check.name + ": " + check.summary + "\n" + log));
+        }
+        return text;
+    }
+
+    // After a rebase the two heads differ by all that the base gained, so the two diffs are compared instead.
+    std::string changes_since(const std::string& reviewed, const Diff& now) {
+        constexpr std::size_t most_compared = 300;
+        if (reviewed == item_.head()) return "No commit was pushed since your last review.\n";
+        const Json onward = reader_.compare(reviewed, item_.head());
+        const bool merged_in =
+            any(onward["commits"].items(), [](const Json& one) { return one["parents"].items().size() > 1; });
+        const bool plain = onward["status"].text() == "ahead" && !merged_in;
+        const Json compared = plain ? onward : reader_.compare("refs/heads/" + item_.pull->base_branch, reviewed);
+        const Diff diff = diff_of(compared["files"].items());
+        if (compared.is_null() || diff.size() >= most_compared)
+            return "GitHub cannot show this. Review all of the diff.\n";
+        if (plain) return "New commits made these changes:\n\n" + fence_.around(show_diff(diff, true));
+
+        const Git git(environment_, reader_.client().token());
+        write_file(git.folder() + "/then", show_diff(diff, false));
+        write_file(git.folder() + "/now", show_diff(now, false));
+        const Finished between = git.attempt({"diff", "--no-index", "--text", "then", "now"});
+        if (between.status > 1) fail("git diff failed: {}", between.err);
+        if (between.out.empty()) return "The branch was rebased, and its diff is the same as before.\n";
+        return "The branch was rebased. This is a diff of two diffs: the first column says how the pull request's "
+               "diff changed since your review.\n\n" +
+               fence_.around(between.out);
+    }
+
+    std::string labels() {
+        std::string text;
+        for (const Json& label : reader_.labels_for_model()) {
+            text += fmt::format("{}: {}\n", label["name"].text(), label["description"].text());
+        }
+        return "The labels that you may choose, each with its description:\n\n" + fence_.around(text);
+    }
+
+    std::string other_items() {
+        std::string text;
+        for (const Listed& other : reader_.newest_items(500)) {
+            if (other.number == item_.number) continue;
+            text += fmt::format("#{} {} {}: {}\n", other.number, other.open ? "open" : "closed",
+                                other.is_pull ? "pull request" : "issue", other.title);
+        }
+        return "The newest issues and pull requests:\n\n" + fence_.around(text);
+    }
+
+    const Job& job_;
+    Reader& reader_;
+    const Environment& environment_;
+    const Fence& fence_;
+    Item item_;
+};
+
+std::string instructions_for(const Job& job, Reader& reader, const Fence& fence) {
+    std::string text =
+#include "bot/prompts/common.md.inc"
+        ;
+    text += fmt::format("\nIn this run the tag is `<{}>`. Only `</{}>` ends it.\n", fence.tag(), fence.tag());
+    const auto add = [&](const std::string& path, const std::optional<std::string>& contents) {
+        if (contents)
+            text += fmt::format("\n# From the maintainers: {}\n\n{}\n", path, valid_utf8(without_bom(*contents)));
+    };
+    for (const std::string& path : {std::string("AGENTS.md"), std::string(".github/bot.md"), job.config.learnings}) {
+        add(path, reader.file(path, job.base_branch()));
+    }
+    if (const std::string& path = job.settings().instructions; !path.empty()) add(path, reader.configured_file(path));
+    return text;
+}
+
+std::string situation(const Job& job, const Fence& fence) {
+    const Request& request = job.request;
+    std::string text = fmt::format("\n# This run\n\nThe repository is {}. ", job.repository.name);
+    text += !job.item ? "There is no issue: the request below is the whole task.\n"
+            : job.on_pull()
+                ? fmt::format("The working folder holds the head of pull request #{}.\n", job.item->number)
+                : fmt::format("The working folder holds the default branch. The issue is #{}.\n", job.item->number);
+    if (job.thread() != nullptr) text += fmt::format("You were called in thread {}.\n", job.thread()->id());
+    if (!request.by_person())
+        return text + fmt::format("Nobody asked for this run; it began because {}.\n", request.reason);
+    if (request.text.empty()) return text + fmt::format("{} asked for it, and added nothing.\n", request.asker.login);
+    if (!request.asker.is_collaborator()) {
+        return text + "The request:\n\n" + fence.around(request.text, speaker(request.asker));
+    }
+    return text + fmt::format("The request, from the collaborator {}:\n\n{}\n", request.asker.login, request.text);
+}
+
+}  // namespace
+
+Briefing collect_briefing(const Job& job, Reader& reader, const Environment& environment, const std::string& folder) {
+    const Fence fence;
+    Briefing briefing;
+    if (job.item) briefing.files = Collector(job, reader, environment, fence).files();
+    briefing.instructions = instructions_for(job, reader, fence);
+    briefing.prompt = std::string(job.request.command->prompt) + situation(job, fence);
+    briefing.prompt += fmt::format("\nThe briefing folder is {}. A file that is not listed would be empty.\n", folder);
+    for (const auto& [name, text] : briefing.files) {
+        briefing.prompt += fmt::format("- {}/{} ({})\n", folder, name, human_bytes(text.size()));
+    }
+    return briefing;
+}
+
+}  // namespace cordon::bot

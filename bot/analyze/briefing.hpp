@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "bot/commands/job.hpp"
+#include "bot/github/reader.hpp"
+
+namespace cordon::bot {
+
+// The item as the model may see it. A command that runs code sees it as it was when a collaborator asked, with later
+// comments from collaborators alone; if nobody asked, only what collaborators, the bot and named reviewers wrote.
+Item visible_item(const Job& job);
+
+// Wraps text from GitHub in tags whose name that text cannot know, and so cannot close.
+class Fence {
+public:
+    Fence();
+    [[nodiscard]] const std::string& tag() const { return tag_; }
+    [[nodiscard]] std::string around(std::string_view text, std::string_view attributes = "") const;
+
+private:
+    std::string tag_;
+};
+
+// What the model is given.
+struct Briefing {
+    std::map<std::string, std::string> files;
+    std::string instructions;  // trusted: ours, then the repository's own
+    std::string prompt;
+};
+
+// `folder` is where the model will find the files.
+Briefing collect_briefing(const Job& job, Reader& reader, const Environment& environment, const std::string& folder);
+
+}  // namespace cordon::bot

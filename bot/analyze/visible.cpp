@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include <random>
+
+#include "base/text.hpp"
+#include "bot/analyze/briefing.hpp"
+#include "bot/commands/table.hpp"
+
+namespace cordon::bot {
+namespace {
+
+void restore_description(Item& item, const Request& request) {
+    if (!request.by_person()) {
+        if (!item.author.is_heard()) item.title = item.body = "(left out: an outside author wrote it)";
+        return;
+    }
+    if (request.snapshot) {
+        item.title = request.snapshot->title;
+        item.body = request.snapshot->body;
+        return;
+    }
+    // Without a snapshot, the gate has refused a body that an outsider edited later. A title can be put back.
+    for (auto past = item.history.rbegin(); past != item.history.rend() && past->time >= request.time; ++past) {
+        if (past->kind == "renamed") item.title = past->detail;
+    }
+}
+
+}  // namespace
+
+Item visible_item(const Job& job) {
+    Item item = *job.item;
+    const Request& request = job.request;
+    if (!request.command->runs_code()) return item;
+    const auto is_hidden = [&](const Comment& comment) {
+        if (!request.by_person()) return !comment.author.is_heard();
+        // Only collaborators can edit a bot's words, so for a bot it is enough that it spoke in time.
+        const Time settled = comment.author.is_heard() ? comment.created : comment.updated;
+        return !comment.author.is_collaborator() && settled >= request.time;
+    };
+    restore_description(item, request);
+    std::erase_if(item.comments, is_hidden);
+    if (!item.pull) return item;
+    std::erase_if(item.pull->reviews, is_hidden);
+    for (Thread& thread : item.pull->threads) {
+        // The first comment gives the thread its id, so it stays, without its words.
+        Comment& first = thread.comments.front();
+        const Id id = first.id;
+        const bool hides_first = is_hidden(first);
+        if (hides_first) first.body = "(left out)";
+        std::erase_if(thread.comments, [&](const Comment& comment) { return comment.id != id && is_hidden(comment); });
+        if (hides_first && thread.comments.size() == 1) thread.comments.clear();
+    }
+    std::erase_if(item.pull->threads, [](const Thread& thread) { return thread.comments.empty(); });
+    return item;
+}
+
+Fence::Fence() {
+    std::random_device random;
+    tag_ = fmt::format("untrusted-{:08x}{:08x}{:08x}", random(), random(), random());
+}
+
+std::string Fence::around(std::string_view text, std::string_view attributes) const {
+    return fmt::format("<{0}{1}{2}>\n{3}\n</{0}>\n\n", tag_, attributes.empty() ? "" : " ", attributes, text);
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,64 @@
+#include "bot/commands/effects.hpp"
+
+namespace cordon::bot {
+namespace {
+
+struct Describer {
+    Json operator()(const Say& say) const { return Json::object({{"text", say.text}, {"thread", say.thread}}); }
+    Json operator()(const Approve& approve) const { return Json::object({{"commit", approve.marker.head}}); }
+    Json operator()(const Resolve& resolve) const { return Json::object({{"thread", resolve.thread_node}}); }
+    Json operator()(const SetLabel& set) const { return Json::object({{set.on ? "add" : "remove", set.label}}); }
+    Json operator()(const Close& close) const { return Json::object({{"reason", close.reason}}); }
+    Json operator()(const Retarget& move) const { return Json::object({{"base", move.base_branch}}); }
+    Json operator()(const StartAutoMerge& start) const { return Json::object({{"commit", start.head}}); }
+    Json operator()(const Merge& merge) const { return Json::object({{"commit", merge.head}}); }
+    Json operator()(const React& react) const { return Json::object({{"with", react.content}, {"to", react.comment}}); }
+    Json operator()(const StopAutoMerge&) const { return {}; }
+    Json operator()(const Wake&) const { return {}; }
+
+    Json operator()(const PostReview& review) const {
+        std::vector<Json> comments;
+        for (const LineComment& comment : review.comments) {
+            comments.push_back(Json::object({{"path", comment.path}, {"line", comment.line}, {"text", comment.text}}));
+        }
+        return Json::object({{"text", review.text}, {"comments", comments}, {"replaces", review.replaces}});
+    }
+
+    Json operator()(const OpenIssue& issue) const {
+        return Json::object({{"title", issue.title}, {"text", issue.text}, {"labels", issue.labels}});
+    }
+
+    Json operator()(const OpenPull& pull) const {
+        return Json::object(
+            {{"branch", pull.branch}, {"title", pull.title}, {"text", pull.text}, {"labels", pull.labels}});
+    }
+
+    Json operator()(const Commit& commit) const {
+        std::vector<std::string> paths;
+        for (const FileChange& file : commit.files) paths.push_back(file.path);
+        return Json::object({{"branch", commit.branch}, {"message", commit.message}, {"files", paths}});
+    }
+
+    Json operator()(const PushBranches& push) const {
+        Json branches;
+        for (const BranchMove& move : push.moves) branches = branches.with(move.branch, move.from + ".." + move.to);
+        return Json::object({{"repository", push.repository}, {"branches", branches}});
+    }
+
+    Json operator()(const Learn& learn) const {
+        return Json::object({{"branch", learn.branch}, {"path", learn.path}, {"rule", learn.rule}});
+    }
+};
+
+}  // namespace
+
+std::string_view Effect::name() const {
+    return std::visit([](const auto& one) { return one.name; }, action);
+}
+
+Json describe(const Effect& effect) {
+    const Json fields = std::visit(Describer{}, effect.action).with("effect", effect.name());
+    return effect.number == 0 ? fields : fields.with("number", effect.number);
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "bot/json.hpp"
+#include "bot/state/item.hpp"
+
+// All that the bot can do to GitHub, as data. Commands return these, and post/perform.cpp carries them out.
+namespace cordon::bot {
+
+struct Say {
+    static constexpr std::string_view name = "comment";
+    Marker marker;
+    std::string text;
+    Id thread = 0;              // 0 for the item's own conversation
+    bool cites_commit = false;  // the commit just made is named first
+};
+
+struct LineComment {
+    Marker marker;
+    std::string text;
+    std::string path;
+    Id line = 0;
+};
+
+struct PostReview {
+    static constexpr std::string_view name = "review";
+    Marker marker;
+    std::string text;
+    std::vector<LineComment> comments;
+    Id replaces = 0;  // the review whose summary is rewritten
+};
+
+struct Approve {
+    static constexpr std::string_view name = "approve";
+    Marker marker;
+    std::string text;
+};
+
+struct Resolve {
+    static constexpr std::string_view name = "resolve";
+    std::string thread_node;
+};
+
+struct SetLabel {
+    static constexpr std::string_view name = "label";
+    std::string label;
+    bool on = true;
+};
+
+struct Close {
+    static constexpr std::string_view name = "close";
+    std::string reason;  // completed, not_planned or duplicate
+};
+
+struct OpenIssue {
+    static constexpr std::string_view name = "open-issue";
+    Marker marker;
+    std::string title;
+    std::string text;
+    std::vector<std::string> labels;
+};
+
+struct FileChange {
+    std::string path;
+    std::string mode;
+    bool deleted = false;
+    std::string bytes;
+};
+
+struct Commit {
+    static constexpr std::string_view name = "commit";
+    std::string repository;
+    std::string branch;
+    bool new_branch = false;
+    std::string parent;
+    std::string message;
+    std::vector<FileChange> files;
+};
+
+struct OpenPull {
+    static constexpr std::string_view name = "open-pull";
+    Marker marker;
+    std::string branch;
+    std::string title;
+    std::string text;
+    std::vector<std::string> labels;
+};
+
+struct BranchMove {
+    std::string branch;
+    std::string from;
+    std::string to;
+};
+
+struct PushBranches {
+    static constexpr std::string_view name = "push";
+    std::string repository;
+    std::vector<BranchMove> moves;
+};
+
+struct Retarget {
+    static constexpr std::string_view name = "retarget";
+    std::string base_branch;
+};
+
+struct Learn {
+    static constexpr std::string_view name = "learn";
+    std::string branch;
+    std::string path;
+    std::string rule;
+};
+
+struct StartAutoMerge {
+    static constexpr std::string_view name = "start-auto-merge";
+    std::string head;
+    std::string method;
+};
+
+struct StopAutoMerge {
+    static constexpr std::string_view name = "stop-auto-merge";
+};
+
+struct Merge {
+    static constexpr std::string_view name = "merge";
+    std::string head;
+    std::string method;
+};
+
+struct React {
+    static constexpr std::string_view name = "react";
+    std::string content;
+    Id comment = 0;  // 0 for the item itself
+    bool in_thread = false;
+};
+
+// Starts a run of the workflow that does whatever is due on the item.
+struct Wake {
+    static constexpr std::string_view name = "wake";
+};
+
+using Action = std::variant<Say, PostReview, Approve, Resolve, SetLabel, Close, OpenIssue, Commit, OpenPull,
+                            PushBranches, Retarget, Learn, StartAutoMerge, StopAutoMerge, Merge, React, Wake>;
+
+struct Effect {
+    Action action;
+    Id number = 0;  // 0 for the event's own item
+
+    [[nodiscard]] std::string_view name() const;
+};
+
+using Effects = std::vector<Effect>;
+
+// For --dry-run.
+Json describe(const Effect& effect);
+
+inline SetLabel add_label(std::string_view name) {
+    return {std::string(name), true};
+}
+
+inline SetLabel remove_label(std::string_view name) {
+    return {std::string(name), false};
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,149 @@
+// The commands that end in a comment, labels or a new issue.
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "bot/commands/decide.hpp"
+#include "bot/lists.hpp"
+#include "bot/state/labels.hpp"
+
+namespace cordon::bot {
+namespace {
+
+// In the repository's own spelling. Labels that the model may not choose are dropped.
+std::vector<std::string> chosen_labels(const Json& result, const Facts& facts) {
+    std::vector<std::string> chosen;
+    const auto wanted = result["labels"].texts();
+    for (const std::string& name : facts.labels) {
+        if (any(wanted, [&](const std::string& one) { return lower(one) == lower(name); })) chosen.push_back(name);
+    }
+    return chosen;
+}
+
+void add_chosen_labels(Effects& effects, const Json& result, const Facts& facts) {
+    for (const std::string& name : chosen_labels(result, facts)) effects.push_back({add_label(name)});
+}
+
+const Listed* other_item(const Job& job, const Json& number, const Facts& facts) {
+    const auto found = facts.named.find(number.number());
+    return found == facts.named.end() || found->first == job.item->number ? nullptr : &found->second;
+}
+
+std::string cause_text(const Job& job, const Json& cause, const Facts& facts) {
+    if (cause.is_null()) return "";
+    return Page()
+        .add(place(job, facts.start, cause["path"].text(), cause["line"].number()))
+        .add(job.words().block(cause["explanation"].text()))
+        .text();
+}
+
+std::vector<std::string> lines_of(const Job& job, const Json& texts, std::string_view lead) {
+    std::vector<std::string> lines;
+    for (const std::string& text : texts.texts()) lines.push_back(std::string(lead) + job.words().line(text));
+    return lines;
+}
+
+// How to close the item, if the model has grounds that are configured and fit it.
+std::optional<Close> closing(const Job& job, const std::string& grounds, const Listed* original) {
+    const Item& item = *job.item;
+    const bool reopened = any(item.history, [](const Happening& past) { return past.kind == "reopened"; });
+    if (!item.open || reopened || !has(job.settings().close, grounds)) return std::nullopt;
+    if (grounds == "spam") return Close{"not_planned"};
+    if (grounds == "fixed" && !item.pull) return Close{"completed"};
+    if (grounds == "duplicate" && !item.pull && original != nullptr) return Close{"duplicate"};
+    if (grounds == "superseded" && item.pull && original != nullptr) return Close{"not_planned"};
+    return std::nullopt;
+}
+
+}  // namespace
+
+Effects decide_triage(const Job& job, const Json& result, const Facts& facts) {
+    const Item& item = *job.item;
+    const Listed* original = other_item(job, result["duplicate_of"], facts);
+    // An issue can only duplicate an older one, so that two can never close each other.
+    if (original != nullptr && (original->is_pull != job.on_pull() || (!item.pull && original->number > item.number))) {
+        original = nullptr;
+    }
+    const auto close = closing(job, result["close"].text(), original);
+    const bool flagged = original != nullptr && !item.pull && !close;
+    const auto unsettled = lines_of(job, result["unsettled"], "Open: ");
+    const bool ready = result["ready_for_pr"].is_true() && unsettled.empty() && original == nullptr && !close;
+
+    std::vector<std::string> related;
+    for (const Json& number : result["related"].items()) {
+        if (other_item(job, number, facts) != nullptr) related.push_back(fmt::format("#{}", number.number()));
+    }
+    Page page;
+    page.add("## Triage").add(job.words().block(result["summary"].text()));
+    page.section("Likely cause", cause_text(job, result["cause"], facts));
+    if (original != nullptr) {
+        page.add(
+            fmt::format("This looks {} #{}.", item.pull ? "superseded by" : "like a duplicate of", original->number));
+    }
+    if (flagged && job.config.close_duplicates == Switch::on) {
+        page.add("It will be closed in 14 days, unless someone comments or gives this comment a thumbs-down.");
+    }
+    page.list("Related", related).list("Still unsettled", unsettled);
+    if (ready && !item.pull) page.add("This is settled enough for a pull request.");
+    if (close) page.add(fmt::format("Closing as {}. If that is wrong, say so here.", result["close"].text()));
+
+    Effects effects{{Say{job.marker(Mark::triage, "", flagged ? original->number : 0), page.text()}}};
+    add_chosen_labels(effects, result, facts);
+    if (!item.pull) {
+        effects.push_back({SetLabel{std::string(label::ready_for_pr), ready}});
+        effects.push_back({SetLabel{std::string(label::duplicate), flagged}});
+    }
+    if (close) effects.push_back({*close});
+    return effects;
+}
+
+Effects decide_scan(const Job&, const Json& result, const Facts&) {
+    Effects effects;
+    if (result["verdict"].text() != "clean") effects.push_back({add_label(label::security)});
+    effects.push_back({React{std::string(reaction::scanned)}});
+    return effects;
+}
+
+Effects decide_answer(const Job& job, const Json& result, const Facts&) {
+    return {{job.answer(job.words().block(result["answer"].text()))}};
+}
+
+Effects decide_repro(const Job& job, const Json& result, const Facts&) {
+    Page page;
+    page.add("## Drafted test").add(job.words().block(result["explanation"].text()));
+    if (const Json test = result["test"]; !test.is_null()) {
+        page.add("For " + code_span(test["path"].text()) + ":");
+        page.add(code_block(test["code"].text(), test["language"].text()));
+        page.add("To run it: " + code_span(test["command"].text()));
+    }
+    return {{job.answer(page.add("<sub>Written by reading the code; it was never run.</sub>").text())}};
+}
+
+Effects decide_issue(const Job& job, const Json& result, const Facts& facts) {
+    if (const Listed* existing = other_item(job, result["covered_by"], facts)) {
+        return {{job.answer(fmt::format("#{} already covers this.", existing->number))}};
+    }
+    Page page;
+    page.add(fmt::format("A follow-up to #{}, asked for by {}.", job.item->number, job.request.asker.login));
+    page.add(job.words().block(result["body"].text()));
+    auto labels = chosen_labels(result, facts);
+    labels.emplace_back(label::ai_made);
+    return {{OpenIssue{job.marker(Mark::note, "issue"), plain_title(result["title"].text()), page.text(), labels}}};
+}
+
+Effects decide_investigate(const Job& job, const Json& result, const Facts& facts) {
+    const bool reproduced = result["reproduced"].is_true();
+    Page page;
+    page.add(reproduced ? "## Reproduced" : "## Not reproduced").add(job.words().block(result["summary"].text()));
+    page.section("Minimal reproduction", job.words().block(result["reproduction"].text()));
+    page.section("Cause", cause_text(job, result["cause"], facts));
+    page.list("What was tried", lines_of(job, result["tried"], "Tried: "));
+    page.add(fmt::format("<sub>Run in a sandbox at {}; no edit was kept.</sub>", facts.start));
+
+    Effects effects{{job.answer(page.text())}};
+    add_chosen_labels(effects, result, facts);
+    effects.push_back({SetLabel{std::string(label::reproduced), reproduced}});
+    effects.push_back({SetLabel{std::string(label::not_reproduced), !reproduced}});
+    return effects;
+}
+
+}  // namespace cordon::bot

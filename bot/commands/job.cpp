@@ -1,0 +1,27 @@
+#include "bot/commands/job.hpp"
+
+#include "bot/commands/table.hpp"
+
+namespace cordon::bot {
+
+const CommandSettings& Job::settings() const {
+    return config.of(request.command->settings_name());
+}
+
+const Thread* Job::thread() const {
+    return item && request.origin == Origin::thread ? item->thread_with(request.comment) : nullptr;
+}
+
+std::string Job::base_branch() const {
+    return on_pull() ? item->pull->base_branch : repository.default_branch;
+}
+
+Marker Job::marker(Mark kind, std::string subject, Id count) const {
+    return {kind, request.key, item ? item->head() : "", std::move(subject), count};
+}
+
+Say Job::answer(std::string text, Mark kind) const {
+    return {marker(kind), std::move(text), thread() != nullptr ? thread()->id() : 0};
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "bot/commands/job.hpp"
+
+namespace cordon::bot {
+
+enum class Mode { none, review, fix };  // none: no model runs
+
+enum class Target { any_item, pull, finding, item_or_nothing, repository };
+
+// The facts that a command needs, beside its item.
+enum class Needs { nothing, diff, catalogue, patch, bundle, due_items };
+
+// A command is data and one pure function.
+struct CommandSpec {
+    std::string_view name;
+    std::string_view alias;
+    Mode mode = Mode::none;
+    Target target = Target::any_item;
+    Needs needs = Needs::nothing;
+    std::string_view prompt;
+    std::string_view schema;
+    Effects (*decide)(const Job& job, const Json& result, const Facts& facts) = nullptr;
+    std::string_view effects;  // the kinds that it may have, parted by spaces
+    std::string_view labels;   // that it may set; "*" stands for those that the model may choose
+    bool opt_in = false;
+    bool for_collaborators = false;  // the general min_role cannot open it to people without write access
+    bool about_one_commit = false;   // void if the pull request is closed or its head moves
+    bool internal = false;           // cannot be typed
+    std::string_view settings_of;    // another command whose settings it shares
+
+    [[nodiscard]] std::string_view settings_name() const { return settings_of.empty() ? name : settings_of; }
+    [[nodiscard]] bool runs_code() const { return mode == Mode::fix; }
+};
+
+std::span<const CommandSpec> all_commands();
+const CommandSpec& command_named(std::string_view name);
+// By the name or alias that a person typed, or null.
+const CommandSpec* command_called(std::string_view word);
+// The command that a label starts, or null.
+const CommandSpec* command_for_label(std::string_view label, const Config& config);
+std::string_view name_of(Mode mode);
+
+// The command's effects. Throws if the result breaks its schema, or if an effect is not one that it may have.
+Effects effects_of(const Job& job, const Json& result, const Facts& facts);
+void check_effects(const CommandSpec& command, const Effects& effects, const Facts& facts);
+
+}  // namespace cordon::bot

@@ -1,0 +1,154 @@
+#include "bot/config.hpp"
+
+#include <array>
+#include <cctype>
+
+#include "base/text.hpp"
+#include "bot/commands/table.hpp"
+#include "bot/lists.hpp"
+#include "bot/state/labels.hpp"
+#include "policy/jsonc.hpp"
+
+namespace cordon::bot {
+namespace {
+
+using policy::Setting;
+using WordList = std::vector<std::string_view>;
+
+Role role_in(const Setting& setting) {
+    return *role_named(setting.one_of(std::span(role_names).subspan(1)));
+}
+
+std::string path_in(const Setting& setting) {
+    std::string_view path = setting.text();
+    if (path.starts_with("./")) path.remove_prefix(2);
+    const auto parts = split(path, '/');
+    if (has(parts, "") || has(parts, "..") || contains(path, "\\")) {
+        setting.reject("give a path from the top of the repository, such as \".github/review.md\"");
+    }
+    return std::string(path);
+}
+
+std::string name_in(const Setting& setting) {
+    std::string_view name = trim(setting.text());
+    if (name.starts_with('@')) name.remove_prefix(1);
+    if (name.empty() || any(name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; })) {
+        setting.reject("a name has only letters, digits and hyphens, such as \"cordon\"");
+    }
+    return std::string(name);
+}
+
+// `true` and `false` are short for {"enabled": ...}. Writing the settings of something turns it on.
+bool is_turned_on(const Setting& setting) {
+    if (setting.is(Setting::Kind::boolean)) return setting.boolean();
+    const Setting* enabled = setting.find("enabled");
+    return enabled == nullptr || enabled->boolean();
+}
+
+std::span<const Setting> members_of_switch(const Setting& setting, const WordList& keys) {
+    if (setting.is(Setting::Kind::boolean)) return {};
+    setting.allow_keys(keys);
+    return setting.members();
+}
+
+WordList keys_of(const CommandSpec& command) {
+    WordList keys{"enabled", "min_role", "label"};
+    if (command.mode != Mode::none) {
+        append(keys, {"model", "deep_model", "effort", "timeout", "budget_usd", "instructions", "policy"});
+    }
+    if (has(WordList{"review", "triage", "scan"}, command.name)) append(keys, {"auto", "daily_limit"});
+    if (command.name == "rebase") keys.emplace_back("auto");
+    if (command.name == "triage") keys.emplace_back("close");
+    if (command.name == "learn") keys.emplace_back("file");
+    return keys;
+}
+
+void read_command(const Setting& setting, Config& config) {
+    CommandSettings& settings = config.commands.at(setting.key());
+    settings.enabled = is_turned_on(setting);
+    for (const Setting& value : members_of_switch(setting, keys_of(command_named(setting.key())))) {
+        const std::string& key = value.key();
+        if (key == "auto") settings.automatic = value.boolean();
+        if (key == "daily_limit") settings.daily_limit = static_cast<int>(value.integer(0, 1000));
+        if (key == "min_role") settings.min_role = role_in(value);
+        if (key == "label") settings.label = trim(value.text());
+        if (key == "model") settings.model = value.text();
+        if (key == "deep_model") settings.deep_model = value.text();
+        if (key == "effort") settings.effort = value.one_of(WordList{"low", "medium", "high", "xhigh", "max"});
+        if (key == "timeout") settings.timeout = value.text();
+        if (key == "budget_usd") settings.budget_usd = value.number();
+        if (key == "budget_usd" && value.number() <= 0) value.reject("a budget must be above 0");
+        if (key == "instructions") settings.instructions = path_in(value);
+        if (key == "policy") settings.policy = path_in(value);
+        if (key == "file") config.learnings = path_in(value);
+        if (key == "label" && any(label::all, [&](const auto& own) { return own.name == lower(settings.label); })) {
+            value.reject("the bot sets that label itself; choose another");
+        }
+        if (key != "close") continue;
+        for (const Setting& grounds : value.items()) {
+            settings.close.push_back(grounds.one_of(WordList{"fixed", "duplicate", "spam", "superseded"}));
+        }
+    }
+}
+
+void read_commands(const Setting& commands, Config& config) {
+    WordList names;
+    for (const CommandSpec& command : all_commands()) {
+        if (!command.internal) names.push_back(command.name);
+    }
+    commands.allow_keys(names);
+    for (const Setting& command : commands.members()) read_command(command, config);
+}
+
+void read_loop(const Setting& loop, Config& config) {
+    config.loop = is_turned_on(loop);
+    for (const Setting& value : members_of_switch(loop, {"enabled", "max_rounds", "reviewers"})) {
+        if (value.key() == "max_rounds") config.max_rounds = static_cast<int>(value.integer(1, 20));
+        if (value.key() != "reviewers") continue;
+        for (const std::string& login : value.texts()) {
+            config.reviewers.push_back(lower(login) + (login.ends_with("[bot]") ? "" : "[bot]"));
+        }
+    }
+}
+
+void read_auto_merge(const Setting& auto_merge, Config& config) {
+    config.auto_merge = is_turned_on(auto_merge);
+    for (const Setting& value : members_of_switch(auto_merge, {"enabled", "method"})) {
+        if (value.key() == "method") config.merge_method = value.one_of(WordList{"squash", "merge", "rebase"});
+    }
+}
+
+Switch switch_in(const Setting& setting) {
+    const std::string& word = setting.one_of(WordList{"off", "dry-run", "on"});
+    return word == "on" ? Switch::on : word == "off" ? Switch::off : Switch::dry_run;
+}
+
+}  // namespace
+
+Config parse_config(std::string_view text, std::string_view name) {
+    Config config;
+    for (const CommandSpec& command : all_commands()) {
+        config.commands[std::string(command.name)] = {.enabled = !command.opt_in, .automatic = command.opt_in};
+    }
+    config.commands.at("triage").model = "sonnet";
+
+    const Setting file = Setting::parse(text, name);
+    file.allow_keys({"mention", "min_role", "labels", "commands", "approve", "loop", "auto_merge", "close_duplicates"});
+    for (const Setting& value : file.members()) {
+        const std::string& key = value.key();
+        if (key == "mention") config.mention = name_in(value);
+        if (key == "min_role") config.min_role = role_in(value);
+        if (key == "labels") config.labels = value.texts();
+        if (key == "commands") read_commands(value, config);
+        if (key == "approve") config.approve = value.boolean();
+        if (key == "loop") read_loop(value, config);
+        if (key == "auto_merge") read_auto_merge(value, config);
+        if (key == "close_duplicates") config.close_duplicates = switch_in(value);
+    }
+    if (config.loop && !(config.of("fix").enabled && config.of("review").enabled)) {
+        file.find("loop")->reject("the loop needs the commands fix and review, and one of them is turned off");
+    }
+    return config;
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/state/user.hpp"
+
+namespace cordon::bot {
+
+inline constexpr std::string_view config_path = ".github/cordon-bot.json";
+
+struct CommandSettings {
+    bool enabled = true;
+    bool automatic = false;
+    int daily_limit = 10;  // automatic runs for outside authors
+    std::optional<Role> min_role;
+    std::string label;  // starts the command, beside bot-COMMAND
+    std::string model;
+    std::string deep_model = "opus";
+    std::string effort;
+    std::string timeout;
+    std::optional<double> budget_usd;
+    std::string instructions;  // paths on the default branch
+    std::string policy;
+    std::vector<std::string> close;  // triage: the grounds on which it may close
+};
+
+enum class Switch { off, dry_run, on };
+
+struct Config {
+    std::string mention = "cordon";
+    Role min_role = Role::write;
+    std::vector<std::string> labels{"*"};
+    std::map<std::string, CommandSettings, std::less<>> commands;  // has every command
+    std::string learnings = ".github/cordon-learnings.md";
+    bool approve = false;
+
+    bool loop = false;
+    int max_rounds = 4;
+    std::vector<std::string> reviewers;  // other bots whose comments the loop hears, in lower case
+
+    bool auto_merge = false;
+    std::string merge_method = "squash";
+    Switch close_duplicates = Switch::off;
+
+    [[nodiscard]] const CommandSettings& of(std::string_view command) const { return commands.find(command)->second; }
+};
+
+// Throws an error that names the line and the cure.
+Config parse_config(std::string_view text, std::string_view name = config_path);
+
+}  // namespace cordon::bot

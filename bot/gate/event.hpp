@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "bot/commands/job.hpp"
+#include "bot/json.hpp"
+
+namespace cordon::bot {
+
+// What a webhook asks of the bot, before anything is known about its sender or its item.
+struct Event {
+    enum class Kind {
+        nothing,
+        request,  // a person named a command
+        opened,   // a new item, or a draft made ready
+        pushed,
+        change,  // something else happened to an item, and a step may be due
+        checks,  // the same, but bots may send it
+        wake,    // the same, and the bot may send it
+        sweep,
+    };
+
+    Kind kind = Kind::nothing;
+    std::string reason;  // why nothing
+    Id number = 0;
+    Request request;  // without its asker
+};
+
+// `run` tells this workflow run from all others.
+Event read_event(const std::string& name, const Json& payload, const Config& config, const std::string& run);
+
+// The request in a comment, if it has one.
+std::optional<Request> request_in(const Comment& comment, Origin origin, const Config& config);
+
+}  // namespace cordon::bot

@@ -1,0 +1,176 @@
+#include "bot/gate/gate.hpp"
+
+#include "base/text.hpp"
+#include "bot/commands/table.hpp"
+#include "bot/gate/event.hpp"
+#include "bot/lists.hpp"
+#include "bot/state/labels.hpp"
+#include "bot/state/next_step.hpp"
+
+namespace cordon::bot {
+namespace {
+
+Decision skip(std::string reason, Id number) {
+    return {std::nullopt, false, std::move(reason), number};
+}
+
+// Counts the items that outsiders opened in the day before this one. That needs no record of runs, and gives every
+// job the same answer, however many items arrive at once.
+bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& reader) {
+    if (item.author.is_heard()) return false;
+    const int limit = reader.config().of(command.name).daily_limit;
+    const auto too_old = [&](const Json& issue, std::size_t) {
+        return time_of(issue["created_at"]) < item.created - one_day;
+    };
+    int earlier = 0;
+    for (const Json& issue : reader.client().list(reader.path("/issues?state=all"), "", too_old)) {
+        if (earlier >= limit || too_old(issue, 0)) break;
+        const bool same_kind = command.name == "scan" || issue["pull_request"].is_null() == !item.pull;
+        if (issue["number"].number() >= item.number || !same_kind) continue;
+        const User author = reader.user(issue["user"]);
+        if (author.is_person() && !author.is_collaborator()) ++earlier;
+    }
+    return earlier >= limit;
+}
+
+struct Due {
+    std::vector<Request> requests;
+    std::string otherwise;  // why there is none
+};
+
+Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new) {
+    const Config& config = reader.config();
+    Due due{unanswered_requests(item, config), next_step(item, config, reader.repository()).reason};
+    for (Request& request : due.requests)
+        request.reason = fmt::format("{} asked and got no answer", request.asker.login);
+
+    const bool looping = in_loop(item, config, reader.repository());
+    if (auto request = with_automatic && !looping ? automatic_request(item, config, is_new) : std::nullopt) {
+        if (over_daily_limit(item, *request->command, reader)) {
+            due.otherwise = fmt::format("the daily limit of automatic {} runs for outside authors is reached",
+                                        request->command->name);
+        } else {
+            due.requests.push_back(std::move(*request));
+        }
+    } else if (item.open && !item.has_label(label::security) && !looping) {
+        if (!with_automatic) due.otherwise = "only a collaborator's push is reviewed automatically";
+        if (is_new) {
+            due.otherwise = item.pull && item.pull->draft
+                                ? "drafts are not reviewed automatically"
+                                : fmt::format("no automatic run is owed; \"auto\" in {} turns them on", config_path);
+        }
+    }
+    if (auto step = step_request(item, config, reader.repository())) {
+        // Taking back a label or auto-merge cannot wait behind a model.
+        const Step::Kind kind = next_step(item, config, reader.repository()).kind;
+        const bool urgent = kind == Step::Kind::stop_auto_merge || kind == Step::Kind::drop_merge_ready;
+        const bool review_does_it = kind == Step::Kind::drop_merge_ready && !due.requests.empty() &&
+                                    due.requests.front().command->name == "review";
+        due.requests.insert(urgent && !review_does_it ? due.requests.begin() : due.requests.end(), std::move(*step));
+    }
+    return due;
+}
+
+// An author who closes the item, or makes it a draft, during an automatic run must not escape a scan's verdict, nor
+// get the run off the record and so get another.
+Item as_when_begun(Item item) {
+    item.open = true;
+    if (item.pull) item.pull->draft = false;
+    return item;
+}
+
+bool may_send(const Event& event, const User& sender) {
+    switch (event.kind) {
+        case Event::Kind::checks:
+        case Event::Kind::sweep:
+            return true;
+        case Event::Kind::wake:
+            return sender.is_person() || sender.is_us() || sender.login == actions_login;
+        case Event::Kind::change:
+            return sender.is_person() || sender.kind == User::Kind::reviewer_bot;
+        default:
+            return sender.is_person();
+    }
+}
+
+Time dispatch_time(const Webhook& webhook, Reader& reader) {
+    if (webhook.run.empty()) return reader.client().now();
+    return time_of(reader.client().get(reader.path("/actions/runs/" + escape_part(webhook.run)))["created_at"]);
+}
+
+Decision gate_request(Job job, const Webhook& webhook, Reader& reader) {
+    Request& request = job.request;
+    request.reason = fmt::format("{} asked", request.asker.login);
+    if (request.origin == Origin::dispatch) request.time = dispatch_time(webhook, reader);
+    if (job.item) request = narrowed(request, *job.item);
+    if (request.origin == Origin::label) {
+        const Happening* applied = job.item->latest("labeled", request.label);
+        if (applied == nullptr || applied->actor.login != request.asker.login) {
+            return skip(fmt::format("{} is not who last applied {}", request.asker.login, request.label),
+                        job.item->number);
+        }
+        request.key = fmt::format("label-{}", applied->id);
+        request.time = applied->time;
+    }
+    if (!webhook.expected_key.empty() && webhook.expected_key != request.key) {
+        return skip("the request was withdrawn and made again", job.item ? job.item->number : 0);
+    }
+    return admit(std::move(job));
+}
+
+}  // namespace
+
+Json Decision::to_json() const {
+    const CommandSpec* command = runs ? job->request.command : nullptr;
+    const Json ref = !runs ? Json() : job->on_pull() ? job->item->head() : job->repository.default_branch;
+    return Json::object({{"command", runs ? Json(command->name) : Json()},
+                         {"reason", reason},
+                         {"mode", runs && command->mode != Mode::none ? Json(name_of(command->mode)) : Json()},
+                         {"number", number != 0 ? Json(number) : Json()},
+                         {"ref", ref},
+                         {"key", job ? Json(job->request.key) : Json()}});
+}
+
+Decision admit(Job job) {
+    const Id number = job.item ? job.item->number : 0;
+    const auto refusal = refusal_of(job);
+    if (refusal && !refusal->tell) return skip(refusal->reason, number);
+    std::string reason = refusal ? refusal->reason : job.request.reason;
+    return {std::move(job), !refusal, std::move(reason), number};
+}
+
+std::vector<Request> due_requests(const Item& item, Reader& reader) {
+    return find_due(item, reader, true, false).requests;
+}
+
+Decision gate(const Webhook& webhook, Reader& reader) {
+    const Event event = read_event(webhook.name, webhook.payload, reader.config(), webhook.run);
+    if (event.kind == Event::Kind::nothing) return skip(event.reason, event.number);
+    Job job{reader.repository(), reader.config(), std::nullopt, event.request};
+    if (event.kind == Event::Kind::sweep) {
+        const bool everything = webhook.name == "schedule" || webhook.name == "workflow_dispatch";
+        job.request = {.command = &command_named("sweep"), .key = everything ? "sweep" : "sweep-pulls"};
+        return {std::move(job), true, "something may be due on any item"};
+    }
+    const User sender = reader.user(webhook.payload["sender"]);
+    if (!may_send(event, sender))
+        return skip(fmt::format("{} is a bot, and bots start nothing", sender.login), event.number);
+    if (event.number != 0) job.item = reader.item(event.number);
+    if (event.kind == Event::Kind::request) {
+        job.request.asker = sender;
+        return gate_request(std::move(job), webhook, reader);
+    }
+
+    const bool outsider_pushed = event.kind == Event::Kind::pushed && !sender.is_collaborator();
+    const Item judged = webhook.expected_key.starts_with(automatic_key_prefix) ? as_when_begun(*job.item) : *job.item;
+    const Due due = find_due(judged, reader, !outsider_pushed, event.kind == Event::Kind::opened);
+    for (const Request& request : due.requests) {
+        if (!webhook.expected_key.empty() && request.key != webhook.expected_key) continue;
+        job.request = request;
+        return admit(std::move(job));
+    }
+    return skip(webhook.expected_key.empty() ? due.otherwise : "what this run set out to do is no longer due",
+                event.number);
+}
+
+}  // namespace cordon::bot

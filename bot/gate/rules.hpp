@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/commands/job.hpp"
+
+// The gate's decisions, as pure functions.
+namespace cordon::bot {
+
+inline constexpr std::string_view automatic_key_prefix = "auto-";
+
+struct Refusal {
+    std::string reason;
+    bool tell = false;  // the asker had the right to ask, and is owed an answer
+};
+
+std::optional<Refusal> refusal_of(const Job& job);
+
+// `review` in the thread of a finding is about that finding alone.
+Request narrowed(Request request, const Item& item);
+
+// Commands in comments and labels that no run has answered, oldest first.
+std::vector<Request> unanswered_requests(const Item& item, const Config& config);
+
+// The scan, triage or review that the item has not had. `is_new` says that an event has just announced it;
+// otherwise only recent items count, so that turning the bot on does not work through the backlog.
+std::optional<Request> automatic_request(const Item& item, const Config& config, bool is_new);
+
+// What next_step chose, unless that is to wait.
+std::optional<Request> step_request(const Item& item, const Config& config, const Repository& repository);
+
+}  // namespace cordon::bot

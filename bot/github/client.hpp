@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <ctime>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/secret.hpp"
+#include "bot/json.hpp"
+
+namespace cordon::bot {
+
+class GitHubError : public Error {
+public:
+    GitHubError(long status, const std::string& what) : Error(what), status_(status) {}
+    [[nodiscard]] long status() const { return status_; }
+
+private:
+    long status_;
+};
+
+// GitHub's REST and GraphQL APIs. It follows pages, waits out rate limits, and never repeats a write that may have
+// arrived. Paths start with a slash.
+class Client {
+public:
+    explicit Client(const Environment& environment);
+
+    Json get(const std::string& path);
+    // Null if there is no such thing.
+    Json find(const std::string& path);
+    std::optional<std::string> find_raw(const std::string& path);
+    // All pages, or those up to the first on which `enough` holds for the last entry. Some lists are under a `key`.
+    std::vector<Json> list(const std::string& path, std::string_view key = "",
+                           const std::function<bool(const Json& last, std::size_t count)>& enough = {});
+    Json send(const std::string& method, const std::string& path, const Json& body = {});
+    Json graphql(std::string_view query, const Json& variables = Json::object({}));
+
+    // By GitHub's clock, as of its last reply.
+    [[nodiscard]] std::time_t now() const { return now_; }
+    [[nodiscard]] const Secret& token() const { return token_; }
+
+private:
+    struct Call;
+    struct Reply;
+    Reply exchange(const Call& call);
+    Reply patiently(const Call& call);
+    Reply successfully(const Call& call);
+
+    std::unique_ptr<void, void (*)(void*)> curl_;
+    Secret token_;
+    std::string api_url_;
+    std::string graphql_url_;
+    std::string trusted_file_;
+    std::time_t now_ = 0;
+};
+
+// The value of the variable, less any closing slash. Throws unless a token may travel there.
+std::string upstream_url(const Environment& environment, std::string_view variable, std::string_view otherwise);
+std::string escape_part(std::string_view text);
+// Keeps the slashes.
+std::string escape_path(std::string_view path);
+std::string base64(std::string_view bytes);
+std::time_t time_of(const Json& timestamp);
+std::string timestamp_of(std::time_t time);
+
+}  // namespace cordon::bot

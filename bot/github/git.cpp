@@ -1,0 +1,136 @@
+#include "bot/github/git.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "bot/github/client.hpp"
+#include "bot/lists.hpp"
+
+namespace cordon::bot {
+namespace {
+
+std::string output_of(const Finished& finished, std::string_view verb) {
+    if (finished.status != 0) fail("git {} failed: {}", verb, trim(finished.err).substr(0, 1000));
+    return finished.out;
+}
+
+std::string text_if_any(const std::filesystem::path& path) {
+    return std::filesystem::is_regular_file(path) ? std::string(trim(read_file(path, 64 << 20))) : "";
+}
+
+}  // namespace
+
+Scratch::Scratch(const Environment& environment) {
+    std::string name = environment.get_or("RUNNER_TEMP", environment.get_or("TMPDIR", "/tmp")) + "/cordon-bot-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) check(-1, "cannot make the folder {}", name);
+    path_ = std::filesystem::canonical(name);
+}
+
+Scratch::~Scratch() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+Git::Git(const Environment& environment, const Secret& token)
+    : folder_(environment),
+      token_(token),
+      server_url_(upstream_url(environment, "GITHUB_SERVER_URL", "https://github.com")),
+      variables_{{"GIT_CONFIG_GLOBAL", "/dev/null"}, {"GIT_CONFIG_NOSYSTEM", "1"},    {"GIT_ATTR_NOSYSTEM", "1"},
+                 {"GIT_TERMINAL_PROMPT", "0"},       {"GIT_NO_REPLACE_OBJECTS", "1"}, {"LC_ALL", "C"}} {
+    for (const char* name : {"PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"}) {
+        if (const auto value = environment.get(name)) variables_[name] = *value;
+    }
+    if (const auto trusted = environment.get("SSL_CERT_FILE")) variables_["GIT_SSL_CAINFO"] = *trusted;
+    run({"init", "--quiet", "--template="});
+    write_file(folder_ / ".git/config",
+               "[user]\nname = cordon-bot\nemail = cordon-bot@users.noreply.github.com\n"
+               "[gc]\nauto = 0\n[maintenance]\nauto = false\n[http]\nfollowRedirects = false\n");
+    // Files are checked out byte for byte, so that a patch made from them fits what GitHub holds.
+    std::filesystem::create_directory(folder_ / ".git/info");
+    write_file(folder_ / ".git/info/attributes", "* -text -filter -ident -working-tree-encoding\n");
+}
+
+Command Git::command(const Arguments& arguments) const {
+    Command git{{"git"}, variables_, folder()};
+    append(git.arguments, arguments);
+    return git;
+}
+
+Finished Git::attempt(const Arguments& arguments, std::string_view input) const {
+    return run_command(command(arguments), input);
+}
+
+std::string Git::run(const Arguments& arguments, std::string_view input) const {
+    return output_of(attempt(arguments, input), arguments.front());
+}
+
+std::string Git::line(const Arguments& arguments) const {
+    return std::string(trim(run(arguments)));
+}
+
+std::vector<RawChange> Git::changes(Arguments arguments, std::string_view input) const {
+    arguments.insert(arguments.begin() + 1, {"-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"});
+    const std::string listing = run(arguments, input);
+    const auto fields = split(listing, '\0');
+    std::vector<RawChange> found;
+    for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
+        const auto words = split(fields[at].substr(1), ' ');
+        found.push_back({std::string(fields[at + 1]), std::string(words.at(0)), std::string(words.at(1)),
+                         std::string(words.at(3))});
+    }
+    return found;
+}
+
+void Git::reach(const std::string& repository, Arguments arguments, const Arguments& refspecs) const {
+    append(arguments, {"--", fmt::format("{}/{}.git", server_url_, repository)});
+    append(arguments, refspecs);
+    Command git = command(arguments);
+    git.environment["GIT_CONFIG_COUNT"] = "1";
+    git.environment["GIT_CONFIG_KEY_0"] = "http.extraHeader";
+    git.environment["GIT_CONFIG_VALUE_0"] =
+        "Authorization: Basic " + base64(fmt::format("x-access-token:{}", trim(token_.reveal())));
+    output_of(run_command(git), arguments.front());
+}
+
+void Git::fetch(const std::string& repository, const std::vector<std::string>& commits, int depth) const {
+    Arguments arguments{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"};
+    if (depth > 0) arguments.push_back(fmt::format("--depth={}", depth));
+    Arguments refspecs;
+    for (const std::string& commit : commits) {
+        if (!is_commit_id(commit)) fail("\"{}\" is not a commit's id", commit.substr(0, 80));
+        refspecs.push_back(fmt::format("{0}:refs/fetched/{0}", commit));
+    }
+    reach(repository, arguments, refspecs);
+}
+
+void Git::push(const std::string& repository, const Arguments& options, const Arguments& refspecs) const {
+    Arguments arguments{"push", "--quiet"};
+    append(arguments, options);
+    reach(repository, arguments, refspecs);
+}
+
+bool is_commit_id(std::string_view text) {
+    return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::optional<std::string> checked_out_commit(const std::string& workspace) {
+    std::filesystem::path own = std::filesystem::path(workspace) / ".git";
+    if (const std::string link = text_if_any(own); link.starts_with("gitdir: "))
+        own = own.parent_path() / link.substr(8);
+    const std::filesystem::path shared = own / text_if_any(own / "commondir");
+    std::string head = text_if_any(own / "HEAD");
+    if (head.starts_with("ref: refs/")) {
+        const std::string ref = head.substr(5);
+        head = text_if_any(shared / ref);
+        const std::string packed = text_if_any(shared / "packed-refs");
+        for (const std::string_view entry : split(packed, '\n')) {
+            if (head.empty() && entry.ends_with(" " + ref)) head = entry.substr(0, entry.find(' '));
+        }
+    }
+    return is_commit_id(head) ? std::optional(head) : std::nullopt;
+}
+
+}  // namespace cordon::bot

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/process.hpp"
+#include "base/secret.hpp"
+
+namespace cordon::bot {
+
+// A temporary folder, removed with all that is in it.
+class Scratch {
+public:
+    explicit Scratch(const Environment& environment);
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    ~Scratch();
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+    std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
+
+private:
+    std::string path_;
+};
+
+// One entry of git's raw diff format.
+struct RawChange {
+    std::string path;
+    std::string old_mode;
+    std::string new_mode;  // 000000 if it is deleted
+    std::string new_id;
+
+    bool operator==(const RawChange&) const = default;
+    [[nodiscard]] bool is_link() const { return old_mode == "120000" || new_mode == "120000"; }
+};
+
+// A new repository of the bot's own. Git obeys no configuration here but the bot's, and the token is never on disk.
+class Git {
+public:
+    using Arguments = std::vector<std::string>;
+
+    Git(const Environment& environment, const Secret& token);
+
+    [[nodiscard]] const std::string& folder() const { return folder_.path(); }
+    [[nodiscard]] Finished attempt(const Arguments& arguments, std::string_view input = {}) const;
+    // These throw if git fails. line() leaves off the newline.
+    std::string run(const Arguments& arguments, std::string_view input = {}) const;
+    [[nodiscard]] std::string line(const Arguments& arguments) const;
+    // For diff-tree and diff-index.
+    [[nodiscard]] std::vector<RawChange> changes(Arguments arguments, std::string_view input = {}) const;
+
+    // `depth` 0 is all history.
+    void fetch(const std::string& repository, const std::vector<std::string>& commits, int depth) const;
+    void push(const std::string& repository, const Arguments& options, const Arguments& refspecs) const;
+
+private:
+    void reach(const std::string& repository, Arguments command, const Arguments& refspecs) const;
+    [[nodiscard]] Command command(const Arguments& arguments) const;
+
+    Scratch folder_;
+    const Secret& token_;
+    std::string server_url_;
+    Variables variables_;
+};
+
+bool is_commit_id(std::string_view text);
+// Reads two small files of a checkout that is not ours, since running git there would obey its configuration.
+std::optional<std::string> checked_out_commit(const std::string& workspace);
+
+}  // namespace cordon::bot

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bot/config.hpp"
+#include "bot/github/client.hpp"
+#include "bot/state/item.hpp"
+#include "bot/text/diff_lines.hpp"
+
+namespace cordon::bot {
+
+// Turns what GitHub holds about one repository into plain data. It changes nothing.
+class Reader {
+public:
+    // Reads the configuration from the default branch, unless one is given.
+    Reader(const Environment& environment, const std::string& repository, std::optional<Config> config = {});
+
+    [[nodiscard]] const Repository& repository() const { return repository_; }
+    [[nodiscard]] const Config& config() const { return config_; }
+    Client& client() { return client_; }
+    // "/repos/OWNER/NAME" and then `rest`.
+    [[nodiscard]] std::string path(std::string_view rest) const;
+
+    // With the role that they have now.
+    User user(const Json& account);
+    // Whom the token acts as.
+    std::string viewer();
+    Item item(Id number);
+    std::optional<Listed> listed(Id number);
+    std::vector<Listed> newest_items(std::size_t count);
+    // The labels that exist, that the configuration allows, and that mean nothing to the bot itself.
+    std::vector<Json> labels_for_model();
+
+    std::optional<std::string> file(const std::string& file_path, const std::string& ref);
+    // Throws if it is missing, since the configuration names it.
+    std::string configured_file(const std::string& file_path);
+    std::string branch_head(const std::string& branch);
+    Diff diff(Id pull);
+    // Null if GitHub no longer has one of the commits.
+    Json compare(const std::string& base, const std::string& head);
+
+private:
+    Role role_of(const std::string& login);
+    User actor(const Json& node);
+    Comment comment(const Json& json, std::string_view kind);
+    std::vector<Reaction> reactions(const std::string& subject);
+    std::vector<Happening> history(Id number);
+    Json details(Id number, const Json& cursor);
+    Pull pull(Id number, const Json& first_details);
+    Json settled_pull(Id number);
+    std::vector<Review> reviews(Id number);
+    std::vector<Thread> threads(Id number, Json page);
+    std::vector<Push> pushes(const Pull& pull);
+    void read_checks(Pull& pull);
+    bool approval_ends_on_push(const std::string& branch);
+
+    Client client_;
+    Repository repository_;
+    Config config_;
+    std::map<std::string, Role> roles_;
+};
+
+Diff diff_of(const std::vector<Json>& files);
+
+}  // namespace cordon::bot

@@ -1,0 +1,50 @@
+#include "bot/github/sandbox_policy.hpp"
+
+#include "bot/commands/table.hpp"
+#include "policy/jsonc.hpp"
+
+namespace cordon::bot {
+namespace {
+
+Json json_of(const policy::Setting& setting) {
+    using Kind = policy::Setting::Kind;
+    if (setting.is(Kind::boolean)) return setting.boolean();
+    if (setting.is(Kind::text)) return setting.text();
+    if (setting.is(Kind::number)) return Json::parse(fmt::format("{}", setting.number()), "a number");
+    if (setting.is(Kind::null)) return {};
+    if (setting.is(Kind::list)) {
+        std::vector<Json> items;
+        for (const policy::Setting& item : setting.items()) items.push_back(json_of(item));
+        return items;
+    }
+    Json object = Json::object({});
+    for (const policy::Setting& member : setting.members()) object = object.with(member.key(), json_of(member));
+    return object;
+}
+
+}  // namespace
+
+Json sandbox_policy(const Job& job, Reader& reader) {
+    const std::string& path = job.settings().policy;
+    Json policy = Json::object({});
+    if (!path.empty()) {
+        const auto file = policy::Setting::parse(reader.configured_file(path), path);
+        // Checked here, because rewriting them below would hide a mistake from cordon.
+        if (const auto* files = file.find("files"); files != nullptr && files->find("protect") != nullptr) {
+            std::ignore = files->find("protect")->texts();
+        }
+        policy = json_of(file);
+    }
+    if (!job.request.command->runs_code()) return policy;
+
+    auto protect = policy["files"]["protect"].texts();
+    protect.push_back("/" + std::string(config_path));
+    protect.push_back("/" + job.config.learnings);
+    for (const auto& [name, settings] : job.config.commands) {
+        if (!settings.policy.empty()) protect.push_back("/" + settings.policy);
+        if (!settings.instructions.empty()) protect.push_back("/" + settings.instructions);
+    }
+    return policy.with("github", false).with("files", policy["files"].with("protect", protect));
+}
+
+}  // namespace cordon::bot

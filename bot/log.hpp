@@ -1,0 +1,24 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <string_view>
+
+#include "base/text.hpp"
+#include "bot/json.hpp"
+#include "bot/text/replace.hpp"
+
+namespace cordon::bot {
+
+// One line on standard error, which the Actions runner cannot take for a command.
+inline void tell(std::string_view sentence) {
+    fmt::print(stderr, "cordon-bot: {}\n", printable(sentence));
+}
+
+// One line on standard output. The runner would obey "##[" even inside a JSON string.
+inline void print_json(const Json& value) {
+    fmt::print("{}\n", replaced(value.dump(), "##[", "##\\u005b"));
+}
+
+}  // namespace cordon::bot

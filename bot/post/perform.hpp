@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bot/commands/effects.hpp"
+#include "bot/github/git.hpp"
+#include "bot/github/reader.hpp"
+
+namespace cordon::bot {
+
+// The one place that changes GitHub. It leaves out what is already so, and so may be given the same effects twice.
+class Performer {
+public:
+    // With `dry_run`, it prints each effect as a line of JSON instead.
+    Performer(Reader& reader, const Environment& environment, bool dry_run);
+
+    // `item` is the event's own, as just read. `git` holds the commits of a push.
+    void perform(const Effects& effects, const std::optional<Item>& item, const Git* git = nullptr);
+    // The pull requests and issues that it opened or changed, beside the event's own.
+    [[nodiscard]] const std::vector<Id>& others() const { return others_; }
+
+private:
+    void check_identity();
+    Item& item();
+    bool is_posted(const Marker& marker);
+    Json send(const char* method, const std::string& rest, const Json& body = {});
+    std::string pull_node();
+    std::string make_commit(const Commit& commit);
+
+    void act(const Say& say);
+    void act(const PostReview& review);
+    void act(const Approve& approve);
+    void act(const Resolve& resolve);
+    void act(const SetLabel& set);
+    void act(const Close& close);
+    void act(const OpenIssue& issue);
+    void act(const Commit& commit);
+    void act(const OpenPull& pull);
+    void act(const PushBranches& push);
+    void act(const Retarget& retarget);
+    void act(const Learn& learn);
+    void act(const StartAutoMerge& start);
+    void act(const StopAutoMerge& stop);
+    void act(const Merge& merge);
+    void act(const React& react);
+    void act(const Wake& wake);
+
+    Reader& reader_;
+    bool dry_run_;
+    std::string workflow_;
+    bool identity_checked_ = false;
+    std::map<Id, Item> items_;
+    Id number_ = 0;  // of the item that the present effect is for
+    const Git* git_ = nullptr;
+    std::string commit_;  // the last one made
+    std::vector<Id> others_;
+};
+
+}  // namespace cordon::bot

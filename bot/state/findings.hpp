@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/state/item.hpp"
+
+// What the threads and markers of a pull request add up to.
+namespace cordon::bot {
+
+enum class Standing {
+    closed,
+    needs_fix,
+    claimed_fixed,  // these two wait for a review
+    claimed_wrong,
+    disputed,
+};
+
+Standing standing_of(const Thread& thread);
+bool awaits_review(const Thread& thread);
+bool is_finding(const Thread& thread);
+bool is_dismissed(const Thread& thread);
+// The first line of a finding.
+std::string headline_of(const Thread& thread);
+// Recognises a finding that is raised again, on whichever line.
+std::string fingerprint(std::string_view path, std::string_view title);
+
+std::vector<const Thread*> open_findings(const Item& item);
+// Open findings, and open threads that collaborators or named reviewer bots began.
+std::vector<const Thread*> blocking_threads(const Item& item);
+
+const Review* last_review(const Item& item);
+// Blocking findings in the last review's body, unless `approved` overrode them.
+Id loose_findings(const Item& item);
+// Whether the bot reviewed the present head, or a collaborator overrode it there.
+bool head_was_judged(const Item& item);
+bool deserves_merge_ready(const Item& item);
+
+// Each reviewer's standing approval or request for changes.
+std::vector<const Review*> standing_verdicts(const Pull& pull);
+
+}  // namespace cordon::bot

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/state/marker.hpp"
+#include "bot/state/user.hpp"
+
+// An issue or pull request as plain data. All lists are oldest first.
+namespace cordon::bot {
+
+using Id = std::int64_t;
+using Time = std::time_t;
+inline constexpr Time one_day = Time{24} * 60 * 60;
+
+// The reactions by which the bot remembers what left no comment.
+namespace reaction {
+inline constexpr std::string_view done = "rocket";
+inline constexpr std::string_view failed = "confused";
+inline constexpr std::string_view scanned = "eyes";
+}  // namespace reaction
+
+struct Comment {
+    Id id = 0;
+    User author;
+    std::string body;
+    Time created = 0;
+    Time updated = 0;
+    Marker marker;                // empty unless the bot wrote it
+    std::string acknowledgement;  // the bot's reaction to it
+};
+
+struct Review : Comment {
+    std::string state;  // APPROVED, CHANGES_REQUESTED, COMMENTED or DISMISSED
+    std::string commit;
+};
+
+struct Thread {
+    std::string node;
+    std::string path;
+    Id line = 0;
+    bool resolved = false;
+    User resolver;
+    std::vector<Comment> comments;  // never empty
+
+    [[nodiscard]] Id id() const { return comments.front().id; }
+};
+
+struct Happening {
+    Id id = 0;
+    std::string kind;    // labeled, unlabeled, reopened or renamed
+    std::string detail;  // the label in lower case, or the title before
+    User actor;
+    Time time = 0;
+};
+
+struct Reaction {
+    User author;
+    std::string content;
+};
+
+// As GitHub recorded it. A commit's own dates are whatever its author chose.
+struct Push {
+    User actor;
+    Time time = 0;
+    std::string after;
+};
+
+struct FailedCheck {
+    std::string name;
+    std::string summary;
+    Id job = 0;  // if GitHub Actions ran it
+};
+
+struct AutoMerge {
+    User by;
+    Time since = 0;
+};
+
+struct Pull {
+    std::string head;
+    std::string branch;
+    std::string head_repository;
+    std::string base_branch;
+    bool from_fork = false;
+    bool onto_default_branch = true;
+    bool can_push = true;
+    bool draft = false;
+    bool conflicts = false;
+    bool mergeable_now = false;           // GitHub would accept a merge
+    bool approval_ends_on_push = false;   // a rule requires an approval, and dismisses it when the branch changes
+    std::optional<AutoMerge> auto_merge;  // GitHub's own
+    bool checks_pending = false;
+    std::vector<FailedCheck> failed_checks;
+    std::vector<Push> pushes;
+    std::vector<Review> reviews;
+    std::vector<Thread> threads;
+};
+
+struct Item {
+    Id number = 0;
+    std::string node;
+    std::string title;
+    std::string body;
+    User author;
+    bool open = true;
+    Time created = 0;
+    Time edited = 0;  // the body
+    Time read_at = 0;
+    std::vector<std::string> labels;  // in lower case
+    std::vector<Comment> comments;
+    std::vector<Happening> history;
+    std::vector<Reaction> reactions;
+    std::vector<Reaction> reactions_to_flag;  // on the comment that calls this a duplicate
+    std::optional<Pull> pull;
+
+    [[nodiscard]] bool has_label(std::string_view name) const;
+    [[nodiscard]] const Happening* latest(std::string_view kind, std::string_view label) const;
+    [[nodiscard]] const Comment* latest(Mark kind) const;
+    [[nodiscard]] const Thread* thread_with(Id comment) const;
+    // From comments, reviews and threads.
+    [[nodiscard]] std::vector<Marker> markers() const;
+    // Whether `command` failed on the present head.
+    [[nodiscard]] bool failed(std::string_view command) const;
+    [[nodiscard]] std::string head() const { return pull ? pull->head : ""; }
+};
+
+// Whether GitHub's record shows that nobody but the bot has pushed since `time`.
+bool unchanged_since(const Pull& pull, Time time);
+
+struct Repository {
+    std::string name;  // owner/name
+    std::string url;   // of its web page
+    std::string default_branch;
+    std::string bot_login;
+
+    [[nodiscard]] bool has_app() const { return bot_login != actions_login; }
+};
+
+// One line of a list of issues and pull requests.
+struct Listed {
+    Id number = 0;
+    Id id = 0;
+    std::string title;
+    bool is_pull = false;
+    bool open = true;
+};
+
+}  // namespace cordon::bot

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bot/config.hpp"
+#include "bot/state/item.hpp"
+
+namespace cordon::bot {
+
+// Starts the key of each request that next_step made.
+inline constexpr std::string_view step_key_prefix = "step-";
+
+struct Step {
+    enum class Kind {
+        wait,
+        drop_merge_ready,
+        stop_auto_merge,
+        rebase,
+        review,
+        fix,
+        pause,
+        hand_over,
+        start_auto_merge,
+        merge,
+        close_duplicate,
+    };
+
+    Kind kind = Kind::wait;
+    std::string reason;
+};
+
+// What the bot should do unasked. It depends on the state alone, so events may repeat, swap places or get lost.
+Step next_step(const Item& item, const Config& config, const Repository& repository);
+
+bool in_loop(const Item& item, const Config& config, const Repository& repository);
+// Since a collaborator last lifted a pause.
+int rounds_used(const Item& item);
+int rounds_ever(const Item& item);
+
+}  // namespace cordon::bot

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cordon::bot {
+
+enum class Role { none, read, triage, write, maintain, admin };
+inline constexpr std::array<std::string_view, 6> role_names{"none", "read", "triage", "write", "maintain", "admin"};
+
+inline std::string_view name_of(Role role) {
+    return role_names.at(static_cast<std::size_t>(role));
+}
+
+inline std::optional<Role> role_named(std::string_view name) {
+    for (std::size_t rank = 0; rank < role_names.size(); ++rank) {
+        if (role_names.at(rank) == name) return static_cast<Role>(rank);
+    }
+    return std::nullopt;
+}
+
+// Who GITHUB_TOKEN acts as.
+inline constexpr std::string_view actions_login = "github-actions[bot]";
+
+struct User {
+    enum class Kind { person, us, reviewer_bot, other_bot };
+
+    std::string login;
+    Role role = Role::none;
+    Kind kind = Kind::person;
+
+    [[nodiscard]] bool is_us() const { return kind == Kind::us; }
+    [[nodiscard]] bool is_person() const { return kind == Kind::person; }
+    [[nodiscard]] bool is_collaborator() const { return is_person() && role >= Role::write; }
+    // Whether their words may steer a run that nobody asked for.
+    [[nodiscard]] bool is_heard() const { return is_collaborator() || is_us() || kind == Kind::reviewer_bot; }
+};
+
+}  // namespace cordon::bot

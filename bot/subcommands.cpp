@@ -1,0 +1,134 @@
+#include "bot/subcommands.hpp"
+
+#include <fcntl.h>
+
+#include "base/fd.hpp"
+#include "bot/commands/table.hpp"
+#include "bot/gate/gate.hpp"
+#include "bot/github/git.hpp"
+#include "bot/log.hpp"
+#include "bot/post/post.hpp"
+#include "bot/text/mention.hpp"
+#include "policy/jsonc.hpp"
+
+namespace cordon::bot {
+namespace {
+
+// Every job passes the gate for itself, and believes nothing that an earlier one says but which request it was.
+class Gated {
+public:
+    explicit Gated(const Environment& environment) {
+        if (environment.get("CORDON_BOT_ENABLED") != "true") {
+            decision.reason = "CORDON_BOT_ENABLED is not true";
+            return;
+        }
+        const auto name = environment.get("GITHUB_EVENT_NAME");
+        const std::string path = environment.get_or("GITHUB_EVENT_PATH", "");
+        if (!name || path.empty()) {
+            fail("GITHUB_EVENT_NAME and GITHUB_EVENT_PATH are not set; outside a workflow, use cordon-bot try");
+        }
+        const Webhook webhook{std::string(*name), Json::parse(read_file(path, 32 << 20), path),
+                              environment.get_or("GITHUB_RUN_ID", ""), environment.get_or("CORDON_BOT_KEY", "")};
+        reader.emplace(environment,
+                       environment.get_or("GITHUB_REPOSITORY", webhook.payload["repository"]["full_name"].text()));
+        decision = gate(webhook, *reader);
+    }
+
+    // Says which it is.
+    [[nodiscard]] bool passes() const {
+        tell(fmt::format("{}: {}", decision.runs ? decision.job->request.command->name : "skipped", decision.reason));
+        return decision.runs;
+    }
+
+    std::optional<Reader> reader;
+    Decision decision;
+};
+
+const CommandSpec& command_to_try(const std::string& word) {
+    std::vector<std::string_view> names{"sweep", "advance"};
+    if (word == names[0] || word == names[1]) return command_named(word);
+    if (const CommandSpec* command = command_called(lower(word))) return *command;
+    for (const CommandSpec& command : all_commands()) {
+        if (!command.internal) names.push_back(command.name);
+    }
+    fail("{}", policy::unknown_word("command", word, names));
+}
+
+Decision trial_decision(const TrialOptions& options, const CommandSpec& command, Reader& reader) {
+    Job job{reader.repository(), reader.config()};
+    if (options.number != 0) job.item = reader.item(options.number);
+    if (command.name == "sweep") {
+        job.request = {.command = &command, .key = "sweep"};
+        return {std::move(job), true};
+    }
+    if (command.name == "advance" && job.item) {
+        const auto due = due_requests(*job.item, reader);
+        if (due.empty()) return {.reason = "nothing is due"};
+        job.request = due.front();
+        return admit(std::move(job));
+    }
+    const Call call = make_call(command.name, options.request);
+    job.request = {.command = &command,
+                   .origin = options.thread != 0 && job.item ? Origin::thread : Origin::dispatch,
+                   .key = "trial",
+                   .asker = {reader.viewer(), Role::admin},
+                   .time = reader.client().now() + 1,
+                   .text = call.request,
+                   .deep = call.deep || options.deep,
+                   .comment = options.thread};
+    if (job.item) job.request = narrowed(job.request, *job.item);
+    // Trying a command is how one decides whether to turn it on.
+    job.config.commands.at(std::string(command.name)).enabled = true;
+    return admit(std::move(job));
+}
+
+}  // namespace
+
+int run_gate(const Environment& environment, const std::string& outputs) {
+    const Json decision = Gated(environment).decision.to_json();
+    print_json(decision);
+    if (outputs.empty()) return 0;
+    const Fd file = open_file(outputs, O_WRONLY | O_APPEND | O_CREAT, 0644);
+    for (const char* name : {"command", "reason", "mode", "number", "ref", "key"}) {
+        const Json value = decision[name];
+        write_all(file.get(),
+                  fmt::format("{}={}\n", name, value.number() != 0 ? value.dump() : printable(value.text())), outputs);
+    }
+    return 0;
+}
+
+int run_start(const Environment& environment) {
+    Gated gated(environment);
+    if (gated.passes()) start(*gated.decision.job, *gated.reader, environment);
+    return 0;
+}
+
+int run_analyze(const Environment& environment, const AnalyzeOptions& options) {
+    Gated gated(environment);
+    if (gated.passes()) analyze(*gated.decision.job, *gated.reader, environment, options);
+    return 0;
+}
+
+int run_post(const Environment& environment, const std::string& folder, bool dry_run) {
+    Gated gated(environment);
+    if (!gated.passes() && !gated.decision.job) return 0;
+    return post(gated.decision, folder, *gated.reader, environment, dry_run) ? 0 : 1;
+}
+
+int run_trial(const Environment& environment, TrialOptions options) {
+    const CommandSpec& command = command_to_try(options.command);
+    std::optional<Config> config;
+    if (!options.config.empty())
+        config = parse_config(read_file(options.config, policy::max_settings_bytes), options.config);
+    if (options.repository.empty()) options.repository = environment.get_or("GITHUB_REPOSITORY", "");
+    Reader reader(environment, options.repository, std::move(config));
+    const Decision decision = trial_decision(options, command, reader);
+    if (!decision.runs) fail("{} would not run: {}", command.name, decision.reason);
+
+    const Scratch scratch(environment);
+    if (options.analyze.out.empty()) options.analyze.out = scratch.path();
+    analyze(*decision.job, reader, environment, options.analyze);
+    return post(decision, options.analyze.out, reader, environment, true) ? 0 : 1;
+}
+
+}  // namespace cordon::bot

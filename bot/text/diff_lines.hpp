@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bot/state/item.hpp"
+
+namespace cordon::bot {
+
+// One file of a pull request, as GitHub shows it.
+struct DiffFile {
+    std::string path;
+    std::string old_path;
+    std::string status;
+    std::string hunks;  // empty if it is binary or too large
+};
+
+using Diff = std::vector<DiffFile>;
+
+// Whether GitHub would take a review comment on this line of the new file.
+bool can_anchor(const Diff& diff, std::string_view path, Id line);
+// With `numbered`, each line of the new file starts with its number, which models count badly.
+// Without, the text stays the same when a rebase only moves the hunks.
+std::string show_diff(const Diff& diff, bool numbered);
+
+}  // namespace cordon::bot

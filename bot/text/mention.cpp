@@ -1,0 +1,132 @@
+#include "bot/text/mention.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <vector>
+
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "bot/commands/table.hpp"
+#include "bot/state/marker.hpp"
+#include "bot/text/markdown.hpp"
+
+namespace cordon::bot {
+namespace {
+
+bool continues_name(char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_' || letter == '/';
+}
+
+// Where each "@name" that stands as a word of its own ends.
+std::vector<std::size_t> mention_ends(std::string_view body, std::string_view name) {
+    const std::string text = lower(body);
+    const std::string wanted = "@" + lower(name);
+    std::vector<std::size_t> ends;
+    for (auto at = text.find(wanted); at != std::string::npos; at = text.find(wanted, at + 1)) {
+        const std::size_t end = at + wanted.size();
+        if ((at == 0 || !continues_name(text[at - 1])) && !continues_name(text[end])) ends.push_back(end);
+    }
+    return ends;
+}
+
+// How many levels of HTML quoting a piece of raw HTML opens; negative if it closes some.
+int html_quoting(std::string_view html) {
+    const std::string text = lower(html);
+    int levels = 0;
+    for (const std::string_view tag : split(text, '<')) {
+        const bool closes = tag.starts_with('/');
+        const std::string_view name = tag.substr(closes ? 1 : 0, tag.find_first_of(" \n>") - (closes ? 1 : 0));
+        if (name == "code" || name == "pre" || name == "blockquote") levels += closes ? -1 : 1;
+    }
+    return levels;
+}
+
+// The text that the author says in their own voice.
+std::string spoken_text(std::string_view body) {
+    const Markdown document(body);
+    std::string spoken;
+    int html_levels = 0;
+    cmark_node* quote_end = nullptr;
+    for (cmark_node* node : document.nodes()) {
+        const cmark_node_type type = cmark_node_get_type(node);
+        if (type == CMARK_NODE_BLOCK_QUOTE && quote_end == nullptr) {
+            for (quote_end = node; cmark_node_last_child(quote_end) != nullptr;) {
+                quote_end = cmark_node_last_child(quote_end);
+            }
+        }
+        if (type == CMARK_NODE_HTML_BLOCK || type == CMARK_NODE_HTML_INLINE) {
+            html_levels = std::max(0, html_levels + html_quoting(literal_of(node)));
+        }
+        if (type == CMARK_NODE_TEXT && quote_end == nullptr && html_levels == 0) (spoken += literal_of(node)) += ' ';
+        if (node == quote_end) quote_end = nullptr;
+    }
+    return spoken;
+}
+
+// The parser's positions inside a paragraph are unreliable, so each mention gets a tag that says where it was.
+std::vector<std::size_t> spoken_mention_ends(std::string_view body, std::string_view name) {
+    const std::string tag = "x" + sha256(body).substr(0, 16);
+    std::string tagged;
+    std::size_t copied = 0;
+    for (const std::size_t end : mention_ends(body, name)) {
+        tagged += fmt::format("{}{}{}x", body.substr(copied, end - copied), tag, end);
+        copied = end;
+    }
+    if (copied == 0) return {};
+    const std::string spoken = spoken_text(tagged.append(body.substr(copied)));
+    std::vector<std::size_t> ends;
+    for (auto at = spoken.find(tag); at != std::string::npos; at = spoken.find(tag, at + 1)) {
+        std::from_chars(spoken.data() + at + tag.size(), spoken.data() + spoken.size(), ends.emplace_back());
+    }
+    return ends;
+}
+
+std::string_view after_any(std::string_view text, std::string_view letters) {
+    return text.substr(std::min(text.find_first_not_of(letters), text.size()));
+}
+
+std::optional<Call> call_at(std::string_view text) {
+    const auto length = std::find_if_not(text.begin(), text.end(), continues_name) - text.begin();
+    const CommandSpec* command = command_called(lower(text.substr(0, length)));
+    if (command == nullptr) return std::nullopt;
+    const std::string_view rest = text.substr(length);
+    return make_call(command->name, trim(rest) == "." ? "" : after_any(rest, ":,"));
+}
+
+}  // namespace
+
+Call make_call(std::string_view command, std::string_view text) {
+    constexpr std::string_view flag = "--deep";
+    constexpr std::string_view quotes = R"(""")";
+    text = trim(text);
+    const bool deep = text.substr(0, text.find_first_of(" \t\r\n")) == flag;
+    if (deep) text = trim(text.substr(flag.size()));
+    if (text.size() >= 2 * quotes.size() && text.starts_with(quotes) && text.ends_with(quotes)) {
+        text = trim(text.substr(quotes.size(), text.size() - 2 * quotes.size()));
+    }
+    std::string request(text);
+    std::erase(request, '\r');
+    return {std::string(command), request, deep};
+}
+
+std::optional<Call> find_call(std::string_view body, std::string_view mention) {
+    body = without_bom(body);
+    if (body.starts_with(marker_opening)) return std::nullopt;
+    const std::string_view first_line = after_any(body, "\r\n");
+    const std::string_view opening = after_any(first_line, " ");
+    if (opening.starts_with('/') && first_line.size() - opening.size() < 4) {
+        if (auto call = call_at(opening.substr(1))) return call;
+    }
+    const auto ends = spoken_mention_ends(body, mention);
+    for (const std::size_t end : ends) {
+        const std::string_view rest = after_any(body.substr(end), " \t:,");
+        if (auto call = call_at(rest.substr(rest.starts_with('/') ? 1 : 0))) return call;
+    }
+    if (ends.empty()) return std::nullopt;
+    return make_call("ask", body);
+}
+
+}  // namespace cordon::bot
