@@ -1,0 +1,5 @@
+cordon_tests(bot cordon_bot)
+add_dependencies(bot_tests cordon-bot)
+if(TARGET cordon)
+  add_dependencies(bot_tests cordon)
+endif()

@@ -1,0 +1,74 @@
+// Runs each document against GitHub's real schema, so one that GitHub would refuse is refused here.
+import { data, load } from "./packages.mjs";
+import { need } from "./repository.mjs";
+
+const { buildClientSchema, execute, parse, validate } = load("graphql");
+const schema = buildClientSchema(data("@octokit/graphql-schema/schema.json"), { assumeValid: true });
+
+const actor = (login) => login && { __typename: login.endsWith("[bot]") ? "Bot" : "User", login: login.replace("[bot]", "") };
+
+function threadsOf(world, pull, { first, after }) {
+  const start = Number(after ?? 0);
+  const end = start + Math.min(first, world.settings.pageSize);
+  return {
+    pageInfo: { hasNextPage: end < pull.threads.length, endCursor: String(end) },
+    nodes: pull.threads.slice(start, end).map(({ id, first: comment, resolver }) => ({
+      id,
+      isResolved: Boolean(resolver),
+      // The field's type is User, so an app cannot be named in it.
+      resolvedBy: resolver?.endsWith("[bot]") ? null : actor(resolver),
+      comments: { nodes: [{ id: comment }] },
+    })),
+  };
+}
+
+function itemNode(world, { lastEditedAt, pull }) {
+  if (!pull) return { __typename: "Issue", lastEditedAt };
+  return {
+    __typename: "PullRequest",
+    lastEditedAt,
+    autoMergeRequest: pull.autoMerge && { enabledAt: pull.autoMerge.at, enabledBy: actor(pull.autoMerge.by) },
+    reviewThreads: (page) => threadsOf(world, pull, page),
+  };
+}
+
+function roots(world, caller) {
+  const pullWith = (id) => {
+    need(world.canWrite(caller), 403, "Resource not accessible by integration");
+    return world.pull(need(id.match(/^PR_(\d+)$/), 404, `Could not resolve to a PullRequest: ${id}`)[1]);
+  };
+  return {
+    viewer: { login: caller.login },
+    repository: { issueOrPullRequest: ({ number }) => itemNode(world, world.item(number)) },
+    resolveReviewThread({ input }) {
+      const item = world.items.find(({ pull }) => pull?.threads.some(({ id }) => id === input.threadId));
+      need(world.canWrite(caller) || caller.login === item.user.login, 403, "Resource not accessible by integration");
+      const thread = item.pull.threads.find(({ id }) => id === input.threadId);
+      thread.resolver = caller.login;
+      return { thread };
+    },
+    enablePullRequestAutoMerge({ input }) {
+      const item = pullWith(input.pullRequestId);
+      need(world.mergeState(item) !== "clean", 422, "Pull request is in clean status");
+      need([undefined, item.pull.head].includes(input.expectedHeadOid), 422, "Head branch was modified");
+      item.pull.autoMerge = { by: caller.login, at: world.now(), method: input.mergeMethod.toLowerCase() };
+      return {};
+    },
+    disablePullRequestAutoMerge({ input }) {
+      const { pull } = pullWith(input.pullRequestId);
+      need(pull.autoMerge, 422, "Can't disable auto-merge for this pull request");
+      pull.autoMerge = undefined;
+      return {};
+    },
+  };
+}
+
+const documents = new Map();
+
+export function answerGraphql(world, caller, { query, variables }, report) {
+  if (!documents.has(query)) {
+    documents.set(query, parse(query));
+    for (const fault of validate(schema, documents.get(query))) report(`GraphQL: ${fault.message}`);
+  }
+  return execute({ schema, document: documents.get(query), rootValue: roots(world, caller), variableValues: variables });
+}

@@ -1,0 +1,75 @@
+#include "base/fd.hpp"
+#include "base/text.hpp"
+#include "bot/config.hpp"
+#include "tests/bot/project.hpp"
+#include "tests/support/machine.hpp"
+
+namespace cordon::bot {
+namespace {
+
+using testing::AllOf;
+
+class BotInit : public testing::Test {
+protected:
+    std::string init(const std::string& options = "") {
+        return folder.shell("git init -q; " + test::build_path("bin/cordon-bot") + " init " + options);
+    }
+
+    Json yaml(const std::string& path) {
+        const std::string script =
+            "console.log(JSON.stringify(require(process.argv[1]).parse(fs.readFileSync(0, 'utf8'))))";
+        const Command node{{"node", "-e", script, test::tool_path("node_modules/yaml")},
+                           {{"PATH", test::system_path + ":" + test::callers_path()}}};
+        return json(run_command(node, read_file(path, 1 << 20)).out);
+    }
+
+    test::TempFolder folder;
+    const std::string workflow = ".github/workflows/cordon-bot.yml";
+};
+
+TEST_F(BotInit, ListsWhatToSetUpAndKeepsWhatExists) {
+    EXPECT_THAT(
+        init("--actions acme/cordon@v2 --branch trunk --ci 'Build: \"all\"'"),
+        AllOf(HasSubstr("label create \"merge-ready\""), HasSubstr("label create \"bot-fix\""),
+              HasSubstr("ANTHROPIC_API_KEY"), HasSubstr("CORDON_BOT_ENABLED"), HasSubstr("pull_request_target")));
+    EXPECT_FALSE(parse_config(folder.read(".github/cordon-bot.json")).loop);
+    const Json events = yaml(folder / workflow)["on"];
+    EXPECT_THAT(events["workflow_run"]["workflows"].texts(), ElementsAre("Build: \"all\""));
+    EXPECT_THAT(events["push"]["branches"].texts(), ElementsAre("trunk"));
+    EXPECT_THAT(folder.read(workflow), AllOf(HasSubstr("acme/cordon/bot/actions/post@v2"), Not(HasSubstr("OWNER"))));
+
+    folder.write(".github/cordon-bot.json", "mine");
+    EXPECT_THAT(init(), HasSubstr("Kept .github/cordon-bot.json"));
+    EXPECT_EQ(folder.read(".github/cordon-bot.json"), "mine");
+}
+
+// With the actions beside it, actionlint also checks each input and output that the workflow uses.
+TEST_F(BotInit, TheWorkflowAndItsActionsPassActionlint) {
+    init();
+    const std::string actionlint = test::tool_path("conda/bin/actionlint");
+    folder.shell(actionlint + "; mkdir -p cordon/bot; cp " + test::source_path("action.yml") + " cordon; cp -r " +
+                 test::source_path("bot/actions") + " cordon/bot; sed -i -E 's|OWNER/(cordon.*)@v0|./\\1|' " +
+                 workflow + "; " + actionlint);
+    EXPECT_ANY_THROW(folder.shell("sed -i s/app-key:/app-secret:/ " + workflow + "; " + actionlint));
+}
+
+TEST_F(BotInit, NoJobHoldsBothTheModelsTokenAndOneThatWrites) {
+    init();
+    const Json jobs = yaml(folder / workflow)["jobs"];
+    for (const std::string name : {"gate", "start", "analyze", "post"}) {
+        const std::string action = yaml(test::source_path("bot/actions/" + name + "/action.yml")).dump();
+        const std::string job = jobs[name].dump();
+        const bool writes = name == "start" || name == "post";
+        EXPECT_EQ(contains(jobs[name]["permissions"].dump(), "write"), writes) << name;
+        EXPECT_EQ(contains(job, "CORDON_BOT_APP_KEY"), writes) << name;
+        EXPECT_EQ(contains(action, "create-github-app-token"), writes) << name;
+        EXPECT_EQ(contains(job, "secrets.ANTHROPIC"), name == "analyze") << name;
+        EXPECT_THAT(job + action, Not(HasSubstr("actions/checkout")));
+        for (const Json& step : json(action)["runs"]["steps"].items())
+            EXPECT_THAT(step["run"].text(), Not(HasSubstr("${{")));
+    }
+    EXPECT_THAT(jobs["post"]["if"].text(), HasSubstr("always()"));
+}
+
+}  // namespace
+}  // namespace cordon::bot

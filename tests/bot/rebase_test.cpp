@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include "base/fd.hpp"
+#include "tests/bot/project.hpp"
+
+namespace cordon::bot {
+namespace {
+
+using testing::AllOf;
+
+class BotRebase : public Project {
+protected:
+    BotRebase() { configure(R"({"commands": {"rebase": true}})", "seq 30 > .github/ci.yml"); }
+
+    // A bundle made by hand: the pull request is rebased onto main, and then `tamper` runs.
+    Finished post_bundle(const Hook& hook, Id pull, const std::string& tamper) {
+        const std::string out = stage(hook, json(R"({"choices": "", "testing": ""})"));
+        const Json claims = json(read_file(out + "/job.json", 999));
+        write_file(out + "/job.json", claims.with("stack", fmt::format("{}:{} ", pull, head(pull))).dump());
+        folder.shell(fmt::format(R"(cd clone
+            git fetch -qf ../server/acme/shop.git main:refs/base refs/pull/{0}/head:refs/old
+            git checkout -qf -B pr-{0} refs/old; git rebase -q refs/base
+            amend() {{ git add -A; git commit -q --amend --no-edit --cleanup=whitespace "$@"; }}
+            {1}
+            git bundle create -q {2}/rebased.bundle pr-{0} --not refs/base)",
+                                 pull, tamper, out));
+        return post(hook, out);
+    }
+};
+
+TEST_F(BotRebase, AStackGoesFromTheBottomUpInSilenceAndMovesToMainOnceTheLayerBelowHasMerged) {
+    const Id bottom = open_pull("wren", "one", "echo 1 > one");
+    push("wren", "one", "echo 11 > one");
+    const Id middle = open_pull("wren", "two", "echo 2 > two", json(R"({"base": "one"})"));
+    const Id top = open_pull("wren", "three", "echo 3 > three", json(R"({"base": "two"})"));
+    const std::string main = push("maya", "main", "touch news");
+
+    const Hook hook = comment("maya", middle, "/rebase");
+    EXPECT_EQ(post(hook, analyze(hook, {})).status, 0);
+    EXPECT_EQ(server_git("rev-parse one~2"), main);
+    EXPECT_EQ(server_git("rev-parse two^"), head(bottom));
+    EXPECT_EQ(server_git("rev-parse three^"), head(middle));
+    EXPECT_EQ(model_input(), "");
+
+    as("maya", "PUT", "/pulls/1/merge", json(R"({"merge_method": "squash"})"));
+    const Hook again = comment("maya", top, "/rebase");
+    EXPECT_EQ(post(again, analyze(again, {})).status, 0);
+    EXPECT_EQ(server_git("rev-parse three~2"), server_git("rev-parse main"));
+    EXPECT_EQ(record(middle)["pull"]["base"].text(), "main");
+    EXPECT_EQ(record(top)["pull"]["base"].text(), "two");
+    for (const Id pull : {bottom, middle, top}) EXPECT_THAT(comments(pull), IsEmpty());
+}
+
+TEST_F(BotRebase, NothingIsPushedIfAnyLayerMovedMeanwhile) {
+    const Id bottom = open_pull("wren", "one", "echo 1 > one");
+    const Id top = open_pull("wren", "two", "echo 2 > two", json(R"({"base": "one"})"));
+    push("maya", "main", "touch news");
+    const std::string before = head(bottom);
+    const Hook hook = comment("maya", bottom, "/rebase");
+    const std::string out = analyze(hook, {});
+
+    // This push lands after post has read the stack, just as it starts its own.
+    const std::string newer = push("wren", "spare", "echo more > two", "two");
+    control("fault", Json::object({{"match", "info/refs?service=git-receive-pack"},
+                                   {"git", Texts{"update-ref", "refs/heads/two", newer}}}));
+    EXPECT_THAT(post(hook, out).err, HasSubstr("stale info"));
+    control("settle");
+    EXPECT_THAT(post(hook, out).err, HasSubstr("the branch moved"));
+    EXPECT_EQ(head(bottom), before);
+    EXPECT_EQ(head(top), newer);
+}
+
+TEST_F(BotRebase, AProtectedBranchIsNoLayerOfAStack) {
+    control("settings", json(R"({"protected": ["develop"]})"));
+    const Id release = open_pull("wren", "develop", "echo 1 > one");
+    const Id feature = open_pull("wren", "feature", "echo 2 > two", json(R"({"base": "develop"})"));
+    push("maya", "main", "touch news");
+    const std::string develop = push("wren", "develop", "touch more");
+    const Hook hook = comment("maya", feature, "/rebase");
+    EXPECT_EQ(post(hook, analyze(hook, {})).status, 0);
+    EXPECT_EQ(head(release), develop);
+    EXPECT_EQ(server_git("rev-parse feature^"), develop);
+}
+
+TEST_F(BotRebase, ABundleCannotSmuggleAnythingIn) {
+    const Id pull =
+        open_pull("olly", "change", "sed -i 1s/1/one/ .github/ci.yml", json(R"({"maintainer_can_modify": true})"));
+    push("olly", "change", "echo 2 > two");
+    push("maya", "main", "sed -i 30s/30/thirty/ .github/ci.yml");
+    const std::string before = head(pull);
+    const Hook hook = comment("maya", pull, "/rebase");
+    const auto refusal = [&](const std::string& tamper) { return post_bundle(hook, pull, tamper).err; };
+
+    EXPECT_THAT(refusal("echo evil >> .github/ci.yml; amend"), HasSubstr("protected path .github/ci.yml"));
+    EXPECT_THAT(refusal("git checkout -q refs/old .github; amend"), HasSubstr("protected path .github/ci.yml"));
+    EXPECT_THAT(refusal("top=$(git rev-parse HEAD); git reset -q --hard HEAD^; echo evil > AGENTS.md; amend\n"
+                        "git cherry-pick $top >/dev/null; rm AGENTS.md; amend"),
+                HasSubstr("protected path AGENTS.md"));
+    EXPECT_THAT(refusal("amend -m 'Closes #9'"), HasSubstr("commit, author or message"));
+    EXPECT_THAT(refusal("amend --author 'Maya <maya@example.org>'"), HasSubstr("commit, author or message"));
+    EXPECT_THAT(refusal("git reset -q --hard $(git commit-tree -m x HEAD^{tree} -p HEAD -p refs/old)"),
+                HasSubstr("a merge"));
+    EXPECT_THAT(refusal("git reset -q --hard refs/base~2; git commit -q --allow-empty -m x"),
+                HasSubstr("not on its base"));
+    EXPECT_EQ(head(pull), before);
+
+    // The author's own change to a protected file is carried over, and a change elsewhere cannot pass in silence.
+    EXPECT_EQ(post_bundle(hook, pull, "echo extra > two; amend").status, 0);
+    EXPECT_EQ(server_git("rev-parse change~2", "olly"), server_git("rev-parse main"));
+    EXPECT_THAT(comments(pull).back(),
+                AllOf(HasSubstr("took judgment"), HasSubstr("- `two`"), HasSubstr("Please review")));
+}
+
+TEST_F(BotRebase, APushToMainWakesOnlyConflictingPullRequestsThatTheBotCarries) {
+    control("settings", json(R"({"strictRules": true})"));
+    open_pull("wren", "plain");
+    const Id merging = open_pull("wren", "merging");
+    const Id clean = open_pull("wren", "clean", "touch other");
+    for (const Id pull : {merging, clean}) {
+        graphql_as(
+            "maya",
+            fmt::format(
+                R"(mutation {{ enablePullRequestAutoMerge(input: {{pullRequestId: "PR_{}"}}) {{ clientMutationId }} }})",
+                pull));
+    }
+    push("maya", "main", "sed -i 's/+= price/+= abs(price)/' cart.py");
+    answer(take("push"));
+    EXPECT_EQ(writes().size(), 1U);
+    const Hook woken = take("workflow_dispatch");
+    EXPECT_EQ(gate(woken)["number"].number(), merging);
+
+    // A model that gives up is not asked again for the same head.
+    const std::string out = analyze(woken, {"rebase", json(R"({"choices": "Yours to decide.", "testing": ""})")}, 1);
+    EXPECT_EQ(post(woken, out).status, 1);
+    EXPECT_EQ(command_for(woken), "");
+
+    const Hook asked = comment("maya", merging, "/rebase");
+    const std::string resolve =
+        "script=$(ls $RUNNER/cordon-bot-*/briefing/rebase.sh); bash $script; git checkout --theirs cart.py; git add "
+        "-A; bash $script";
+    const Turn turn{"rebase", json(R"({"choices": "Kept the count.", "testing": "None."})"),
+                    "RUNNER=" + (folder / "tmp") + "; " + resolve};
+    EXPECT_EQ(post(asked, analyze(asked, turn)).status, 0);
+    EXPECT_THAT(comments(merging).back(), HasSubstr("Kept the count."));
+    EXPECT_TRUE(record(merging)["pull"]["autoMerge"].is_null());
+}
+
+}  // namespace
+}  // namespace cordon::bot
