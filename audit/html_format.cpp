@@ -54,7 +54,8 @@ std::string header_as_html(const Report& report, const Layout& layout) {
     for (const Fact& fact : layout.figures) html += fmt::format("<li><b>{}</b>{}</li>", fact.value, fact.label);
     html += "</ul>\n<dl>";
     for (const Fact& fact : layout.facts) {
-        html += fmt::format("<dt>{}</dt><dd class=\"folded\" tabindex=\"0\">{}</dd>\n", fact.label, html_text(shortened(fact.value, 2000)));
+        html += fmt::format("<dt>{}</dt><dd class=\"folded\" tabindex=\"0\">{}</dd>\n", fact.label,
+                            html_text(shortened(fact.value, 2000)));
     }
     return html + "</dl>\n";
 }

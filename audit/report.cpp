@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <list>
 #include <set>
 
 #include "audit/chain.hpp"
@@ -39,6 +39,8 @@ public:
     }
 
     Report finish() && {
+        report_.refusals.assign(first_refusals_.begin(), first_refusals_.end());
+        report_.refusals.insert(report_.refusals.end(), later_refusals_.begin(), later_refusals_.end());
         // A refused look-up says nothing new when what followed it was refused too.
         std::set<std::string> explained;
         for (const Refusal& refusal : report_.refusals) {
@@ -49,8 +51,6 @@ public:
             if (repeats) report_.counts.refused -= refusal.count;
             return repeats;
         });
-        // The short reports show only the first few, so the first of each kind come before the many of one.
-        std::ranges::stable_partition(report_.refusals, [](const Refusal& refusal) { return refusal.early; });
         return std::move(report_);
     }
 
@@ -90,12 +90,12 @@ private:
                 ++report_.unlisted_refusals;
                 return;
             }
-            place = places.emplace(key, report_.refusals.size()).first;
-            report_.refusals.push_back({event, host, shortened(subject_of(entry), longest_field),
-                                        field(entry, "reason"), safe_to_paste(field(entry, "cure")),
-                                        places.size() <= 2});
+            auto& list = places.size() < 2 ? first_refusals_ : later_refusals_;
+            list.push_back({event, host, shortened(subject_of(entry), longest_field), field(entry, "reason"),
+                            safe_to_paste(field(entry, "cure"))});
+            place = places.emplace(key, &list.back()).first;
         }
-        ++report_.refusals[place->second].count;
+        ++place->second->count;
     }
 
     void response(const Entry& entry) {
@@ -136,7 +136,10 @@ private:
 
     Report report_;
     Uses lookups_;
-    std::map<std::string, std::map<std::string, std::size_t>> refusal_places_;
+    // The short reports show only a few refusals, so the first two of each event go before all the rest.
+    std::list<Refusal> first_refusals_;
+    std::list<Refusal> later_refusals_;
+    std::map<std::string, std::map<std::string, Refusal*>> refusal_places_;
     bool out_of_budget_ = false;
 };
 

@@ -57,7 +57,6 @@ struct Refusal {
     std::string what;  // the first of them, such as "GET https://pypi.org/simple/" or "tool Bash"
     std::string reason;
     std::string cure;
-    bool early = false;  // among the first of its event
     std::uint64_t count = 0;
 };
 
