@@ -98,7 +98,7 @@ runs:
       run: exec "$GITHUB_ACTION_PATH/action/install.sh" key >>"$GITHUB_OUTPUT"
 
     - if: steps.cache.outputs.installed != 'true'
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.cache.outputs.folder }}
         key: ${{ steps.cache.outputs.key }}
@@ -111,7 +111,7 @@ runs:
 
     # Saved now, and not at the job's end, when later steps may have changed the folder.
     - if: steps.install.outputs.built == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.cache.outputs.folder }}
         key: ${{ steps.cache.outputs.key }}

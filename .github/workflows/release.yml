@@ -15,14 +15,14 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: scripts/install build package && scripts/build
       - name: Check that the tag is the program's version
         run: test "$(build/bin/cordon --version)" = "cordon ${GITHUB_REF_NAME#v}"
       - run: cpack --config build/CPackConfig.cmake -B build/packages
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.runner }}
           path: |
@@ -35,7 +35,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum -- *.deb *.tar.gz > SHA256SUMS

@@ -17,7 +17,7 @@ jobs:
       changed: ${{ steps.cordon.outputs.patch != '' }}
       digest: ${{ steps.cordon.outputs.digest }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - id: cordon
         uses: OWNER/cordon@v0
         with:
@@ -26,7 +26,7 @@ jobs:
           budget: 10
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
       - if: always() && steps.cordon.outputs.run-folder != ''
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}
@@ -39,11 +39,11 @@ jobs:
       contents: write
       pull-requests: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: OWNER/cordon@v0
         with:
           install-only: true
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: cordon-run
           path: ${{ runner.temp }}/cordon-run

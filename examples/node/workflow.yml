@@ -19,15 +19,15 @@ jobs:
         ports: ["5432:5432"]
         options: --health-cmd pg_isready --health-interval 2s --health-retries 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           path: app
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           repository: acme/skills
           token: ${{ secrets.SKILLS_READ_TOKEN }}
           path: skills
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with:
           node-version: 22
       - id: cordon
@@ -40,7 +40,7 @@ jobs:
           skills: skills
           prompt: "${{ inputs.task }} Run npm ci and npm test before you finish."
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}

@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - run: npm install --global @openai/codex@0.177.4
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - id: cordon
         uses: OWNER/cordon@v0
         env:
@@ -25,7 +25,7 @@ jobs:
           command: >-
             codex exec --sandbox danger-full-access -c model_provider=keyed
             -c 'model_providers.keyed={name="OpenAI",base_url="https://api.openai.com/v1",env_key="OPENAI_API_KEY"}' -
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}

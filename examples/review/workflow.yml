@@ -10,7 +10,7 @@ jobs:
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: OWNER/cordon@v0
         with:
           prompt: Review pull request ${{ github.event.number }} of ${{ github.repository }}, and list the bugs that it adds.
