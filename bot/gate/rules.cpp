@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 #include "bot/commands/table.hpp"
 #include "bot/gate/event.hpp"
 #include "bot/lists.hpp"
@@ -144,7 +146,8 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
                          .label = name});
     }
     std::erase_if(found, [&](const Request& request) { return !may_ask(request, config); });
-    std::stable_sort(found.begin(), found.end(), [](const Request& a, const Request& b) { return a.time < b.time; });
+    std::sort(found.begin(), found.end(),
+              [](const Request& a, const Request& b) { return std::tie(a.time, a.key) < std::tie(b.time, b.key); });
     return found;
 }
 

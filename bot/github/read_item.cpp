@@ -14,6 +14,13 @@ bool is_one_of(const Json& word, std::initializer_list<std::string_view> words) 
     return has(words, word.text());
 }
 
+// A workflow that starts twice for one commit often cancels its first run, which says nothing about the code.
+bool was_replaced(const Json& run, const std::vector<Json>& runs) {
+    return run["conclusion"].text() == "cancelled" && any(runs, [&](const Json& other) {
+               return other["name"].text() == run["name"].text() && other["id"].number() > run["id"].number();
+           });
+}
+
 }  // namespace
 
 std::vector<Reaction> Reader::reactions(const std::string& subject) {
@@ -116,8 +123,9 @@ std::vector<Push> Reader::pushes(const Pull& pull) {
 }
 
 void Reader::read_checks(Pull& pull) {
-    for (const Json& run : client_.list(path("/commits/" + pull.head + "/check-runs"), "check_runs")) {
-        if (run["name"].text().starts_with(own_check_prefix)) continue;
+    const auto runs = client_.list(path("/commits/" + pull.head + "/check-runs"), "check_runs");
+    for (const Json& run : runs) {
+        if (run["name"].text().starts_with(own_check_prefix) || was_replaced(run, runs)) continue;
         if (run["status"].text() != "completed" || run["conclusion"].text() == "action_required") {
             pull.checks_pending = true;
         } else if (!is_one_of(run["conclusion"], {"success", "neutral", "skipped"})) {

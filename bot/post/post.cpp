@@ -160,7 +160,7 @@ bool post(const Decision& decision, const std::string& folder, Reader& reader, c
             if (!has(touched, layer.number)) touched.push_back(layer.number);
         }
         append(touched, performer.others());
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
         succeeded = false;
         tell(job.request.command->name == "scan" ? "the scan gave no usable answer" : error.what());
         // A step without a model has nobody to tell, and the next sweep tries it again.

@@ -102,8 +102,9 @@ Call make_call(std::string_view command, std::string_view text) {
     constexpr std::string_view flag = "--deep";
     constexpr std::string_view quotes = R"(""")";
     text = trim(text);
-    const bool deep = text.substr(0, text.find_first_of(" \t\r\n")) == flag;
-    if (deep) text = trim(text.substr(flag.size()));
+    const bool leads = text.substr(0, text.find_first_of(" \t\r\n")) == flag;
+    const bool deep = leads || text.substr(text.find_last_of(" \t\r\n") + 1) == flag;
+    if (deep) text = trim(leads ? text.substr(flag.size()) : text.substr(0, text.size() - flag.size()));
     if (text.size() >= 2 * quotes.size() && text.starts_with(quotes) && text.ends_with(quotes)) {
         text = trim(text.substr(quotes.size(), text.size() - 2 * quotes.size()));
     }

@@ -179,10 +179,22 @@ TEST_F(BotMerge, WithoutStrictRulesItMergesTheApprovedCommitItself) {
 
     push("wren", "change", "touch later");
     answer(comment("maya", pull, "/review"), review_result());
+    finish_checks(pull, "cancelled");
     answer(finish_checks(pull, "success"));
     EXPECT_FALSE(merged(pull));
     answer(review("maya", pull, "APPROVE"));
     EXPECT_TRUE(merged(pull));
+}
+
+TEST_F(BotMerge, TheBotsOwnApprovalNeverSetsOffGitHubsAutoMerge) {
+    control("settings", json(R"({"strictRules": true})"));
+    configure(R"({"approve": true, "auto_merge": true})");
+    const Id pull = open_pull("wren");
+    graphql_as("wren",
+               R"(mutation { enablePullRequestAutoMerge(input: {pullRequestId: "PR_1"}) { clientMutationId } })");
+    answer(comment("maya", pull, "/approved"));
+    EXPECT_THAT(reviews(pull), ElementsAre(HasSubstr("No finding is open")));
+    EXPECT_FALSE(merged(pull));
 }
 
 TEST_F(BotMerge, WithStrictRulesItUsesGitHubsAutoMergeAndTakesItBack) {

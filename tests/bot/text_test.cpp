@@ -23,6 +23,7 @@ TEST(BotMentions, ACommandIsFoundAnywhereInProse) {
     EXPECT_EQ(call_in("`@cordon fix` is wrong here; @cordon explain: why"), "explain|why");
     EXPECT_EQ(call_in("Thanks @cordon. Now @cordon pr"), "fix|");
     EXPECT_EQ(call_in("@cordon triage --deep look again"), "triage!|look again");
+    EXPECT_EQ(call_in("/triage look again --deep"), "triage!|look again");
     EXPECT_EQ(call_in("@cordon review \"\"\"it is\nchecked above\"\"\""), "review|it is\nchecked above");
 }
 

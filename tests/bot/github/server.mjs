@@ -38,7 +38,7 @@ const controls = {
   // Without a conclusion, the check is still running.
   check({ number, conclusion, name = "tests", log = "" }) {
     const head_sha = world.pull(number).pull.head;
-    world.checks = world.checks.filter((one) => one.head_sha !== head_sha || one.name !== name);
+    world.checks = world.checks.filter((one) => one.head_sha !== head_sha || one.name !== name || one.conclusion === "cancelled");
     const status = conclusion ? "completed" : "in_progress";
     world.checks.push({ id: world.stamp().id, name, head_sha, status, conclusion, app: { slug: "github-actions" }, output: { text: log } });
     const workflow_run = { head_sha, conclusion, pull_requests: [{ number }] };
