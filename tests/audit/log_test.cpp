@@ -1,4 +1,4 @@
-#include <sys/stat.h>
+#include <sys/mman.h>
 
 #include "audit/chain.hpp"
 #include "audit/summary.hpp"
@@ -27,9 +27,10 @@ void play_short_run(WrittenRun& run) {
 }
 
 std::string fault_in(const std::string& text, const std::string& digest) {
-    static const test::TempFolder folder;
+    const Fd log(::memfd_create("log", MFD_CLOEXEC));
+    write_all(log.get(), text, "the log");
     Chain chain;
-    read_log(open_file(folder.write("log", text), O_RDONLY).get(), [&](const Line& line) { chain.add(line); });
+    read_log(log.get(), [&](const Line& line) { chain.add(line); });
     return chain.fault(digest);
 }
 
