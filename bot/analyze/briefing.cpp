@@ -38,7 +38,7 @@ public:
             files["other-items.md"] = other_items();
         }
         if (item_.pull) {
-            const Diff diff = reader_.diff(item_.number);
+            const Diff diff = reader_.diff(item_);
             files["diff.txt"] = fence_.around(show_diff(diff, true));
             files["threads.md"] = threads();
             files["ci.md"] = failed_checks();

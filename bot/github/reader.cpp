@@ -122,11 +122,15 @@ Diff diff_of(const std::vector<Json>& files) {
     return diff;
 }
 
-Diff Reader::diff(Id pull) {
+Diff Reader::diff(const Item& pull) {
     constexpr std::size_t most_listed = 3000;
-    Diff diff = diff_of(client_.list(path(fmt::format("/pulls/{}/files", pull))));
+    const std::string subject = path(fmt::format("/pulls/{}", pull.number));
+    Diff diff = diff_of(client_.list(subject + "/files"));
     if (diff.size() >= most_listed)
-        fail("GitHub lists only {} files of #{}, so it cannot be read whole", most_listed, pull);
+        fail("GitHub lists only {} files of #{}, so it cannot be read whole", most_listed, pull.number);
+    // The list is always of the present head, which may not be the one that passed the gate.
+    if (client_.get(subject)["head"]["sha"].text() != pull.head())
+        fail("#{} was pushed to just now; ask again", pull.number);
     return diff;
 }
 

@@ -38,7 +38,8 @@ public:
     // Throws if it is missing, since the configuration names it.
     std::string configured_file(const std::string& file_path);
     std::string branch_head(const std::string& branch);
-    Diff diff(Id pull);
+    // Throws if the head has moved since `pull` was read.
+    Diff diff(const Item& pull);
     // Null if GitHub no longer has one of the commits.
     Json compare(const std::string& base, const std::string& head);
 

@@ -119,7 +119,7 @@ private:
 
     // False if a branch has moved.
     bool gather_facts(const Json& result) {
-        if (command_.needs == Needs::diff) facts_.diff = reader_.diff(job_.item->number);
+        if (command_.needs == Needs::diff) facts_.diff = reader_.diff(*job_.item);
         if (command_.needs == Needs::catalogue) gather_catalogue(result);
         if (command_.needs == Needs::patch) gather_patch();
         if (command_.needs == Needs::due_items) facts_.due = sweep_items(reader_, job_.request.key == "sweep");

@@ -13,7 +13,7 @@ using testing::AllOf;
 class BotBriefing : public Project {
 protected:
     // All that the model would be given.
-    std::string briefing_for(const Hook& hook) {
+    std::string briefing_for(const Hook& hook, const std::function<void()>& after_the_gate = [] {}) {
         variables["GH_TOKEN"] = "read";
         const auto entries = as_assignments(variables);
         variables.erase("GH_TOKEN");
@@ -21,6 +21,7 @@ protected:
         Reader reader(environment, "acme/shop");
         const Decision decision = bot::gate({hook.name, hook.payload, hook.run}, reader);
         if (!decision.runs) return "refused: " + decision.reason;
+        after_the_gate();
         briefing = collect_briefing(*decision.job, reader, environment, "/briefing");
         policy = sandbox_policy(*decision.job, reader);
         std::string all = briefing.instructions + briefing.prompt;
@@ -112,6 +113,8 @@ TEST_F(BotBriefing, AReReviewSeesWhatChangedEvenAcrossARebase) {
     briefing_for(hook);
     EXPECT_THAT(briefing.files["since-last-review.txt"],
                 AllOf(HasSubstr("was rebased"), HasSubstr("++NEW-WORK"), Not(HasSubstr("FROM-MAIN"))));
+    EXPECT_THAT([&] { briefing_for(hook, [&] { push("wren", "change", "touch late"); }); },
+                testing::ThrowsMessage<Error>(HasSubstr("pushed to just now")));
 }
 
 }  // namespace
