@@ -91,6 +91,7 @@ TEST_F(BotRebase, ABundleCannotSmuggleAnythingIn) {
     const Hook hook = comment("maya", pull, "/rebase");
     const auto refusal = [&](const std::string& tamper) { return post_bundle(hook, pull, tamper).err; };
 
+    EXPECT_THAT(refusal("echo evil > CODEOWNERS; amend"), HasSubstr("would change the protected path CODEOWNERS"));
     EXPECT_THAT(refusal("echo evil >> .github/ci.yml; amend"), HasSubstr("protected path .github/ci.yml"));
     EXPECT_THAT(refusal("git checkout -q refs/old .github; amend"), HasSubstr("protected path .github/ci.yml"));
     EXPECT_THAT(refusal("top=$(git rev-parse HEAD); git reset -q --hard HEAD^; echo evil > AGENTS.md; amend\n"
