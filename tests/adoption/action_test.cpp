@@ -159,8 +159,9 @@ TEST(ActionFile, FromACloneWithAColdCacheItBuildsOnceAndRunsAReview) {
     ASSERT_EQ(cold.status, 0) << cold.err;
     EXPECT_EQ(cold.context.at("steps.cordon.outputs.result"), "Fine.");
 
-    scene.shell(R"(rm -r "$RUNNER_TOOL_CACHE/cordon" "$GITHUB_ACTION_PATH"/{build,scripts})");
+    scene.shell(R"(rm -r "$RUNNER_TOOL_CACHE/cordon" "$GITHUB_ACTION_PATH"/build)");
     EXPECT_EQ(runner.use_action(inputs).out, "Fine.\n");
+    EXPECT_NE(scene.try_shell("test -e $GITHUB_ACTION_PATH/build").status, 0);
 }
 
 }  // namespace

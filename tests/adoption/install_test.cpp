@@ -45,7 +45,7 @@ TEST(Install, ThePackageAndTheTarballRunAReview) {
                                 build_path("CPackConfig.cmake")));
     expect_review_by(scene.top / "unpacked/bin/cordon", scene);
 
-    const std::string dpkg = "dpkg --root root --log dpkg.log --force-depends --force-script-chrootless ";
+    const std::string dpkg = "dpkg --root $PWD/root --log dpkg.log --force-depends --force-script-chrootless ";
     scene.top.shell("mkdir -p root/var/lib/dpkg root/etc/apparmor.d/abi; " + dpkg + "--install cordon_*.deb");
     expect_review_by(scene.top / "root/usr/bin/cordon", scene);
     EXPECT_FALSE(scene.top.has("root/etc/apparmor.d/cordon"));
