@@ -235,6 +235,8 @@ RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest
 std::string cure_for(const HttpRequest& request) {
     const Origin& origin = request.origin;
     if (const auto bundle = bundle_allowing(request)) return "--allow-host " + *bundle;
+    // No message should talk an operator into opening a cloud's metadata service.
+    if (origin.host.starts_with("169.254.")) return "";
     const bool reads = request.method == "GET" || request.method == "HEAD";
     if (reads && origin.tls && origin.port == 443 && !is_private(origin.host)) return "--allow-host " + origin.host;
     std::string rule = fmt::format(R"("host": "{}")", origin.host);

@@ -51,14 +51,18 @@ Stream::Outcome Stream::read_now(std::string& into) {
         filled += std::max(count, 0);
     } while (count > 0 && SSL_has_pending(tls_.get()) != 0 && filled + largest_tls_record <= scratch.size());
     if (filled == 0) return tls_outcome(count);
-    // A failure behind good data shows again at the next read.
-    if (count <= 0) ERR_clear_error();
     into.append(scratch.data(), filled);
+    try {
+        if (count <= 0) tls_outcome(count);
+    } catch (const Fault& fault) {
+        failed_after_data_ = fault;
+    }
     return Outcome::done;
 }
 
 // Waiting comes first, so that a busy stream lets the others have their turn.
 Task<bool> Stream::read(std::string& into) {
+    if (failed_after_data_) throw Fault(*failed_after_data_);
     const bool buffered = tls_ && (SSL_has_pending(tls_.get()) != 0 || SSL_get_shutdown(tls_.get()) != 0);
     Outcome outcome = buffered || loop_.stopping() ? read_now(into) : Outcome::must_read;
     while (outcome != Outcome::done && outcome != Outcome::ended) {
@@ -106,6 +110,7 @@ Task<> Stream::start_tls(TlsSession session) {
 }
 
 bool Stream::is_quiet() const {
+    if (failed_after_data_) return false;
     char byte = 0;
     if (tls_ && (SSL_has_pending(tls_.get()) != 0 || SSL_get_shutdown(tls_.get()) != 0)) return false;
     return ::recv(fd(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;

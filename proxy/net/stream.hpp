@@ -36,6 +36,7 @@ private:
     Task<> wait_for(Outcome outcome) { return outcome == Outcome::must_write ? writable() : readable(); }
 
     TlsSession tls_;
+    std::optional<Fault> failed_after_data_;  // for the next read
 };
 
 // Small writes, such as a model's events, then leave at once.

@@ -199,7 +199,7 @@ def main(cordon: str, rounds: int) -> None:
         stack.enter_context(serving(model, folder, MODEL))
         peers = {name: (stack.enter_context(serving(command(folder), folder, port)), port)
                  for name, command, port in (("nginx", nginx_proxy, NGINX), ("mitmproxy", mitmproxy, MITMPROXY))}  # fmt: skip
-        wrapper = [cordon, "run", "--quiet", "--mode", "fix", "--"]
+        wrapper = [cordon, "run", "--quiet", "--mode", "fix", "--budget", "1000", "--"]
         with shell(wrapper, folder) as inside, shell([], folder) as outside:
             measure_relaying(inside, outside, peers, rounds)
             added_delay("A streamed model event", "events", inside, outside, rounds)

@@ -17,7 +17,7 @@ using testing::Not;
 
 const std::string made_up_github_token = "ghs_madeUp0123456789abcdefghijklmnop";
 
-class Clients : public testing::Test {
+class Clients : public AsEachCaller {
 protected:
     Clients() {
         scene.environment["HTTPS_PROXY"] = upstream.url();
@@ -52,27 +52,27 @@ protected:
     }
 
     Upstream upstream;
-    Scene scene{::geteuid() == 0 ? Caller::root : Caller::rootless};
 };
+FOR_EACH_CALLER(Clients);
 
-TEST_F(Clients, Curl) {
+TEST_P(Clients, Curl) {
     expect_hello("curl -sS https://docs.example.org/hello");
 }
 
-TEST_F(Clients, CurlSetToUseAProxy) {
+TEST_P(Clients, CurlSetToUseAProxy) {
     expect_hello("https_proxy=$CORDON_PROXY curl -sS https://docs.example.org/hello");
 }
 
-TEST_F(Clients, NodesFetch) {
+TEST_P(Clients, NodesFetch) {
     expect_hello(R"(node -e 'fetch("https://docs.example.org/hello").then(r => r.text()).then(console.log)')");
 }
 
-TEST_F(Clients, PythonsUrllib) {
+TEST_P(Clients, PythonsUrllib) {
     expect_hello(R"py(python3 -c 'import urllib.request as r
 print(r.urlopen("https://docs.example.org/hello").read().decode())')py");
 }
 
-TEST_F(Clients, JavasHttpClient) {
+TEST_P(Clients, JavasHttpClient) {
     SKIP_UNLESS_FULL_RUN();
     expect_hello(R"(cat > Get.java <<'END'
 import java.net.http.*;
@@ -86,13 +86,14 @@ END
 java Get.java)");
 }
 
-TEST_F(Clients, GitClonesAndCannotPush) {
+TEST_P(Clients, GitClonesAndCannotPush) {
     const TempFolder served;
     served.shell("git init -q acme/app.git; cd acme/app.git; echo kept > file; git add .; git commit -qm one");
     upstream.on("*", {{"git", served.path()}});
-    const std::string out = run("git clone -q https://github.com/acme/app.git; cd app; git fetch -q; cat file; "
-                                "! git push origin HEAD:other 2>&1",
-                                R"("github": {"git": true})");
+    const std::string out =
+        run("git clone -q https://github.com/acme/app.git; cd app; git fetch -q; cat file; "
+            "! git push origin HEAD:other 2>&1",
+            R"("github": {"git": true})");
     EXPECT_THAT(out, testing::StartsWith("kept\n"));
     EXPECT_THAT(out, HasSubstr("never push"));
     EXPECT_THAT(upstream.header("authorization"), testing::StartsWith("Basic "));
@@ -100,7 +101,7 @@ TEST_F(Clients, GitClonesAndCannotPush) {
     EXPECT_THAT(Json(upstream.requests()).dump(), Not(HasSubstr("receive-pack")));
 }
 
-TEST_F(Clients, GhPagesViewsAndCannotWrite) {
+TEST_P(Clients, GhPagesViewsAndCannotWrite) {
     upstream.on("/repos/acme/app", R"({"json": {}})");
     upstream.on("/repositories/1", R"({"json": {"full_name": "acme/app", "private": true}})");
     upstream.on("/repos/acme/app/issues", R"({"json": [{"number": 1}],
@@ -108,9 +109,10 @@ TEST_F(Clients, GhPagesViewsAndCannotWrite) {
     upstream.on("/repositories/1/issues?page=2", R"({"json": [{"number": 2}]})");
     upstream.on("/graphql", R"({"json": {"data": {"repository": {"pullRequest": {"id": "P", "number": 7,
         "title": "A title", "state": "OPEN"}}}}})");
-    const std::string out = run("gh api --paginate repos/acme/app/issues --jq '.[].number'; gh pr view 7 -R acme/app; "
-                                "! gh pr comment 7 -R acme/app --body hi 2>&1",
-                                R"("github": {"graphql": true})");
+    const std::string out =
+        run("gh api --paginate repos/acme/app/issues --jq '.[].number'; gh pr view 7 -R acme/app; "
+            "! gh pr comment 7 -R acme/app --body hi 2>&1",
+            R"("github": {"graphql": true})");
     EXPECT_THAT(out, testing::StartsWith("1\n2\ntitle:\tA title\n"));
     EXPECT_THAT(out, HasSubstr("limited to queries"));
     for (const Json& request : upstream.requests()) {
@@ -119,12 +121,13 @@ TEST_F(Clients, GhPagesViewsAndCannotWrite) {
     }
 }
 
-TEST_F(Clients, NpmInstallsAScopedPackage) {
+TEST_P(Clients, NpmInstallsAScopedPackage) {
     const TempFolder served;
     served.write("package/package.json", R"({"name": "@acme/pad", "version": "1.0.0"})");
     served.write("package/index.js", "console.log('installed')");
     served.shell("tar czf pad.tgz package");
-    upstream.on("/@acme%2fpad", R"({"json": {"name": "@acme/pad", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0":
+    upstream.on("/@acme%2fpad",
+                R"({"json": {"name": "@acme/pad", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0":
         {"name": "@acme/pad", "version": "1.0.0", "dist": {"tarball": "https://registry.npmjs.org/pad.tgz"}}}}})");
     upstream.on("/pad.tgz", {{"file", served / "pad.tgz"}});
     upstream.on("/-/npm/v1/security/advisories/bulk", R"({"json": {}})");
@@ -134,11 +137,12 @@ TEST_F(Clients, NpmInstallsAScopedPackage) {
     EXPECT_THAT(audited(), testing::Each(testing::StartsWith("allow")));
 }
 
-TEST_F(Clients, CargoFetches) {
+TEST_P(Clients, CargoFetches) {
     SKIP_UNLESS_FULL_RUN();
+    if (scene.uid() != ::geteuid()) GTEST_SKIP() << "the toolchain may be in root's home";
     // Debian 12's own cargo predates the sparse index, so the caller's toolchain is used.
-    const std::string sysroot(trim(run_command({{"rustc", "--print", "sysroot"},
-                                                {{"PATH", callers_path()}, {"HOME", callers_home()}}}).out));
+    const std::string sysroot(
+        trim(run_command({{"rustc", "--print", "sysroot"}, {{"PATH", callers_path()}, {"HOME", callers_home()}}}).out));
     const TempFolder served;
     served.write("tiny-1.0.0/Cargo.toml", "[package]\nname = \"tiny\"\nversion = \"1.0.0\"\n");
     served.write("tiny-1.0.0/src/lib.rs", "");
@@ -154,12 +158,13 @@ TEST_F(Clients, CargoFetches) {
 }
 
 // The sandbox has only loopback, so these attempts go nowhere even if they are not refused.
-TEST_F(Clients, OtherPortsAndBareAddressesFailAndAreRecorded) {
-    EXPECT_EQ(run("curl -s https://docs.example.org:8443/ || echo $?; curl -s https://203.0.113.7/ || echo $?"), "7\n7\n");
+TEST_P(Clients, OtherPortsAndBareAddressesFailAndAreRecorded) {
+    EXPECT_EQ(run("curl -s https://docs.example.org:8443/ || echo $?; curl -s https://203.0.113.7/ || echo $?"),
+              "7\n7\n");
     EXPECT_THAT(audited("connect"), testing::ElementsAre("deny docs.example.org 8443", "deny 203.0.113.7 443"));
 }
 
-TEST_F(Clients, TheAgentsOwnServerWorksUnrecordedAndAForwardReachesItsService) {
+TEST_P(Clients, TheAgentsOwnServerWorksUnrecordedAndAForwardReachesItsService) {
     const std::string out = run(R"py(python3 -c 'import socket
 server = socket.create_server(("0.0.0.0", 8080))
 socket.create_connection(("localhost", 8080)).send(b"own ")
@@ -170,7 +175,7 @@ print(server.accept()[0].recv(4).decode(), end="")'; curl -sS localhost:5432/hel
     EXPECT_THAT(audited(), testing::IsEmpty());
 }
 
-TEST_F(Clients, TheConfinedProxyResolvesANameAndDialsItWithItsSecret) {
+TEST_P(Clients, TheConfinedProxyResolvesANameAndDialsItWithItsSecret) {
     SKIP_UNLESS_ROOT();
     ASSERT_EQ(::unshare(CLONE_NEWNS) + ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
     const std::string hosts = scene.write(scene.top / "hosts", "127.0.0.1 localhost api.example.org\n");
@@ -179,15 +184,17 @@ TEST_F(Clients, TheConfinedProxyResolvesANameAndDialsItWithItsSecret) {
     scene.environment["API_TOKEN"] = "made-up-rule-token";
     EXPECT_EQ(run(fmt::format("curl -sS https://api.example.org:{}/hello; echo \" $API_TOKEN\"", upstream.port()),
                   fmt::format(R"("network": [{{"host": "api.example.org", "port": {}, "private": true,
-                                 "secret": {{"env": "API_TOKEN"}}}}])", upstream.port())),
+                                 "secret": {{"env": "API_TOKEN"}}}}])",
+                              upstream.port())),
               "hello cordon-placeholder\n");
     EXPECT_EQ(upstream.header("authorization"), "Bearer made-up-rule-token");
     ::umount("/etc/hosts");
 }
 
-TEST_F(Clients, ARuleCanNameABareAddress) {
+TEST_P(Clients, ARuleCanNameABareAddress) {
     upstream.on("/hello", R"({"body": "hello"})");
-    EXPECT_EQ(run("curl -sS http://203.0.113.7:8000/hello", R"("network": [{"host": "203.0.113.7", "port": 8000}])"), "hello");
+    EXPECT_EQ(run("curl -sS http://203.0.113.7:8000/hello", R"("network": [{"host": "203.0.113.7", "port": 8000}])"),
+              "hello");
     EXPECT_EQ(upstream.requests(true).at(0)["path"], "203.0.113.7:8000");
 }
 

@@ -149,6 +149,7 @@ TEST(Bundles, ReadButDoNotPublishAndAreOfferedAsCures) {
     EXPECT_EQ(outcome(bundle_rules("@apt"), "GET", "http://azure.archive.ubuntu.com/ubuntu/"), "allowed");
     EXPECT_EQ(judged({}, "GET", "https://pypi.org/simple/").verdict.cure, "--allow-host @pypi");
     EXPECT_EQ(judged({}, "GET", "https://docs.rs/").verdict.cure, "--allow-host docs.rs");
+    EXPECT_EQ(judged({}, "GET", "http://169.254.169.254/").verdict.cure, "");
 }
 
 }  // namespace
