@@ -93,7 +93,7 @@ AddressBook::AddressBook(const policy::Policy& policy) {
         named.insert({host, port});
         if (kept_patterns_.empty() || kept_patterns_.back() != host) kept_patterns_.push_back(host);
     }
-    std::ranges::stable_sort(kept_patterns_, std::greater(), [](const std::string& pattern) {
+    std::ranges::sort(kept_patterns_, std::greater(), [](const std::string& pattern) {
         return pattern.starts_with('*') ? pattern.size() : std::string::npos;
     });
     for (std::uint32_t place = 0; place < kept_patterns_.size(); ++place) {

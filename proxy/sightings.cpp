@@ -1,4 +1,6 @@
 // Turns what init saw the agent attempt into records.
+#include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "base/error.hpp"
@@ -10,6 +12,17 @@ namespace cordon::proxy {
 namespace {
 
 constexpr int sightings_in_a_turn = 64;
+
+// A rule would not help with these, as they do not speak HTTP: SQL Server, MySQL, PostgreSQL, AMQP, Redis, Kafka,
+// memcached and MongoDB; then SSH, SMTP, DNS and git's own protocol, which no message should offer to open.
+constexpr std::array<std::uint16_t, 8> service_ports{1433, 3306, 5432, 5672, 6379, 9092, 11211, 27017};
+constexpr std::array<std::uint16_t, 4> ports_without_cure{22, 25, 53, 9418};
+
+std::string cure_for_port(const std::string& host, std::uint16_t port) {
+    if (std::ranges::count(ports_without_cure, port) > 0) return "";
+    if (std::ranges::count(service_ports, port) > 0) return fmt::format("--forward {0}={1}:{0}", port, host);
+    return policy::cure_for({"GET", {host, port}, "/"});
+}
 
 void record_exec(Context& context, bool allowed, std::string_view text) {
     if (text.ends_with('\0')) text.remove_suffix(1);
@@ -32,8 +45,7 @@ void record_connect(Context& context, std::string_view address, std::uint16_t po
     policy::Verdict verdict{false, "a bare address is not allowed", ""};
     if (host != endpoint.address) {
         const bool known = policy::judge_name(context.policy, context.settings.services, host).allowed;
-        verdict = {false, known ? "port not allowed" : "host not allowed",
-                   policy::cure_for({"GET", {host, port}, "/"})};
+        verdict = {false, known ? "port not allowed" : "host not allowed", cure_for_port(host, port)};
     }
     context.recorder.add(audit::Connect{host, port, std::move(verdict)});
 }

@@ -32,12 +32,12 @@ TEST_F(Capture, ConnectsAreRecordedWithTheNameThatWasLookedUp) {
     const std::string address = look_up("db.example.org");
     sight(Kind::connect, address, 443);
     sight(Kind::connect, "198.18.0.1", 53);
-    sight(Kind::connect, "::ffff:" + address, 22);
+    sight(Kind::connect, "::ffff:" + address, 5432);
     sight(Kind::connect, "203.0.113.7", 443);
     const auto all = records("connect");
     ASSERT_THAT(all, SizeIs(2));
     EXPECT_EQ(all[0]["host"], "db.example.org");
-    EXPECT_EQ(all[0]["port"], 22);
+    EXPECT_EQ(all[0]["cure"], "--forward 5432=db.example.org:5432");
     EXPECT_EQ(all[1]["reason"], "a bare address is not allowed");
 }
 
