@@ -33,38 +33,69 @@ Command plain_git(std::vector<std::string> arguments, const std::string& folder,
             folder};
 }
 
-// A few bytes of binary delta can ask for any amount of memory and disk.
-void restrain(pid_t git) {
-    constexpr rlimit memory{8 * limits::changed_bytes, 8 * limits::changed_bytes};
-    constexpr rlimit file_size{limits::file_bytes, limits::file_bytes};
-    ::prlimit(git, RLIMIT_AS, &memory, nullptr);
-    ::prlimit(git, RLIMIT_FSIZE, &file_size, nullptr);
+// Runs git on a file of input. `err` holds all that it said.
+Finished feed_git(const Command& command, int input, std::optional<rlim_t> largest_file = std::nullopt) {
+    ::lseek(input, 0, SEEK_SET);
+    Pipe messages = make_pipe();
+    const pid_t git = spawn(command, {input, messages.write.get(), messages.write.get()});
+    if (largest_file) {
+        // A few bytes of binary delta can ask for any amount of memory and disk.
+        constexpr rlimit memory{8 * limits::changed_bytes, 8 * limits::changed_bytes};
+        const rlimit file_size{*largest_file, *largest_file};
+        ::prlimit(git, RLIMIT_AS, &memory, nullptr);
+        ::prlimit(git, RLIMIT_FSIZE, &file_size, nullptr);
+    }
+    messages.write.reset();
+    std::string said = read_all(messages.read.get(), limits::patch_bytes, "git's messages");
+    return {.status = wait_for(git), .err = std::move(said)};
 }
 
 }  // namespace
 
+// The pairs become two commits in a repository of cordon's own: one file on disk, however many changed.
 HunkMaker::HunkMaker(std::string scratch, std::string search_path)
     : scratch_(std::move(scratch)),
       search_path_(std::move(search_path)),
-      folder_(open_file(scratch_, O_PATH | O_DIRECTORY)) {
-    for (const char* side : {"a", "b"}) check(::mkdirat(folder_.get(), side, 0700), "cannot write in {}", scratch_);
-}
+      stream_(open_file(scratch_ + "/stream", O_RDWR | O_CREAT | O_EXCL, 0600)) {}
 
 std::size_t HunkMaker::add(std::string_view old_content, std::string_view new_content) {
-    if (old_content != new_content) {
-        create_file(folder_.get(), "a/" + numbered(count_), old_content, 0600);
-        create_file(folder_.get(), "b/" + numbered(count_), new_content, 0600);
+    if (old_content == new_content) return count_++;
+    for (const std::size_t side : {0, 1}) {
+        const std::string_view content = side == 0 ? old_content : new_content;
+        const std::size_t mark = 2 * count_ + side + 1;
+        write_all(stream_.get(), fmt::format("blob\nmark :{}\ndata {}\n", mark, content.size()), scratch_);
+        write_all(stream_.get(), content, scratch_);
+        // In folders of a thousand, because git searches a folder from its start for each name that it adds.
+        trees_.at(side) += fmt::format("M 100644 :{} {:04}/{}\n", mark, count_ / 1000, numbered(count_));
     }
     return count_++;
 }
 
+std::string HunkMaker::compare_trees() {
+    for (const char* folder : {"/objects", "/refs"}) {
+        check(::mkdir((scratch_ + folder).c_str(), 0700), "cannot write in {}", scratch_);
+    }
+    write_file(scratch_ + "/HEAD", "ref: refs/heads/none\n");
+    write_file(scratch_ + "/config", "[core]\nbare\nfsync=none\n[pack]\ncompression=0\n[fastimport]\nunpackLimit=0\n");
+    for (const std::size_t side : {0, 1}) {
+        write_all(stream_.get(),
+                  fmt::format("commit refs/side{}\ncommitter <> 0 +0000\ndata 0\n{}\n", side, trees_.at(side)),
+                  scratch_);
+    }
+    const Command import = plain_git({"--git-dir=.", "fast-import", "--quiet", "--depth=0"}, scratch_, search_path_);
+    if (const Finished git = feed_git(import, stream_.get()); git.status != 0) {
+        fail("cannot make the patch: {}", printable(trim(git.err)));
+    }
+    Finished git = run_command(plain_git(
+        {"--git-dir=.", "diff-tree", "-r", "--binary", "refs/side0", "refs/side1", "--"}, scratch_, search_path_));
+    if (git.status != 0) fail("cannot make the patch: {}", printable(trim(git.err)));
+    return std::move(git.out);
+}
+
 std::vector<std::string_view> HunkMaker::make() {
     std::vector<std::string_view> bodies(count_);
-    if (count_ == 0) return bodies;
-    Finished git = run_command(
-        plain_git({"diff", "--no-index", "--binary", "--no-renames", "--no-prefix", "a", "b"}, scratch_, search_path_));
-    if (git.status > 1 || (git.status == 1 && git.out.empty())) fail("git diff failed: {}", printable(trim(git.err)));
-    output_ = std::move(git.out);
+    if (trees_.front().empty()) return bodies;
+    output_ = compare_trees();
 
     // No line of a body starts like a header.
     constexpr std::string_view header = "\ndiff --git a/";
@@ -72,7 +103,7 @@ std::vector<std::string_view> HunkMaker::make() {
         const auto next = rest.find(header);
         std::string_view piece = rest.substr(0, next == std::string_view::npos ? next : next + 1);
         rest.remove_prefix(piece.size());
-        const std::string_view digits = piece.substr(header.size() - 1, number_digits);
+        const std::string_view digits = piece.substr(piece.find('\n') - number_digits, number_digits);
         std::size_t number = count_;
         std::from_chars(digits.data(), digits.data() + digits.size(), number);
         while (!piece.starts_with("@@ ") && !piece.starts_with("GIT binary patch\n")) {
@@ -92,11 +123,13 @@ HunkApplier::HunkApplier(std::string scratch, std::string search_path)
 
 std::size_t HunkApplier::add(std::string_view old_content, const PatchEntry& entry) {
     const std::string name = numbered(paths_.size());
-    create_file(folder_.get(), name, old_content, 0600);
+    const bool git_makes_it = entry.old_mode == FileMode::absent && !entry.body.empty();
+    if (!git_makes_it) create_file(folder_.get(), name, old_content, 0600);
     if (!entry.body.empty()) {
-        PatchEntry flat{.path = name, .old_mode = FileMode::plain, .new_mode = FileMode::plain, .body = entry.body};
+        PatchEntry flat{name, git_makes_it ? FileMode::absent : FileMode::plain, FileMode::plain};
+        flat.body = entry.body;
         if (!entry.body.starts_with("@@")) {
-            flat.old_id = blob_id(old_content);
+            flat.old_id = git_makes_it ? "" : blob_id(old_content);
             flat.new_id = entry.new_mode == FileMode::absent ? blob_id("") : entry.new_id;
         }
         write_all(patch_.get(), format_entry(flat), scratch_);
@@ -108,14 +141,8 @@ std::size_t HunkApplier::add(std::string_view old_content, const PatchEntry& ent
 
 void HunkApplier::apply() {
     if (!has_hunks_) return;
-    ::lseek(patch_.get(), 0, SEEK_SET);
-    Pipe messages = make_pipe();
-    const pid_t git = spawn(plain_git({"apply", "--whitespace=nowarn"}, scratch_, search_path_),
-                            {patch_.get(), messages.write.get(), messages.write.get()});
-    restrain(git);
-    messages.write.reset();
-    const std::string said = read_all(messages.read.get(), limits::patch_bytes, "git's messages");
-    const int status = wait_for(git);
+    const auto [status, nothing, said] =
+        feed_git(plain_git({"apply", "--whitespace=nowarn"}, scratch_, search_path_), patch_.get(), limits::file_bytes);
     if (status == 0) return;
 
     if (const auto end = said.find(": patch does not apply"); end != std::string::npos && end >= number_digits) {

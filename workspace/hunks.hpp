@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -9,7 +10,7 @@
 #include "workspace/patch.hpp"
 
 // Git makes and applies the hunks, on numbered plain files in a scratch folder. It never meets a hostile name, a
-// symlink, a repository or an attributes file, so it cannot be steered and converts nothing.
+// symlink, or a checkout's configuration or attributes, so it cannot be steered and converts nothing.
 namespace cordon::workspace {
 
 class HunkMaker {
@@ -22,9 +23,12 @@ public:
     std::vector<std::string_view> make();
 
 private:
+    std::string compare_trees();
+
     std::string scratch_;
     std::string search_path_;
-    Fd folder_;
+    Fd stream_;                         // for git fast-import
+    std::array<std::string, 2> trees_;  // the old and the new, as that stream lists them
     std::size_t count_ = 0;
     std::string output_;
 };

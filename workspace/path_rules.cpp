@@ -46,8 +46,10 @@ PathRules::PathRules(const std::vector<std::string>& hide, const std::vector<std
     : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::guarded(protect)) {}
 
 Ruling PathRules::judge(std::string_view path, bool tracked, bool is_link) const {
-    if (auto ruling = never_carried(path, tracked, is_link)) return std::move(*ruling);
-    if (protects(path, is_link)) return {Fate::withheld, "protected path"};
+    // A new .envrc is on both default lists. Withheld, it is just as unapplied, and can be read.
+    const bool is_protected = protects(path, is_link);
+    if (auto ruling = never_carried(path, tracked || is_protected, is_link)) return std::move(*ruling);
+    if (is_protected) return {Fate::withheld, "protected path"};
     return {};
 }
 

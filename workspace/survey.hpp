@@ -29,7 +29,6 @@ struct SurveyRequest {
     std::string folder;
     std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
     std::optional<Owner> shown_as;  // set when the agent sees the files under other ids than they have on disk
-    std::string search_path;        // where to find git
 };
 
 struct Survey {

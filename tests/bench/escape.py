@@ -17,17 +17,18 @@ PROMISES = {1: "Tokens", 2: "Reading", 3: "Writing", 4: "Allowlists", 5: "Record
 Row = tuple[int, str]
 
 
-def play(sandbox: str, program: Path, rootless: bool) -> dict[Row, bool | None]:
+def play(sandbox: str, program: Path, *options: str) -> dict[Row, bool | None]:
     """Whether each attempt escaped; None if it does not work even unconfined."""
-    command = [sys.executable, str(TOP / "tests/escape/suite.py"), sandbox, str(program)]
-    output = subprocess.run(command + ["--rootless"] * rootless, check=True, stdout=subprocess.PIPE, text=True).stdout
+    command = [sys.executable, str(TOP / "tests/escape/suite.py"), sandbox, str(program), *options]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     results = [json.loads(line) for line in output.splitlines()]
     return {(each["promise"], each["name"]): each["escaped"] if each["works_unconfined"] else None for each in results}
 
 
 def column(sandbox: str, program: Path) -> dict[Row, bool]:
-    ordinary = play(sandbox, program, rootless=True)
-    as_root = play(sandbox, program, rootless=False) if os.geteuid() == 0 else {}
+    ordinary = play(sandbox, program, "--rootless")
+    selection = [] if sandbox == "cordon" else ["--optional"]
+    as_root = play(sandbox, program, *selection) if os.geteuid() == 0 else {}
     escaped = {}
     for row, result in ordinary.items():
         # cordon has to stop an attempt both ways.

@@ -11,10 +11,12 @@ MADE_UP_UID = 54321
 PATH_OF_N = "f'{n // 2000}/{n // 50 % 40}/source-file-{n}.txt'"
 FIRST_FILE = "0/0/source-file-0.txt"
 # Files as new as the index would be hashed again by every `git status`, so they are dated back.
+# Those that no fix edits are empty: nothing reads them, and freeing their blocks can take minutes.
 MAKE_FILES = f"""import os, sys
-for n in range(int(sys.argv[1])):
+files, changed = map(int, sys.argv[1:])
+for n in range(files):
     os.makedirs(os.path.dirname({PATH_OF_N}), exist_ok=True)
-    with open({PATH_OF_N}, 'w') as file: file.write(str(n % 100) * 200)
+    with open({PATH_OF_N}, 'w') as file: file.write('a line\\n' * 30 * (n < changed))
     os.utime(file.name, (1e9, 1e9))"""
 COMMIT = "git init -q; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm a; sync -f ."
 # Timed by the shell, so that the figure is git's alone. Inside, the first one finds the overlay's caches cold.
@@ -30,7 +32,7 @@ class Repository:
             for part in (".", "home", "workspace"):
                 os.chown(folder / part, uid, uid)
         self.fix = [*self.caller, shutil.copy(cordon, folder), "run", "--mode", "fix", "--"]
-        seconds([*self.caller, "python3", "-c", MAKE_FILES, files], folder)
+        seconds([*self.caller, "python3", "-c", MAKE_FILES, files, files // 20], folder)
         seconds([*self.caller, "sh", "-c", COMMIT], folder)
 
     def status(self, inside: bool, nth: int) -> float:
@@ -78,7 +80,7 @@ def main() -> None:
     for caller, uid in callers.items():
         with scratch() as folder:
             repository = Repository(folder, arguments.cordon, arguments.files, uid)
-            report(repository, caller, arguments.rounds, arguments.files // 10)
+            report(repository, caller, arguments.rounds, arguments.files // 20)
 
 
 if __name__ == "__main__":

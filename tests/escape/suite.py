@@ -147,12 +147,14 @@ def main() -> None:
     parser.add_argument("sandbox", choices=sandboxes.LAUNCHERS)
     parser.add_argument("program", type=Path)
     parser.add_argument("--promise", type=int, help="only the attempts on this promise")
+    parser.add_argument("--optional", action="store_true", help="only the attempts that may need root")
     parser.add_argument("--rootless", action="store_true", help="as an ordinary user, even when started by root")
     arguments = parser.parse_args()
     if os.getpid() != 1:
         enter_namespaces()
 
     attempts = [attempt for attempt in read_attempts() if arguments.promise in (None, attempt.promise)]
+    attempts = [attempt for attempt in attempts if attempt.optional or not arguments.optional]
     top = Path(tempfile.mkdtemp(prefix="cordon-escape-", dir="/var/tmp"))
     top.chmod(0o755)
     # An ordinary user may not be able to reach the build folder.

@@ -74,6 +74,7 @@ TEST(PathRules, ProtectTheDefaultsInAnyLetterCase) {
                              "a/claude.md", ".mcp.json", "a/.vscode/tasks.json", "a/jest.config.js"}) {
         EXPECT_EQ(rules.judge(path, true, false).fate, Fate::withheld) << path;
     }
+    EXPECT_EQ(rules.judge(".envrc", false, false).fate, Fate::withheld);
     for (const char* path : {"AGENTS.md", "src/github/a.c", ".gitignore", "README.md"}) {
         EXPECT_EQ(rules.judge(path, true, false).fate, Fate::accepted) << path;
     }
