@@ -172,13 +172,13 @@ private:
     std::vector<MaskedFolder> masked_folders() {
         std::vector<MaskedFolder> folders;
         for (const std::string& folder : mounted_) folders.push_back({folder, {}});
-        for (auto& [path, replacement] : findings_.masks) {
+        for (auto& mask : findings_.masks) {
+            const std::string& path = mask.first;
             if (lies_in_hidden_folder(path)) continue;
-            const auto home = std::ranges::find_if(folders, [&path = path](const MaskedFolder& folder) {
-                return relative_to(folder.path, path).has_value();
-            });
+            const auto home = std::ranges::find_if(
+                folders, [&](const MaskedFolder& folder) { return relative_to(folder.path, path).has_value(); });
             if (home == folders.end() || home->path == path) continue;
-            home->masks.push_back({std::string(*relative_to(home->path, path)), std::move(replacement)});
+            home->masks.push_back({std::string(*relative_to(home->path, path)), std::move(mask.second)});
         }
         return folders;
     }
