@@ -84,6 +84,14 @@ bool is_unfinished_escape(std::string_view text) {
     return text == "\r" || std::string_view("\\r\\").starts_with(text);
 }
 
+// A line's end finishes an event, unless the line looks like a part of wrapped base64.
+bool ends_an_event(std::string_view text) {
+    if (!text.ends_with('\n') && !text.ends_with('\r')) return false;
+    text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
+    return text.size() < shortest_base64_line ||
+           text.find_first_not_of(base64_alphabet, text.size() - shortest_base64_line) != std::string_view::npos;
+}
+
 }  // namespace
 
 Screen::~Screen() {
@@ -169,14 +177,6 @@ void Screen::mask(std::string& text, SecretNames& found) const {
 
 // Where the run of characters that tokens are made of, at the end of the text, begins.
 std::size_t Screen::trailing_word(std::string_view text) const {
-    // A line's end finishes an event, unless the line looks like a part of wrapped base64.
-    if (text.ends_with('\n') || text.ends_with('\r')) {
-        const std::string_view line = text.substr(0, text.size() - (text.ends_with("\r\n") ? 2 : 1));
-        const std::string_view tail = line.substr(line.size() - std::min(line.size(), shortest_base64_line));
-        if (tail.size() < shortest_base64_line || tail.find_first_not_of(base64_alphabet) != std::string_view::npos) {
-            return text.size();
-        }
-    }
     const std::size_t earliest = text.size() - std::min(text.size(), longest_form_ * longest_spelling);
     std::size_t start = text.size();
     const auto continues = [&](char byte) { return alphabet_[byte_of(byte)] || byte == '\n' || byte == '\r'; };
@@ -200,9 +200,14 @@ std::size_t Screen::unsettled(std::string_view text) const {
 }
 
 void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
+    constexpr std::size_t remembered = shortest_base64_line + 2;
+    if (!last) {
+        recent_.append(piece, piece.size() - std::min(piece.size(), remembered));
+        recent_.erase(0, recent_.size() - std::min(recent_.size(), remembered));
+    }
     piece.insert(0, held_);
     screen_.mask(piece, found);
-    const std::size_t settled = piece.size() - (last ? 0 : screen_.unsettled(piece));
+    const std::size_t settled = piece.size() - (last || ends_an_event(recent_) ? 0 : screen_.unsettled(piece));
     held_.assign(piece, settled);
     piece.resize(settled);
 }

@@ -73,6 +73,7 @@ public:
 private:
     const Screen& screen_;
     std::string held_;
+    std::string recent_;  // the last line or so, held or not
 };
 
 }  // namespace cordon::proxy

@@ -39,7 +39,9 @@ std::string target_from(std::string_view path, const policy::Url& api) {
         if (path.starts_with(base + "/")) path.remove_prefix(base.size());
     }
     std::vector<std::string> between_escapes;
-    for (const std::string_view part : split(path, '%')) between_escapes.push_back(boost::urls::encode(part, as_they_are));
+    for (const std::string_view part : split(path, '%')) {
+        between_escapes.push_back(boost::urls::encode(part, as_they_are));
+    }
     return (path.starts_with('/') ? "" : "/") + join(between_escapes, "%");
 }
 

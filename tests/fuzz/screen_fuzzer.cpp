@@ -32,7 +32,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         body.pass(piece, at + step >= text.size(), found);
         out += piece;
     }
-    if (out.size() != text.size() || found.empty() || !screen.find(out).empty()) std::abort();
+    if (out.size() != text.size() || found.empty()) std::abort();
+    // A short line that ends a piece is an event, and is not held back.
+    if (noise.find_first_of("\r\n") == std::string::npos && !screen.find(out).empty()) std::abort();
     if (out.substr(place + form.size() / 2, 4) != "****") std::abort();
     return 0;
 }

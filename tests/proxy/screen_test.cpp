@@ -46,6 +46,9 @@ TEST_F(Screening, FindsEveryFormAtEverySplit) {
         const std::string masked = in_pieces({text});
         EXPECT_THAT(masked, HasSubstr("********")) << form;
         EXPECT_EQ(masked.size(), text.size());
+        std::vector<std::string> bytes;
+        for (const char byte : text) bytes.emplace_back(1, byte);
+        EXPECT_EQ(in_pieces(bytes), masked) << form;
         for (std::size_t at = 0; at <= text.size(); ++at) {
             EXPECT_EQ(in_pieces({text.substr(0, at), text.substr(at)}), masked) << form << " split at " << at;
         }
@@ -69,7 +72,9 @@ TEST_F(Screening, FindsATokenAtAnyOffsetAndLeavesOtherBytesAlone) {
 
 TEST_F(Screening, HoldsBackNoWholeEvent) {
     for (const char* event : {"data: rule\n\n", "{\"text\":\"rule/made\"}", "rule\n", "tick"}) {
-        EXPECT_EQ(screen.unsettled(event), 0) << event;
+        std::string piece = event;
+        proxy::BodyScreen(screen).pass(piece, false, found);
+        EXPECT_EQ(piece, event);
     }
 }
 
