@@ -44,7 +44,7 @@ def stream_events(reply: Json) -> Iterator[Json]:
     yield {"type": "message_start", "message": {**reply, "content": [], "stop_reason": None, "usage": usage}}
     for index, block in enumerate(reply["content"]):
         if block["type"] == "text":
-            opening = {**block, "text": ""}
+            opening: Json = {**block, "text": ""}
             delta = {"type": "text_delta", "text": block["text"]}
         else:
             opening = {**block, "input": {}}

@@ -66,7 +66,7 @@ std::string probe_landlock() {
 }
 
 std::string probe_seccomp() {
-    attempt_without_privilege([] { load_agent_filter(false); });
+    attempt_without_privilege([] { load_agent_filter({}); });
     return "filters and notifications";
 }
 

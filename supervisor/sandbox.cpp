@@ -29,7 +29,8 @@ Sandbox::Sandbox(const SandboxPlan& plan, const policy::Policy& policy, WorkFold
     : plan_(plan),
       policy_(policy),
       cgroup_(Cgroup::make(work.name(), plan.limits, [&](const std::string& folder) { work.note_cgroup(folder); })),
-      storage_(plan.needs_disk() && work.can_hold_overlays() ? work.make_folder("storage", own_ids()) : "") {}
+      // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
+      storage_(plan.has_writable_overlay() && work.can_hold_overlays() ? work.make_folder("storage", own_ids()) : "") {}
 
 std::string_view Sandbox::limits_enforced_by() const {
     return cgroup_ ? cgroup_->version() : "rlimits and polling";

@@ -93,11 +93,12 @@ void allow_ip_and_route_sockets(Builder& filter) {
     filter.allow("socket", {equal(0, AF_NETLINK), equal(2, NETLINK_ROUTE)});
 }
 
-Builder agent_filter(std::uint32_t architecture, bool may_run_own_code) {
+Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool watch_renames) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names : {syscalls::basic, syscalls::sockets, syscalls::work}) filter.allow(names);
     if (may_run_own_code) filter.allow(syscalls::own_code);
     filter.add(SCMP_ACT_NOTIFY, syscalls::watched);
+    filter.add(watch_renames ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, syscalls::renames);
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
     // clone3 keeps its flags in memory, out of a filter's sight; its ENOSYS sends the C library back to clone.
@@ -122,8 +123,6 @@ Builder proxy_filter(std::uint32_t architecture) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names : {syscalls::basic, syscalls::sockets}) filter.allow(names);
     filter.allow("connect");
-    // Unlike a datagram pair, a stream pair cannot be pointed at one of the host's sockets.
-    filter.allow("socketpair", {equal(0, AF_UNIX), masked(1, socket_type_mask, SOCK_STREAM)});
     allow_ip_and_route_sockets(filter);
     filter.allow("clone", {masked(0, CLONE_THREAD, CLONE_THREAD)});
     filter.allow("prlimit64", {equal(0, 0)});
@@ -139,8 +138,10 @@ Builder worker_filter(std::uint32_t architecture) {
 }
 
 std::string filters_for(std::uint32_t architecture) {
-    return agent_filter(architecture, false).as_array("agent_program") +
-           agent_filter(architecture, true).as_array("building_agent_program") +
+    return agent_filter(architecture, false, false).as_array("agent_program") +
+           agent_filter(architecture, true, false).as_array("building_agent_program") +
+           agent_filter(architecture, false, true).as_array("renaming_agent_program") +
+           agent_filter(architecture, true, true).as_array("building_renaming_agent_program") +
            proxy_filter(architecture).as_array("proxy_program") +
            worker_filter(architecture).as_array("worker_program");
 }

@@ -27,7 +27,7 @@ inline constexpr std::string_view work =
     // files
     "creat openat2 close_range preadv preadv2 pwrite64 pwritev pwritev2 sendfile copy_file_range splice tee "
     "truncate ftruncate fsync fdatasync sync_file_range fadvise64 readahead flock statfs fstatfs getdents "
-    "getcwd chdir fchdir mkdir mkdirat rmdir rename renameat renameat2 link linkat symlink symlinkat unlink unlinkat "
+    "getcwd chdir fchdir mkdir mkdirat rmdir link linkat symlink symlinkat unlink unlinkat "
     "mknod mknodat chmod fchmod fchmodat chown fchown lchown fchownat umask utime utimes futimesat utimensat "
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr "
     "removexattr lremovexattr fremovexattr inotify_init inotify_init1 inotify_add_watch inotify_rm_watch "
@@ -55,6 +55,9 @@ inline constexpr std::string_view own_code = "memfd_create ptrace process_vm_wri
 
 // Init records these, and then lets them go on.
 inline constexpr std::string_view watched = "execve execveat connect";
+
+// Allowed. Where a rootless overlay is writable, init first makes a folder movable.
+inline constexpr std::string_view renames = "rename renameat renameat2";
 
 // Refused like all the rest, but with EPERM, so that a tool's message makes sense.
 inline constexpr std::string_view forbidden =

@@ -5,8 +5,13 @@
 // The filters are in supervisor/filters/. Loading one needs no_new_privs.
 namespace cordon::supervisor {
 
+struct AgentFilter {
+    bool may_run_own_code = false;
+    bool watch_renames = false;
+};
+
 // Returns the descriptor on which the watched calls wait for an answer.
-Fd load_agent_filter(bool may_run_own_code);
+Fd load_agent_filter(AgentFilter kind);
 void load_proxy_filter();
 void load_worker_filter();
 

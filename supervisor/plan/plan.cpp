@@ -249,7 +249,7 @@ bool SandboxPlan::shows(const std::string& path) const {
     return holder != mounts.end() && holder->second.kind != Kind::scratch && holder->second.kind != Kind::blank;
 }
 
-bool SandboxPlan::needs_disk() const {
+bool SandboxPlan::has_writable_overlay() const {
     return std::ranges::any_of(
         mounts, [](const auto& entry) { return entry.second.is_overlay() && entry.second.rights.write; });
 }

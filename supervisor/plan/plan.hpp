@@ -63,8 +63,7 @@ struct SandboxPlan {
     [[nodiscard]] std::string holder_of(const std::string& path) const;
     // Whether the host's `path` lies in something that is mounted from the host.
     [[nodiscard]] bool shows(const std::string& path) const;
-    // Scratch space is in memory unless an overlay writes to it.
-    [[nodiscard]] bool needs_disk() const;
+    [[nodiscard]] bool has_writable_overlay() const;
 };
 
 struct PlanRequest {

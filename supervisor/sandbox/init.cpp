@@ -106,7 +106,8 @@ Fd confine(const InitSetup& setup) {
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
     die_with_parent();
     hide_memory();
-    Fd notifications = load_agent_filter(plan.programs.own_code);
+    Fd notifications =
+        load_agent_filter({plan.programs.own_code, !plan.caller.privileged && plan.has_writable_overlay()});
     install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
     hand_over(setup, std::move(root));
     return notifications;

@@ -17,6 +17,7 @@
 #include "base/error.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/plan/programs.hpp"
+#include "supervisor/sandbox/movable_folders.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -74,6 +75,7 @@ Witness::Witness(Fd notifications, int sightings, const SandboxPlan& plan)
       sightings_(sightings),
       plan_(plan),
       allowed_(plan.programs.paths.begin(), plan.programs.paths.end()) {
+    ::clock_gettime(CLOCK_REALTIME, &started_);
     // SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP: only a speed-up, which kernels before 6.6 lack.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
 }
@@ -81,10 +83,24 @@ Witness::Witness(Fd notifications, int sightings, const SandboxPlan& plan)
 void Witness::handle_one() {
     seccomp_notif call{};
     if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;  // the caller was interrupted or killed
-    const int error = call.data.nr == SYS_connect ? see_connect(call) : see_exec(call);
+    int error = 0;
+    if (call.data.nr == SYS_connect) {
+        error = see_connect(call);
+    } else if (call.data.nr == SYS_execve || call.data.nr == SYS_execveat) {
+        error = see_exec(call);
+    } else {
+        prepare_rename(call);
+    }
     seccomp_notif_resp answer{.id = call.id, .error = -error};
     if (error == 0) answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+void Witness::prepare_rename(const seccomp_notif& call) const {
+    const bool relative = call.data.nr == SYS_renameat || call.data.nr == SYS_renameat2;
+    const auto named = read_string(call, call.data.args[relative ? 1 : 0], PATH_MAX);
+    if (!named || named->empty()) return;
+    make_folder_movable(as_seen_by(call, relative ? static_cast<int>(call.data.args[0]) : AT_FDCWD, *named), started_);
 }
 
 int Witness::see_exec(const seccomp_notif& call) {

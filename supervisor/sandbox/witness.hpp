@@ -30,6 +30,8 @@ private:
     int see_connect(const seccomp_notif& call) const;
     int report(proxy::Sighting::Kind kind, std::string_view text, std::uint16_t port = 0) const;
 
+    void prepare_rename(const seccomp_notif& call) const;
+
     // The program itself or its interpreter, if the kernel is going to refuse either.
     [[nodiscard]] std::optional<std::string> first_refused(const Fd& program) const;
     [[nodiscard]] bool is_listed(const std::string& real) const;
@@ -38,6 +40,7 @@ private:
     int sightings_;
     const SandboxPlan& plan_;
     std::set<std::string> allowed_;
+    timespec started_{};
     bool seen_command_ = false;
 };
 

@@ -119,6 +119,16 @@ TEST_P(Files, CredentialsInTheCheckoutAreHiddenWhileGitWorks) {
     EXPECT_EQ(scene.shell(search), "4\n");
 }
 
+TEST_P(Files, AFolderOfTheStartingTreeCanBeRenamedInOneStep) {
+    scene.shell(
+        "git init -q; mkdir -p old/inner edited; echo a > old/inner/a; echo b > edited/b; chmod 750 old; git add .; "
+        "git commit -qm first");
+    const Finished run =
+        scene.run(fix_mode, "echo c > edited/c; git mv old new && git mv edited/ moved && stat -c %a new && ls -A");
+    EXPECT_EQ(run.out, "750\n.git\nmoved\nnew\n") << run.err;
+    EXPECT_EQ(scene.shell("ls; cat new/inner/a moved/*"), "moved\nnew\na\nb\nc\n");
+}
+
 // In a container, the checkout and /var/tmp are on overlayfs, which can be neither idmapped nor written to by another.
 TEST(FilesInAContainer, FixModeWorksOnOverlayfs) {
     SKIP_UNLESS_ROOT();

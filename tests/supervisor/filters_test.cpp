@@ -47,7 +47,7 @@ std::uint32_t evaluate(std::span<const sock_filter> program, const seccomp_data&
     }
 }
 
-constexpr int openat = 56, unshare = 97, socket = 198, clone = 220, execve = 221, memfd_create = 279,
+constexpr int renameat = 38, openat = 56, unshare = 97, socket = 198, clone = 220, execve = 221, memfd_create = 279,
               io_uring_setup = 425;
 constexpr std::uint32_t missing = SECCOMP_RET_ERRNO | ENOSYS;
 
@@ -66,6 +66,9 @@ TEST(Arm64Filters, AllowAndRefuseWhatTheTablesSay) {
     EXPECT_EQ(evaluate(agent_program, call(socket, AF_VSOCK)), missing);
     EXPECT_EQ(evaluate(agent_program, call(memfd_create)), missing);
     EXPECT_EQ(evaluate(building_agent_program, call(memfd_create)), SECCOMP_RET_ALLOW);
+    EXPECT_EQ(evaluate(building_agent_program, call(renameat)), SECCOMP_RET_ALLOW);
+    EXPECT_EQ(evaluate(renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
+    EXPECT_EQ(evaluate(building_renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
     EXPECT_EQ(evaluate(proxy_program, call(execve)), missing);
     EXPECT_EQ(evaluate(worker_program, call(socket, AF_INET)), SECCOMP_RET_ERRNO | EPERM);
     EXPECT_EQ(evaluate(agent_program, {.nr = 3, .arch = AUDIT_ARCH_ARM}), SECCOMP_RET_KILL_PROCESS);
