@@ -98,7 +98,12 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool wat
     for (const std::string_view names : {syscalls::basic, syscalls::sockets, syscalls::work}) filter.allow(names);
     if (may_run_own_code) filter.allow(syscalls::own_code);
     filter.add(SCMP_ACT_NOTIFY, syscalls::watched);
-    filter.add(watch_renames ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, syscalls::renames);
+    if (watch_renames) {
+        filter.add(SCMP_ACT_NOTIFY, syscalls::renames, {{5, SCMP_CMP_NE, syscalls::unwatched_rename, 0}});
+        filter.allow(syscalls::renames, {equal(5, syscalls::unwatched_rename)});
+    } else {
+        filter.allow(syscalls::renames);
+    }
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
     // clone3 keeps its flags in memory, out of a filter's sight; its ENOSYS sends the C library back to clone.

@@ -3,14 +3,15 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
 #include <filesystem>
 
 #include "base/fd.hpp"
+#include "supervisor/filters/tables.hpp"
 #include "supervisor/kernel/proc_files.hpp"
 #include "supervisor/plan/paths.hpp"
 
@@ -18,6 +19,10 @@ namespace cordon::supervisor {
 namespace {
 
 constexpr const char* twin_name = ".cordon-moving";
+
+bool move_entry(int from, const std::string& name, int to, const std::string& new_name) {
+    return ::syscall(SYS_renameat2, from, name.c_str(), to, new_name.c_str(), 0, syscalls::unwatched_rename) == 0;
+}
 
 // Returns false at the first entry that will not move.
 bool move_entries(int from, int to, unsigned depth);
@@ -30,7 +35,7 @@ bool replace_with_twin(int parent, const std::string& name, unsigned depth) {
     const Fd twin = open_beneath(parent, twin_name, O_RDONLY | O_DIRECTORY);
     const std::array times{status.st_atim, status.st_mtim};
     if (move_entries(folder.get(), twin.get(), depth) && ::futimens(twin.get(), times.data()) == 0 &&
-        ::fchmod(twin.get(), status.st_mode) == 0 && ::renameat(parent, twin_name, parent, name.c_str()) == 0) {
+        ::fchmod(twin.get(), status.st_mode) == 0 && move_entry(parent, twin_name, parent, name)) {
         return true;
     }
     move_entries(twin.get(), folder.get(), depth);
@@ -40,7 +45,7 @@ bool replace_with_twin(int parent, const std::string& name, unsigned depth) {
 
 bool move_entries(int from, int to, unsigned depth) {
     for (const std::string& name : names_in(from)) {
-        const auto moved = [&] { return ::renameat(from, name.c_str(), to, name.c_str()) == 0; };
+        const auto moved = [&] { return move_entry(from, name, to, name); };
         if (!moved() && !(errno == EXDEV && replace_with_twin(from, name, depth + 1) && moved())) return false;
     }
     return true;
