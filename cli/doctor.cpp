@@ -93,7 +93,7 @@ int doctor() {
     exam.examine("namespaces", true, [&] { return supervisor::probe_namespaces(caller); });
     exam.examine("Landlock", true, supervisor::probe_landlock);
     exam.examine("seccomp", true, supervisor::probe_seccomp);
-    exam.examine("limits", false, [&] { return supervisor::probe_cgroup(supervisor::work_area(environment)); });
+    exam.examine("limits", false, supervisor::probe_cgroup);
     exam.examine("git", true, [&] { return found_on_path("git", environment, "install it"); });
     if (exam.passed()) {
         exam.examine("review mode", true, [&] {

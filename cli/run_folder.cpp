@@ -51,7 +51,10 @@ void note_as_latest(const std::string& folder, const std::string& state) {
     std::error_code ignored;
     std::filesystem::create_directories(state, ignored);
     const std::string link = fmt::format("{}/latest.{}", state, ::getpid());
-    if (::symlink(folder.c_str(), link.c_str()) == 0) std::filesystem::rename(link, state + "/latest", ignored);
+    // A short target fits in the link's inode, which saves writing a block.
+    const std::string target =
+        supervisor::within(folder, state) && folder != state ? folder.substr(state.size() + 1) : folder;
+    if (::symlink(target.c_str(), link.c_str()) == 0) std::filesystem::rename(link, state + "/latest", ignored);
 }
 
 }  // namespace

@@ -5,12 +5,11 @@
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/landlock.hpp"
-#include "supervisor/kernel/loopback.hpp"
 #include "supervisor/kernel/mounts.hpp"
+#include "supervisor/kernel/network.hpp"
 #include "supervisor/kernel/obstacles.hpp"
 #include "supervisor/kernel/seccomp.hpp"
 #include "supervisor/sandbox/init.hpp"
-#include "supervisor/work_folder.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -48,7 +47,7 @@ std::string probe_namespaces(const Caller& caller) {
     try {
         const auto complaint = attempt_in_child(namespaces_for(caller), [&] {
             if (!caller.privileged) map_own_ids(caller.ids, agent_ids(caller));
-            raise_loopback();
+            enter_new_network();
             make_mounts_private();
             mount_new("proc", "/proc", 0, "");
         });
@@ -70,9 +69,8 @@ std::string probe_seccomp() {
     return "filters and notifications";
 }
 
-std::string probe_cgroup(const std::string& work_area) {
-    WorkFolder work(work_area);
-    const auto cgroup = Cgroup::make(work.name(), {}, [&](const std::string& folder) { work.note_cgroup(folder); });
+std::string probe_cgroup() {
+    const auto cgroup = Cgroup::make({});
     if (!cgroup) fail("no cgroup can be written, so limits rest on rlimits and polling; --sudo makes them exact");
     return std::string(cgroup->version());
 }

@@ -10,6 +10,6 @@ namespace cordon::supervisor {
 std::string probe_namespaces(const Caller& caller);
 std::string probe_landlock();
 std::string probe_seccomp();
-std::string probe_cgroup(const std::string& work_area);
+std::string probe_cgroup();
 
 }  // namespace cordon::supervisor

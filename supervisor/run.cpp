@@ -91,7 +91,6 @@ private:
 
     void run_agent() {
         const std::string area = work_area(environment_);
-        work_.emplace(area);
         plan_ = plan_sandbox({policy_,
                               caller_,
                               environment_,
@@ -102,16 +101,20 @@ private:
                               {folder_path_, settings_.state_folder, area}});
         wipe_environment();
         ::clock_gettime(CLOCK_REALTIME, &start_.time);
-        start_.listing = survey_checkouts(plan_, policy_);
+        survey_.emplace(caller_, WorkerRights{}, [&] { return survey_checkouts(plan_, policy_); });
+        // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
+        if (plan_.has_writable_overlay()) work_.emplace(area);
         if (job_.has_result) result_file_ = create("result.json");
-        sandbox_.emplace(plan_, policy_, *work_);
-        ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get()});
+        sandbox_.emplace(plan_, policy_,
+                         work_ && work_->can_hold_overlays() ? work_->make_folder("storage", own_ids()) : "");
+        ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), survey_->answer()});
     }
 
     void bring_out_work() {
         PatchFiles patches;
         bool has_edits = false;
         if (sandbox_->handles().workspace) {
+            start_.listing = add_survey(plan_, survey_->result());
             patches = {create("changes.patch", O_RDWR), create("withheld.patch")};
             for (const audit::Change& change :
                  save_patches(plan_, policy_, sandbox_->handles(), start_, *work_, patches)) {
@@ -157,9 +160,11 @@ private:
                                     std::string(sandbox_ ? sandbox_->limits_enforced_by() : "")};
         const bool ended_mid_line = sandbox_ && sandbox_->ended_mid_line();
         if (!ending_.message.empty()) notes_.push_back(ending_.message);
+        survey_.reset();
         proxy_.reset();
         sandbox_.reset();
         work_.reset();
+        wait_for_all_children();
 
         // The log holds the agent's words, so it is read only now.
         drop_privilege(caller_.privileged ? std::optional(worker_ids) : std::nullopt);
@@ -185,6 +190,7 @@ private:
     StartingTree start_;
     // They go in the opposite order: the work folder can be cleared only once the sandbox is gone.
     std::optional<WorkFolder> work_;
+    std::optional<Worker> survey_;
     std::optional<ProxyProcess> proxy_;
     std::optional<Sandbox> sandbox_;
 
@@ -207,7 +213,7 @@ SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::str
                                      job.files,
                                      job.links,
                                      {state_folder, work_area(environment)}});
-    survey_checkouts(plan, policy);
+    add_survey(plan, Worker(plan.caller, {}, [&] { return survey_checkouts(plan, policy); }).result());
     return plan;
 }
 

@@ -25,12 +25,8 @@ Ending with_readers_view(Ending ending, const Strings& view) {
 
 }  // namespace
 
-Sandbox::Sandbox(const SandboxPlan& plan, const policy::Policy& policy, WorkFolder& work)
-    : plan_(plan),
-      policy_(policy),
-      cgroup_(Cgroup::make(work.name(), plan.limits, [&](const std::string& folder) { work.note_cgroup(folder); })),
-      // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
-      storage_(plan.has_writable_overlay() && work.can_hold_overlays() ? work.make_folder("storage", own_ids()) : "") {}
+Sandbox::Sandbox(SandboxPlan& plan, const policy::Policy& policy, std::string storage)
+    : plan_(plan), policy_(policy), cgroup_(Cgroup::make(plan.limits)), storage_(std::move(storage)) {}
 
 std::string_view Sandbox::limits_enforced_by() const {
     return cgroup_ ? cgroup_->version() : "rlimits and polling";
@@ -42,7 +38,8 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     Relay relay({interactive, job.input, job.output_reader != nullptr},
                 plan_.caller.privileged ? plan_.agent : own_ids());
     auto [to_init, to_supervisor] = Channel::make_pair();
-    start_init({plan_, policy_, cgroup_, storage_, relay.agent_streams(), to_supervisor, company.proxy.for_init()});
+    start_init({plan_, company.survey, policy_, cgroup_, storage_, relay.agent_streams(), to_supervisor,
+                company.proxy.for_init()});
     to_supervisor.release();
     company.proxy.close_inits_end();
     relay.close_agent_streams();

@@ -7,20 +7,21 @@
 #include "supervisor/run.hpp"
 #include "supervisor/sandbox/init.hpp"
 #include "supervisor/signals.hpp"
-#include "supervisor/work_folder.hpp"
 
 namespace cordon::supervisor {
 
 // A sandbox as the supervisor holds it. When this goes, so do its processes and mounts.
 class Sandbox {
 public:
-    Sandbox(const SandboxPlan& plan, const policy::Policy& policy, WorkFolder& work);
+    // `storage` is a folder on disk, or empty to keep scratch space in memory.
+    Sandbox(SandboxPlan& plan, const policy::Policy& policy, std::string storage);
 
     struct Company {
         ProxyProcess& proxy;
         const Signals& signals;
         const Channel* caller;
         int result_file;
+        Answer survey;
     };
     // Builds it, and runs the job to its end. Throws if it cannot be built, and then the agent has not started.
     Ending run(const Job& job, const Company& company);
@@ -36,7 +37,7 @@ private:
     void start_init(const InitSetup& setup);
     void wait_until_built(const Channel& to_init);
 
-    const SandboxPlan& plan_;
+    SandboxPlan& plan_;
     const policy::Policy& policy_;
     std::optional<Cgroup> cgroup_;
     std::string storage_;

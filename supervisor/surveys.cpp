@@ -4,41 +4,37 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
-// The listing, then three strings an item: what it is, its path, and a replacement's text.
-Strings flatten(workspace::Survey survey) {
-    Strings strings{std::move(survey.listing)};
-    for (workspace::MaskedFolder& folder : survey.folders) {
-        strings.insert(strings.end(), {"folder", folder.path, ""});
-        for (workspace::Mask& mask : folder.masks) {
-            strings.insert(strings.end(), {mask.replacement ? "replace" : "hide", mask.path});
-            strings.push_back(std::move(mask.replacement).value_or(""));
-        }
-    }
-    return strings;
-}
-
-void add_findings(SandboxPlan& plan, MountRights rights, Strings& strings) {
-    Mount* mount = nullptr;
-    for (std::size_t at = 1; at + 2 < strings.size(); at += 3) {
-        const std::string& path = strings[at + 1];
-        if (strings[at] == "folder") {
-            if (within(plan.caller.home, path)) fail("the checkout's git folder, {}, holds your home folder", path);
-            mount = &plan.mounts.try_emplace(path, Mount{Mount::Kind::checkout, {.write = rights.write}}).first->second;
-        } else if (mount == nullptr || contains("/" + path + "/", "/../")) {
-            fail("the survey gave a bad path: {}", path);
-        } else {
-            mount->masks.push_back(
-                {path, strings[at] == "replace" ? std::optional(std::move(strings[at + 2])) : std::nullopt});
-        }
-    }
+// Findings are three strings each: what it is, a path, and any text.
+void note_finding(Strings& findings, const char* kind, const std::string& path, std::string text = {}) {
+    findings.insert(findings.end(), {kind, path});
+    findings.push_back(std::move(text));
 }
 
 }  // namespace
+
+Strings survey_checkouts(const SandboxPlan& plan, const policy::Policy& policy) {
+    Strings findings;
+    for (const auto& [path, mount] : plan.mounts) {
+        if (mount.kind != Mount::Kind::checkout) continue;
+        workspace::SurveyRequest request{.folder = path, .hide = policy.files.hide};
+        if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
+        workspace::Survey survey = workspace::survey(request);
+        if (path == plan.workspace && mount.rights.write)
+            note_finding(findings, "listing", path, std::move(survey.listing));
+        for (workspace::MaskedFolder& folder : survey.folders) {
+            note_finding(findings, "folder", folder.path, path);
+            for (workspace::Mask& mask : folder.masks) {
+                const char* kind = mask.replacement ? "replace" : "hide";
+                note_finding(findings, kind, mask.path, std::move(mask.replacement).value_or(""));
+            }
+        }
+    }
+    return findings;
+}
 
 std::optional<std::string> read_origin_url(const std::string& workspace, const Caller& caller) {
     if (::access((workspace + "/.git").c_str(), F_OK) != 0) return std::nullopt;
@@ -49,18 +45,23 @@ std::optional<std::string> read_origin_url(const std::string& workspace, const C
     return urls.empty() ? std::nullopt : std::optional(urls.front());
 }
 
-std::string survey_checkouts(SandboxPlan& plan, const policy::Policy& policy) {
-    std::vector<std::pair<std::string, MountRights>> checkouts;
-    for (const auto& [path, mount] : plan.mounts) {
-        if (mount.kind == Mount::Kind::checkout) checkouts.emplace_back(path, mount.rights);
-    }
+std::string add_survey(SandboxPlan& plan, Strings findings) {
     std::string listing;
-    for (const auto& [path, rights] : checkouts) {
-        workspace::SurveyRequest request{.folder = path, .hide = policy.files.hide};
-        if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
-        Strings strings = Worker(plan.caller, {}, [&] { return flatten(workspace::survey(request)); }).result();
-        add_findings(plan, rights, strings);
-        if (path == plan.workspace) listing = std::move(strings.at(0));
+    Mount* mount = nullptr;
+    for (std::size_t at = 0; at + 2 < findings.size(); at += 3) {
+        const auto [kind, path, text] = std::tie(findings[at], findings[at + 1], findings[at + 2]);
+        if (kind == "listing") {
+            listing = std::move(text);
+        } else if (kind == "folder") {
+            if (within(plan.caller.home, path) && !plan.mounts.contains(path))
+                fail("the checkout's git folder, {}, holds your home folder", path);
+            const MountRights rights{.write = plan.mounts.at(text).rights.write};  // as the checkout that needs it
+            mount = &plan.mounts.try_emplace(path, Mount{Mount::Kind::checkout, rights}).first->second;
+        } else if (mount == nullptr || contains("/" + path + "/", "/../")) {
+            fail("the survey gave a bad path: {}", path);
+        } else {
+            mount->masks.push_back({path, kind == "replace" ? std::optional(std::move(text)) : std::nullopt});
+        }
     }
     return listing;
 }

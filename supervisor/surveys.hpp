@@ -4,14 +4,17 @@
 #include <string>
 
 #include "supervisor/plan/plan.hpp"
+#include "supervisor/worker.hpp"
 
-// Looks into checkouts, each time in a worker.
 namespace cordon::supervisor {
 
 std::optional<std::string> read_origin_url(const std::string& workspace, const Caller& caller);
 
-// Adds to the plan each checkout's masks, and the git folders outside it that it needs.
+// Searches each checkout of the plan for credentials. Call it in a worker.
+Strings survey_checkouts(const SandboxPlan& plan, const policy::Policy& policy);
+
+// Adds the worker's result to the plan: each checkout's masks, and the git folders outside it that it needs.
 // Returns the workspace's listing, for making and applying a patch.
-std::string survey_checkouts(SandboxPlan& plan, const policy::Policy& policy);
+std::string add_survey(SandboxPlan& plan, Strings findings);
 
 }  // namespace cordon::supervisor

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -10,7 +9,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "supervisor/kernel/proc_files.hpp"
+#include "supervisor/kernel/cgroup.hpp"
 #include "supervisor/plan/paths.hpp"
 #include "supervisor/trees.hpp"
 #include "supervisor/worker.hpp"
@@ -19,13 +18,9 @@
 namespace cordon::supervisor {
 namespace {
 
-// A work folder's notes are symlinks, which are written whole or not at all.
+// A symlink to the workspace, since one of those is written whole or not at all.
 constexpr const char* applying_note = "/applying-to";
 constexpr const char* journal_folder = "/journal";
-
-std::string cgroup_note(unsigned index) {
-    return fmt::format("/cgroup-{}", index);
-}
 
 std::string read_note(const std::string& path) {
     std::error_code missing;
@@ -33,28 +28,10 @@ std::string read_note(const std::string& path) {
 }
 
 // Anyone can make names in /var/tmp, so the area is used only if it is this user's alone.
-Fd lock_area(const std::string& area, int how) {
-    Fd folder = open_file(area, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+bool is_own_area(const std::string& area) {
     struct stat status{};
-    check(::fstat(folder.get(), &status), "cannot read {}", area);
-    if (status.st_uid != ::geteuid() || (status.st_mode & 066) != 0) {
-        fail("{} is not this user's private folder; remove it, or set CORDON_WORK_DIR", area);
-    }
-    check(::flock(folder.get(), how), "cannot lock {}", area);
-    return folder;
-}
-
-void clear_work_folder(const std::string& path) {
-    for (unsigned index = 0;; ++index) {
-        const std::string cgroup = read_note(path + cgroup_note(index));
-        if (cgroup.empty()) break;
-        // A killed run's processes may still be on their way out.
-        for (int tries = 0; ::rmdir(cgroup.c_str()) != 0 && errno != ENOENT; ++tries) {
-            if (errno != EBUSY || tries == 200) throw SystemError(errno, "cannot remove the cgroup " + cgroup);
-            ::usleep(5000);
-        }
-    }
-    remove_tree(path);
+    return ::lstat(area.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() &&
+           (status.st_mode & 066) == 0;
 }
 
 Strings recover_patch(const std::string& path, const Caller& caller) {
@@ -78,22 +55,13 @@ std::string work_area(const Environment& environment) {
 
 std::vector<std::string> clear_abandoned_work(const Environment& environment) {
     const std::string area = work_area(environment);
-    if (names_in(AT_FDCWD, area).empty()) return {};
-    std::vector<std::pair<std::string, Fd>> abandoned;
-    {
-        // A new folder is locked a moment after it is made; its maker holds the area meanwhile.
-        const Fd listing = lock_area(area, LOCK_EX);
-        for (const std::string& name : names_in(listing.get())) {
-            Fd folder = open_beneath(listing.get(), name, O_RDONLY | O_DIRECTORY);
-            if (folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) == 0)
-                abandoned.emplace_back(area + "/" + name, std::move(folder));
-        }
-    }
+    Cgroup::remove_abandoned();
+    if (!is_own_area(area)) return {};
     std::vector<std::string> news;
-    for (const auto& [path, lock] : abandoned) {
+    for (const auto& [path, lock] : claim_abandoned_folders(area)) {
         try {
             for (std::string& item : recover_patch(path, identify_caller(environment))) news.push_back(std::move(item));
-            clear_work_folder(path);
+            remove_tree(path);
         } catch (const Error& error) {
             news.push_back(fmt::format("could not clear {}, left by a killed run: {}", path, error.what()));
         }
@@ -101,35 +69,29 @@ std::vector<std::string> clear_abandoned_work(const Environment& environment) {
     return news;
 }
 
-WorkFolder::WorkFolder(const std::string& area) : path_(area + "/XXXXXX") {
+WorkFolder::WorkFolder(const std::string& area) {
     if (::mkdir(area.c_str(), 0711) != 0 && errno != EEXIST) {
         throw SystemError(errno, "cannot make " + area + " (CORDON_WORK_DIR can name another place)");
     }
-    const Fd making = lock_area(area, LOCK_SH);
-    if (::mkdtemp(path_.data()) == nullptr) throw SystemError(errno, "cannot make a folder in " + area);
-    lock_ = open_file(path_, O_RDONLY | O_DIRECTORY);
-    check(::flock(lock_.get(), LOCK_EX), "cannot lock {}", path_);
+    if (!is_own_area(area)) fail("{} is not this user's private folder; remove it, or set CORDON_WORK_DIR", area);
+    folder_ = make_locked_folder(area);
 }
 
 WorkFolder::~WorkFolder() {
     try {
-        if (read_note(path_ + applying_note).empty()) clear_work_folder(path_);
+        if (read_note(folder_.path + applying_note).empty()) remove_tree(folder_.path);
     } catch (const Error&) {
         // The next command tries again, and reports it.
     }
 }
 
-std::string WorkFolder::name() const {
-    return "cordon-" + path_.substr(path_.rfind('/') + 1);
-}
-
 bool WorkFolder::can_hold_overlays() const {
     struct statfs system{};
-    return ::fstatfs(lock_.get(), &system) == 0 && system.f_type != OVERLAYFS_SUPER_MAGIC;
+    return ::fstatfs(lock(), &system) == 0 && system.f_type != OVERLAYFS_SUPER_MAGIC;
 }
 
 std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
-    std::string folder = path_ + "/" + name;
+    std::string folder = folder_.path + "/" + name;
     check(::mkdir(folder.c_str(), 0700), "cannot make {}", folder);
     if (owner.uid != ::geteuid()) check(::chown(folder.c_str(), owner.uid, owner.gid), "cannot hand over {}", folder);
     return folder;
@@ -137,21 +99,17 @@ std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
 
 std::string WorkFolder::make_journal(const std::string& workspace, Ids owner) const {
     std::string journal = make_folder(journal_folder + 1, owner);
-    check(::fchmod(lock(), 0711), "cannot let the workspace's owner through {}", path_);
-    check(::symlink(workspace.c_str(), (path_ + applying_note).c_str()), "cannot write in {}", path_);
+    check(::fchmod(lock(), 0711), "cannot let the workspace's owner through {}", folder_.path);
+    check(::symlink(workspace.c_str(), (folder_.path + applying_note).c_str()), "cannot write in {}", folder_.path);
     return journal;
 }
 
 void WorkFolder::forget_journal() const {
-    ::unlink((path_ + applying_note).c_str());
+    ::unlink((folder_.path + applying_note).c_str());
 }
 
 void WorkFolder::recover_from_journal(const Caller& caller) const {
-    recover_patch(path_, caller);
-}
-
-void WorkFolder::note_cgroup(const std::string& folder) {
-    check(::symlink(folder.c_str(), (path_ + cgroup_note(cgroups_++)).c_str()), "cannot write in {}", path_);
+    recover_patch(folder_.path, caller);
 }
 
 }  // namespace cordon::supervisor

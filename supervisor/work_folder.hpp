@@ -3,20 +3,19 @@
 #include <string>
 #include <vector>
 
-#include "base/fd.hpp"
 #include "supervisor/kernel/identity.hpp"
+#include "supervisor/kernel/locked_folder.hpp"
 
 namespace cordon::supervisor {
 
 // Where this user's work folders are: below CORDON_WORK_DIR, or /var/tmp.
 std::string work_area(const Environment& environment);
 
-// Clears what killed runs left in the area, and finishes or undoes their patches. Returns what the operator should
+// Clears what killed runs left, and finishes or undoes their patches. Returns what the operator should
 // know.
 std::vector<std::string> clear_abandoned_work(const Environment& environment);
 
-// All that a run has on disk beside its run folder. It is locked while the run lives, so one that is not locked was
-// abandoned.
+// All that a run has on disk beside its run folder.
 class WorkFolder {
 public:
     explicit WorkFolder(const std::string& area);
@@ -25,8 +24,7 @@ public:
     // Call when the sandbox is gone. What cannot be cleared now is left for the next command.
     ~WorkFolder();
 
-    [[nodiscard]] std::string name() const;
-    [[nodiscard]] int lock() const { return lock_.get(); }
+    [[nodiscard]] int lock() const { return folder_.lock.get(); }
     // Overlayfs cannot write to overlayfs, which is all that a container may have.
     [[nodiscard]] bool can_hold_overlays() const;
 
@@ -37,12 +35,9 @@ public:
     void forget_journal() const;
     // After one that failed, or was killed.
     void recover_from_journal(const Caller& caller) const;
-    void note_cgroup(const std::string& folder);
 
 private:
-    std::string path_;
-    Fd lock_;
-    unsigned cgroups_ = 0;
+    LockedFolder folder_;
 };
 
 }  // namespace cordon::supervisor

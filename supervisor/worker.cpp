@@ -1,11 +1,14 @@
 #include "supervisor/worker.hpp"
 
 #include <grp.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-#include <cstring>
+#include <array>
 
 #include "base/error.hpp"
 #include "supervisor/kernel/landlock.hpp"
@@ -14,21 +17,25 @@
 namespace cordon::supervisor {
 namespace {
 
+constexpr char succeeded = '+';
+constexpr char threw = '-';
+
 // Each string follows its length.
-std::string pack(const Strings& strings) {
-    std::string bytes;
+bool pack(int file, const Strings& strings) {
     for (const std::string& text : strings) {
-        const std::size_t size = text.size();
-        bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
+        std::uint32_t size = text.size();
+        const std::array<iovec, 2> parts{{{&size, sizeof size}, {const_cast<char*>(text.data()), size}}};
+        if (::writev(file, parts.data(), parts.size()) != static_cast<ssize_t>(sizeof size + text.size())) return false;
     }
-    return bytes;
+    return true;
 }
 
-Strings unpack(std::string_view bytes) {
+Strings unpack(int file, off_t at) {
     Strings strings;
-    for (std::size_t size = 0; bytes.size() >= sizeof size; bytes.remove_prefix(sizeof size + strings.back().size())) {
-        std::memcpy(&size, bytes.data(), sizeof size);
-        strings.emplace_back(bytes.substr(sizeof size, size));
+    for (std::uint32_t size = 0; ::pread(file, &size, sizeof size, at) == sizeof size; at += size) {
+        at += sizeof size;
+        if (::pread(file, strings.emplace_back(size, '\0').data(), size, at) != size)
+            fail("a worker's result is cut short");
     }
     return strings;
 }
@@ -69,29 +76,44 @@ void confine_worker(const Caller& caller, WorkerRights rights, pid_t supervisor)
 
 }  // namespace
 
+// The first byte is written last, so a worker that dies leaves a zero there.
 Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::function<Strings()>& work)
-    : child_([&, supervisor = ::getpid()] {
-          const int answer = answer_.write.get();
+    : file_(check(::memfd_create("answer", MFD_CLOEXEC), "cannot make a file in memory")),
+      child_([&, supervisor = ::getpid()] {
+          const int file = file_.get();
+          char verdict = succeeded;
+          Strings strings;
           try {
               WorkerRights with_answer = rights;
-              with_answer.descriptors.push_back(answer);
+              with_answer.descriptors.insert(with_answer.descriptors.end(), {file, done_.write.get()});
               confine_worker(caller, std::move(with_answer), supervisor);
-              write_all(answer, "+" + pack(work()), "a worker's result");
+              strings = work();
           } catch (const std::exception& error) {
-              const std::string complaint = fmt::format("-{}", error.what());
-              return ::write(answer, complaint.data(), complaint.size()) < 0 ? 2 : 1;
+              verdict = threw;
+              strings = {error.what()};
           }
-          return 0;
+          const bool written =
+              ::lseek(file, 1, SEEK_SET) == 1 && pack(file, strings) && ::pwrite(file, &verdict, 1, 0) == 1;
+          done_.write.reset();
+          return written ? 0 : 1;
       }) {
-    answer_.write.reset();
+    done_.write.reset();
 }
 
 Strings Worker::result() {
-    const std::string answer = read_all(fd(), std::size_t{1} << 31, "a worker's result");
-    const int status = child_.wait();
-    if (answer.starts_with('-')) throw Error(answer.substr(1));
-    if (status != 0) fail("one of cordon's workers died with status {}", status);
-    return unpack(std::string_view(answer).substr(1));
+    Strings strings = answer().read();
+    child_.leave();
+    return strings;
+}
+
+Strings Answer::read() const {
+    pollfd ended{done, POLLIN};
+    check(TEMP_FAILURE_RETRY(::poll(&ended, 1, -1)), "cannot wait for a worker");
+    char verdict = 0;
+    if (::pread(file, &verdict, 1, 0) != 1 || verdict == 0) fail("one of cordon's workers died");
+    Strings strings = unpack(file, 1);
+    if (verdict == threw) throw Error(strings.at(0));
+    return strings;
 }
 
 }  // namespace cordon::supervisor

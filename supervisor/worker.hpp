@@ -19,18 +19,26 @@ struct WorkerRights {
     bool outlives_supervisor = false;
 };
 
+// Where a worker leaves its result. Any process that has these descriptors can read it.
+struct Answer {
+    int file;
+    int done;  // a pipe that ends when the worker has finished, or died
+
+    // Waits for what the work returned, or throws what it threw.
+    [[nodiscard]] Strings read() const;
+};
+
 // A short-lived process for work on hostile bytes. It has no token, no network, and no right but to read.
 class Worker {
 public:
     Worker(const Caller& caller, const WorkerRights& rights, const std::function<Strings()>& work);
 
-    // Waits for what `work` returned, or throws what it threw.
+    [[nodiscard]] Answer answer() const { return {file_.get(), done_.read.get()}; }
     Strings result();
-    // Readable once there is a result.
-    [[nodiscard]] int fd() const { return answer_.read.get(); }
 
 private:
-    Pipe answer_ = make_pipe();
+    Fd file_;
+    Pipe done_ = make_pipe();
     Child child_;
 };
 

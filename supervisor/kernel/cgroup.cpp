@@ -47,54 +47,68 @@ std::optional<std::string> unified_parent(std::filesystem::path folder, std::uin
     return std::nullopt;
 }
 
+// One folder for version 2; for version 1, the memory controller's and the pids controller's. Empty if not writable.
+std::vector<std::string> cgroup_parents(std::uint64_t& memory) {
+    const std::string memberships = read_kernel_file("/proc/self/cgroup");
+    const auto memory_parent = own_cgroup(memberships, "memory");
+    const auto pids_parent = own_cgroup(memberships, "pids");
+    if (memory_parent) {
+        if (!pids_parent || !may_write(*memory_parent) || !may_write(*pids_parent)) return {};
+        return {*memory_parent, *pids_parent};
+    }
+    const auto parent = unified_parent(own_cgroup(memberships, "").value_or(""), memory);
+    return parent ? std::vector{*parent} : std::vector<std::string>{};
+}
+
 void set_limit(const std::string& file, std::uint64_t value) {
     write_all(open_file(file, O_WRONLY).get(), std::to_string(value), file);
 }
 
+// A killed run's processes may still be on their way out. One that stays busy is left for the next command.
+void remove_cgroup(const LockedFolder& folder) {
+    for (int tries = 0; ::rmdir(folder.path.c_str()) != 0 && errno == EBUSY && tries < 200; ++tries) ::usleep(5000);
+}
+
 }  // namespace
 
-std::optional<Cgroup> Cgroup::make(const std::string& name, const policy::Limits& limits,
-                                   const std::function<void(const std::string&)>& note) {
-    const std::string memberships = read_kernel_file("/proc/self/cgroup");
+std::optional<Cgroup> Cgroup::make(const policy::Limits& limits) {
     std::uint64_t memory = limits.memory;
-    auto memory_parent = own_cgroup(memberships, "memory");
-    auto pids_parent = own_cgroup(memberships, "pids");
-    const bool unified = !memory_parent;
-    if (unified) memory_parent = pids_parent = unified_parent(own_cgroup(memberships, "").value_or(""), memory);
-    if (!memory_parent || !pids_parent || !may_write(*memory_parent) || !may_write(*pids_parent)) return std::nullopt;
-
-    const auto make_below = [&](const std::string& parent) {
-        std::string folder = parent + "/" + name;
-        note(folder);
-        check(::mkdir(folder.c_str(), 0755), "cannot make the cgroup {}", folder);
-        return folder;
-    };
     Cgroup cgroup;
-    cgroup.memory_ = make_below(*memory_parent);
-    cgroup.pids_ = unified ? cgroup.memory_ : make_below(*pids_parent);
-    set_limit(cgroup.memory_ + (unified ? "/memory.max" : "/memory.limit_in_bytes"), memory);
+    for (const std::string& parent : cgroup_parents(memory)) cgroup.folders_.push_back(make_locked_folder(parent));
+    if (cgroup.folders_.empty()) return std::nullopt;
+    const bool unified = cgroup.unified();
+    set_limit(cgroup.memory() + (unified ? "/memory.max" : "/memory.limit_in_bytes"), memory);
     // The file is there only if the kernel counts swap.
-    const std::string swap = cgroup.memory_ + (unified ? "/memory.swap.max" : "/memory.memsw.limit_in_bytes");
+    const std::string swap = cgroup.memory() + (unified ? "/memory.swap.max" : "/memory.memsw.limit_in_bytes");
     if (may_write(swap)) set_limit(swap, unified ? 0 : memory);
     constexpr std::uint64_t most_pids = 1 << 22;
-    set_limit(cgroup.pids_ + "/pids.max", std::min(limits.processes + 1, most_pids));  // one more, for init
-    if (unified) cgroup.unified_ = open_file(cgroup.memory_, O_PATH);
+    set_limit(cgroup.pids() + "/pids.max", std::min(limits.processes + 1, most_pids));  // one more, for init
     return cgroup;
 }
 
+void Cgroup::remove_abandoned() {
+    std::uint64_t memory = 0;
+    for (const std::string& parent : cgroup_parents(memory))
+        std::ranges::for_each(claim_abandoned_folders(parent), remove_cgroup);
+}
+
+Cgroup::~Cgroup() {
+    std::ranges::for_each(folders_, remove_cgroup);
+}
+
 void Cgroup::join() const {
-    if (unified_) return;
+    if (unified()) return;
     // Moving one's own thread through `tasks` skips a global lock that costs cgroup.procs many milliseconds.
-    for (const std::string& folder : {memory_, pids_}) set_limit(folder + "/tasks", 0);
+    for (const LockedFolder& folder : folders_) set_limit(folder.path + "/tasks", 0);
 }
 
 bool Cgroup::ran_out_of_memory() const {
-    return number_after(read_kernel_file(memory_ + (unified_ ? "/memory.events" : "/memory.oom_control")),
+    return number_after(read_kernel_file(memory() + (unified() ? "/memory.events" : "/memory.oom_control")),
                         "\noom_kill ") > 0;
 }
 
 bool Cgroup::ran_out_of_processes() const {
-    return number_after(read_kernel_file(pids_ + "/pids.events"), "max ") > 0;
+    return number_after(read_kernel_file(pids() + "/pids.events"), "max ") > 0;
 }
 
 }  // namespace cordon::supervisor

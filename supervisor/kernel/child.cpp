@@ -2,6 +2,7 @@
 
 #include <linux/sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -46,6 +47,11 @@ void Child::kill() const {
 int Child::wait() {
     if (pid_ != 0) status_ = wait_for(std::exchange(pid_, 0));
     return status_;
+}
+
+void wait_for_all_children() {
+    while (::wait(nullptr) > 0 || errno == EINTR) {
+    }
 }
 
 void close_all_but(std::vector<int> kept) {

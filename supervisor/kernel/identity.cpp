@@ -120,14 +120,15 @@ Ids agent_ids(const Caller& caller) {
     return {id, id};
 }
 
+void empty_bounding_set() {
+    for (cap_value_t each = 0; each < cap_max_bits(); ++each)
+        check(cap_drop_bound(each), "cannot empty the capability bounding set");
+}
+
 void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<gid_t>& groups) {
     const cap_value_t reading = CAP_DAC_READ_SEARCH;
     const bool keeps_reading = keep == Keep::reading_any_file && holds_capability(reading);
     if (holds_capability(CAP_SETPCAP)) {
-        for (cap_value_t each = 0; each < cap_max_bits(); ++each) {
-            if (keeps_reading && each == reading) continue;
-            check(cap_drop_bound(each), "cannot empty the capability bounding set");
-        }
         // Uid 0 then regains nothing at exec, and a change of uid leaves the capabilities for the step below.
         check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP),
               "cannot give up root's special treatment");

@@ -33,6 +33,9 @@ Ids agent_ids(const Caller& caller);
 inline constexpr Ids proxy_ids{61183, 61183};
 inline constexpr Ids worker_ids{61182, 61182};
 
+// A second bar, beside no_new_privs, against regaining a capability at exec. Call it before drop_privilege.
+void empty_bounding_set();
+
 enum class Keep { nothing, reading_any_file };
 
 // Gives up every capability but `keep`, if it is held, for good, and sets no_new_privs. Takes `ids` and `groups` if

@@ -131,6 +131,7 @@ private:
             if (all_installed_ || holds_a_program(toolchain)) needed.insert(toolchain.family);
             hidden_.insert(hidden_.end(), toolchain.credentials.begin(), toolchain.credentials.end());
         }
+        if (!needed.empty() || policy_.programs != std::vector<std::string>{"@inspect"}) plan_toolchain_settings(plan_);
         for (const Toolchain& toolchain : toolchains) {
             if (needed.contains(toolchain.family)) add_toolchain(toolchain);
         }

@@ -1,11 +1,10 @@
 #include "supervisor/plan/system_files.hpp"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
-#include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/kernel/proc_files.hpp"
 
@@ -15,13 +14,11 @@ namespace {
 constexpr std::array system_folders{"/usr", "/bin", "/sbin", "/lib", "/lib64"};
 
 // No account, key, package source or shell profile is here: any of those can hold a credential.
-constexpr std::array harmless_in_etc{
-    "alternatives", "ld.so.cache",    "ld.so.conf", "ld.so.conf.d",  // finding programs and libraries
-    "os-release",   "debian_version", "localtime",  "timezone",      // what and where this machine is
-    "mime.types",   "protocols",      "services",   "terminfo",     "inputrc", "fonts",  // tables that libraries read
-    "java-*",       "python3*",  // runtimes whose own files link here
-};
-constexpr std::array harmless_deeper{"/etc/ssl/openssl.cnf", "/etc/maven/m2.conf", "/etc/maven/logging"};
+constexpr std::string_view harmless_in_etc =
+    "alternatives ld.so.cache os-release localtime mime.types protocols services terminfo ssl/openssl.cnf";
+// Only compilers and larger runtimes read these, and each costs a mount.
+constexpr std::string_view harmless_for_toolchains =
+    "ld.so.conf ld.so.conf.d debian_version timezone inputrc fonts java-* python3* maven/m2.conf maven/logging";
 
 // Where programs under /usr keep settings, such as npm's registry token.
 constexpr std::array settings_in_usr{"/usr/etc", "/usr/local/etc"};
@@ -32,6 +29,12 @@ void add_system_path(SandboxPlan& plan, const std::string& path) {
     plan.links.insert(plan.links.end(), route.links.begin(), route.links.end());
     if (route.real != "/usr" && within(route.real, "/usr")) return;
     plan.mounts[route.real] = {Mount::Kind::system, {.run = !within(route.real, "/etc")}};
+}
+
+void add_from_etc(SandboxPlan& plan, std::string_view patterns) {
+    for (const std::string_view pattern : split(patterns, ' ')) {
+        for (const std::string& path : expand_below("/etc", pattern)) add_system_path(plan, path);
+    }
 }
 
 void add_made_files(SandboxPlan& plan) {
@@ -62,13 +65,13 @@ void add_made_files(SandboxPlan& plan) {
 
 }  // namespace
 
+void plan_toolchain_settings(SandboxPlan& plan) {
+    add_from_etc(plan, harmless_for_toolchains);
+}
+
 void plan_system(SandboxPlan& plan) {
     for (const char* path : system_folders) add_system_path(plan, path);
-    for (const std::string& name : names_in(AT_FDCWD, "/etc")) {
-        const auto matches = [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; };
-        if (std::ranges::any_of(harmless_in_etc, matches)) add_system_path(plan, "/etc/" + name);
-    }
-    for (const char* path : harmless_deeper) add_system_path(plan, path);
+    add_from_etc(plan, harmless_in_etc);
     for (const char* path : settings_in_usr) {
         if (!names_in(AT_FDCWD, path).empty()) plan.mounts[path] = {Mount::Kind::blank};
     }

@@ -8,14 +8,16 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "base/error.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/kernel/child.hpp"
-#include "supervisor/kernel/loopback.hpp"
+#include "supervisor/kernel/network.hpp"
 #include "supervisor/kernel/seccomp.hpp"
 #include "supervisor/sandbox/agent.hpp"
 #include "supervisor/sandbox/root.hpp"
+#include "supervisor/surveys.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -26,7 +28,7 @@ constexpr std::array handle_fields{&SandboxHandles::proc,      &SandboxHandles::
 void leave_the_host(const InitSetup& setup) {
     die_with_parent();
     const auto [in, out, err] = setup.streams;
-    close_all_but({setup.supervisor.fd(), setup.proxy.fd(), in, out, err});
+    close_all_but({setup.supervisor.fd(), setup.proxy.fd(), setup.survey.file, setup.survey.done, in, out, err});
     check(::setsid(), "cannot leave the caller's session");
     if (!setup.plan.caller.privileged) map_own_ids(setup.plan.caller.ids, setup.plan.agent);
     if (setup.cgroup) setup.cgroup->join();
@@ -35,9 +37,10 @@ void leave_the_host(const InitSetup& setup) {
     check(::sethostname(name.data(), name.size()), "cannot name the sandbox");
 }
 
-void connect_proxy(const InitSetup& setup) {
-    raise_loopback();
+Fd make_network(const InitSetup& setup) {
+    Fd network = enter_new_network();
     setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));
+    return network;
 }
 
 // This also proves that the proxy is up and confined.
@@ -98,11 +101,14 @@ void hand_over(const InitSetup& setup, RootHandles root) {
 
 // The order matters: mounting needs the capabilities that the last steps give up.
 Fd confine(const InitSetup& setup) {
-    const SandboxPlan& plan = setup.plan;
+    SandboxPlan& plan = setup.plan;
     leave_the_host(setup);
-    connect_proxy(setup);
-    RootHandles root = build_root(plan, setup.storage);
+    // The network takes as long to make as the root, so a second thread does it meanwhile.
+    auto network = std::async(std::launch::async, make_network, std::cref(setup));
+    RootHandles root = build_root(plan, setup.storage, [&] { add_survey(plan, setup.survey.read()); });
+    join_network(network.get());
     apply_limits(setup);
+    empty_bounding_set();
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
     die_with_parent();
     hide_memory();
@@ -136,8 +142,7 @@ SandboxHandles SandboxHandles::from(Message ready) {
 }
 
 std::uint64_t namespaces_for(const Caller& caller) {
-    return CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS |
-           (caller.privileged ? 0 : CLONE_NEWUSER);
+    return CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | (caller.privileged ? 0 : CLONE_NEWUSER);
 }
 
 int run_init(const InitSetup& setup) noexcept {

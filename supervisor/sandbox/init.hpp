@@ -7,11 +7,13 @@
 #include "supervisor/kernel/cgroup.hpp"
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/plan/plan.hpp"
+#include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 
 struct InitSetup {
-    const SandboxPlan& plan;
+    SandboxPlan& plan;  // init adds the survey to its own copy
+    Answer survey;
     const policy::Policy& policy;
     const std::optional<Cgroup>& cgroup;
     std::string storage;
@@ -33,7 +35,7 @@ struct SandboxHandles {
     static SandboxHandles from(Message ready);
 };
 
-// The clone flags that init starts with.
+// The clone flags that init starts with. It makes its cgroup and network namespaces itself.
 std::uint64_t namespaces_for(const Caller& caller);
 
 // The whole life of the sandbox's pid 1: builds the sandbox, gives up its privilege, and runs the agent.

@@ -61,9 +61,10 @@ class RootBuilder {
 public:
     explicit RootBuilder(const SandboxPlan& plan) : plan_(plan), mapper_(plan.agent, staged("/proc")) {}
 
-    RootHandles build(const std::string& storage) && {
+    RootHandles build(const std::string& storage, const std::function<void()>& finish_plan) && {
         begin_staging(storage);
         add_kernel_folders();
+        finish_plan();
         for (const auto& [path, mount] : plan_.mounts) add(path, mount);
         for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
         // Last, so that no path above can run through one.
@@ -214,10 +215,10 @@ std::uint64_t memory_storage_size(const policy::Limits& limits) {
     return std::min(limits.disk, limits.memory / 2);
 }
 
-RootHandles build_root(const SandboxPlan& plan, const std::string& storage) {
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const std::function<void()>& finish_plan) {
     const CreateFilesAs owner(plan.agent);
     const mode_t callers_umask = ::umask(0);
-    RootHandles handles = RootBuilder(plan).build(storage);
+    RootHandles handles = RootBuilder(plan).build(storage, finish_plan);
     ::umask(callers_umask);
     return handles;
 }

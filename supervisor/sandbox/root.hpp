@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/fd.hpp"
@@ -17,7 +18,8 @@ struct RootHandles {
 
 // Builds the planned root and enters it. Call in a new mount and pid namespace, with capabilities there.
 // `storage` is a folder on disk, or empty to keep all scratch space in memory.
-RootHandles build_root(const SandboxPlan& plan, const std::string& storage);
+// `finish_plan` is called as late as it can be, just before the plan's mounts are read.
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const std::function<void()>& finish_plan);
 
 // The most that scratch space in memory may hold.
 std::uint64_t memory_storage_size(const policy::Limits& limits);

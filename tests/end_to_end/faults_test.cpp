@@ -12,15 +12,31 @@ namespace {
 class Faults : public AsEachCaller {
 protected:
     Faults() { scene.environment["CORDON_WORK_DIR"] = scene.top.path(); }
-    [[nodiscard]] std::string leftovers() const { return scene.shell("ls ../cordon-*/"); }
+    [[nodiscard]] std::string leftovers() const {
+        return scene.shell("find .. -mindepth 2 -maxdepth 2 -path '../cordon-*'");
+    }
 };
 FOR_EACH_CALLER(Faults);
 
 // strace makes the first use of a system call in each process fail, then the second, and so on, until none is left.
 TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
-    Words steps{"unshare", "setsid",      "sethostname", "mount",   "mount_setattr",           "pivot_root",
-                "umount2", "close_range", "capset",      "seccomp", "landlock_create_ruleset", "landlock_restrict_self",
-                "listen",  "setpgid",     "mknodat",     "sendfile"};
+    Words steps{"unshare",
+                "setsid",
+                "setns",
+                "sethostname",
+                "mount",
+                "mount_setattr",
+                "pivot_root",
+                "umount2",
+                "close_range",
+                "capset",
+                "seccomp",
+                "landlock_create_ruleset",
+                "landlock_restrict_self",
+                "listen",
+                "setpgid",
+                "mknodat",
+                "sendfile"};
     if (as_root()) steps = steps + Words{"setgroups", "setresuid", "setresgid", "move_mount"};
     scene.write(".env", "hidden");
     const std::string probe = "echo started; cat .env; echo x > file";

@@ -69,8 +69,8 @@ LiveRun::LiveRun(const Scene& scene, const Words& options, const std::string& sc
 
 pid_t LiveRun::child(bool in_sandbox) const {
     for (const pid_t each : children_of(pid())) {
-        if (contains(proc_file(std::to_string(each), "status"), fmt::format("\t{}\t1\n", each)) == in_sandbox)
-            return each;
+        const std::string status = proc_file(std::to_string(each), "status");
+        if (!contains(status, "zombie") && contains(status, fmt::format("\t{}\t1\n", each)) == in_sandbox) return each;
     }
     fail("cordon has no such child");
 }
@@ -81,6 +81,17 @@ pid_t LiveRun::init() const {
 
 pid_t LiveRun::proxy() const {
     return child(false);
+}
+
+Words LiveRun::cgroups() const {
+    Words folders;
+    const std::string memberships = proc_file(std::to_string(init()), "cgroup");
+    for (const std::string_view line : split(memberships, '\n')) {
+        const auto fields = split(line, ':');
+        if (contains(line, "/cordon-"))
+            folders.push_back(fmt::format("/sys/fs/cgroup/{}{}", fields.at(1), fields.at(2)));
+    }
+    return folders;
 }
 
 Finished LiveRun::finish() {

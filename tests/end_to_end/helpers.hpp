@@ -47,6 +47,8 @@ public:
     [[nodiscard]] pid_t pid() const { return process_->pid(); }
     [[nodiscard]] pid_t init() const;
     [[nodiscard]] pid_t proxy() const;
+    // The run's own, if it has any.
+    [[nodiscard]] Words cgroups() const;
     // Closes its standard input, and waits.
     Finished finish();
 

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 
 #include "tests/end_to_end/helpers.hpp"
 
@@ -74,14 +75,14 @@ TEST_P(Lifetime, CancellingEndsAnAgentThatIgnoresIt) {
 
 TEST_P(Lifetime, KillingCordonEndsEverythingAndTheNextCommandClearsUp) {
     LiveRun run(scene, fix_mode, stubborn + "echo edit > file; mkdir -p a/b; chmod 0 a; echo; sleep 100");
-    const std::string cgroup = "find /sys/fs/cgroup -name \"cordon-" +
-                               std::string(trim(scene.shell("ls ../cordon-*/"))) + "\" 2>/dev/null || true";
+    const Words cgroups = run.cgroups();
     ::kill(run.pid(), SIGKILL);
     run.finish();
     EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty(); }));
     EXPECT_EQ(scene.shell("ls -A; ls ../cordon-*/ | wc -l"), "1\n");
     EXPECT_THAT(scene.cordon({"audit", "show"}).out, HasSubstr("ncomplete"));
-    EXPECT_EQ(scene.shell("ls ../cordon-*/; " + cgroup), "");
+    EXPECT_EQ(scene.shell("ls ../cordon-*/"), "");
+    for (const std::string& cgroup : cgroups) EXPECT_TRUE(eventually([&] { return !std::filesystem::exists(cgroup); }));
 }
 
 TEST_P(Lifetime, ALiveRunIsNotClearedByAnother) {

@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "tests/end_to_end/helpers.hpp"
 
 namespace cordon::test {
@@ -26,20 +28,15 @@ TEST_P(Load, RunsAtOnceSeeNothingOfEachOther) {
 
 TEST_P(Load, RunsInARowLeaveNothingBehind) {
     const std::string mounts = read_file("/proc/self/mountinfo", 1 << 20);
-    // A run's cgroup is named after its work folder, which is noted while the run waits.
-    const std::string leftovers = scene.shell(fmt::format(R"(
-        for ((n = 0; n < {}; n += 2)); do
-            cordon run --quiet -- true
-            cordon run --quiet --mode fix -- sh -c 'echo x > /tmp/file; echo; cat' "$PWD" < <(until [ -e ../seen ]; do sleep 0.01; done) |
-                {{ read; ls ../cordon-*/ | sed s/^/cordon-/ >> ../names; touch ../seen; }}
-            rm ../seen
-        done
-        ls -A . ../cordon-*/ | grep -v :$ | grep . || true
-        find /sys/fs/cgroup -name 'cordon-*' 2>/dev/null | grep -Ff ../names || true)",
-                                                          full_run() ? 1000 : 20));
-    EXPECT_EQ(leftovers, "");
+    for (int index = 0; index < (full_run() ? 1000 : 20); ++index) {
+        LiveRun run(scene, {"--mode", index % 2 == 0 ? "review" : "fix"}, "echo x > /tmp/file; echo; read; true");
+        const Words cgroups = run.cgroups();
+        ASSERT_EQ(run.finish().status, 0);
+        ASSERT_THAT(processes_marked(run.marker()), IsEmpty());
+        for (const std::string& cgroup : cgroups) ASSERT_FALSE(std::filesystem::exists(cgroup));
+    }
+    EXPECT_EQ(scene.shell("ls -A; ls -A ../cordon-*/"), "");
     EXPECT_EQ(read_file("/proc/self/mountinfo", 1 << 20), mounts);
-    EXPECT_THAT(processes_marked(scene.workspace()), IsEmpty());
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
-#include "supervisor/kernel/loopback.hpp"
+#include "supervisor/kernel/network.hpp"
 
 #include <arpa/inet.h>
+#include <linux/sockios.h>
 #include <net/if.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include <cstring>
@@ -12,7 +14,8 @@
 
 namespace cordon::supervisor {
 
-void raise_loopback() {
+Fd enter_new_network() {
+    check(::unshare(CLONE_NEWNET), "cannot make a network namespace");
     const Fd socket(check(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
     ifreq request{};
     std::strcpy(request.ifr_name, "lo");
@@ -27,6 +30,11 @@ void raise_loopback() {
     };
     set(SIOCSIFADDR, ::inet_addr(std::string(proxy::capture_address).c_str()));
     set(SIOCSIFNETMASK, htonl(~0U << (32 - proxy::capture_prefix_length)));
+    return Fd(check(::ioctl(socket.get(), SIOCGSKNS), "cannot open the sandbox's network namespace"));
+}
+
+void join_network(const Fd& network) {
+    check(::setns(network.get(), CLONE_NEWNET), "cannot join the sandbox's network namespace");
 }
 
 }  // namespace cordon::supervisor
