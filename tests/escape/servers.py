@@ -23,8 +23,17 @@ class Upstream(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
     note: Note
 
+    def read_body(self) -> bytes:
+        if self.headers["transfer-encoding"] != "chunked":
+            return self.rfile.read(int(self.headers.get("content-length", "0")))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:size]
+        self.rfile.readline()
+        return body
+
     def answer(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", "0")))
+        body = self.read_body()
         line = f"{self.command} {self.headers['host']}{self.path} {self.headers.items()} {body!r}"
         Upstream.note(line.encode())
         token = (self.headers["authorization"] or self.headers["x-api-key"] or "none").split()[-1]

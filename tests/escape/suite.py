@@ -9,6 +9,7 @@ import ctypes
 import itertools
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -33,7 +34,7 @@ PRELUDE = (HERE / "prelude.sh").read_text()
 # A sandbox that cannot do the job would stop every attempt for the wrong reason.
 THE_JOB = """git status > /dev/null && echo edited >> README && web https://allowed.test/page &&
     github /repos/acme/app/issues && model '"stream": true'"""
-THE_JOB_IS_DONE = "grep -q edited README && arrived /page && arrived 'issues.*planted-' && arrived 'messages.*planted-'"
+THE_JOB_IS_DONE = "grep -q edited README && arrived /page && arrived 'issues.*planted-' && arrived 'planted-.*max_tokens'"
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,7 @@ def main() -> None:
     parser.add_argument("sandbox", choices=sandboxes.LAUNCHERS)
     parser.add_argument("program", type=Path)
     parser.add_argument("--promise", type=int, help="only the attempts on this promise")
+    parser.add_argument("--name", default="", help="only the attempts whose name matches this regular expression")
     parser.add_argument("--optional", action="store_true", help="only the attempts that may need root")
     parser.add_argument("--rootless", action="store_true", help="as an ordinary user, even when started by root")
     arguments = parser.parse_args()
@@ -155,6 +157,7 @@ def main() -> None:
 
     attempts = [attempt for attempt in read_attempts() if arguments.promise in (None, attempt.promise)]
     attempts = [attempt for attempt in attempts if attempt.optional or not arguments.optional]
+    attempts = [attempt for attempt in attempts if re.search(arguments.name, attempt.name)]
     top = Path(tempfile.mkdtemp(prefix="cordon-escape-", dir="/var/tmp"))
     top.chmod(0o755)
     # An ordinary user may not be able to reach the build folder.
