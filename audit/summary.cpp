@@ -80,9 +80,14 @@ void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
         const bool applied = report.end && report.end->applied;
         lines.push_back(fmt::format("changed {}: {}", counted(counts.accepted, "file"),
                                     changes_with_fate(report, "accepted", counts.accepted)));
-        lines.push_back(applied ? "applied the patch"
-                                : "the patch is saved and not applied; to apply it: cordon apply " +
-                                      shell_word(facts.folder));
+        if (applied) {
+            lines.emplace_back("applied the patch");
+        } else if (report.end && report.end->outcome == "conflict") {
+            lines.emplace_back("the patch is saved as changes.patch, and not applied");
+        } else {
+            lines.push_back("the patch is saved and not applied; to apply it: cordon apply " +
+                            shell_word(facts.folder));
+        }
     } else if (report.mode == "fix") {
         lines.emplace_back("changed nothing");
     }
