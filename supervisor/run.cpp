@@ -164,7 +164,6 @@ private:
         proxy_.reset();
         sandbox_.reset();
         work_.reset();
-        wait_for_all_children();
 
         // The log holds the agent's words, so it is read only now.
         drop_privilege(caller_.privileged ? std::optional(worker_ids) : std::nullopt);

@@ -49,9 +49,14 @@ int Child::wait() {
     return status_;
 }
 
-void wait_for_all_children() {
-    while (::wait(nullptr) > 0 || errno == EINTR) {
-    }
+void Child::leave() {
+    static struct Leavers {
+        std::vector<pid_t> pids;
+        ~Leavers() {
+            for (const pid_t pid : pids) ::waitpid(pid, nullptr, 0);
+        }
+    } leavers;
+    if (pid_ != 0) leavers.pids.push_back(std::exchange(pid_, 0));
 }
 
 void close_all_but(std::vector<int> kept) {

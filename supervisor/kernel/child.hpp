@@ -24,15 +24,13 @@ public:
     void kill() const;
     // The exit status, or 128 + signal.
     int wait();
-    // For one whose work is done: its exit takes a while, and is left for wait_for_all_children.
-    void leave() { pid_ = 0; }
+    // For one whose work is done: its exit takes a while, and is waited for only when this process ends.
+    void leave();
 
 private:
     pid_t pid_ = 0;
     int status_ = 0;
 };
-
-void wait_for_all_children();
 
 // Closes every descriptor above standard error but these.
 void close_all_but(std::vector<int> kept);

@@ -77,7 +77,14 @@ Caller identify_caller(const Environment& environment) {
 }
 
 void require_root_rights(const Caller& caller) {
-    if (!caller.privileged) return;
+    if (!caller.privileged) {
+        // /proc belongs to the machine's root. A rootless agent would keep that uid, and own the kernel's settings.
+        if (belongs_to("/proc", ::geteuid()))
+            fail(
+                "this is the machine's root inside a user namespace, where the agent cannot get a uid of its own; run "
+                "cordon outside the namespace, or as another user");
+        return;
+    }
     constexpr std::array<std::pair<cap_value_t, const char*>, 12> needed{{
         {CAP_SYS_ADMIN, "SYS_ADMIN"},              // namespaces and mounts
         {CAP_NET_ADMIN, "NET_ADMIN"},              // the sandbox's loopback

@@ -21,7 +21,7 @@ struct Caller {
 };
 
 Caller identify_caller(const Environment& environment);
-// Throws, naming them, if root lacks capabilities that a sandbox needs, as it does in a default container.
+// Throws, with the cure, if root lacks rights that a sandbox needs, as it does in a default container.
 void require_root_rights(const Caller& caller);
 // This user's number as the machine knows it.
 std::string user_label();

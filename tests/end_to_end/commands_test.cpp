@@ -74,6 +74,13 @@ TEST(CommandsWithoutRights, ApplyNeedsNoSpecialRights) {
               "54321\n");
 }
 
+TEST(CommandsWithoutRights, TheMachinesRootInsideAUserNamespaceIsRefused) {
+    SKIP_UNLESS_ROOT();
+    const Finished run = Scene(Caller::root).try_shell("unshare --map-root-user cordon run -- echo ran");
+    EXPECT_EQ(run.out, "");
+    EXPECT_THAT(run.err, HasSubstr("inside a user namespace"));
+}
+
 // The limit belongs to the test's own user namespace.
 TEST(CommandsWithoutRights, WithoutUserNamespacesTheCureIsSudo) {
     const Scene scene(Caller::rootless);

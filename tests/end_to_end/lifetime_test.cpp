@@ -34,6 +34,10 @@ TEST_P(Lifetime, AReaderThatLeavesBreaksTheAgentsPipe) {
     EXPECT_EQ(scene.shell("{ cordon run -- yes || echo $? > ../status; } | head -1; cat ../status"), "y\n141\n");
 }
 
+TEST_P(Lifetime, ItDoesNotWaitForChildrenThatItInherited) {
+    EXPECT_EQ(scene.shell("git init -q; timeout 60 bash -c 'exec cordon run -- echo ran > >(cat)'"), "ran\n");
+}
+
 TEST_P(Lifetime, OutputThatCannotBeWrittenFailsTheRun) {
     EXPECT_EQ(scene.try_shell("cordon run -- echo lost > /dev/full").status, 125);
 }

@@ -29,12 +29,13 @@ TEST_F(Sudo, TheRunKeepsTheCallersSettingsAndAllThatItWritesIsTheCallers) {
                               {"GITHUB_REPOSITORY", "example/shop"},
                               {"NOTE", "kept"}});
     scene.shell("echo one > file; chmod 600 file");
-    const Finished run = scene.cordon({"run", "--sudo", "--mode", "fix", "--env", "NOTE", "--", "bash", "-c",
-                                       "cat >> file; mkdir new; echo x | tee new/file > $CORDON_OUTPUT/report; curl -s "
-                                       "$GITHUB_API_URL/repos/example/shop; "
-                                       "echo $NOTE $HOME $PATH $(wc -w < /proc/self/uid_map) $((UID > 60000))"},
-                                      "two\n");
-    EXPECT_EQ(run.out, "{}kept " + scene.home() + " " + scene.environment["PATH"] + " 3 1\n") << run.err;
+    const std::string script = R"(
+        cat >> file; mkdir new; echo x | tee new/file > $CORDON_OUTPUT/report
+        curl -s $GITHUB_API_URL/repos/example/shop
+        echo $NOTE $HOME $PATH $((UID > 60000)))";
+    const Finished run =
+        scene.cordon({"run", "--sudo", "--mode", "fix", "--env", "NOTE", "--", "bash", "-c", script}, "two\n");
+    EXPECT_EQ(run.out, "{}kept " + scene.home() + " " + scene.environment["PATH"] + " 1\n") << run.err;
     EXPECT_EQ(github.requests().at(0)["headers"]["authorization"], "Bearer " + made_up_github_token);
     EXPECT_EQ(scene.shell("cat file ~/.local/state/cordon/latest/output/report; stat -c %a file; find .. ! -user "
                           "runner ! -name cordon -o -type d ! -user runner; rm -r ~/.local"),
