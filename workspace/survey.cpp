@@ -28,6 +28,15 @@ bool has_entry(int folder, const std::string& path) {
     return ::fstatat(folder, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool is_git_folder(const std::vector<FolderEntry>& entries) {
+    return looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); });
+}
+
+// Whether the folders in this one are npm's packages.
+bool holds_packages(std::string_view path) {
+    return name_of(name_of(path).starts_with('@') ? parent_of(path) : path) == "node_modules";
+}
+
 class Surveyor {
 public:
     explicit Surveyor(const SurveyRequest& request)
@@ -50,21 +59,17 @@ private:
         std::string path;
         GitScope scope;
         Cover cover = Cover::none;
-        int ignored_depth = 0;  // 1 in the outermost ignored folder
+        bool ignored = false;
     };
 
     void walk(const Place& place, const std::vector<FolderEntry>& entries) {
-        if (place.ignored_depth == 0) {
+        if (!place.ignored) {
             struct stat status{};
             check(::fstat(place.fd, &status), "cannot look at {}", printable(place.path));
             listing_.add_folder(place.path, status.st_ino, entries);
         }
         if (const auto checkout = place.scope.own_checkout()) add_checkout(checkout);
-        if (looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); })) {
-            // A committed one holds no credential of this job, and its settings could name any file to be hidden.
-            if (!place.scope.tracks("HEAD")) git_.add_git_folder(absolute(place.path), "");
-            findings_.obeyed.push_back(absolute(place.path));
-        }
+        if (is_git_folder(entries)) add_bare_repository(place);
         std::string path = place.path.empty() ? "" : place.path + '/';
         const std::size_t parent_size = path.size();
         for (const FolderEntry& entry : entries) {
@@ -75,7 +80,7 @@ private:
                 hide(path);
             } else if (entry.type == DT_DIR) {
                 enter(place, entry.name, path, cover);
-            } else if (entry.name == ".npmrc" && place.ignored_depth == 0 && !hidden_.excepts(path)) {
+            } else if (entry.name == ".npmrc" && !place.ignored && !hidden_.excepts(path)) {
                 add_npmrc(path);
             }
         }
@@ -86,7 +91,7 @@ private:
         const bool is_folder = entry.type == DT_DIR;
         if (is_folder && hidden_.may_except_below(path)) return false;
         if (cover == Cover::by_policy) return true;
-        if (place.ignored_depth > 0 || place.scope.tracks(entry.name)) return false;
+        if (place.ignored || place.scope.tracks(entry.name)) return false;
         return !is_folder || !(place.scope.tracks_below(entry.name) || is_python_environment(place, entry.name));
     }
 
@@ -95,35 +100,61 @@ private:
         return has_entry(place.fd, name + "/pyvenv.cfg");
     }
 
-    // An ignored folder can be huge. It is entered for the policy's patterns, and one level deep to find checkouts.
-    [[nodiscard]] bool worth_entering(const Place& place, const std::string& name, const std::string& path) const {
-        if (name == ".git") return hidden_.leads_through(path);
-        return place.ignored_depth == 0 || hidden_.policy_may_cover_below(path) ||
-               (place.ignored_depth == 1 && has_entry(place.fd, name + "/.git"));
+    // Empty if the folder has gone, or cannot be looked at: then it cannot be shown either.
+    Fd open_or_hide(int parent, const std::string& name, const std::string& path) {
+        Fd folder = open_folder(parent, name);
+        if (!folder && errno == ENOENT) return {};
+        if (!folder && errno != EACCES) check(-1, "cannot open {}", printable(absolute(path)));
+        if (folder && !limits::too_deep(path)) return folder;
+        hide(path);
+        return {};
+    }
+
+    // An ignored folder can be huge, so this matches no patterns, and leaves out the insides of npm's packages.
+    void find_repositories(const Place& place, const std::string& name, const std::string& path) {
+        const bool is_package = holds_packages(place.path) && !name.starts_with('@');
+        if (is_package && !has_entry(place.fd, name + "/.git")) return;
+        const Fd folder = open_or_hide(place.fd, name, path);
+        if (!folder) return;
+        const auto entries = list_folder(folder.get());
+        const bool has_dot_git = has_name(entries, ".git");
+        const Place inner{folder.get(), path, place.scope.enter(name, {has_dot_git, has_dot_git})};
+        if (inner.scope.own_checkout()) return walk(inner, entries);
+        if (is_git_folder(entries)) add_bare_repository(inner);
+        for (const FolderEntry& entry : entries) {
+            if (entry.type == DT_DIR) find_repositories(inner, entry.name, child_of(path, entry.name));
+        }
+    }
+
+    void add_bare_repository(const Place& place) {
+        // A committed one holds no credential of this job, and its settings could name any file to be hidden.
+        if (!place.scope.tracks("HEAD")) git_.add_git_folder(absolute(place.path), "");
+        findings_.obeyed.push_back(absolute(place.path));
     }
 
     void enter(const Place& place, const std::string& name, const std::string& path, Cover cover) {
-        if (!worth_entering(place, name, path)) return;
-        const Fd folder = open_folder(place.fd, name);
-        if (!folder && errno == ENOENT) return;
-        if (!folder && errno != EACCES) check(-1, "cannot open {}", printable(absolute(path)));
-        // What cannot be looked at cannot be shown.
-        if (!folder || limits::too_deep(path)) return hide(path);
+        if (name == ".git") {
+            if (!hidden_.leads_through(path)) return;
+        } else if (place.ignored && !hidden_.policy_may_cover_below(path)) {
+            return find_repositories(place, name, path);
+        }
+        const Fd folder = open_or_hide(place.fd, name, path);
+        if (!folder) return;
 
         const auto entries = list_folder(folder.get());
         GitScope scope = place.scope.enter(name, {has_name(entries, ".git"), has_name(entries, ".gitignore")});
         const bool skimmed = scope.is_ignored() || name == ".git";
         if (cover == Cover::by_default && is_python_environment(place, name)) cover = Cover::none;
         // A covered folder that is partly shown must be searched in full, even if it is ignored.
-        const int ignored_depth = skimmed && cover == Cover::none ? place.ignored_depth + 1 : 0;
-        walk({folder.get(), path, std::move(scope), cover, ignored_depth}, entries);
+        walk({folder.get(), path, std::move(scope), cover, skimmed && cover == Cover::none}, entries);
     }
 
     void add_npmrc(const std::string& path) {
         const auto file = real_path(absolute(path));
         if (!file || !is_mounted(*file)) return;
         const auto text = read_following(*file, limits::settings_bytes);
-        if (!text) return hide(path);
+        // One in UTF-16 means nothing to npm, yet the agent could read its token.
+        if (!text || text->find('\0') != std::string::npos) return hide(path);
         if (auto clean = clean_npmrc(*text)) findings_.masks.emplace(*file, std::move(clean));
     }
 
@@ -140,7 +171,7 @@ private:
     void mount_git_folder(const std::string& folder) {
         const Fd opened = open_file(folder, O_RDONLY | O_DIRECTORY);
         const auto entries = list_folder(opened.get());
-        if (!looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); })) return;
+        if (!is_git_folder(entries)) return;
         mounted_.push_back(folder);
         const Fd worktrees = open_folder(opened.get(), "worktrees");
         if (!worktrees) return;

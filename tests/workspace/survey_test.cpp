@@ -82,6 +82,24 @@ TEST_F(Surveying, SubmodulesAndNestedCheckoutsAreCleanedToo) {
     top.shell("git -C repo/deps/lib status");
 }
 
+TEST_F(Surveying, RepositoriesAreCleanedAtAnyDepthInAnIgnoredFolder) {
+    top.shell(R"(cd repo; printf 'build/\nnode_modules/\n' > .gitignore; git init -q --bare build/a/b/mirror
+        for each in build/_deps/lib-src node_modules/one node_modules/@scope/two; do git init -q $each; done
+        for each in build/{a/b/mirror,_deps/lib-src} node_modules/{one,@scope/two}; do
+            git -C $each config remote.origin.url https://x:s3cr3t@example.com/x
+        done
+        mkdir -p build/a/b/.env.d; touch build/a/b/.env.d/kept build/_deps/lib-src/.env)");
+    EXPECT_THAT(hidden(), ElementsAre("build/_deps/lib-src/.env"));
+    ASSERT_NE(secrets_in("repo"), "");
+    mask();
+    EXPECT_EQ(secrets_in("repo"), "");
+}
+
+TEST_F(Surveying, AnNpmrcInUtf16IsHidden) {
+    top.shell("cd repo; mkdir b; echo _auth=s3cr3t | tee .npmrc | iconv -t UTF-16 > b/.npmrc");
+    EXPECT_THAT(hidden(), ElementsAre("b/.npmrc"));
+}
+
 TEST_F(Surveying, ALinkedWorktreeBringsItsGitFolder) {
     top.shell("cd repo; git worktree add -q ../linked; git config http.extraheader s3cr3t");
     EXPECT_THAT(mask("linked"), ElementsAre("linked", "repo/.git"));
