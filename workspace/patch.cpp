@@ -81,10 +81,11 @@ public:
 
     Patch read() {
         if (text_.size() > limits::patch_bytes) fail("the patch is larger than {}", human_bytes(limits::patch_bytes));
-        if (without_bom(text_) != text_) refuse("it starts with a byte order mark; use the patch as cordon wrote it");
+        if (without_bom(text_) != text_) refuse_resaved("it starts with a byte order mark");
+        if (contains(text_.substr(0, 4), std::string_view("\0", 1))) refuse_resaved("it was saved as UTF-16");
         Patch patch;
         while (const auto sentence = take_line(obstacle_mark)) patch.obstacles.emplace_back(*sentence);
-        while (!rest_.empty()) {
+        while (rest_.find_first_not_of(" \t\r\n") != std::string_view::npos) {
             patch.entries.push_back(read_entry());
             if (patch.entries.size() > 2 * limits::changed_paths) refuse("it changes too many paths");
         }
@@ -97,12 +98,17 @@ private:
         fail("the patch is refused at line {}: {}", std::max<std::size_t>(line_, 1), why);
     }
 
+    // The files' own line ends and blanks are in the hunks, so what an editor did to them cannot be undone.
+    [[noreturn]] void refuse_resaved(std::string_view how) const {
+        refuse(fmt::format("{}; use the patch as cordon wrote it", how));
+    }
+
     // If the next line starts with `prefix`, takes it and gives the rest of it.
     std::optional<std::string_view> take_line(std::string_view prefix) {
         if (rest_.empty() || !rest_.starts_with(prefix)) return std::nullopt;
         ++line_;
         const auto end = rest_.find('\n');
-        if (end == std::string_view::npos) refuse("it is cut short");
+        if (end == std::string_view::npos) refuse_resaved("it is cut short, or its last line has no line feed");
         const std::string_view line = rest_.substr(prefix.size(), end - prefix.size());
         rest_.remove_prefix(end + 1);
         return line;
@@ -139,10 +145,11 @@ private:
         const std::string_view line = take_any_line();
         if (!line.starts_with(entry_mark))
             refuse("expected \"diff --git\"; renames, copies and other text are not taken");
-        if (line.ends_with('\r')) refuse("its line ends were changed to CRLF; use the patch as cordon wrote it");
+        if (line.ends_with('\r')) refuse_resaved("its line ends were changed to CRLF");
         const std::string_view names = line.substr(entry_mark.size());
         const std::string first = unquoted_name(names.substr(0, names.size() / 2));
         std::string path = first.substr(std::min<std::size_t>(2, first.size()));
+        if (names != both_names(path) && names.ends_with(' ')) refuse_resaved("blanks were added to its lines");
         if (names != both_names(path)) refuse("the two names must be a/PATH and b/PATH, with one path");
         if (!is_clean_path(path) || limits::too_deep(path)) {
             refuse(fmt::format("{} is not a plain path inside the workspace", printable(path.substr(0, 200))));
@@ -235,6 +242,7 @@ private:
         std::size_t new_lines = line_count_from(words[1].substr(1));
         while (old_lines > 0 || new_lines > 0) {
             const std::string_view line = take_any_line();
+            if (line.empty()) refuse_resaved("blanks were taken from the ends of its lines");
             const bool in_old = line.starts_with(' ') || line.starts_with('-');
             const bool in_new = line.starts_with(' ') || line.starts_with('+');
             if (!(in_old || in_new) || (in_old && old_lines-- == 0) || (in_new && new_lines-- == 0)) {

@@ -52,6 +52,24 @@ TEST_F(Applying, APatchFromPlainGitIsTaken) {
     EXPECT_EQ(picture("start"), picture("after"));
 }
 
+TEST_F(Applying, APatchThatWasSavedAgainWorksOrIsRefusedWithTheCause) {
+    start("printf 'a\\n\\nb\\n' > f");
+    edit("echo c >> f");
+    top.shell("mv changes.patch original");
+    const std::vector<std::pair<std::string, std::string>> savings{
+        {"iconv -t UTF-16", "UTF-16"},         {"sed '1s/^/\\xef\\xbb\\xbf/'", "byte order mark"},
+        {"sed 's/$/ /'", "blanks were added"}, {"sed 's/ $//'", "blanks were taken"},
+        {"head -c -1", "no line feed"},
+    };
+    for (const auto& [filter, cause] : savings) {
+        top.shell(filter + " < original > changes.patch");
+        EXPECT_THAT(apply(), HasSubstr(cause)) << filter;
+    }
+    top.write("changes.patch", top.read("original") + "\n \n");
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(picture("start"), picture("after"));
+}
+
 TEST_F(Applying, AHostilePatchChangesNothing) {
     start("git init -q; echo modules > .gitignore; mkdir ../outside; ln -s ../outside link; ln -s notes CLAUDE.md");
     const std::string before = picture(".", true);
