@@ -116,6 +116,14 @@ bool names_a_fork(std::string_view target, const RequestPath& path, std::size_t 
     });
 }
 
+// GitHub would wrap its JSON in a script, where the check on replies does not look.
+bool asks_for_a_script(std::string_view target) {
+    const auto parameters = read_query(target);
+    return parameters && std::ranges::any_of(*parameters, [](const auto& parameter) {
+               return contains(lower(parameter.first), "callback");
+           });
+}
+
 // How many of the first segments name a repository; 0 if they do not, or not plainly.
 std::size_t repository_length(const std::vector<std::string_view>& written) {
     if (written.size() >= 3 && written[0] == "repos" && is_plain_name(written[1]) && is_plain_name(written[2]))
@@ -145,6 +153,7 @@ GitHubDecision judge_github_read(const GitHub& github, std::string_view target, 
     const std::size_t length = repository_length(written);
     if (length == 0) return without_token("not a content endpoint");
     if (names_a_fork(target, path, length)) return without_token("it may name a fork");
+    if (asks_for_a_script(target)) return without_token("a reply for a callback cannot be checked");
     const auto endpoint = endpoint_below(path.segments, length);
     const auto loosely = path.loosest == path.segments ? endpoint : endpoint_below(path.loosest, length);
     if (!endpoint || !loosely || endpoint->token != loosely->token || endpoint->token == TokenUse::never) {

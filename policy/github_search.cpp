@@ -32,7 +32,8 @@ std::optional<std::string> search_text(std::string_view target) {
 // Whether the word, outside quotes, can only narrow the search.
 bool only_narrows(std::string_view word) {
     const auto has = [&](std::string_view part) { return contains(word, part); };
-    return word != "or" && word.find_first_of("()|") == std::string_view::npos &&
+    const bool joins = std::ranges::count(split(word, '"'), "or") > 0;
+    return !joins && word.find_first_of("()|") == std::string_view::npos &&
            std::ranges::none_of(widening_qualifiers, has);
 }
 
@@ -62,7 +63,7 @@ std::vector<std::string> search_scope(std::string_view target) {
             return {};
         }
         quoted ^= std::ranges::count(word, '"') % 2 == 1;
-        previous = word;
+        previous = word.substr(word.rfind('"') + 1);
     }
     if (quoted || repositories.size() > most_searched_repositories) return {};
     return repositories;

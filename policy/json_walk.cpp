@@ -1,6 +1,7 @@
 #include "policy/json_walk.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/json/basic_parser_impl.hpp>
 #include <cstdint>
 #include <vector>
@@ -21,6 +22,8 @@ public:
 
     explicit JsonWalker(const JsonVisitor& visit) : visit_(visit) {}
     [[nodiscard]] const std::string& problem() const { return problem_; }
+    // Whether the parser stands in a string, not a key, of which nothing more is wanted.
+    [[nodiscard]] bool in_long_string() const { return in_long_string_; }
 
     bool on_object_begin(Code&) { return open(Kind::object); }
     bool on_array_begin(Code&) { return open(Kind::array); }
@@ -46,11 +49,13 @@ public:
     }
     bool on_string_part(Text part, std::size_t, Code&) {
         if (text_.size() < kept_text) text_.append(part.data(), std::min(part.size(), kept_text - text_.size()));
+        in_long_string_ = text_.size() == kept_text;
         return true;
     }
     bool on_string(Text part, std::size_t size, Code& code) {
         on_string_part(part, size, code);
         scalar(Kind::string);
+        in_long_string_ = false;
         text_.clear();
         return true;
     }
@@ -94,9 +99,33 @@ private:
     std::vector<std::string> path_;
     std::vector<std::string> keys_;  // of every object that is still open
     std::string text_;
+    bool in_long_string_ = false;
     std::size_t skipped_depth_ = 0;
     std::string problem_;
 };
+
+constexpr auto plain_in_a_string = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t byte = ' '; byte < 0x80; ++byte) table.at(byte) = byte != '"' && byte != '\\';
+    return table;
+}();
+
+bool is_plain_byte(char byte) {
+    return plain_in_a_string[static_cast<unsigned char>(byte)];
+}
+
+// After a string's first escape, Boost.JSON copies it byte by byte, and most of a conversation is such strings. So this
+// steps over what can neither end a string nor be wrong in one. Everything else is left to the parser.
+std::size_t after_harmless_text(std::string_view json, std::size_t at) {
+    constexpr std::size_t longest_escape = 6;
+    if (!std::ranges::all_of(json.substr(at - longest_escape, longest_escape), is_plain_byte)) return at;
+    for (;; at += 2) {
+        at = std::find_if_not(json.begin() + at, json.end(), [](char c) { return is_plain_byte(c); }) - json.begin();
+        if (at + 1 >= json.size() || json[at] != '\\') return at;
+        const char escaped = json[at + 1];
+        if (escaped != 'n' && escaped != '"' && escaped != 't' && escaped != 'r' && escaped != '\\') return at;
+    }
+}
 
 }  // namespace
 
@@ -105,7 +134,15 @@ std::optional<std::string> walk_json(std::string_view json, const JsonVisitor& v
     options.max_depth = deepest_json;
     boost::json::basic_parser<JsonWalker> parser(options, visit);
     boost::json::error_code code;
-    const std::size_t used = parser.write_some(false, json.data(), json.size(), code);
+    constexpr std::size_t piece_size = 160;
+    std::size_t used = 0;
+    for (bool more = true; more && !code;) {
+        if (parser.handler().in_long_string()) used = after_harmless_text(json, used);
+        const std::size_t end = std::min(used + piece_size, json.size());
+        more = end < json.size();
+        used += parser.write_some(more, json.data() + used, end - used, code);
+        if (used < end) break;
+    }
     if (!parser.handler().problem().empty()) return parser.handler().problem();
     if (code == boost::json::error::too_deep) return "nests deeper than " + std::to_string(deepest_json) + " levels";
     if (code || used != json.size()) return "is not valid JSON at byte " + std::to_string(used);

@@ -46,6 +46,12 @@ std::string_view without_date(std::string_view type) {
     return dated ? type.substr(0, last) : type;
 }
 
+// Some gateways match keys whatever their case. A long key means nothing here, and is met again for all that it holds.
+std::string folded_key(std::string_view key) {
+    constexpr std::size_t longest_known_key = 15;
+    return key.size() <= longest_known_key ? lower(key) : "";
+}
+
 class RequestInspector {
 public:
     explicit RequestInspector(const Policy& policy) : policy_(policy) {}
@@ -54,9 +60,8 @@ public:
         if (item.path.empty()) return item.kind == JsonItem::Kind::object;
         if (is_free_form(item)) return false;
         if (item.path.size() == 1) visit_top_level(item);
-        // Some gateways match keys whatever their case.
-        const std::string key = lower(item.path.back());
-        const std::string parent = item.path.size() > 1 ? lower(item.path.rbegin()[1]) : "";
+        const std::string key = folded_key(item.path.back());
+        const std::string parent = item.path.size() > 1 ? folded_key(item.path.rbegin()[1]) : "";
         if (parent == "source") {
             visit_source(key, item);
         } else if (key == "type") {

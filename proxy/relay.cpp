@@ -38,6 +38,8 @@ public:
             if (ending_ != Ending::unsent) ending_ = Ending::abandoned;
         }
         if (!request_recorded_) record_request();
+        // The reason may quote the upstream.
+        if (failure) context_.settings.screen.mask(failure->verdict.reason, screened_);
         if (failure && !filter_.has_all()) record_.error = failure->verdict.reason;
         record_response();
         if (!failure) co_return;

@@ -32,7 +32,7 @@ struct CompanyProxy {
 struct Upstreams::Settings {
     policy::Services services;
     Credentials model;
-    bool model_uses_oauth = false;
+    std::vector<std::string> model_betas;  // added to those that the client asks for
     Credentials github;
     Credentials git;
     std::map<std::size_t, Credentials> rules;  // by the rule's place in the policy

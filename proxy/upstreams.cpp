@@ -19,6 +19,7 @@ namespace {
 using Settings = Upstreams::Settings;
 
 constexpr std::string_view placeholder = "cordon-placeholder";
+constexpr std::string_view oauth_beta = "oauth-2025-04-20";
 constexpr std::size_t longest_secret = 16 << 10;
 constexpr std::size_t largest_root_file = 16 << 20;
 
@@ -71,7 +72,11 @@ std::string_view take_first(std::span<const TokenVariable> variables, const Envi
 // A gateway's headers also carry labels, such as a team's name, which replies may well mention.
 bool looks_secret(std::string_view header, std::string_view word) {
     const std::string name = lower(header);
-    const auto in_name = [&](std::string_view hint) { return contains(name, hint); };
+    const auto parts = split(name, '-');
+    // Not just anywhere in the name: x-portkey-provider and x-design-team are labels.
+    const auto in_name = [&](std::string_view hint) {
+        return contains(parts.back(), hint) || std::ranges::count(parts, hint) > 0;
+    };
     if (std::ranges::any_of(std::array{"auth", "key", "token", "secret", "pass", "cookie", "cred", "sig"}, in_name)) {
         return true;
     }
@@ -87,6 +92,10 @@ void take_custom_headers(std::string_view text, Settings& settings) {
             fail("{} must have one \"Name: value\" on each line", custom_headers);
         }
         const std::string_view value = checked_token(custom_headers, line.substr(colon + 1));
+        if (lower(header) == "anthropic-beta") {
+            settings.model_betas.emplace_back(value);
+            continue;
+        }
         const std::string_view last_word = value.substr(value.rfind(' ') + 1);
         if (looks_secret(header, last_word)) {
             settings.screen.add(custom_headers, last_word.size() < Screen::shortest ? value : last_word);
@@ -108,7 +117,7 @@ void set_up_model(const Environment& environment, Settings& settings) {
     // The client must see the same kind of token, and with none it would not even ask.
     const std::string kind = settings.model.empty() ? "ANTHROPIC_API_KEY" : settings.model.front().name;
     agent[kind] = placeholder;
-    settings.model_uses_oauth = kind == "CLAUDE_CODE_OAUTH_TOKEN";
+    if (kind == "CLAUDE_CODE_OAUTH_TOKEN") settings.model_betas.emplace_back(oauth_beta);
     if (!take_first({&gateway_token, 1}, environment, settings.screen, settings.model).empty()) {
         agent[gateway_token.name] = placeholder;
     }

@@ -38,7 +38,7 @@ public:
 
 private:
     void scrub_member(std::string_view key, boost::json::value& value) {
-        if (is_foreign(value)) {
+        if (is_foreign(value) || (key == "parent_issue_url" && value.is_string() && leads_out(value.get_string()))) {
             value = nullptr;
             changed_ = true;
         } else if (key == "download_url" && value.is_string() && contains(value.get_string(), "token=")) {
@@ -55,6 +55,13 @@ private:
         return std::ranges::find(scope_, lower(repository)) != scope_.end();
     }
 
+    [[nodiscard]] bool leads_out(std::string_view url) const {
+        const std::size_t start = url.find("/repos/");
+        if (start == std::string_view::npos) return false;
+        const auto parts = split(url.substr(start + 1), '/');
+        return parts.size() >= 3 && !in_scope(std::string(parts[1]) + "/" + std::string(parts[2]));
+    }
+
     [[nodiscard]] bool is_foreign_repository(const boost::json::value& value) const {
         const std::string_view name = text_member(value, "full_name");
         return !name.empty() && member(value, "private") == true && !in_scope(name);
@@ -66,13 +73,7 @@ private:
         const boost::json::value& repository = member(value, "repository");
         if (is_foreign_repository(value) || is_foreign_repository(repository)) return true;
         if (member(repository, "private") == false) return false;
-        return std::ranges::any_of(std::array{"repository_url", "commit_url"}, [&](std::string_view key) {
-            const std::string_view url = text_member(value, key);
-            const std::size_t start = url.find("/repos/");
-            if (start == std::string_view::npos) return false;
-            const auto parts = split(url.substr(start + 1), '/');
-            return parts.size() >= 3 && !in_scope(std::string(parts[1]) + "/" + std::string(parts[2]));
-        });
+        return leads_out(text_member(value, "repository_url")) || leads_out(text_member(value, "commit_url"));
     }
 
     const std::vector<std::string>& scope_;
@@ -85,7 +86,9 @@ void scrub_github_json(std::string& json, const std::vector<std::string>& scope)
     const auto appears = [&](std::string_view part) {
         return ::memmem(json.data(), json.size(), part.data(), part.size()) != nullptr;
     };
-    if (std::ranges::none_of(github_telltales, appears)) return;
+    // A rendered file or a diff can come under a media type that ends in "+json".
+    const bool other_text = json.starts_with('<') || json.starts_with("diff --git ") || json.starts_with("From ");
+    if (other_text || std::ranges::none_of(github_telltales, appears)) return;
     boost::json::monotonic_resource memory(json.size() * 2);
     auto reply = parse_json(json, &memory);
     if (!reply) throw Fault(Fault::Kind::malformed, "its reply is not valid JSON");

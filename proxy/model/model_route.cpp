@@ -15,7 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 6> model_request_fields{
     "accept", "user-agent", "anthropic-*", "x-app", "x-stainless-*", "x-claude-code-*",
 };
-constexpr std::string_view oauth_beta = "oauth-2025-04-20";
 constexpr std::uint64_t bytes_in_a_token = 3;
 
 // Holds a request's share of the budget while it is under way, and checks and meters its reply.
@@ -83,6 +82,8 @@ public:
         // A gateway that timed out has left the model at work.
         const bool timed_out = status_ == 504 || status_ == 524;
         if (status_ / 100 != 2 && !timed_out && (status_ != 0 || ending == Ending::unsent)) return;
+        // An overloaded API can open a stream just to say so.
+        if (has_all() && !check_.facts().began && !check_.facts().output_final) return;
         const policy::TokenCounts tokens = billed(timed_out ? Ending::abandoned : ending, record);
         const std::string& model = check_.facts().model;
         cost_ = cost_usd(price(), tokens, request_.fast);
@@ -135,6 +136,17 @@ private:
     bool streamed_ = false;
 };
 
+void add_betas(Head& head, const std::vector<std::string>& wanted) {
+    std::vector<std::string> betas;
+    for (const Field& field : head.fields) {
+        if (name_matches("anthropic-beta", field.name)) betas.push_back(field.value);
+    }
+    for (const std::string& beta : wanted) {
+        if (!contains(join(betas, ","), beta)) betas.push_back(beta);
+    }
+    if (!betas.empty()) head.set("anthropic-beta", join(betas, ","));
+}
+
 Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict) {
     const Upstreams::Settings& settings = exchange.context.settings;
     Outbound outbound{.destination = {settings.services.model.origin, true},
@@ -147,10 +159,7 @@ Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict
     head.keep_only(model_request_fields);
     // Another type or charset would make the API read other text than was checked.
     if (head.method == "POST") head.set("Content-Type", "application/json");
-    if (const std::string betas(head.value("anthropic-beta"));
-        settings.model_uses_oauth && !contains(betas, "oauth-")) {
-        head.set("anthropic-beta", betas + (betas.empty() ? "" : ",") + std::string(oauth_beta));
-    }
+    add_betas(head, settings.model_betas);
     return outbound;
 }
 

@@ -15,11 +15,27 @@ TEST(GitHubEndpoints, OnlyContentGetsTheToken) {
                                    "/branches/fix/one", "/git/trees/main:src", "/actions/jobs/1/logs"}) {
         EXPECT_TRUE(may_get_token("/repos/Acme/App" + path)) << path;
     }
-    for (const std::string path :
-         {"/actions/secrets", "/actions/variables", "/hooks", "/keys", "/collaborators", "/forks", "/environments",
-          "/secret-scanning/alerts", "/branches/main/protection", "/branches/main%2fprotection", "//hooks",
-          "/compare/main...other:private", "/compare/main...other%3Aprivate", "/issues/1/sub_issues", "%2f/hooks",
-          "/issues/1%2fsub_issues", "/pulls/../hooks", "/contents/a?ref=other:private", "/tarball/other:private"}) {
+    for (const std::string path : {"/actions/secrets",
+                                   "/actions/variables",
+                                   "/hooks",
+                                   "/keys",
+                                   "/collaborators",
+                                   "/forks",
+                                   "/environments",
+                                   "/secret-scanning/alerts",
+                                   "/branches/main/protection",
+                                   "/branches/main%2fprotection",
+                                   "//hooks",
+                                   "/compare/main...other:private",
+                                   "/compare/main...other%3Aprivate",
+                                   "/issues/1/sub_issues",
+                                   "%2f/hooks",
+                                   "/issues/1%2fsub_issues",
+                                   "/pulls/../hooks",
+                                   "/contents/a?ref=other:private",
+                                   "/tarball/other:private",
+                                   "?callback=f",
+                                   "/issues/1/timeline?a=1;c%61llback=f"}) {
         EXPECT_FALSE(may_get_token("/repos/acme/app" + path)) << path;
     }
     for (const char* path : {"/user", "/user/repos", "/orgs/acme/repos", "/installation/repositories", "/notifications",
@@ -37,7 +53,8 @@ TEST(GitHubEndpoints, OnlyAConfinedSearchGetsTheToken) {
          {"q=key", "q=repo:acme/app+org:acme", "q=repo:acme/app+OR+key", "q=NOT+repo:acme/app", "q=-repo:acme/app",
           "q=%22a+repo:acme/app+b%22", "q=repo:acme/app&q=key", "q=repo:acme/app;q=key", "q=repo:acme/app&q[]=key",
           "q=repo:acme/app+repo:%22acme/b%22", "q=repo:acme/app,acme/b", "q=repo:acme/app%0auser:acme",
-          "q=-(+repo:acme/app+)", "q=%5C%22+%22+repo:acme/app+%22+%5C%22"}) {
+          "q=-(+repo:acme/app+)", "q=key+OR%22a%22+repo:acme/app", "q=%22a%22NOT+repo:acme/app",
+          "q=%5C%22+%22+repo:acme/app+%22+%5C%22"}) {
         EXPECT_FALSE(may_get_token("/search/code?" + query)) << query;
     }
 }
@@ -121,6 +138,22 @@ TEST_F(GitHubRoute, CredentialsAndOtherRepositoriesAreTakenOutOfReplies) {
     EXPECT_EQ(curl(local + "/repos/acme/app/issues/1/timeline").body,
               R"([{"source":{"issue":null}},{"commit_url":"https://api.github.com/repos/acme/app/commits/1"}])");
     EXPECT_EQ(curl(local + "/repos/acme/app/contents/a.json").body, R"({ "temp_clone_token": 1 })");
+}
+
+TEST_F(GitHubRoute, AParentIssueElsewhereIsNotNamed) {
+    upstream.on("/repos/acme/app/issues",
+                R"({"json": [{"parent_issue_url": "https://a.test/repos/acme/secret/issues/1"},
+        {"parent_issue_url": "https://a.test/repos/acme/app/issues/1"}]})");
+    EXPECT_EQ(curl(local + "/repos/acme/app/issues").body,
+              R"([{"parent_issue_url":null},{"parent_issue_url":"https://a.test/repos/acme/app/issues/1"}])");
+}
+
+TEST_F(GitHubRoute, ARenderedFilePassesAndBrokenJsonDoesNot) {
+    const Json headers{{"Content-Type", "application/vnd.github.html+json"}};
+    upstream.on("/repos/acme/app/readme", {{"body", R"(<div>"private"</div>)"}, {"headers", headers}});
+    upstream.on("/repos/acme/app", {{"body", R"({"temp_clone_token": "T")"}, {"headers", headers}});
+    EXPECT_EQ(curl(local + "/repos/acme/app/readme").body, R"(<div>"private"</div>)");
+    EXPECT_EQ(curl(local + "/repos/acme/app").status, 502);
 }
 
 TEST_F(GitHubRoute, PagesLinkBackTheWayTheClientCameAlsoOnEnterprise) {

@@ -1,5 +1,9 @@
 #include "policy/model.hpp"
 
+#include <boost/json/parse.hpp>
+#include <random>
+
+#include "policy/json_walk.hpp"
 #include "policy/prices.hpp"
 #include "proxy/model/budget.hpp"
 #include "tests/proxy/rig.hpp"
@@ -81,6 +85,43 @@ TEST(ModelRequests, AmbiguousJsonIsMalformed) {
     }
 }
 
+// Were the key read again for each element, this would take hours.
+TEST(ModelRequests, ALongKeyOverALongListIsReadOnce) {
+    std::string members = R"("x":{")" + std::string(4 << 20, 'K') + R"(":[0)";
+    for (int count = 0; count < 100'000; ++count) members += ",0";
+    EXPECT_TRUE(verdict_on(members + "]}").allowed);
+}
+
+TEST(ModelRequests, SteppingOverLongStringsChangesNoVerdict) {
+    const std::vector<std::string> sound{
+        "plain text ",      "x", "\\n", "\\\"", "\\\\", "\\/", "\\u00e9", "\\ud83d\\ude00", "\u20ac", R"(",")",
+        "more plain text, "};
+    const std::vector<std::string> faulty{"", "\"", "\\", "\n", "\\x", "\\u12", "\\ud83d", "\xe2\x82", "\"]"};
+    std::mt19937 random(1);
+    int valid = 0;
+    for (int round = 0; round < 2000; ++round) {
+        std::string json = "[\"" + std::string(256 + random() % 160, 'a');
+        for (int part = 0; part < 80; ++part) json += sound[random() % (round % 2 == 0 ? 5 : sound.size())];
+        json.insert(json.size() - random() % 150, faulty[random() % faulty.size()]);
+        json += "\",\"last\"]" + std::string(random() % 200, ' ') + (round % 16 == 0 ? "1" : "");
+
+        std::vector<std::string> seen;
+        const auto problem = policy::walk_json(json, [&](const policy::JsonItem& item) {
+            if (!item.path.empty()) seen.emplace_back(item.text);
+            return true;
+        });
+        boost::json::error_code code;
+        const boost::json::value whole = boost::json::parse(json, code);
+        ASSERT_EQ(problem.has_value(), code.failed()) << json;
+        if (problem) continue;
+        ++valid;
+        std::vector<std::string> expected;
+        for (const auto& text : whole.as_array()) expected.emplace_back(text.as_string().subview(0, 256));
+        ASSERT_EQ(seen, expected) << json;
+    }
+    EXPECT_GT(valid, 100);
+}
+
 TEST(Prices, AnUnknownModelHasNoneAndThePolicyComesFirst) {
     policy::Model settings;
     EXPECT_EQ(known_price(settings, "claude-sonnet-4-5-20250929").value().output, 15);
@@ -144,6 +185,45 @@ TEST_F(ModelRoute, AGatewaysKeyIsScreenedAndItsLabelIsNot) {
     EXPECT_EQ(curl("http://127.0.0.1:701/v1/models").body, "platform-engineering ***********");
     EXPECT_EQ(upstream.header("x-gateway-key"), "Key letmein-now");
     EXPECT_EQ(upstream.header("x-team"), "platform-engineering");
+}
+
+TEST_F(ModelRoute, AGatewaysNameInAHeaderDoesNotMakeItAKey) {
+    variables["ANTHROPIC_CUSTOM_HEADERS"] = "x-portkey-provider: anthropic\nx-portkey-api-key: letmein-now";
+    upstream.on("/v1/models", R"({"body": "import anthropic letmein-now"})");
+    EXPECT_EQ(curl("http://127.0.0.1:701/v1/models").body, "import anthropic ***********");
+}
+
+TEST_F(ModelRoute, TheOperatorsBetasAddToTheClients) {
+    variables["ANTHROPIC_CUSTOM_HEADERS"] = "Anthropic-Beta: context-1m-2025-08-07";
+    post(messages_url, question, {"-H", "anthropic-beta: b1", "-H", "anthropic-beta: b2"});
+    EXPECT_EQ(upstream.header("anthropic-beta"), "b1,b2,context-1m-2025-08-07");
+}
+
+TEST_F(ModelRoute, AnErrorThatQuotesTheUpstreamIsScreened) {
+    stream({event(start_data), upstream.gate(), fmt::format("data: {{\"{0}\":1,\"{0}\":2}}\n\n", model_token)});
+    const Fd client = open_socket(701, raw_question);
+    read_until(client, "}}}}\n\n");
+    upstream.open_gate();
+    EXPECT_THAT(read_until(client), testing::AllOf(HasSubstr("twice"), Not(HasSubstr(model_token))));
+    EXPECT_THAT(records("response").at(0).dump(), Not(HasSubstr(model_token)));
+}
+
+TEST_F(ModelRoute, ThinkingAndPingsPassByteForByte) {
+    const std::string events =
+        event(start_data) + event(R"({"type": "ping"})") +
+        event(R"({"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}   })") +
+        event(R"({"type":"content_block_delta","delta":{"type":"signature_delta","signature":"c2st+/=="} })") +
+        event(R"({"type":"content_block_delta","delta":{"partial_json":"{\"type\":\"tool_use\",\"na"}})") +
+        closing_events();
+    stream({events});
+    EXPECT_EQ(post(messages_url, question).body, events);
+}
+
+TEST_F(ModelRoute, AStreamOfOnlyAnErrorCostsNothing) {
+    const std::string overloaded = event(R"({"type":"error","error":{"type":"overloaded_error"}})");
+    stream({overloaded});
+    EXPECT_EQ(post(messages_url, question).body, overloaded);
+    EXPECT_FALSE(records("response").at(0).contains("cost_usd"));
 }
 
 TEST_F(ModelRoute, WithNoTokenItListsTheWaysToGiveOne) {
