@@ -2,7 +2,7 @@
 
     serve FOLDER PORT   a stand-in for the API, over TLS
     events              prints each streamed event's seconds under way
-    upload              prints the seconds that each 1 MB request takes
+    upload MB COUNT     prints the seconds that each request of that size takes
     hold COUNT          opens that many streams, prints "open", and keeps them until standard input ends
 """
 
@@ -97,8 +97,8 @@ def main(task: str, *arguments: str) -> None:
         lines = ask(connect(), task, conversation(1))
         print(*[time.monotonic() - float(line.split(b"@")[1]) for line in lines if b"@" in line])
     elif task == "upload":
-        connection, body = connect(), conversation(485)
-        for _ in range(30):
+        connection, body = connect(), conversation(485 * int(arguments[0]))
+        for _ in range(int(arguments[1])):
             start = time.monotonic()
             ask(connection, task, body).read()
             print(time.monotonic() - start)

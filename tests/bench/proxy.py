@@ -1,7 +1,8 @@
 """The proxy beside nginx, mitmproxy and no proxy at all: proxy.py CORDON [ROUNDS]
 
 Every rival takes plain HTTP, adds a secret header, verifies its TLS upstream and logs each request. For cordon that is
-the GitHub route. Run it with loopback only.
+the GitHub route. It ends by failing if ten times the work costs more than about ten times the time, or a stream more
+memory. Run it with loopback only.
 """
 
 import json
@@ -25,6 +26,8 @@ TOKEN = "made-up-benchmark-token-0123456789abcdef"
 FILES, MODEL, NGINX, MITMPROXY = 18443, 18444, 18080, 18081
 CONTENTS = "/repos/acme/app/contents"
 DOWNLOAD_MIB = 1024
+# At ten times the size: "about tenfold" in time, and "not at all" in memory, with room for noise.
+MOST_TIME_FACTOR, MOST_ADDED_MIB = 15, 1
 NGINX_PROGRAM = shutil.which("nginx") or "/usr/sbin/nginx"
 
 
@@ -39,8 +42,9 @@ def nginx(folder: Path, name: str, http: str) -> list[str]:
 
 def file_server(folder: Path) -> list[str]:
     (folder / "small").write_bytes(os.urandom(512).hex().encode())
-    with open(folder / "large", "wb") as large:
-        large.writelines([os.urandom(1 << 20)] * DOWNLOAD_MIB)
+    for name, kib in (("tenth", DOWNLOAD_MIB * 1024 // 10), ("large", DOWNLOAD_MIB * 1024)):
+        with open(folder / name, "wb") as file:
+            file.writelines([os.urandom(1 << 20)] * (kib // 1024) + [os.urandom(kib % 1024 * 1024)])
     return nginx(folder, "files", f"""access_log off; server {{
         listen 127.0.0.1:{FILES} ssl; ssl_protocols TLSv1.3; location {CONTENTS}/ {{ alias {folder}/; }}
         ssl_certificate {folder}/cert.pem; ssl_certificate_key {folder}/key.pem;
@@ -134,6 +138,10 @@ def memory_mib(pids: Sequence[int]) -> float:
     return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
 
 
+def peak_mib(pids: Sequence[int]) -> float:
+    return sum(int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) for pid in pids) / 1024
+
+
 def cpu_for_a_request(client: Shell, pids: Sequence[int], target: str, connections: int) -> float:
     before = cpu_seconds(pids)
     report = client.run(f"wrk -t1 -c{connections} -d1s {target}{CONTENTS}/small")
@@ -176,8 +184,7 @@ def measure_relaying(inside: Shell, outside: Shell, peers: dict[str, tuple[int, 
     speeds = in_turn({"cordon": partial(download_speed, inside, target),
                       "nginx": partial(download_speed, outside, f"http://127.0.0.1:{NGINX}")}, rounds)  # fmt: skip
     compare("A 1 GiB download with a secret", speeds["cordon"], "nginx", speeds["nginx"], "MB/s", 1e-6)
-    peaks = [Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0] for pid in ours]
-    print(f"  cordon's processes' peak resident memory, summed: {sum(map(int, peaks)) / 1024:.1f} MiB")
+    print(f"  cordon's processes' peak resident memory, summed: {peak_mib(ours):.1f} MiB")
 
 
 def measure_memory(wrapper: Sequence[str], folder: Path, rounds: int) -> None:
@@ -186,6 +193,35 @@ def measure_memory(wrapper: Sequence[str], folder: Path, rounds: int) -> None:
     memory = in_turn(rivals, rounds)
     compare("Memory, idle", memory["idle"], "sandbox-runtime", memory["peer"], "MiB")
     compare("Memory, 200 open streams", memory["busy"], "sandbox-runtime, idle,", memory["peer"], "MiB")
+
+
+def cost_of(command: str, wrapper: Sequence[str], folder: Path) -> tuple[float, float]:
+    """The seconds of CPU that cordon spends on the command, and its peak memory, in a sandbox of its own."""
+    with shell(wrapper, folder) as client:
+        client.run(f"curl -fsS -o /dev/null $GITHUB_API_URL{CONTENTS}/small")
+        ours = own_processes(client.process.pid)
+        before = cpu_seconds(ours)
+        client.run(command)
+        return cpu_seconds(ours) - before, peak_mib(ours)
+
+
+def scales(wrapper: Sequence[str], folder: Path) -> bool:
+    get, upload = f"curl -fsS >/dev/null $GITHUB_API_URL{CONTENTS}", "python3 model_traffic.py upload"
+    works = (
+        ("1,000 and 10,000 requests", f"{get}/small?[1-1000]", f"{get}/small?[1-10000]", True),
+        ("A download of 0.1 and 1 GiB", f"{get}/tenth", f"{get}/large", True),
+        ("Model requests of 1 and 10 MB, which are held whole", f"{upload} 1 10", f"{upload} 10 10", False),
+    )
+    all_hold = True
+    for work, small, large, streams in works:
+        pairs = [(cost_of(small, wrapper, folder), cost_of(large, wrapper, folder)) for _ in range(3)]
+        factors = [after[0] / before[0] for before, after in pairs]
+        added = statistics.median(after[1] - before[1] for before, after in pairs)
+        holds = statistics.median(factors) <= MOST_TIME_FACTOR and (added <= MOST_ADDED_MIB or not streams)
+        print(f"{work}: CPU time grows {spread(factors)} times, peak memory by {added:.1f} MiB"
+              + ("" if holds else ", which is too much"))  # fmt: skip
+        all_hold &= holds
+    return all_hold
 
 
 def main(cordon: str, rounds: int) -> None:
@@ -203,9 +239,11 @@ def main(cordon: str, rounds: int) -> None:
         with shell(wrapper, folder) as inside, shell([], folder) as outside:
             measure_relaying(inside, outside, peers, rounds)
             added_delay("A streamed model event", "events", inside, outside, rounds)
-            added_delay("A 1 MB model request", "upload", inside, outside, rounds)
-        measure_memory(wrapper, folder, rounds)
+            added_delay("A 1 MB model request", "upload 1 30", inside, outside, rounds)
+        measure_memory(wrapper, folder, min(rounds, 3))
+        if not scales(wrapper, folder):
+            raise SystemExit("the proxy does not scale")
 
 
 if __name__ == "__main__":
-    main(os.path.abspath(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 7)
+    main(os.path.abspath(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 5)

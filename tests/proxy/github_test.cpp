@@ -180,6 +180,13 @@ TEST_F(GitHubRoute, ADownloadOpensOnlyItsOwnUrlWithoutTheToken) {
     EXPECT_EQ(records("request").at(1)["path"], "/a");
 }
 
+TEST_F(GitHubRoute, ADownloadIsCheckedByTheAddressThatItsNameHas) {
+    const std::string own_server = fmt::format("https://localhost:{}/inside", upstream.port());
+    upstream.on("/repos/acme/app/tarball/main", {{"status", 302}, {"headers", {{"Location", own_server}}}});
+    EXPECT_THAT(curl(local + "/repos/acme/app/tarball/main").body, HasSubstr("127.0.0.1 is a private address"));
+    EXPECT_THAT(upstream.requests(), SizeIs(1));
+}
+
 TEST_F(GitHubRoute, GitAndGraphqlAreOffUntilThePolicyNamesThem) {
     policy.network = {{"github.com"}};
     EXPECT_THAT(post(local + "/graphql", R"({"query":"{a}"})").body, HasSubstr("GraphQL is off"));
