@@ -46,6 +46,9 @@ public:
         // The next page, or a renamed repository, is reached the way the client came.
         for (Field& field : head.fields) {
             if (!name_matches("link", field.name) && !name_matches("location", field.name)) continue;
+            const bool leaves = name_matches("location", field.name) && !field.value.starts_with(upstream_base());
+            // A private file's raw address has a token of its own in the query.
+            if (leaves && with_token_) field.value.resize(std::min(field.value.find('?'), field.value.size()));
             replace_everywhere(field.value, upstream_base(), exchange_.routed.base + "/");
         }
         if (!with_token_ || (kind_ != GitHubReply::json && kind_ != GitHubReply::file)) return Reading::unchanged;

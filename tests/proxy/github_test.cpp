@@ -176,7 +176,7 @@ TEST_F(GitHubRoute, ADownloadOpensOnlyItsOwnUrlWithoutTheToken) {
     EXPECT_EQ(curl(local + "/repos/acme/app/tarball/main").body, "archive");
     EXPECT_EQ(upstream.header("authorization"), "");
     EXPECT_EQ(curl("https://blobs.example.org/b").status, 403);
-    EXPECT_EQ(curl(local + "/repos/acme/app/pulls").status, 302);
+    EXPECT_THAT(curl(local + "/repos/acme/app/pulls").head, HasSubstr("Location: https://blobs.example.org/a\r\n"));
     EXPECT_EQ(records("request").at(1)["path"], "/a");
 }
 
