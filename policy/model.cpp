@@ -10,6 +10,7 @@
 #include "policy/github.hpp"
 #include "policy/json_walk.hpp"
 #include "policy/network.hpp"
+#include "policy/presets.hpp"
 #include "policy/wildcards.hpp"
 
 namespace cordon::policy {
@@ -37,6 +38,8 @@ constexpr std::array nested_features{
 constexpr std::array<std::string_view, 3> inline_sources{"base64", "text", "content"};
 // The API treats what is below these keys as data, whatever it looks like.
 constexpr std::array<std::string_view, 3> schema_keys{"input_schema", "input_examples", "schema"};
+// These are of no use in a read-only workspace.
+constexpr std::array<std::string_view, 3> editing_tools{"Edit", "Write", "NotebookEdit"};
 
 // "web_search_20250305" gives "web_search".
 std::string_view without_date(std::string_view type) {
@@ -165,6 +168,22 @@ private:
     std::optional<Verdict> refusal_;
 };
 
+// All that the tool needs in order to work, not just to be called.
+std::string cure_for_tool(const Policy& policy, std::string_view name) {
+    if (!is_plain_name(name)) return "";
+    const auto has = [](const auto& list, std::string_view item) { return std::ranges::count(list, item) > 0; };
+    std::string cure = fmt::format("--allow-tool {}", name);
+    if (policy.mode == Mode::review && has(editing_tools, name)) {
+        const auto listed = [&](const std::string& tool) { return has(policy.tools, tool); };
+        const bool follows_mode = std::ranges::all_of(default_tools(Mode::review), listed);
+        return follows_mode && has(default_tools(Mode::fix), name) ? "--mode fix" : "--mode fix " + cure;
+    }
+    if (name == "Bash" && !has(policy.programs, "bash") && !has(policy.programs, "@system")) {
+        cure += " --allow-program bash";
+    }
+    return cure;
+}
+
 }  // namespace
 
 ModelEndpoint model_endpoint(std::string_view method, std::string_view target) {
@@ -194,7 +213,7 @@ ModelRequest judge_model_request(const Policy& policy, std::string_view body) {
 
 Verdict judge_tool(const Policy& policy, std::string_view name) {
     if (any_wildcard_matches(policy.tools, name)) return {true, "tool allowed", ""};
-    return {false, "tool not allowed", is_plain_name(name) ? fmt::format("--allow-tool {}", name) : ""};
+    return {false, "tool not allowed", cure_for_tool(policy, name)};
 }
 
 }  // namespace cordon::policy

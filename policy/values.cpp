@@ -77,6 +77,12 @@ Mode parse_mode(std::string_view text) {
 }
 
 std::string parse_tool(std::string_view text) {
+    for (const std::string& known : default_tools(Mode::fix)) {
+        if (text == known || lower(text) != lower(known)) continue;
+        // Some other agents do spell their tools so.
+        fail("{0}: letter case counts, and Claude Code's tool is {1}; for another agent's, write \"{2}*\"",
+             in_quotes(text), known, text);
+    }
     if (text == "@default" || is_word_with(text, "_-.*")) return std::string(text);
     if (text.starts_with('@')) throw Error(unknown_word("group", text, std::array<std::string_view, 1>{"@default"}));
     if (contains(text, "(")) {

@@ -154,6 +154,7 @@ TEST(PolicyFile, AMistakeGetsItsPlaceAndCause) {
 
 TEST(Options, AMistakeNamesTheOption) {
     EXPECT_THAT(complaint("{}", {.allow_tool = {"Bash(git:*)"}}), testing::StartsWith("--allow-tool: "));
+    EXPECT_THAT(complaint("{}", {.allow_tool = {"bash"}}), HasSubstr("Claude Code's tool is Bash"));
     EXPECT_THAT(complaint("{}", {.allow_host = {"a.org,b.org"}}), HasSubstr("one at a time"));
     for (const char* time : {"", "-1s", "0", "1x", "1e3s", "inf", "9999d", "1h30"}) {
         EXPECT_THAT(complaint("{}", {.timeout = time}), testing::StartsWith("--timeout: ")) << time;

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "policy/json_walk.hpp"
+#include "policy/presets.hpp"
 #include "policy/prices.hpp"
 #include "proxy/model/budget.hpp"
 #include "tests/proxy/rig.hpp"
@@ -120,6 +121,17 @@ TEST(ModelRequests, SteppingOverLongStringsChangesNoVerdict) {
         ASSERT_EQ(seen, expected) << json;
     }
     EXPECT_GT(valid, 100);
+}
+
+TEST(Tools, ARefusalsCureIsAllThatTheToolNeeds) {
+    using policy::Mode;
+    const policy::Policy review{.tools = policy::default_tools(Mode::review)};
+    EXPECT_EQ(judge_tool(review, "Write").cure, "--mode fix");
+    EXPECT_EQ(judge_tool(review, "NotebookEdit").cure, "--mode fix --allow-tool NotebookEdit");
+    EXPECT_EQ(judge_tool(policy::Policy{.tools = {"Read"}}, "Edit").cure, "--mode fix --allow-tool Edit");
+    const policy::Policy fix{.mode = Mode::fix, .programs = {"@system"}};
+    EXPECT_EQ(judge_tool(fix, "Write").cure, "--allow-tool Write");
+    EXPECT_EQ(judge_tool(fix, "Bash").cure, "--allow-tool Bash");
 }
 
 TEST(Prices, AnUnknownModelHasNoneAndThePolicyComesFirst) {
@@ -279,7 +291,7 @@ TEST_F(ModelRoute, AToolCallIsDisarmedHoweverItIsFramed) {
     EXPECT_EQ(content[0]["name"], "cordon_denied_Bash");
     EXPECT_EQ(content[1]["name"], "Read");
     EXPECT_EQ(content[1]["input"]["name"], "data");
-    EXPECT_EQ(records("tool").at(0)["cure"], "--allow-tool Bash");
+    EXPECT_EQ(records("tool").at(0)["cure"], "--allow-tool Bash --allow-program bash");
     EXPECT_EQ(records("tool").back()["verdict"], "allow");
 }
 
