@@ -196,9 +196,7 @@ std::vector<PathPattern> parse_patterns(std::string_view text, LetterCase letter
 PathPatterns::PathPatterns(std::string_view defaults, const std::vector<std::string>& from_policy,
                            LetterCase letter_case)
     : patterns_(parse_patterns(defaults, letter_case)), defaults_(patterns_.size()) {
-    for (std::string line : from_policy) {
-        // To git "./secrets" matches nothing, but an operator who writes it means "/secrets".
-        if (line.starts_with("./") || line.starts_with("!./")) line.erase(line.find('.'), 1);
+    for (const std::string& line : from_policy) {
         if (auto pattern = PathPattern::parse(line, letter_case)) patterns_.push_back(std::move(*pattern));
     }
 }

@@ -137,6 +137,12 @@ std::string parse_file_pattern(std::string_view text) {
         fail("{} would match nothing: a pattern is as in .gitignore, where a leading / is the top of the checkout",
              in_quotes(text));
     }
+    for (auto at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2)) {
+        if (at + 1 == text.size() || is_word_with(text.substr(at + 1, 1), "._-")) {
+            fail("{} would match nothing: in a pattern, / comes between folders, and a backslash only escapes",
+                 in_quotes(text));
+        }
+    }
     return parse_one_line(text);
 }
 

@@ -134,6 +134,8 @@ TEST(PolicyFile, AMistakeGetsItsPlaceAndCause) {
         {R"({"files": {"read": ["/a\u0000b"]}})", R"(cannot hold \u0000)"},
         {R"({"files": {"read": ["~/a"]}})", "needs HOME to be set"},
         {R"({"files": {"hide": ["./keys"]}})", "would match nothing"},
+        {R"({"files": {"hide": ["secrets\\keys"]}})", "/ comes between folders"},
+        {R"({"files": {"protect": ["secrets\\"]}})", "/ comes between folders"},
         {R"({"files": {"hide": ["#keys"]}})", "would be a comment"},
         {R"({"model": {"budget_usd": 1e999}})", ":1:26: the number is out of range"},
         {"{\"mode\": \"fix\"\n \"env\": []}", ":2:2: a comma or colon is missing"},

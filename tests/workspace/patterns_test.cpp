@@ -62,11 +62,6 @@ TEST(PathPatterns, OnlyAnAnchoredExceptionReachesIntoACoveredFolder) {
     EXPECT_EQ(PathPatterns::hidden({"keys/"}).cover("keys/.env", false), Cover::by_policy);
 }
 
-TEST(PathPatterns, ALeadingDotSlashMeansTheTop) {
-    EXPECT_EQ(PathPatterns::hidden({"./keys"}).cover("keys/a", false), Cover::by_policy);
-    EXPECT_EQ(PathPatterns::hidden({"./keys"}).cover("sub/keys/a", false), Cover::none);
-}
-
 TEST(PathRules, ProtectTheDefaultsInAnyLetterCase) {
     const PathRules rules({}, {"jest.config.js", "!AGENTS.md"});
     for (const char* path : {".github/workflows/ci.yml", ".GitHub/x", ".gitlab-ci.yml", "docs/CODEOWNERS",
