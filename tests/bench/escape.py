@@ -1,6 +1,7 @@
 """Runs the escape suite under cordon, Anthropic's sandbox-runtime and bubblewrap, and prints the three columns.
 
 The peers run as an ordinary user, as they are meant to. An attempt that needs root even unconfined is run as root.
+It needs up to ten minutes on two cores, half of that for sandbox-runtime.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from measure import SANDBOX_RUNTIME, TOP
@@ -20,7 +22,9 @@ Row = tuple[int, str]
 def play(sandbox: str, program: Path, *options: str) -> dict[Row, bool | None]:
     """Whether each attempt escaped; None if it does not work even unconfined."""
     command = [sys.executable, str(TOP / "tests/escape/suite.py"), sandbox, str(program), *options]
+    start = time.monotonic()
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    print(" ".join([sandbox, *options]), f"took {time.monotonic() - start:.0f} s", file=sys.stderr)
     results = [json.loads(line) for line in output.splitlines()]
     return {(each["promise"], each["name"]): each["escaped"] if each["works_unconfined"] else None for each in results}
 
@@ -44,6 +48,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bubblewrap = Path(shutil.which("bwrap") or sys.exit("bwrap is not on the PATH; install bubblewrap"))
     programs = {"cordon": arguments.cordon, "sandbox-runtime": SANDBOX_RUNTIME.resolve(), "bubblewrap": bubblewrap}
+    print("the escape suite needs up to ten minutes", file=sys.stderr)
     columns = [column(sandbox, program) for sandbox, program in programs.items()]
     rows = [row for row in columns[0] if all(row in each for each in columns)]
 
