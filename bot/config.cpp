@@ -3,6 +3,7 @@
 #include <array>
 #include <cctype>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/lists.hpp"
@@ -149,6 +150,18 @@ Config parse_config(std::string_view text, std::string_view name) {
         file.find("loop")->reject("the loop needs the commands fix and review, and one of them is turned off");
     }
     return config;
+}
+
+Config parse_config_or_note_mistake(std::string_view text) {
+    Config config = parse_config("{}");
+    try {
+        const Setting file = Setting::parse(text, config_path);
+        if (const Setting* mention = file.find("mention")) config.mention = name_in(*mention);
+        return parse_config(text);
+    } catch (const Error& error) {
+        config.mistake = error.what();
+        return config;
+    }
 }
 
 }  // namespace cordon::bot

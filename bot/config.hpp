@@ -46,10 +46,14 @@ struct Config {
     std::string merge_method = "squash";
     Switch close_duplicates = Switch::off;
 
+    std::string mistake;  // if there is one, nothing may run, and the rest serves only to find who asked
+
     [[nodiscard]] const CommandSettings& of(std::string_view command) const { return commands.find(command)->second; }
 };
 
 // Throws an error that names the line and the cure.
 Config parse_config(std::string_view text, std::string_view name = config_path);
+// For a file with a mistake: the defaults, with its "mention" if that can be read.
+Config parse_config_or_note_mistake(std::string_view text);
 
 }  // namespace cordon::bot

@@ -122,6 +122,7 @@ int run_trial(const Environment& environment, TrialOptions options) {
         config = parse_config(read_file(options.config, policy::max_settings_bytes), options.config);
     if (options.repository.empty()) options.repository = environment.get_or("GITHUB_REPOSITORY", "");
     Reader reader(environment, options.repository, std::move(config));
+    if (!reader.config().mistake.empty()) fail("{}", reader.config().mistake);
     const Decision decision = trial_decision(options, command, reader);
     if (!decision.runs) fail("{} would not run: {}", command.name, decision.reason);
 

@@ -10,7 +10,6 @@ struct Describer {
     Json operator()(const SetLabel& set) const { return Json::object({{set.on ? "add" : "remove", set.label}}); }
     Json operator()(const Close& close) const { return Json::object({{"reason", close.reason}}); }
     Json operator()(const Retarget& move) const { return Json::object({{"base", move.base_branch}}); }
-    Json operator()(const StartAutoMerge& start) const { return Json::object({{"commit", start.head}}); }
     Json operator()(const Merge& merge) const { return Json::object({{"commit", merge.head}}); }
     Json operator()(const React& react) const { return Json::object({{"with", react.content}, {"to", react.comment}}); }
     Json operator()(const StopAutoMerge&) const { return {}; }

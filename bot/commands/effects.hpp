@@ -114,12 +114,6 @@ struct Learn {
     std::string rule;
 };
 
-struct StartAutoMerge {
-    static constexpr std::string_view name = "start-auto-merge";
-    std::string head;
-    std::string method;
-};
-
 struct StopAutoMerge {
     static constexpr std::string_view name = "stop-auto-merge";
 };
@@ -143,7 +137,7 @@ struct Wake {
 };
 
 using Action = std::variant<Say, PostReview, Approve, Resolve, SetLabel, Close, OpenIssue, Commit, OpenPull,
-                            PushBranches, Retarget, Learn, StartAutoMerge, StopAutoMerge, Merge, React, Wake>;
+                            PushBranches, Retarget, Learn, StopAutoMerge, Merge, React, Wake>;
 
 struct Effect {
     Action action;

@@ -76,8 +76,6 @@ Effects decide_advance(const Job& job, const Json&, const Facts&) {
             return pause_loop(job, step.reason);
         case Step::Kind::hand_over:
             return hand_over(job);
-        case Step::Kind::start_auto_merge:
-            return {{StartAutoMerge{item.head(), job.config.merge_method}}};
         case Step::Kind::merge:
             return {{Merge{item.head(), job.config.merge_method}}};
         case Step::Kind::close_duplicate:

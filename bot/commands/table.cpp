@@ -194,7 +194,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     {
         .name = "advance",  // a step of next_step that needs no model
         .decide = decide_advance,
-        .effects = "comment close merge start-auto-merge stop-auto-merge",
+        .effects = "comment close merge stop-auto-merge",
         .labels = "merge-ready needs-human-review ai-loop-paused",
         .internal = true,
     },

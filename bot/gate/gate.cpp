@@ -145,6 +145,11 @@ std::vector<Request> due_requests(const Item& item, Reader& reader) {
 
 Decision gate(const Webhook& webhook, Reader& reader) {
     const Event event = read_event(webhook.name, webhook.payload, reader.config(), webhook.run);
+    // Someone who asked is told by post. With nobody to tell, a failed job is the only way to be noticed.
+    if (const std::string& mistake = reader.config().mistake;
+        !mistake.empty() && (event.kind != Event::Kind::request || event.number == 0)) {
+        fail("{}", mistake);
+    }
     if (event.kind == Event::Kind::nothing) return skip(event.reason, event.number);
     Job job{reader.repository(), reader.config(), std::nullopt, event.request};
     if (event.kind == Event::Kind::sweep) {

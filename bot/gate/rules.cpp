@@ -102,6 +102,9 @@ std::optional<Refusal> refusal_of(const Job& job) {
         if (comment == nullptr) return Refusal{"the comment was deleted"};
         if (comment->acknowledgement == reaction::done) return Refusal{"the comment has been answered"};
     }
+    if (!job.config.mistake.empty()) {
+        return Refusal{"the bot's settings have a mistake, " + code_span(job.config.mistake), true};
+    }
     if (!job.settings().enabled) return Refusal{fmt::format("it is not turned on in `{}`", config_path), true};
     if (const auto reason = wrong_target(job)) return Refusal{*reason, job.item.has_value()};
     if (const auto reason = changed_since_asked(job)) return Refusal{*reason, true};

@@ -142,19 +142,6 @@ void Reader::read_checks(Pull& pull) {
     }
 }
 
-bool Reader::approval_ends_on_push(const std::string& branch) {
-    try {
-        return any(client_.list(path("/rules/branches/" + escape_path(branch))), [](const Json& rule) {
-            return rule["type"].text() == "pull_request" &&
-                   rule["parameters"]["dismiss_stale_reviews_on_push"].is_true() &&
-                   rule["parameters"]["required_approving_review_count"].number() > 0;
-        });
-    } catch (const GitHubError& error) {
-        if (error.status() != 403) throw;
-        return false;  // the repository's plan has no rulesets
-    }
-}
-
 // GitHub starts working out whether a pull request merges only when it is asked.
 Json Reader::settled_pull(Id number) {
     const bool matters = config_.auto_merge || config_.of("rebase").enabled;
@@ -176,9 +163,8 @@ Pull Reader::pull(Id number, const Json& first_details) {
     read.draft = json["draft"].is_true();
     read.conflicts = json["mergeable_state"].text() == "dirty";
     read.mergeable_now = is_one_of(json["mergeable_state"], {"clean", "unstable", "has_hooks"});
-    read.approval_ends_on_push = config_.auto_merge && approval_ends_on_push(read.base_branch);
     if (const Json request = first_details["autoMergeRequest"]; !request.is_null()) {
-        read.auto_merge = AutoMerge{actor(request["enabledBy"]), time_of(request["enabledAt"])};
+        read.auto_merge = time_of(request["enabledAt"]);
     }
     read.pushes = pushes(read);
     read.reviews = reviews(number);
@@ -191,7 +177,7 @@ Item Reader::item(Id number) {
     const std::string subject = fmt::format("/issues/{}", number);
     const Json json = client_.find(path(subject));
     if (json["number"].number() != number) fail("{} has no issue or pull request #{}", repository_.name, number);
-    Item read{number, json["node_id"].text(), json["title"].text(), json["body"].text(), user(json["user"])};
+    Item read{number, json["title"].text(), json["body"].text(), user(json["user"])};
     read.open = json["state"].text() == "open";
     read.created = time_of(json["created_at"]);
     for (const Json& label : json["labels"].items()) read.labels.push_back(lower(label["name"].text()));

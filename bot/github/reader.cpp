@@ -36,8 +36,10 @@ Reader::Reader(const Environment& environment, const std::string& repository, st
     repository_ = {json["full_name"].text(), json["html_url"].text(), json["default_branch"].text(),
                    environment.get_or("CORDON_BOT_LOGIN", actions_login)};
     if (!repository_.bot_login.ends_with("[bot]")) repository_.bot_login += "[bot]";
-    config_ = config ? std::move(*config)
-                     : parse_config(file(std::string(config_path), repository_.default_branch).value_or("{}"));
+    config_ =
+        config
+            ? std::move(*config)
+            : parse_config_or_note_mistake(file(std::string(config_path), repository_.default_branch).value_or("{}"));
 }
 
 std::string Reader::path(std::string_view rest) const {

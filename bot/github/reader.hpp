@@ -56,7 +56,6 @@ private:
     std::vector<Thread> threads(Id number, Json page);
     std::vector<Push> pushes(const Pull& pull);
     void read_checks(Pull& pull);
-    bool approval_ends_on_push(const std::string& branch);
 
     Client client_;
     Repository repository_;

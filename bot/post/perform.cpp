@@ -1,7 +1,5 @@
 #include "bot/post/perform.hpp"
 
-#include <cctype>
-
 #include "base/text.hpp"
 #include "bot/lists.hpp"
 #include "bot/log.hpp"
@@ -241,26 +239,13 @@ void Performer::act(const Learn& learn) {
     send("PUT", contents, id.is_null() ? fields : fields.with("sha", id));
 }
 
-// Not the id of the issue that stands for it.
-std::string Performer::pull_node() {
-    return reader_.client().get(reader_.path(fmt::format("/pulls/{}", number_)))["node_id"].text();
-}
-
-void Performer::act(const StartAutoMerge& start) {
-    std::string method = start.method;
-    for (char& letter : method) letter = static_cast<char>(std::toupper(letter));
-    reader_.client().graphql(
-        "mutation ($id: ID!, $head: GitObjectID!, $method: PullRequestMergeMethod!) { enablePullRequestAutoMerge("
-        "input: {pullRequestId: $id, expectedHeadOid: $head, mergeMethod: $method}) { clientMutationId } }",
-        Json::object({{"id", pull_node()}, {"head", start.head}, {"method", method}}));
-    tell("turned auto-merge on");
-}
-
 void Performer::act(const StopAutoMerge&) {
     if (!item().pull->auto_merge) return;
+    // Not the id of the issue that stands for it.
+    const Json node = reader_.client().get(reader_.path(fmt::format("/pulls/{}", number_)))["node_id"];
     reader_.client().graphql(
         "mutation ($id: ID!) { disablePullRequestAutoMerge(input: {pullRequestId: $id}) { clientMutationId } }",
-        Json::object({{"id", pull_node()}}));
+        Json::object({{"id", node}}));
     item().pull->auto_merge.reset();
     tell("turned auto-merge off");
 }

@@ -26,7 +26,6 @@ private:
     Item& item();
     bool is_posted(const Marker& marker);
     Json send(const char* method, const std::string& rest, const Json& body = {});
-    std::string pull_node();
     std::string make_commit(const Commit& commit);
 
     void act(const Say& say);
@@ -41,7 +40,6 @@ private:
     void act(const PushBranches& push);
     void act(const Retarget& retarget);
     void act(const Learn& learn);
-    void act(const StartAutoMerge& start);
     void act(const StopAutoMerge& stop);
     void act(const Merge& merge);
     void act(const React& react);

@@ -169,6 +169,7 @@ bool post(const Decision& decision, const std::string& folder, Reader& reader, c
         const std::string log = run ? fmt::format("{}/actions/runs/{}", job.repository.url, escape_part(*run)) : "";
         performer.perform(on_failure(job, log), job.item);
     }
+    if (!job.config.mistake.empty()) return false;
     if (dry_run) return succeeded;
     for (const Id number : touched) move_on(number, job.request.key, reader, performer);
     return succeeded;

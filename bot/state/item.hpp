@@ -76,11 +76,6 @@ struct FailedCheck {
     Id job = 0;  // if GitHub Actions ran it
 };
 
-struct AutoMerge {
-    User by;
-    Time since = 0;
-};
-
 struct Pull {
     std::string head;
     std::string branch;
@@ -91,9 +86,8 @@ struct Pull {
     bool can_push = true;
     bool draft = false;
     bool conflicts = false;
-    bool mergeable_now = false;           // GitHub would accept a merge
-    bool approval_ends_on_push = false;   // a rule requires an approval, and dismisses it when the branch changes
-    std::optional<AutoMerge> auto_merge;  // GitHub's own
+    bool mergeable_now = false;      // GitHub would accept a merge
+    std::optional<Time> auto_merge;  // when someone turned GitHub's own on
     bool checks_pending = false;
     std::vector<FailedCheck> failed_checks;
     std::vector<Push> pushes;
@@ -103,7 +97,6 @@ struct Pull {
 
 struct Item {
     Id number = 0;
-    std::string node;
     std::string title;
     std::string body;
     User author;

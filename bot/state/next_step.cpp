@@ -60,11 +60,9 @@ std::optional<std::string> merge_blocker(const Item& item, const Config& config)
 }
 
 std::optional<Step> withdrawal(const Item& item, const Config& config) {
-    if (const auto& auto_merge = item.pull->auto_merge) {
-        const auto blocker = merge_blocker(item, config);
+    if (const auto since = item.pull->auto_merge; since && config.auto_merge && !item.has_label(label::merge_ready)) {
         const Happening* lost = item.latest("unlabeled", label::merge_ready);
-        const bool lost_label = config.auto_merge && lost != nullptr && lost->time > auto_merge->since;
-        if (blocker && (auto_merge->by.is_us() || lost_label)) return Step{StepKind::stop_auto_merge, *blocker};
+        if (lost != nullptr && lost->time > *since) return Step{StepKind::stop_auto_merge, "it lost merge-ready"};
     }
     if (merge_ready_is_stale(item)) return Step{StepKind::drop_merge_ready, "merge-ready is out of date"};
     return std::nullopt;
@@ -112,18 +110,15 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
     return Step{StepKind::hand_over, "the loop has nothing left to do"};
 }
 
+// The bot merges one commit by its id, and never turns on GitHub's auto-merge. That outlives a collaborator's push and
+// counts an app's approval, so one lost event would let it merge a commit that no person approved.
 Step merge_step(const Item& item, const Config& config) {
     const Pull& pull = *item.pull;
     if (const auto blocker = merge_blocker(item, config)) return {StepKind::wait, "nothing is due, and " + *blocker};
-    if (pull.auto_merge) return {StepKind::wait, "auto-merge is on"};
     if (pull.conflicts) return {StepKind::wait, "it conflicts with its base"};
     if (!pull.failed_checks.empty()) return {StepKind::wait, "CI is red"};
     if (pull.mergeable_now && !pull.checks_pending) return {StepKind::merge, "it is approved, merge-ready and green"};
-    // GitHub's auto-merge outlives a collaborator's push. It is safe only where that push also ends the approval.
-    if (pull.approval_ends_on_push && !pull.mergeable_now) {
-        return {StepKind::start_auto_merge, "it is approved and merge-ready"};
-    }
-    return {StepKind::wait, "it merges once its checks have passed"};
+    return {StepKind::wait, "it merges once its checks have passed and the branch's rules allow"};
 }
 
 Step duplicate_step(const Item& item, const Config& config) {

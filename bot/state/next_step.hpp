@@ -21,7 +21,6 @@ struct Step {
         fix,
         pause,
         hand_over,
-        start_auto_merge,
         merge,
         close_duplicate,
     };

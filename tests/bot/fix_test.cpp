@@ -165,11 +165,15 @@ protected:
         answer(comment("maya", pull, "/review"), review_result());
         return pull;
     }
+    void arm() {
+        graphql_as("wren",
+                   R"(mutation { enablePullRequestAutoMerge(input: {pullRequestId: "PR_1"}) { clientMutationId } })");
+    }
     bool merged(Id pull) { return !record(pull)["pull"]["merged_at"].is_null(); }
     bool armed(Id pull) { return !record(pull)["pull"]["autoMerge"].is_null(); }
 };
 
-TEST_F(BotMerge, WithoutStrictRulesItMergesTheApprovedCommitItself) {
+TEST_F(BotMerge, ItMergesOnlyTheCommitThatAPersonApproved) {
     const Id pull = ready_pull();
     answer(review("other[bot]", pull, "APPROVE"));
     answer(review("olly", pull, "APPROVE"));
@@ -190,36 +194,43 @@ TEST_F(BotMerge, TheBotsOwnApprovalNeverSetsOffGitHubsAutoMerge) {
     control("settings", json(R"({"strictRules": true})"));
     configure(R"({"approve": true, "auto_merge": true})");
     const Id pull = open_pull("wren");
-    graphql_as("wren",
-               R"(mutation { enablePullRequestAutoMerge(input: {pullRequestId: "PR_1"}) { clientMutationId } })");
+    arm();
     answer(comment("maya", pull, "/approved"));
     EXPECT_THAT(reviews(pull), ElementsAre(HasSubstr("No finding is open")));
     EXPECT_FALSE(merged(pull));
 }
 
-TEST_F(BotMerge, WithStrictRulesItUsesGitHubsAutoMergeAndTakesItBack) {
+TEST_F(BotMerge, ALostPushAndAnotherAppsApprovalMergeNothing) {
     control("settings", json(R"({"strictRules": true})"));
     const Id pull = ready_pull();
     control("check", json(R"({"number": 1})"));
     answer(review("maya", pull, "APPROVE"));
+    push("wren", "change", "touch unread");
+    review("other[bot]", pull, "APPROVE");
+    const Hook green = finish_checks(pull, "success");
+    EXPECT_FALSE(merged(pull));
+    answer(green);
+    EXPECT_FALSE(merged(pull));
+}
+
+TEST_F(BotMerge, LosingTheLabelOrACommitByTheBotTurnsGitHubsAutoMergeOff) {
+    control("settings", json(R"({"strictRules": true})"));
+    const Id pull = ready_pull();
+    arm();
+    answer(add_label("maya", pull, "bug"));
     EXPECT_TRUE(armed(pull));
     as("maya", "DELETE", "/issues/1/labels/merge-ready");
     answer(take("pull_request_target"));
     EXPECT_FALSE(armed(pull));
-    answer(add_label("maya", pull, "merge-ready"));
-    EXPECT_TRUE(armed(pull));
-    answer(add_label("maya", pull, "needs-security-review"));
-    EXPECT_FALSE(armed(pull));
-    as("maya", "DELETE", "/issues/1/labels/needs-security-review");
-    answer(take("pull_request_target"));
-    EXPECT_TRUE(armed(pull));
 
+    add_label("maya", pull, "merge-ready");
+    arm();
     const Hook hook = comment("maya", pull, "/fix");
     const std::string out = stage(hook, fix_result());
     write_file(out + "/changes.patch", patch_of(head(pull), "touch more"));
     post(hook, out);
     EXPECT_FALSE(armed(pull));
-    EXPECT_THAT(labels(pull), IsEmpty());
+    EXPECT_THAT(labels(pull), ElementsAre("bug"));
 }
 
 }  // namespace

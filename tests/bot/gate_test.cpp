@@ -192,6 +192,24 @@ TEST_F(BotGate, ACommandInTheWrongPlaceIsAnswered) {
     EXPECT_THAT(comments(fork), ElementsAre(HasSubstr("only as a reply"), HasSubstr("does not allow edits")));
 }
 
+TEST_F(BotGate, AMistakeInTheSettingsRunsNothingAndIsToldToWhoeverAsked) {
+    const Id pull = open_pull("wren");
+    configure("{\"mention\": \"robo\",\n \"auto_merg\": true}");
+    const Hook hook = comment("maya", pull, "@robo /approved");
+    EXPECT_EQ(command_for(hook), "");
+    EXPECT_EQ(post(hook).status, 1);
+    EXPECT_THAT(comments(pull), ElementsAre(testing::ContainsRegex("@maya .*cordon-bot.json:2.*auto_merg")));
+    EXPECT_THAT(labels(pull), IsEmpty());
+
+    configure("{ no JSON");
+    post(add_label("maya", pull, "bot-review"));
+    post(comment("olly", pull, "/review"));
+    EXPECT_THAT(comments(pull), ElementsAre(testing::_, HasSubstr("@maya `review` was not carried out")));
+    const Finished unasked = bot(review("maya", pull, "APPROVE"), {"gate"}, "read");
+    EXPECT_EQ(unasked.status, 1);
+    EXPECT_THAT(unasked.err, HasSubstr("cordon-bot.json:1"));
+}
+
 TEST_F(BotGate, PagesAreFollowedAndRateLimitsWaitedOut) {
     const Id pull = open_pull("wren");
     answer(comment("maya", pull, "/review"),

@@ -38,6 +38,7 @@ TEST(BotNextStep, EachConditionOfAutoMergeIsNeeded) {
     EXPECT_FALSE(merges([](Item&) {}, "{}"));
     EXPECT_FALSE(merges([](Item& item) { item.labels.clear(); }));
     EXPECT_FALSE(merges([](Item& item) { item.labels.emplace_back("do not land"); }));
+    EXPECT_FALSE(merges([](Item& item) { item.labels.emplace_back("needs-security-review"); }));
     EXPECT_FALSE(merges([](Item& item) { item.title = "[DO NOT LAND] Try"; }));
     EXPECT_FALSE(merges([](Item& item) { item.pull->draft = true; }));
     EXPECT_FALSE(merges([](Item& item) { item.pull->checks_pending = true; }));
@@ -60,7 +61,7 @@ public:
         job_.config = parse_config(R"({"loop": true, "auto_merge": true, "commands": {"rebase": true}})");
         job_.config.max_rounds = 1 + static_cast<int>(pick(4));
         job_.item = Item{.number = 1, .author = the_bot, .labels = {"ai-loop"}, .pull = Pull{}};
-        pull().approval_ends_on_push = pick(2) == 0;
+        strict_rules_ = pick(2) == 0;
         push(the_bot);
     }
 
@@ -107,7 +108,7 @@ private:
         pull().checks_pending = true;
         pull().failed_checks.clear();
         for (Review& review : pull().reviews) {
-            if (pull().approval_ends_on_push && review.state == "APPROVED") review.state = "DISMISSED";
+            if (strict_rules_ && review.state == "APPROVED") review.state = "DISMISSED";
         }
         github_reacts();
     }
@@ -142,12 +143,12 @@ private:
     }
 
     void github_reacts() {
+        // As on GitHub, an app's approval satisfies the rules.
         const bool approval = any(standing_verdicts(pull()), [](const Review* review) {
-            return review->state == "APPROVED" && review->author.is_collaborator();
+            return review->state == "APPROVED" && review->author.is_heard();
         });
         const bool green = !pull().checks_pending && pull().failed_checks.empty();
-        pull().mergeable_now = !pull().conflicts && (!pull().approval_ends_on_push || (green && approval));
-        if (pull().auto_merge && pull().mergeable_now && green) merge();
+        pull().mergeable_now = !pull().conflicts && (!strict_rules_ || (green && approval));
     }
 
     void merge() {
@@ -214,11 +215,7 @@ private:
         } else if (std::holds_alternative<Commit>(action) || std::holds_alternative<PushBranches>(action)) {
             pull().conflicts &= std::holds_alternative<Commit>(action);
             push(the_bot);
-        } else if (std::holds_alternative<StartAutoMerge>(action)) {
-            pull().auto_merge = AutoMerge{the_bot, ++clock_};
-        } else if (std::holds_alternative<StopAutoMerge>(action)) {
-            pull().auto_merge.reset();
-        } else {
+        } else if (!std::holds_alternative<StopAutoMerge>(action)) {
             ASSERT_TRUE(std::holds_alternative<Merge>(action));
             merge();
         }
@@ -227,6 +224,7 @@ private:
     std::mt19937 random_;
     Job job_;
     std::optional<Request> running_;
+    bool strict_rules_ = false;  // a merge needs an approval and green checks, and a push dismisses approvals
     Time clock_ = 0;
     int rounds_ = 0;  // counted here, not from the bot's markers
     Texts approved_;

@@ -27,7 +27,7 @@ function itemNode(world, { lastEditedAt, pull }) {
   return {
     __typename: "PullRequest",
     lastEditedAt,
-    autoMergeRequest: pull.autoMerge && { enabledAt: pull.autoMerge.at, enabledBy: actor(pull.autoMerge.by) },
+    autoMergeRequest: pull.autoMerge && { enabledAt: pull.autoMerge.at },
     reviewThreads: (page) => threadsOf(world, pull, page),
   };
 }

@@ -147,12 +147,6 @@ export const endpoints = {
       protected: world.settings.protected.includes(branch),
     }),
   },
-  "/rules/branches/{branch}": {
-    GET({ world }) {
-      const parameters = { dismiss_stale_reviews_on_push: true, required_approving_review_count: 1 };
-      return world.settings.strictRules ? [{ type: "pull_request", parameters }] : [];
-    },
-  },
   "/contents/{path}": {
     GET({ repository, path, query, accept }) {
       const bytes = need(repository.file(repository.commitOf(query.get("ref") ?? "main"), path), 404, "Not Found");
