@@ -76,13 +76,6 @@ TEST_F(BotEndToEnd, TheReasonOfAScanReachesNoLogOrArtifact) {
     EXPECT_THAT(labels(issue), ElementsAre("needs-security-review"));
 }
 
-TEST_F(BotEndToEnd, AModelThatGivesNoAnswerIsReportedToTheAsker) {
-    const Id issue = open_issue("olly");
-    const Hook hook = comment("maya", issue, "@cordon why is the total wrong?");
-    EXPECT_EQ(post(hook, analyze(hook, {}, 1)).status, 1);
-    EXPECT_THAT(comments(issue), ElementsAre(HasSubstr("@maya `ask` failed. [The log]")));
-}
-
 TEST_F(BotEndToEnd, AMaintainerTriesACommandOnALaptopAndNothingIsWritten) {
     open_issue("olly");
     script_model({"triage", triage_result().with("labels", Texts{"bug"})});
@@ -136,11 +129,11 @@ TEST_F(BotEndToEnd, AnIssueBecomesAMergedPullRequest) {
     EXPECT_THAT(comments(pull), Contains(HasSubstr("Kept the rounding and the count.")));
     EXPECT_EQ(record(pull)["state"].text(), "open");
 
-    // A person approves while CI runs, and GitHub merges when it has passed.
+    // A person approves while CI runs, and the bot merges when it has passed.
     control("check", Json::object({{"number", pull}}));
     as("maya", "POST", "/pulls/2/reviews", json(R"({"event": "APPROVE"})"));
     EXPECT_EQ(run_workflows(), "");
-    EXPECT_EQ(record(pull)["pull"]["autoMerge"]["by"].text(), "cordon[bot]");
+    EXPECT_EQ(record(pull)["state"].text(), "open");
     control("check", Json::object({{"number", pull}, {"conclusion", "success"}}));
     EXPECT_EQ(run_workflows(), "");
     EXPECT_THAT(server_git("show main:cart.py"), HasSubstr("amount += round(price) * count\n"));

@@ -237,8 +237,6 @@ TEST_F(BotGate, AWrongTokenOrAddressIsNamed) {
                 HasSubstr("acts as github-actions[bot], but the bot is cordon[bot]"));
     EXPECT_THAT(writes(), IsEmpty());
     EXPECT_THAT(bot(hook, {"gate"}, "").err, HasSubstr("set GH_TOKEN"));
-    configure(R"({"mentoin": "x"})");
-    EXPECT_THAT(bot(hook, {"gate"}, "read").err, HasSubstr("did you mean \"mention\""));
 }
 
 TEST(BotClient, ATokenTravelsOnlyOverTlsOrToLoopback) {

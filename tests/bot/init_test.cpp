@@ -1,6 +1,7 @@
 #include "base/fd.hpp"
 #include "base/text.hpp"
 #include "bot/config.hpp"
+#include "bot/text/replace.hpp"
 #include "tests/bot/project.hpp"
 #include "tests/support/machine.hpp"
 
@@ -41,6 +42,16 @@ TEST_F(BotInit, ListsWhatToSetUpAndKeepsWhatExists) {
     folder.write(".github/cordon-bot.json", "mine");
     EXPECT_THAT(init(), HasSubstr("Kept .github/cordon-bot.json"));
     EXPECT_EQ(folder.read(".github/cordon-bot.json"), "mine");
+}
+
+TEST_F(BotInit, TheManualNamesEverySubcommandAndOption) {
+    const std::string manual = replaced(read_file(test::source_path("packaging/cordon-bot.1"), 1 << 20), "\\-", "-");
+    const std::string names = folder.shell("bot=" + test::build_path("bin/cordon-bot") + R"sh(
+        for name in $($bot --help | sed -n '/^Subcommands/I,/^$/p' | grep -oP '^  \K\w+'); do
+            echo "cordon-bot $name"; $bot $name --help | grep -oP '^ +\K--[a-z-]+' || true
+        done)sh");
+    EXPECT_THAT(names, AllOf(HasSubstr("cordon-bot try\n"), HasSubstr("--outputs\n")));
+    for (const std::string_view name : split(names, '\n')) EXPECT_TRUE(contains(manual, name)) << name;
 }
 
 // With the actions beside it, actionlint also checks each input and output that the workflow uses.

@@ -26,7 +26,7 @@ Client client_for(const std::string& url, const std::string& login) {
 struct Project::Servers {
     explicit Servers(const std::string& root)
         : github({"node", test::source_path("tests/bot/github/server.mjs"), root},
-                 {{"PATH", test::system_path + ":" + test::callers_path()}}) {}
+                 {{"PATH", test::system_path + ":" + test::callers_path()}, {"NODE_ENV", "production"}}) {}
 
     test::Server github;
     std::optional<test::ScriptedModel> model;

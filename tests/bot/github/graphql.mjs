@@ -3,7 +3,19 @@ import { data, load } from "./packages.mjs";
 import { need } from "./repository.mjs";
 
 const { buildClientSchema, execute, parse, validate } = load("graphql");
-const schema = buildClientSchema(data("@octokit/graphql-schema/schema.json"), { assumeValid: true });
+
+// Every test builds the schema, so it is cut to the mutations served here. That admits nothing new.
+function servedSchema() {
+  const { __schema } = data("@octokit/graphql-schema/schema.json");
+  const mutation = __schema.types.find(({ name }) => name === "Mutation");
+  const named = (type) => type.name ?? named(type.ofType);
+  const others = mutation.fields.filter(({ name }) => !(name in roots({}, {})));
+  const unused = new Set(others.flatMap(({ type, args }) => [type, ...args.map((one) => one.type)].map(named)));
+  mutation.fields = mutation.fields.filter((field) => !others.includes(field));
+  return buildClientSchema({ __schema: { ...__schema, types: __schema.types.filter(({ name }) => !unused.has(name)) } }, { assumeValid: true });
+}
+
+const schema = servedSchema();
 
 const actor = (login) => login && { __typename: login.endsWith("[bot]") ? "Bot" : "User", login: login.replace("[bot]", "") };
 

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
-const modules = new URL("../../../build/tools/node_modules/", import.meta.url);
+export const modules = new URL("../../../build/tools/node_modules/", import.meta.url);
 
 export const load = createRequire(new URL("../index.js", modules));
 export const data = (path) => JSON.parse(readFileSync(new URL(path, modules), "utf8"));
