@@ -88,7 +88,7 @@ void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
             lines.push_back("the patch is saved and not applied; to apply it: cordon apply " +
                             shell_word(facts.folder));
         }
-    } else if (report.mode == "fix") {
+    } else if (report.mode == "fix" && !(report.end && report.end->outcome == "error")) {
         lines.emplace_back("changed nothing");
     }
     if (counts.withheld > 0) {

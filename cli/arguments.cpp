@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/say.hpp"
 #include "cli/sudo.hpp"
+#include "policy/jsonc.hpp"
 #include "supervisor/work_folder.hpp"
 
 namespace cordon::cli {
@@ -176,6 +177,27 @@ constexpr std::array<Subcommand, 6> subcommands{{
     {"doctor", "Try each thing that cordon needs on this machine", describe_doctor, false},
 }};
 
+std::string explain_mistake(const CLI::App& app, const std::vector<std::string>& words, const CLI::ParseError& error) {
+    const CLI::App* chosen = &app;
+    std::size_t depth = 0;
+    for (; !chosen->get_subcommands().empty(); ++depth) chosen = chosen->get_subcommands().front();
+    std::vector<std::string_view> choices;
+    for (const CLI::App* choice : chosen->get_subcommands({})) choices.emplace_back(choice->get_name());
+    if (!choices.empty() && depth < words.size()) return policy::unknown_word("command", words[depth], choices);
+
+    std::vector<std::string> options;
+    for (const CLI::Option* option : chosen->get_options()) {
+        for (const std::string& name : option->get_lnames()) options.push_back("--" + name);
+    }
+    const auto extras = chosen->remaining();
+    for (const std::string& word : extras) {
+        if (word.starts_with('-'))
+            return policy::unknown_word("option", word, std::vector<std::string_view>(options.begin(), options.end()));
+    }
+    if (!extras.empty() && words.front() == "claude") return "the prompt is one argument, so put it in quotes";
+    return fmt::format("{}; see cordon {} --help", error.what(), words.front());
+}
+
 // Returns false if it printed the help or the version.
 bool parse(const std::vector<std::string>& words, Typed& typed) {
     CLI::App app("cordon runs a coding agent in a sandbox, with no token in its reach, and keeps an audit.", "cordon");
@@ -194,14 +216,13 @@ bool parse(const std::vector<std::string>& words, Typed& typed) {
     );
     try {
         std::vector<std::string> reversed(std::make_reverse_iterator(own_words_end), words.rend());
-        if (words.empty()) throw CLI::CallForHelp();
+        if (words.empty() || words.front() == "help") throw CLI::CallForHelp();
         app.parse(reversed);
     } catch (const CLI::Success& shown) {
         app.exit(shown);
         return false;
     } catch (const CLI::ParseError& error) {
-        if (app.get_subcommands().empty()) fail("there is no command {}; see cordon --help", words.front());
-        fail("{}; see cordon {} --help", error.what(), words.front());
+        fail("{}", explain_mistake(app, words, error));
     }
     // Once a command has begun, a "--" is one of its own arguments.
     if (own_words_end != words.end())

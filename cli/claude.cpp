@@ -1,4 +1,5 @@
 // `cordon claude`: starts Claude Code so that nothing in the checkout configures it.
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "cli/claude_output.hpp"
 #include "cli/launch.hpp"
 #include "cli/load_policy.hpp"
+#include "cli/say.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/plan/agent_environment.hpp"
 
@@ -31,6 +33,15 @@ std::string read_text(const std::string& path, const policy::Policy& policy, std
     return std::string(without_bom(bytes));
 }
 
+// As in `git diff | cordon claude "review this"`. A pipe that a CI system leaves open and idle must not hold up the
+// run.
+std::string piped_input() {
+    pollfd input{STDIN_FILENO, POLLIN};
+    if (::poll(&input, 1, 3000) > 0) return read_all(STDIN_FILENO, longest_prompt, "standard input");
+    say("going on without standard input, which was silent for 3 s; add < /dev/null to skip the wait");
+    return {};
+}
+
 // Empty for Claude Code's own screen.
 std::optional<std::string> read_prompt(const ClaudeArguments& arguments, const policy::Policy& policy) {
     std::vector<std::string> parts;
@@ -40,6 +51,8 @@ std::optional<std::string> read_prompt(const ClaudeArguments& arguments, const p
         if (::isatty(STDOUT_FILENO) != 0 && !arguments.schema) return std::nullopt;
     } else if (parts.empty()) {
         parts.push_back(read_all(STDIN_FILENO, longest_prompt, "standard input"));
+    } else if (!arguments.prompt_file && ::isatty(STDIN_FILENO) == 0) {
+        if (std::string piped = piped_input(); !piped.empty()) parts.push_back(std::move(piped));
     }
     std::string prompt = join(parts, "\n\n");
     if (trim(prompt).empty())

@@ -113,7 +113,9 @@ std::string checked_schema(const std::string& text, const std::string& file) {
         load_schema(document, schema);
         return document.dump();
     } catch (const std::exception& error) {
-        fail("{} is not a usable JSON Schema: {}", file, error.what());
+        const std::string_view cause = error.what();
+        fail("{} is not a usable JSON Schema: {}", file,
+             cause.starts_with("[json.") ? cause.substr(cause.find(' ') + 1) : cause);
     }
 }
 

@@ -4,7 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/process.hpp"
+#include "cli/say.hpp"
 #include "policy/jsonc.hpp"
+#include "supervisor/plan/agent_environment.hpp"
 #include "supervisor/surveys.hpp"
 
 namespace cordon::cli {
@@ -39,6 +42,15 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
     // On a command line, a relative path starts at the current folder.
     for (std::string& path : sources.options.read) {
         if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
+    }
+    for (std::string& pattern : sources.options.protect) {
+        if (pattern.starts_with(sources.workspace + "/")) pattern.erase(0, sources.workspace.size());
+    }
+    for (const std::string& name : sources.options.allow_program) {
+        if (name.find_first_of("@/") == std::string::npos &&
+            !find_program(name, supervisor::search_path_of(environment))) {
+            say(fmt::format("--allow-program {} allows nothing, as no such program is on the PATH", name));
+        }
     }
     if (const auto& path = arguments.policy_file) {
         sources.file = {trace(*path).real, read_named_file(*path, sources.workspace, policy::max_settings_bytes)};

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -118,6 +119,9 @@ void Relay::move_input() {
         if (must_wait(count)) return;
         if (count <= 0) return in_.write.reset();
         pending_input_.assign(chunk.data(), count);
+        // The usual byte, and its forms in the keyboard protocols of kitty and xterm.
+        for (const char* key : {"\x1a", "\x1b[122;5", "\x1b[27;5;122~"})
+            suspend_key_ |= choices_.terminal && contains(pending_input_, key);
     }
     const ssize_t written = ::write(in_.write.get(), pending_input_.data() + sent_, pending_input_.size() - sent_);
     if (must_wait(written)) return;

@@ -35,6 +35,8 @@ public:
     // Input is moved from the supervisor's loop, which it can never block.
     [[nodiscard]] pollfd input_to_wait_for() const;
     void move_input();
+    // Whether Ctrl-Z was typed since this was last asked.
+    bool take_suspend_key() { return std::exchange(suspend_key_, false); }
 
     // Reaches its end of file when all output has been passed on.
     [[nodiscard]] int output_done() const { return done_.read.get(); }
@@ -59,6 +61,7 @@ private:
     Pipe done_ = make_pipe();
     std::string pending_input_;
     std::size_t sent_ = 0;
+    bool suspend_key_ = false;
     std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
 };
 

@@ -12,11 +12,29 @@
 #include "policy/resolve.hpp"
 #include "supervisor/changes.hpp"
 #include "supervisor/sandbox.hpp"
+#include "supervisor/sandbox/root.hpp"
 #include "supervisor/surveys.hpp"
+#include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 namespace {
+
+constexpr const char* storage_name = "storage";
+
+// Found out now, rather than after the agent has done its work.
+void require_fix_mode_needs(const SandboxPlan& plan) {
+    if (!find_program("git", plan.environment.at("PATH")))
+        fail("fix mode makes its patch with git, which is not on the PATH; install it");
+    // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
+    const Ids owner = owner_of(plan.workspace);
+    if (!plan.caller.privileged && (owner.uid != plan.caller.ids.uid || owner.gid != plan.caller.ids.gid)) {
+        fail(
+            "the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; use "
+            "--sudo, or run cordon with that group through sg",
+            owner.uid, owner.gid, plan.caller.ids.uid, plan.caller.ids.gid);
+    }
+}
 
 void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& policy, const Job& job,
                   const Environment& environment) {
@@ -53,7 +71,7 @@ public:
         log_->take_over();
         try {
             if (sandbox_ && sandbox_->handles().output) bring_out_work();
-        } catch (const Error& error) {
+        } catch (const std::exception& error) {
             ending_ = Ending::error(error.what());
         }
         return close();
@@ -99,6 +117,7 @@ private:
                               job_.files,
                               job_.links,
                               {folder_path_, settings_.state_folder, area}});
+        if (policy_.mode == policy::Mode::fix) require_fix_mode_needs(plan_);
         wipe_environment();
         ::clock_gettime(CLOCK_REALTIME, &start_.time);
         survey_.emplace(caller_, WorkerRights{}, [&] { return survey_checkouts(plan_, policy_); });
@@ -106,27 +125,41 @@ private:
         if (plan_.has_writable_overlay()) work_.emplace(area);
         if (job_.has_result) result_file_ = create("result.json");
         sandbox_.emplace(plan_, policy_,
-                         work_ && work_->can_hold_overlays() ? work_->make_folder("storage", own_ids()) : "");
+                         work_ && work_->can_hold_overlays() ? work_->make_folder(storage_name, own_ids()) : "");
         ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), survey_->answer()});
     }
 
     void bring_out_work() {
-        PatchFiles patches;
-        bool has_edits = false;
-        if (sandbox_->handles().workspace) {
-            start_.listing = add_survey(plan_, survey_->result());
-            patches = {create("changes.patch", O_RDWR), create("withheld.patch")};
-            for (const audit::Change& change :
-                 save_patches(plan_, policy_, sandbox_->handles(), start_, *work_, patches)) {
-                log_->append(change);
-                has_edits |= change.fate == "accepted";
-            }
-        }
         notes_ = save_output(caller_, sandbox_->handles().output.get(), make_output_folder().get());
+        PatchFiles patches;
+        const bool has_edits = sandbox_->handles().workspace && save_edits(patches);
         if (settings_.fail_on_deny && ending_.succeeded() && log_holds_refusal()) {
             ending_ = {outcome::denied, exit_status::denied, "failed because of --fail-on-deny"};
         }
-        if (has_edits && settings_.apply && ending_.succeeded()) apply(patches.changes.get());
+        if (!has_edits || !settings_.apply || !ending_.succeeded()) return;
+        // Making a large patch takes long enough for the operator to think again.
+        if (const auto cancelled = late_cancellation(signals_, settings_.caller)) {
+            ending_ = *cancelled;
+        } else {
+            apply(patches.changes.get());
+        }
+    }
+
+    // Returns whether there is anything to apply.
+    bool save_edits(PatchFiles& patches) {
+        std::vector<audit::Change> changes;
+        try {
+            start_.listing = add_survey(plan_, survey_->result());
+            patches = {create("changes.patch", O_RDWR), create("withheld.patch")};
+            changes = save_patches(plan_, policy_, sandbox_->handles(), start_, *work_, patches);
+        } catch (const Error& error) {
+            for (const char* name : {"changes.patch", "withheld.patch"}) ::unlinkat(folder_.get(), name, 0);
+            if (!work_->can_hold_overlays()) throw;
+            fail("no patch could be made: {}. The files that the agent changed are kept, unchecked, in {}/{}",
+                 error.what(), work_->keep(storage_name), workspace_layer);
+        }
+        for (const audit::Change& change : changes) log_->append(change);
+        return std::ranges::any_of(changes, [](const audit::Change& change) { return change.fate == "accepted"; });
     }
 
     [[nodiscard]] Fd make_output_folder() const {

@@ -14,7 +14,7 @@ public:
     Signals& operator=(const Signals&) = delete;
 
     [[nodiscard]] int fd() const { return fd_.get(); }
-    // Call when fd() is readable.
+    // 0 if none is waiting.
     [[nodiscard]] int next() const;
     // From here on they end this process as usual. Those that are waiting are dropped.
     void release() const;

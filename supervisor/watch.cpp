@@ -1,5 +1,6 @@
 #include "supervisor/watch.hpp"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,6 +19,23 @@ using namespace std::chrono_literals;
 constexpr auto grace_after_cancel = 4s;
 constexpr auto grace_after_timeout = 2s;
 constexpr auto grace_for_last_output = 1s;
+
+bool is_cancellation(int number) {
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+Ending cancelled_by(int number) {
+    return {outcome::cancelled, 128 + number, fmt::format("cancelled by SIG{}", ::sigabbrev_np(number))};
+}
+
+Ending callers_death() {
+    return {outcome::cancelled, exit_status::killed, "stopped because the caller died"};
+}
+
+bool is_readable(int fd) {
+    pollfd waiting{fd, POLLIN};
+    return ::poll(&waiting, 1, 0) > 0;
+}
 
 class Watch {
 public:
@@ -52,16 +70,11 @@ private:
         if (waiting[2].revents != 0) hear_caller();
         if (waiting[3].revents != 0) {
             proxy_alive_ = false;
-            if (!init_is_about_to_end()) stop_now(Ending::error("the proxy ended"));
+            // The proxy also ends when init lets go of it, which init does just after its last message.
+            if (!is_readable(run_.to_init.fd())) stop_now(Ending::error("the proxy ended"));
         }
         if (waiting[4].revents != 0) run_.relay.move_input();
         if (Clock::now() >= std::min(next_look_, deadline_)) look();
-    }
-
-    // The proxy ends when init lets go of it, which init does just after its last message.
-    [[nodiscard]] bool init_is_about_to_end() const {
-        pollfd message{run_.to_init.fd(), POLLIN};
-        return ::poll(&message, 1, 0) > 0;
     }
 
     void hear_init() {
@@ -70,8 +83,11 @@ private:
             status_ = run_.init.wait();
             if (!reason_) reason_ = run_.limits.check().value_or(Ending::error("the sandbox's init was killed"));
         } else if (message->kind == Say::exited) {
-            status_ = message->number;
+            status_ = exit_status_of(message->number);
+            signalled_ = WIFSIGNALED(message->number);
         } else if (message->kind == Say::stopped) {
+            // With no key behind it, this is an agent that would put its own supervisor to sleep.
+            if (!run_.relay.take_suspend_key()) return pass_on(SIGCONT);
             suspend();
         } else if (message->kind == Say::exec_failed) {
             reason_ = {outcome::cannot_run, exit_status::cannot_run,
@@ -87,7 +103,7 @@ private:
     void hear_caller() {
         if (const auto message = caller_->receive()) return take_signal(message->number);
         caller_ = nullptr;
-        stop_now({outcome::cancelled, exit_status::killed, "stopped because the caller died"});
+        stop_now(callers_death());
     }
 
     void take_signal(int number) {
@@ -101,16 +117,14 @@ private:
             suspend();
         } else if (number == SIGUSR1 || number == SIGUSR2) {
             pass_on(number);
-        } else if (number != SIGTTIN && number != 0) {
+        } else if (is_cancellation(number)) {
             cancel(number);
         }
     }
 
     void cancel(int number) {
         if (!reason_) {
-            const Ending cancelled{outcome::cancelled, 128 + number,
-                                   fmt::format("cancelled by SIG{}", ::sigabbrev_np(number))};
-            ask_to_stop(cancelled, number, status_ ? 0s : grace_after_cancel);
+            ask_to_stop(cancelled_by(number), number, status_ ? 0s : grace_after_cancel);
         } else if (Clock::now() - asked_at_ > 500ms) {
             deadline_ = Clock::now();  // asked twice; a prompter repeat is sudo's copy of the first
         }
@@ -171,12 +185,13 @@ private:
         if (const int error = run_.relay.output_error()) {
             return Ending::error(fmt::format("cannot pass on the agent's output: {}", std::strerror(error)));
         }
-        return {*status_ == 0 ? outcome::ok : *status_ > 128 ? outcome::signal : outcome::failed, *status_};
+        return {*status_ == 0 ? outcome::ok : signalled_ ? outcome::signal : outcome::failed, *status_};
     }
 
     const Watched& run_;
     const Channel* caller_;
     bool proxy_alive_ = true;
+    bool signalled_ = false;
     std::optional<int> status_;
     std::optional<Ending> reason_;  // why cordon stopped the run; the first cause stands
     Clock::time_point deadline_ = Clock::now() + run_.plan.limits.time;
@@ -185,6 +200,18 @@ private:
 };
 
 }  // namespace
+
+std::optional<Ending> late_cancellation(const Signals& signals, const Channel* caller) {
+    while (const int number = signals.next()) {
+        if (is_cancellation(number)) return cancelled_by(number);
+    }
+    while (caller != nullptr && is_readable(caller->fd())) {
+        const auto message = caller->receive();
+        if (!message) return callers_death();
+        if (is_cancellation(message->number)) return cancelled_by(message->number);
+    }
+    return std::nullopt;
+}
 
 Ending watch(const Watched& run) {
     return Watch(run).until_ended();

@@ -26,4 +26,7 @@ struct Watched {
 // The supervisor's loop while the agent runs. Returns when no process of the agent is left and its output is passed on.
 Ending watch(const Watched& run);
 
+// Whether the operator has cancelled, or died, since the watch ended.
+std::optional<Ending> late_cancellation(const Signals& signals, const Channel* caller);
+
 }  // namespace cordon::supervisor

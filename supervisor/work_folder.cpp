@@ -97,6 +97,12 @@ std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
     return folder;
 }
 
+std::string WorkFolder::keep(const std::string& name) const {
+    std::string kept = folder_.path + "-kept";
+    check(::rename((folder_.path + "/" + name).c_str(), kept.c_str()), "cannot keep the agent's work in {}", kept);
+    return kept;
+}
+
 std::string WorkFolder::make_journal(const std::string& workspace, Ids owner) const {
     std::string journal = make_folder(journal_folder + 1, owner);
     check(::fchmod(lock(), 0711), "cannot let the workspace's owner through {}", folder_.path);

@@ -16,7 +16,7 @@ enum class Say : int {
     ready,        // init to the supervisor: `fds` are the sandbox's handles
     exec_failed,  // the agent's process to the supervisor, before it is the agent: `number` is errno
     stopped,      // init to the supervisor: Ctrl-Z stopped the agent
-    exited,       // init to the supervisor: `number` is the status, and no other process is left
+    exited,       // init to the supervisor: `number` is the wait status, and no other process is left
     signal,       // the supervisor to init, or a caller to its supervisor under sudo: pass on signal `number`
     caller,       // a caller to its supervisor under sudo: `fds` are its standard streams and its environment
 };

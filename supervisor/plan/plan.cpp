@@ -148,7 +148,9 @@ private:
         for (const std::string& path : toolchain.read) show(trace(path));
         for (const std::string& path : toolchain.caches) {
             const Route route = trace(path);
-            if (!plan_.shows(route.real)) add_host_path(route, Kind::toolchain, scratch);
+            // Cargo's holds clones, whose configuration and FETCH_HEAD can have a token in a URL.
+            const Kind kind = path.ends_with("/git") ? Kind::checkout : Kind::toolchain;
+            if (!plan_.shows(route.real)) add_host_path(route, kind, scratch);
         }
         for (const std::string& path : toolchain.keystores) {
             const Route route = trace(path);

@@ -51,12 +51,12 @@ Fd watch_children() {
     return Fd(check(::signalfd(-1, &children, SFD_CLOEXEC), "cannot watch for signals"));
 }
 
-// Returns the agent's status once it has ended.
+// Returns the agent's wait status once it has ended.
 std::optional<int> reap(pid_t agent, bool has_terminal, const Channel& supervisor) {
     int status = 0;
     for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | __WALL | (has_terminal ? WUNTRACED : 0))) > 0;) {
         if (child != agent) continue;
-        if (!WIFSTOPPED(status)) return exit_status_of(status);
+        if (!WIFSTOPPED(status)) return status;
         // Nothing may go on working while the supervisor is suspended.
         ::kill(-1, SIGSTOP);
         supervisor.send(Say::stopped);

@@ -112,7 +112,7 @@ private:
 
     void add(const std::string& path, const Mount& mount) {
         const std::string target = staged(path);
-        const std::string name = std::to_string(++count_);
+        const std::string name = path == plan_.workspace ? workspace_layer : std::to_string(++count_);
         const bool folder = mount.kind == Mount::Kind::scratch || is_folder(path);
         make_mount_point(target, folder);
         switch (mount.kind) {

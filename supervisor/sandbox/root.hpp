@@ -8,6 +8,9 @@
 
 namespace cordon::supervisor {
 
+// The name, in storage, of the workspace's upper layer.
+inline constexpr const char* workspace_layer = "workspace";
+
 // What the builder keeps open in the root that it made.
 struct RootHandles {
     Fd storage;      // holds every scratch folder and upper layer

@@ -34,11 +34,12 @@ TEST_P(Claude, AReviewReadsTheCheckoutAndGitHubAndPrintsItsAnswer) {
     model.play({turn("Grep", {{"pattern", "needle"}, {"output_mode", "content"}}), turn("Glob", {{"pattern", "*.txt"}}),
                 turn("Read", {{"file_path", scene.workspace() + "/notes.txt"}}),
                 turn("mcp__github__get", {{"path", "/repos/example/shop/pulls/7"}}), words("Looks good.")});
-    const Finished run = scene.cordon({"claude", "--fail-on-deny", "--model", "claude-haiku-4-5", "review this"});
+    const Finished run =
+        scene.cordon({"claude", "--fail-on-deny", "--model", "claude-haiku-4-5", "review this"}, "piped diff");
     EXPECT_EQ(run.status, 0) << run.err;
     EXPECT_EQ(run.out, "Looks good.\n");
     EXPECT_THAT(run.err, HasSubstr("cordon: > Grep needle\n"));
-    for (const char* seen : {"review this", "a needle", "other text", "Add discounts"})
+    for (const char* seen : {"review this", "piped diff", "a needle", "other text", "Add discounts"})
         EXPECT_THAT(conversation(), HasSubstr(seen));
     EXPECT_NEAR(scene.run_json()["cost_usd"].get<double>(), 5 * (1000 * 1 + 100 * 5) / 1e6, 1e-9);
 }
@@ -126,9 +127,11 @@ TEST(ClaudeSetup, MistakesAreNamedBeforeAnythingRuns) {
     scene.install_claude();
     EXPECT_THAT(scene.cordon({"claude", "hello"}).err, HasSubstr("claude setup-token"));
     EXPECT_THAT(scene.cordon({"claude"}).err, HasSubstr("there is no prompt"));
-    scene.write("schema.json", "{,}");
-    EXPECT_THAT(scene.cordon({"claude", "--schema", "schema.json", "hello"}).err,
-                HasSubstr("schema.json is not a usable"));
+    for (const char* schema : {"{,}", R"({"type": "object", "description": null})"}) {
+        scene.write("schema.json", schema);
+        EXPECT_THAT(scene.cordon({"claude", "--schema", "schema.json", "hello"}).err,
+                    HasSubstr("schema.json is not a usable"));
+    }
     EXPECT_FALSE(scene.top.has("home/.local"));
 }
 

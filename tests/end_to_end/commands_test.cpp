@@ -11,7 +11,10 @@ FOR_EACH_CALLER(Commands);
 TEST_P(Commands, AWrongCallIs125AndRunsNothing) {
     scene.write("policy.json", "{\n  \"netwrok\": []\n}");
     const std::vector<std::pair<Words, std::string>> mistakes{
-        {{"rnu", "--", "echo"}, "there is no command rnu"},
+        {{"rnu", "--", "echo"}, R"(did you mean "run"?)"},
+        {{"audit", "shwo"}, R"(did you mean "show"?)"},
+        {{"claude", "review", "this"}, "in quotes"},
+        {{"claude", "--mdoe", "fix", "hi"}, R"(did you mean "--mode"?)"},
         {{"run"}, "name a command"},
         {{"run", "--mod", "fix", "--", "echo"}, "--mod"},
         {{"run", "--mode", "fxi", "--", "echo"}, "fix"},
@@ -31,6 +34,18 @@ TEST_P(Commands, AWrongCallIs125AndRunsNothing) {
 TEST_P(Commands, TheCommandsOwnArgumentsAreLeftAlone) {
     EXPECT_EQ(scene.cordon({"run", "--", "echo", "--mode", "[a,b]", "--", "", "x"}).out, "--mode [a,b] --  x\n");
     EXPECT_EQ(scene.cordon({"run", "--env", "A=[1,2]", "echo", "--quiet", "--", "x"}).out, "--quiet -- x\n");
+}
+
+TEST_P(Commands, ApplyRefusesAnotherProjectUnlessItIsNamed) {
+    scene.run(fix_mode + Words{"--no-apply"}, "touch new");
+    EXPECT_THAT(scene.try_shell("mkdir ../other; cd ../other; cordon apply").err,
+                HasSubstr("that run was in " + scene.workspace()));
+    EXPECT_EQ(scene.shell("cd ../other; ls; cordon apply --workspace .; ls"), "new\n");
+}
+
+TEST_P(Commands, ProtectTakesAPathAsTheShellSpellsIt) {
+    scene.run(fix_mode + Words{"--protect", scene.workspace() + "/guarded"}, "touch guarded free");
+    EXPECT_EQ(scene.shell("ls"), "free\n");
 }
 
 TEST_P(Commands, DoctorPassesAndNamesTokensWithoutShowingThem) {
@@ -79,6 +94,14 @@ TEST(CommandsWithoutRights, TheMachinesRootInsideAUserNamespaceIsRefused) {
     const Finished run = Scene(Caller::root).try_shell("unshare --map-root-user cordon run -- echo ran");
     EXPECT_EQ(run.out, "");
     EXPECT_THAT(run.err, HasSubstr("inside a user namespace"));
+}
+
+TEST(CommandsWithoutRights, RootlessFixModeNamesAGroupThatItCannotWriteFor) {
+    SKIP_UNLESS_ROOT();
+    const Scene scene(Caller::rootless);
+    scene.top.shell("chgrp 4242 workspace");
+    EXPECT_THAT(scene.run(fix_mode, "true").err, HasSubstr("use --sudo"));
+    EXPECT_EQ(scene.run({}, "true").status, 0);
 }
 
 // The limit belongs to the test's own user namespace.

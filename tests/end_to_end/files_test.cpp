@@ -119,6 +119,16 @@ TEST_P(Files, CredentialsInTheCheckoutAreHiddenWhileGitWorks) {
     EXPECT_EQ(scene.shell(search), "4\n");
 }
 
+TEST_P(Files, TokensInToolchainsClonesAreOutOfSight) {
+    scene.shell(
+        R"(git init -q --bare ~/.cargo/git/db/lib; cd ~/.cargo/git/db/lib; git remote add origin https://x:planted@example.com/lib
+                   echo "0123 branch 'main' of https://x:planted@example.com/lib" > FETCH_HEAD
+                   mkdir -p ~/go/pkg/mod/cache/vcs; cp config ~/go/pkg/mod/cache/vcs)");
+    const std::string search = "grep -rl planted ~/.cargo ~/go | wc -l; ls ~/.cargo/git/db";
+    EXPECT_EQ(scene.run(fix_mode, search).out, "0\nlib\n");
+    EXPECT_EQ(scene.shell(search), "3\nlib\n");
+}
+
 TEST_P(Files, AFolderOfTheStartingTreeCanBeRenamedInOneStep) {
     scene.shell(
         "git init -q; mkdir -p old/inner edited; echo a > old/inner/a; echo b > edited/b; chmod 750 old; git add .; "

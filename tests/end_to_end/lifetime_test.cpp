@@ -16,7 +16,7 @@ protected:
 FOR_EACH_CALLER(Lifetime);
 
 TEST_P(Lifetime, TheExitStatusIsTheCommandsOwn) {
-    EXPECT_EQ(scene.run({}, "exit 7").status, 7);
+    EXPECT_EQ(scene.run({}, "exit 130").status, 130);
     EXPECT_EQ(scene.run_json()["outcome"], "failed");
     EXPECT_EQ(scene.run({}, "kill -KILL $$").status, 137);
     EXPECT_EQ(scene.run_json()["outcome"], "signal");
@@ -67,6 +67,31 @@ TEST_P(Lifetime, ASignalReachesTheAgentAndItsEditsAreSavedButNotApplied) {
     EXPECT_EQ(ended.status, 130);
     EXPECT_EQ(scene.run_json()["outcome"], "cancelled");
     EXPECT_EQ(scene.shell("ls; cordon apply; cat file"), "edit\n");
+}
+
+// This git waits for the signal to be sent, and so holds the run at the making of its patch.
+TEST_P(Lifetime, ASignalWhileThePatchIsMadeStillKeepsItFromBeingApplied) {
+    scene.write(scene.top / "bin/git", fmt::format(R"(#!/bin/sh
+for try in $(seq 3000); do [ -e {0}/sent ] && break; sleep 0.01; done; exec /usr/bin/git "$@")",
+                                                   scene.top.path()));
+    scene.shell("chmod +x ../bin/git");
+    LiveRun run(scene, fix_mode, "echo edit > file; echo");
+    ASSERT_TRUE(eventually([&] { return !processes_marked(scene.top / "bin/git").empty(); }));
+    ::kill(run.pid(), SIGTERM);
+    scene.top.write("sent", "");
+    EXPECT_EQ(run.finish().status, 143);
+    EXPECT_EQ(scene.shell("ls; cordon apply; cat file"), "edit\n");
+}
+
+TEST_P(Lifetime, IfNoPatchCanBeMadeTheWorkIsKept) {
+    scene.shell("ln -s /usr/bin/false ../bin/git");
+    const Finished run = scene.run(fix_mode, "echo edit > file; echo report > $CORDON_OUTPUT/report");
+    EXPECT_EQ(run.status, 125);
+    EXPECT_THAT(run.err, HasSubstr("-kept/workspace"));
+    EXPECT_EQ(
+        scene.shell(
+            "cordon run -- true; cat ../cordon-*/*-kept/workspace/file ~/.local/state/cordon/runs/*/output/report"),
+        "edit\nreport\n");
 }
 
 TEST_P(Lifetime, CancellingEndsAnAgentThatIgnoresIt) {

@@ -44,6 +44,13 @@ TEST_P(Terminal, CtrlZSuspendsTheWholeRunAndFgResumesIt) {
     screen.wait_for("ok (exit 0)");
 }
 
+TEST_P(Terminal, AnAgentThatStopsItselfDoesNotSuspendCordon) {
+    Screen screen(scene);
+    screen.type("cordon run -- bash -c 'kill -STOP $$; echo $((6*7))'\n");
+    screen.wait_for("outside> ");
+    EXPECT_THAT(screen.seen(), testing::AllOf(HasSubstr("42\r"), Not(HasSubstr("Stopped"))));
+}
+
 TEST_P(Terminal, TheAgentCannotPushKeysIntoTheCallersTerminal) {
     scene.write("push.py", R"(
 import fcntl, os, sys, termios

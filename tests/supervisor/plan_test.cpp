@@ -50,6 +50,14 @@ TEST_F(Plan, ToolchainsComeInByListedFolderAndOnlyWhenNeeded) {
     EXPECT_FALSE(fix.shows(top / "home/.ssh"));
 }
 
+TEST_F(Plan, AVirtualEnvironmentOnThePathIsAToolchain) {
+    top.shell("mkdir -p venv/bin other/bin; touch venv/pyvenv.cfg");
+    variables.front() += ":" + top / "venv/bin:" + top / "other/bin";
+    options.mode = "fix";
+    EXPECT_TRUE(plan().shows(top / "venv/lib"));
+    EXPECT_FALSE(plan().shows(top / "other/bin"));
+}
+
 TEST_F(Plan, CredentialsInsideAToolchainAreMasked) {
     top.write("home/.nvm/versions/node/v22/etc/npmrc", "//registry.example/:_authToken=made-up");
     options.mode = "fix";
