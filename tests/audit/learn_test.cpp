@@ -36,6 +36,12 @@ TEST(Learn, ARunWithinTheDefaultsNeedsNothing) {
     EXPECT_EQ(policy::to_json(learned(run)), policy::to_json(policy_from("{}")));
 }
 
+TEST(Learn, AReviewThatTriedToEditNeedsFixMode) {
+    WrittenRun run;
+    run.log.append(Tool{"Write", refused("tool not allowed", "--mode fix")});
+    EXPECT_EQ(learned(run).mode, policy::Mode::fix);
+}
+
 TEST(Learn, ItAllowsWhatSeveralRunsTriedAndLittleElse) {
     WrittenRun first(R"({"programs": ["@default", "node", "/opt/bin", "unused"]})");
     attempt(first, "GET", "https://registry.npmjs.org/left-pad");
