@@ -89,7 +89,8 @@ void add_github(Proposal& policy, const Needs& needs) {
 }  // namespace
 
 std::string propose(const Needs& needs) {
-    Proposal policy{{R"("mode": )" + json_name(policy::name_of(needs.mode)), "as the runs had it, unless a review tried to edit"}};
+    Proposal policy{
+        {R"("mode": )" + json_name(policy::name_of(needs.mode)), "as the runs had it, unless a review tried to edit"}};
     const auto default_programs = policy::default_programs(needs.mode);
     add_allowlist(policy, "tools", needs.tools, policy::default_tools(needs.mode), needs.default_tools);
     add_allowlist(
