@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from measure import SANDBOX_RUNTIME, compare, environment, in_turn, scratch, seconds, spread
 
 BUBBLEWRAP = "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true".split()
 ROOTLESS_ID = 54321
+TOKENS = {"ANTHROPIC_API_KEY": "sk-ant-made-up-for-the-benchmark", "GH_TOKEN": "ghp_madeUpForTheBenchmark0123456789"}
+# Without this variable, cordon reads the checkout's origin, which takes one more worker.
+IN_CI = {**TOKENS, "GITHUB_REPOSITORY": "example/shop"}
 
 
 def make_checkout(folder: Path) -> None:
@@ -31,20 +34,26 @@ def sandbox_runtime(folder: Path) -> list[object]:
     return [SANDBOX_RUNTIME, "--settings", folder / "srt.json"]
 
 
-def after_a_pause(command: Sequence[object], folder: Path) -> Callable[[], float]:
+def after_a_pause(command: Sequence[object], folder: Path, variables: Mapping[str, str] = IN_CI) -> Callable[[], float]:
     """The kernel frees a network namespace in the background, which would be charged to the next rival."""
 
     def measure() -> float:
         time.sleep(0.05)
-        return seconds(command, folder)
+        return seconds(command, folder, variables)
 
     return measure
 
 
 def beside_bubblewrap(who: str, cordon: Path, folder: Path) -> None:
-    rivals = {"cordon": after_a_pause([cordon, "run", "--", "true"], folder), "bwrap": after_a_pause(BUBBLEWRAP, folder)}
-    times = in_turn(rivals, 200)
-    compare(f"start to exit, {who}", times["cordon"], "bubblewrap", times["bwrap"], "ms", 1000)
+    run = [cordon, "run", "--", "true"]
+    rivals = {
+        "in CI": after_a_pause(run, folder),
+        "on a laptop": after_a_pause(run, folder, TOKENS),
+        "bwrap": after_a_pause(BUBBLEWRAP, folder),
+    }
+    times = in_turn(rivals, 100)
+    for place in ("in CI", "on a laptop"):
+        compare(f"start to exit, {who}, {place}", times[place], "bubblewrap", times["bwrap"], "ms", 1000)
 
 
 def proportional_kib(pid: int) -> int:
