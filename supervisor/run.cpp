@@ -155,8 +155,8 @@ private:
         } catch (const Error& error) {
             for (const char* name : {"changes.patch", "withheld.patch"}) ::unlinkat(folder_.get(), name, 0);
             if (!work_->can_hold_overlays()) throw;
-            fail("no patch could be made: {}. The files that the agent changed are kept, unchecked, in {}/{}",
-                 error.what(), work_->keep(storage_name), workspace_layer);
+            fail("no patch could be made: {}. The files that the agent changed are kept, unchecked, in {}",
+                 error.what(), work_->keep(fmt::format("{}/{}", storage_name, workspace_layer)));
         }
         for (const audit::Change& change : changes) log_->append(change);
         return std::ranges::any_of(changes, [](const audit::Change& change) { return change.fate == "accepted"; });

@@ -29,7 +29,7 @@ public:
     [[nodiscard]] bool can_hold_overlays() const;
 
     std::string make_folder(const std::string& name, Ids owner) const;
-    // Moves one of those folders to where no command clears it, and returns its new path.
+    // Moves a folder below this one to where no command clears it, and returns its new path.
     [[nodiscard]] std::string keep(const std::string& name) const;
     // A folder for apply_patch's journal. Until it is settled, the next command would recover from it.
     std::string make_journal(const std::string& workspace, Ids owner) const;

@@ -12,8 +12,9 @@ namespace {
 class Faults : public AsEachCaller {
 protected:
     Faults() { scene.environment["CORDON_WORK_DIR"] = scene.top.path(); }
+    // What a run keeps on purpose, when its patch worker is killed, is no leftover.
     [[nodiscard]] std::string leftovers() const {
-        return scene.shell("find .. -mindepth 2 -maxdepth 2 -path '../cordon-*'");
+        return scene.shell("find .. -mindepth 2 -maxdepth 2 -path '../cordon-*' ! -name '*-kept'");
     }
 };
 FOR_EACH_CALLER(Faults);

@@ -87,11 +87,9 @@ TEST_P(Lifetime, IfNoPatchCanBeMadeTheWorkIsKept) {
     scene.shell("ln -s /usr/bin/false ../bin/git");
     const Finished run = scene.run(fix_mode, "echo edit > file; echo report > $CORDON_OUTPUT/report");
     EXPECT_EQ(run.status, 125);
-    EXPECT_THAT(run.err, HasSubstr("-kept/workspace"));
-    EXPECT_EQ(
-        scene.shell(
-            "cordon run -- true; cat ../cordon-*/*-kept/workspace/file ~/.local/state/cordon/runs/*/output/report"),
-        "edit\nreport\n");
+    EXPECT_THAT(run.err, HasSubstr("-kept"));
+    EXPECT_EQ(scene.shell("cordon run -- true; cat ../cordon-*/*-kept/file ~/.local/state/cordon/runs/*/output/report"),
+              "edit\nreport\n");
 }
 
 TEST_P(Lifetime, CancellingEndsAnAgentThatIgnoresIt) {

@@ -44,6 +44,9 @@ TEST_P(Tokens, UpstreamsGetThemWhileASearchFromInsideFindsNone) {
 }
 
 TEST_P(Tokens, OnlyTheProxyHasThemInMemory) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the sanitizer's runtime keeps a copy of the environment";
+#endif
     SKIP_UNLESS_ROOT();
     scene.shell("git init -q; git config http.extraheader \"AUTHORIZATION: bearer $GH_TOKEN\"");
     LiveRun run(scene, {}, "echo; read");
