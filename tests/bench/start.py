@@ -59,7 +59,7 @@ def beside_bubblewrap(who: str, cordon: Path, folder: Path) -> None:
 def proportional_kib(pid: int) -> int:
     """Of a process and its descendants, less the command itself."""
     process = Path(f"/proc/{pid}")
-    if (process / "comm").read_text() == "cat\n":
+    if (process / "comm").read_text() == "cat\n" or "zombie" in (process / "status").read_text():
         return 0
     own = int(re.findall(r"^Pss: +(\d+)", (process / "smaps_rollup").read_text(), re.MULTILINE)[0])
     children = [child for task in process.glob("task/*/children") for child in task.read_text().split()]
