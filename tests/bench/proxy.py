@@ -118,7 +118,8 @@ def shell(wrapper: Sequence[str], folder: Path) -> Iterator[Shell]:
 
 def family(pid: int) -> list[int]:
     children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
-    return [pid] + [member for child in children.split() for member in family(int(child))]
+    living = [int(child) for child in children.split() if "zombie" not in Path(f"/proc/{child}/status").read_text()]
+    return [pid] + [member for child in living for member in family(child)]
 
 
 def own_processes(pid: int) -> list[int]:
