@@ -1,6 +1,7 @@
 #include "supervisor/proxy_process.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,6 +12,12 @@
 
 namespace cordon::supervisor {
 namespace {
+
+// By default each model request's body would be mapped, faulted in and unmapped anew.
+void keep_freed_memory() {
+    ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
 
 void confine_proxy(std::vector<std::string> readable, const Caller& caller, pid_t supervisor) {
     check(::setsid(), "cannot leave the caller's session");
@@ -42,6 +49,7 @@ ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams&
           try {
               close_all_but({control.fd(), sandbox.fd(), log.fd()});
               wipe_environment();
+              keep_freed_memory();
               confine_proxy(upstreams.readable_paths(), caller, supervisor);
               proxy::serve(policy, upstreams, log, [&](const proxy::Trust& trust) {
                   sandbox.send(Say::trust, static_cast<int>(trust.pem.size()), trust.pem + trust.java_keystore);
