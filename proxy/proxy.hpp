@@ -42,9 +42,6 @@ private:
     std::unique_ptr<Settings> settings_;
 };
 
-// Every variable that Upstreams reads under this policy.
-std::vector<std::string> variables_read(const policy::Policy& policy);
-
 // The sandbox's loopback device also has this address, which makes 198.18.0.0/15 local. The DNS stub is there.
 inline constexpr std::string_view capture_address = "198.18.0.1";
 inline constexpr int capture_prefix_length = 15;

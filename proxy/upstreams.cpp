@@ -41,8 +41,6 @@ constexpr std::array github_tokens{
     TokenVariable{"GITHUB_TOKEN", "Authorization", "Bearer "},
 };
 constexpr const char* custom_headers = "ANTHROPIC_CUSTOM_HEADERS";
-constexpr std::array setting_variables{"CF_ACCOUNT_ID", "CF_GATEWAY_ID", "ANTHROPIC_BASE_URL", "SSL_CERT_FILE",
-                                       "HTTPS_PROXY",   "https_proxy",   "NO_PROXY",           "no_proxy"};
 
 std::string_view checked_token(std::string_view name, std::string_view text) {
     const std::string_view token = trim(without_bom(text));
@@ -261,17 +259,6 @@ std::vector<std::string> Upstreams::readable_paths() const {
     std::vector<std::string> paths{system_roots, "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"};
     std::erase_if(paths, [](const std::string& path) { return !std::filesystem::exists(path); });
     return paths;
-}
-
-std::vector<std::string> variables_read(const policy::Policy& policy) {
-    std::vector<std::string> names(setting_variables.begin(), setting_variables.end());
-    names.insert(names.end(), {gateway_token.name, custom_headers});
-    for (const TokenVariable& variable : provider_tokens) names.emplace_back(variable.name);
-    for (const TokenVariable& variable : github_tokens) names.emplace_back(variable.name);
-    for (const policy::NetworkRule& rule : policy.network) {
-        if (rule.secret && !rule.secret->env.empty()) names.push_back(rule.secret->env);
-    }
-    return names;
 }
 
 std::string mcp_url() {

@@ -20,7 +20,6 @@ public:
     Task<std::optional<char>> peek();
     Task<> start_tls(TlsSession session);
 
-    [[nodiscard]] bool has_tls() const { return tls_ != nullptr; }
     // Whether the other end has neither closed nor sent anything.
     [[nodiscard]] bool is_quiet() const;
     void finish_writing();
