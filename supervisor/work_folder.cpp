@@ -99,7 +99,10 @@ std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
 
 std::string WorkFolder::keep(const std::string& name) const {
     std::string kept = folder_.path + "-kept";
-    check(::rename((folder_.path + "/" + name).c_str(), kept.c_str()), "cannot keep the agent's work in {}", kept);
+    const std::string source = folder_.path + "/" + name;
+    // Other users can pass through the area, and these files are unchecked: some may be setuid.
+    check(::chmod(source.c_str(), 0700), "cannot close {} to other users", source);
+    check(::rename(source.c_str(), kept.c_str()), "cannot keep the agent's work in {}", kept);
     return kept;
 }
 

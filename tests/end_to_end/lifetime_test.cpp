@@ -88,6 +88,7 @@ TEST_P(Lifetime, IfNoPatchCanBeMadeTheWorkIsKept) {
     const Finished run = scene.run(fix_mode, "echo edit > file; echo report > $CORDON_OUTPUT/report");
     EXPECT_EQ(run.status, 125);
     EXPECT_THAT(run.err, HasSubstr("-kept"));
+    EXPECT_EQ(scene.shell("stat -c %a . ../cordon-*/*-kept"), "755\n700\n");
     EXPECT_EQ(scene.shell("cordon run -- true; cat ../cordon-*/*-kept/file ~/.local/state/cordon/runs/*/output/report"),
               "edit\nreport\n");
 }
