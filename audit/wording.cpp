@@ -10,10 +10,6 @@ std::string shortened(std::string_view text, std::size_t limit) {
     return std::string(text.substr(0, limit)) + "...";
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string dollars(double amount) {
     return fmt::format("${:.{}f}", amount, amount > 0 && amount < 1 ? 4 : 2);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -9,8 +8,6 @@ namespace cordon::audit {
 
 // At most `limit` bytes and "...", cut between characters.
 std::string shortened(std::string_view text, std::size_t limit);
-// "1 request", "2 requests".
-std::string counted(std::uint64_t count, std::string_view noun);
 std::string dollars(double amount);
 // As one word of a shell command.
 std::string shell_word(std::string_view text);

@@ -100,6 +100,10 @@ std::string printable(std::string_view bytes) {
     });
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string human_bytes(std::uint64_t bytes) {
     if (bytes < 1024) return fmt::format("{} B", bytes);
     constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};

@@ -22,7 +22,7 @@ std::string find_workspace(const std::optional<std::string>& named) {
         workspace = folder;
         break;
     }
-    if (supervisor::within(trace(supervisor::identify_caller(Environment::of_process()).home).real, workspace)) {
+    if (within(trace(supervisor::identify_caller(Environment::of_process()).home).real, workspace)) {
         fail(
             "the workspace {} holds your home folder, and the credentials in it; go to a project's folder, or name one "
             "with --workspace",

@@ -52,8 +52,7 @@ void note_as_latest(const std::string& folder, const std::string& state) {
     std::filesystem::create_directories(state, ignored);
     const std::string link = fmt::format("{}/latest.{}", state, ::getpid());
     // A short target fits in the link's inode, which saves writing a block.
-    const std::string target =
-        supervisor::within(folder, state) && folder != state ? folder.substr(state.size() + 1) : folder;
+    const std::string target(folder == state ? folder : path_below(state, folder).value_or(folder));
     if (::symlink(target.c_str(), link.c_str()) == 0) std::filesystem::rename(link, state + "/latest", ignored);
 }
 

@@ -117,13 +117,6 @@ std::string parse_path(std::string_view text, const PathBases& bases) {
     return whole;
 }
 
-std::optional<std::string_view> path_below(std::string_view folder, std::string_view path) {
-    if (folder == "/") return path.substr(1);
-    if (path == folder) return "";
-    if (!path.starts_with(folder) || path[folder.size()] != '/') return std::nullopt;
-    return path.substr(folder.size() + 1);
-}
-
 std::string parse_one_line(std::string_view text) {
     if (trim(text).empty() || printable(text) != text) fail("this must be one line of printable text");
     return std::string(text);

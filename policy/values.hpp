@@ -46,7 +46,4 @@ std::chrono::milliseconds parse_duration(std::string_view text);
 std::uint64_t parse_size(std::string_view text);
 double parse_dollars(std::string_view text);
 
-// The part of `path` below `folder`, if it is there. Both are results of parse_path.
-std::optional<std::string_view> path_below(std::string_view folder, std::string_view path);
-
 }  // namespace cordon::policy

@@ -37,6 +37,5 @@ std::string thread_link(const Job& job, const Thread& thread);
 Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std::string& text);
 // merge-ready, and an approval where configured, if closing `thread` leaves no finding open.
 Effects ready_without(const Job& job, const Thread& thread);
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace cordon::bot

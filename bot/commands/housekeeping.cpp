@@ -1,6 +1,7 @@
 // The steps that need no model, and how every request ends.
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/lists.hpp"

@@ -33,8 +33,4 @@ std::string thread_link(const Job& job, const Thread& thread) {
                        thread.id());
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace cordon::bot

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/findings.hpp"

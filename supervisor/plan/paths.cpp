@@ -60,10 +60,6 @@ Route trace_named(const std::string& path, const std::string& workspace) {
     return route;
 }
 
-bool within(std::string_view path, std::string_view folder) {
-    return folder == "/" || (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
-}
-
 std::string parent_of(const std::string& path) {
     return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
 }

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/paths.hpp"
+
 namespace cordon::supervisor {
 
 struct Link {
@@ -25,8 +27,6 @@ Route trace(const std::string& path);
 // Also refuses a route on which a symlink in the workspace, which anyone may have planted, leads out of it.
 Route trace_named(const std::string& path, const std::string& workspace);
 
-// Whether `path` is `folder` or lies below it. Both are absolute and normal.
-bool within(std::string_view path, std::string_view folder);
 std::string parent_of(const std::string& path);
 bool is_folder(const std::string& path);
 // The existing paths that match a pattern with "*", below a folder whose own name is taken literally.
