@@ -32,10 +32,16 @@ std::vector<Proposal> proposals_in(const Patch& patch) {
     return proposals;
 }
 
+mode_t permissions_of_a_new_file() {
+    const mode_t mask = ::umask(0777);
+    ::umask(mask);
+    return 0666 & ~mask;
+}
+
 class Application {
 public:
-    Application(const Patch& patch, StartingTree& tree, HunkApplier& hunks)
-        : patch_(patch), tree_(tree), hunks_(hunks) {}
+    Application(const Patch& patch, StartingTree& tree, const std::string& scratch, const std::string& search_path)
+        : patch_(patch), tree_(tree), hunks_(scratch, search_path), renames_(scratch, search_path) {}
 
     // Checks that each file is as the patch expects, and hands it to git.
     void read_old_files() {
@@ -46,6 +52,8 @@ public:
             if (entry.old_mode != FileMode::absent) at->second.old_status = status;
             if (entry.new_mode == FileMode::absent && entry.old_mode != FileMode::symlink && !content.empty()) {
                 deleted_[blob_id(content)] = entry.path;
+                // Comparing contents is slow, so it is only for a file that would otherwise be opened up.
+                if ((usual_permissions_ & ~status->st_mode) != 0) renames_.add_deleted(entry.path, content);
             }
             count_bytes(content.size());
             numbers_.push_back(hunks_.add(content, entry));
@@ -53,7 +61,8 @@ public:
     }
 
     // Trusts nothing that git made until it has the id that the patch promised.
-    std::vector<Replacement> check_results() {
+    std::vector<Replacement> make_new_files() {
+        hunks_.apply();
         for (std::size_t position = 0; position < patch_.entries.size(); ++position) {
             const PatchEntry& entry = patch_.entries[position];
             const std::size_t number = numbers_[position];
@@ -69,19 +78,27 @@ public:
             replacement.new_mode = entry.old_mode == entry.new_mode ? on_disk : entry.new_mode;
             replacement.new_id = id;
             replacement.new_content = [this, number] { return hunks_.result(number); };
-            // A file that was only renamed keeps its permissions too.
-            if (on_disk == FileMode::plain || on_disk == FileMode::executable) {
-                replacement.takes_after = entry.path;
-            } else if (const auto origin = deleted_.find(id); origin != deleted_.end()) {
-                replacement.takes_after = origin->second;
-            }
+            find_forebear(replacement, content);
         }
+        for (const auto& [from, to] : renames_.find()) replacements_.at(to).takes_after = from;
         std::vector<Replacement> replacements;
         for (auto& [path, replacement] : replacements_) replacements.push_back(std::move(replacement));
         return replacements;
     }
 
 private:
+    // An edited or renamed file keeps its permissions.
+    void find_forebear(Replacement& replacement, std::string_view content) {
+        if (replacement.new_mode == FileMode::absent || replacement.new_mode == FileMode::symlink) return;
+        if (replacement.old_status && S_ISREG(replacement.old_status->st_mode)) {
+            replacement.takes_after = replacement.path;
+        } else if (const auto origin = deleted_.find(replacement.new_id); origin != deleted_.end()) {
+            replacement.takes_after = origin->second;
+        } else {
+            renames_.add_new(replacement.path, content);
+        }
+    }
+
     std::string read_expected(const PatchEntry& entry, const std::optional<struct stat>& status) {
         const FileMode on_disk = mode_of(status);
         if (entry.old_mode == FileMode::absent) {
@@ -108,7 +125,7 @@ private:
                    blob_id(read_content(tree_.fd(), other.path, *status)).starts_with(other.new_id);
         };
         if (std::ranges::all_of(proposals, is_gone) && std::ranges::all_of(patch_.entries, is_written)) {
-            fail("the patch is already applied to {}", tree_.path());
+            throw Conflict("the patch is already applied to " + tree_.path());
         }
         refuse_outside_change(entry.path);
     }
@@ -120,7 +137,9 @@ private:
 
     const Patch& patch_;
     StartingTree& tree_;
-    HunkApplier& hunks_;
+    HunkApplier hunks_;
+    RenameFinder renames_;
+    mode_t usual_permissions_ = permissions_of_a_new_file();
     std::map<std::string_view, Replacement> replacements_;
     std::map<std::string, std::string> deleted_;  // paths by id
     std::vector<std::size_t> numbers_;            // one for each entry
@@ -140,13 +159,18 @@ std::size_t check_and_apply(const ApplyRequest& request, const Patch& patch, Jou
     std::vector<Proposal> proposals = proposals_in(patch);
     for (const Proposal& proposal : proposals) refuse_unless_accepted(proposal.path, judge.rule_on_path(proposal));
 
-    HunkApplier hunks(journal.make_scratch(), request.search_path);
-    Application application(patch, tree, hunks);
+    Application application(patch, tree, journal.make_scratch(), request.search_path);
     application.read_old_files();
     judge.rule_on_whole(proposals);
-    for (const Proposal& proposal : proposals) refuse_unless_accepted(proposal.path, proposal.ruling);
-    hunks.apply();
-    replace_all(tree, application.check_results(), journal);
+    for (const Proposal& proposal : proposals) {
+        // At this point a change is withheld only if something stands in its way.
+        if (proposal.ruling.fate == Fate::withheld) {
+            throw Conflict(
+                fmt::format("the patch cannot make {}: {}", printable(proposal.path), proposal.ruling.reason));
+        }
+        refuse_unless_accepted(proposal.path, proposal.ruling);
+    }
+    replace_all(tree, application.make_new_files(), journal);
     return proposals.size();
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "workspace/conflict.hpp"
+
 namespace cordon::workspace {
 
 struct ApplyRequest {
@@ -18,7 +20,7 @@ struct ApplyRequest {
 };
 
 // Applies all of the patch and returns how many paths changed, or throws and has changed nothing.
-// Call it with the rights of the workspace's owner.
+// It throws a Conflict if the checkout has changed meanwhile. Call it with the rights of the workspace's owner.
 std::size_t apply_patch(const ApplyRequest& request);
 
 // Finishes or undoes an apply that was killed. Returns a sentence for the operator if there was one.

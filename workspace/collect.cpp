@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "workspace/conflict.hpp"
 #include "workspace/differences.hpp"
 #include "workspace/digests.hpp"
 #include "workspace/files.hpp"
@@ -13,8 +14,6 @@
 
 namespace cordon::workspace {
 namespace {
-
-constexpr const char* outside_reason = "changed outside the sandbox during the run";
 
 // Drops what does not fit, and says whether all did. Edits come first, then shallow and small files: that keeps the
 // agent's own work ahead of a build folder that nobody told git to ignore.

@@ -41,6 +41,8 @@ bool is_credential(const GitSetting& setting) {
     constexpr std::array naming_keys{"merge", "fetch", "push", "branch", "path", "worktree"};
     if (std::ranges::find(naming_keys, setting.key) != naming_keys.end()) return false;
     const std::string value = without_url_credentials(setting.value.value_or(""));
+    // A proxy's address needs no scheme: "user:password@host:8080".
+    if (setting.key == "proxy" && contains(value, "@")) return true;
     const bool plain_address = setting.key.ends_with("url") && !contains(value, "?");
     return !plain_address && mentions_any(value, credential_value_marks);
 }

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "workspace/limits.hpp"
 
@@ -129,11 +130,7 @@ std::string_view name_of(std::string_view path) {
 }
 
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path) {
-    if (folder.empty()) return path;
-    if (!path.starts_with(folder)) return std::nullopt;
-    if (path.size() == folder.size()) return std::string_view();
-    if (path[folder.size()] != '/') return std::nullopt;
-    return path.substr(folder.size() + 1);
+    return folder.empty() ? path : path_below(folder, path);
 }
 
 }  // namespace cordon::workspace

@@ -40,7 +40,7 @@ std::optional<std::string> read_following(const std::string& path, std::size_t l
 std::string child_of(std::string_view folder, std::string_view name);
 std::string_view parent_of(std::string_view path);
 std::string_view name_of(std::string_view path);
-// What follows `folder` in `path`: empty if they are the same, nothing if the path lies elsewhere.
+// As path_below, but also from the top of the tree.
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path);
 
 }  // namespace cordon::workspace

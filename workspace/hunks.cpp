@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "workspace/conflict.hpp"
 #include "workspace/digests.hpp"
 #include "workspace/files.hpp"
 #include "workspace/limits.hpp"
@@ -148,7 +149,9 @@ void HunkApplier::apply() {
     if (const auto end = said.find(": patch does not apply"); end != std::string::npos && end >= number_digits) {
         std::size_t number = paths_.size();
         std::from_chars(&said[end - number_digits], &said[end], number);
-        if (number < paths_.size()) fail("the patch does not fit {}; nothing was changed", printable(paths_[number]));
+        if (number < paths_.size()) {
+            throw Conflict(fmt::format("the patch does not fit {}; nothing was changed", printable(paths_[number])));
+        }
     }
     fail("git apply failed with status {}, and nothing was changed: {}", status, printable(trim(said).substr(0, 300)));
 }
@@ -157,6 +160,42 @@ std::string HunkApplier::result(std::size_t number) const {
     auto content = read_plain(folder_.get(), numbered(number), limits::file_bytes);
     if (!content) fail("git apply left no result for {}", printable(paths_.at(number)));
     return std::move(*content);
+}
+
+RenameFinder::RenameFinder(std::string scratch, std::string search_path)
+    : scratch_(std::move(scratch)), search_path_(std::move(search_path)) {}
+
+void RenameFinder::add(const char* side, const std::string& path, std::string_view content) {
+    if (paths_.empty()) {
+        for (const char* folder : {"/old", "/new"}) {
+            check(::mkdir((scratch_ + folder).c_str(), 0700), "cannot write in {}", scratch_);
+        }
+    }
+    write_file(fmt::format("{}/{}/{}", scratch_, side, numbered(paths_.size())), content, 0600);
+    paths_.push_back(path);
+}
+
+void RenameFinder::add_deleted(const std::string& path, std::string_view content) {
+    add("old", path, content);
+}
+
+void RenameFinder::add_new(const std::string& path, std::string_view content) {
+    if (!paths_.empty()) add("new", path, content);
+}
+
+std::vector<RenameFinder::Rename> RenameFinder::find() const {
+    if (paths_.empty()) return {};
+    const Finished git = run_command(plain_git({"diff", "--no-index", "--name-status", "--find-renames",
+                                                fmt::format("-l{}", limits::renames_compared), "old", "new"},
+                                               scratch_, search_path_));
+    if (git.status > 1) fail("cannot look for renamed files, so nothing was changed: {}", printable(trim(git.err)));
+    const auto path_of = [&](std::string_view file) { return paths_.at(std::stoul(std::string(name_of(file)))); };
+    std::vector<Rename> renames;
+    for (const std::string_view line : split(git.out, '\n')) {
+        const auto fields = split(line, '\t');
+        if (line.starts_with('R')) renames.push_back({path_of(fields.at(1)), path_of(fields.at(2))});
+    }
+    return renames;
 }
 
 }  // namespace cordon::workspace

@@ -51,4 +51,27 @@ private:
     bool has_hunks_ = false;
 };
 
+// A patch holds a rename as a deletion and an addition. This pairs them up again by their contents, as git does.
+class RenameFinder {
+public:
+    struct Rename {
+        std::string from;
+        std::string to;
+    };
+
+    RenameFinder(std::string scratch, std::string search_path);
+
+    // The deleted files come first. If there is none, the rest costs nothing.
+    void add_deleted(const std::string& path, std::string_view content);
+    void add_new(const std::string& path, std::string_view content);
+    [[nodiscard]] std::vector<Rename> find() const;
+
+private:
+    void add(const char* side, const std::string& path, std::string_view content);
+
+    std::string scratch_;
+    std::string search_path_;
+    std::vector<std::string> paths_;
+};
+
 }  // namespace cordon::workspace

@@ -74,9 +74,7 @@ std::optional<std::string> undo_steps(const Plan& plan, int root, int stage) {
                 check(-1, "cannot take back {}", printable(step.path));
             }
         } else if (step.kind == Step::Kind::move_out && in_stage && !move_between(stage, slot, root, step.path)) {
-            if (errno != EEXIST && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
-                check(-1, "cannot put back {}", printable(step.path));
-            }
+            if (!means_outside_change(errno)) check(-1, "cannot put back {}", printable(step.path));
             changed = step.path;
         }
     }
@@ -109,6 +107,10 @@ bool move_between(int from_root, const std::string& from, int to_root, const std
         return false;
     }
     return ::renameat(source.get(), old_name.c_str(), target.get(), new_name.c_str()) == 0;
+}
+
+bool means_outside_change(int error) {
+    return error == EEXIST || error == ENOENT || error == ENOTDIR || error == ELOOP;
 }
 
 std::optional<Journal> Journal::lock(const std::string& folder) {

@@ -48,5 +48,7 @@ private:
 
 // Never replaces anything. Returns false, with errno set, if it fails.
 bool move_between(int from_root, const std::string& from, int to_root, const std::string& to);
+// Whether a step failed with that errno because someone has changed its path.
+bool means_outside_change(int error);
 
 }  // namespace cordon::workspace

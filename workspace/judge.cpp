@@ -144,22 +144,27 @@ Judge::Judge(StartingTree& tree, const PathRules& rules) : tree_(tree), rules_(r
 
 // With "CLAUDE.md -> docs/agents.md", editing the one is editing the other.
 void Judge::find_indirectly_protected() {
-    const auto protect_route = [&](const std::string& path) {
-        const auto link_at = [&](const std::string& stop) { return tree_.link_at(stop); };
-        Route route = follow_path(path, link_at, tree_.path());
+    std::vector<std::string> waiting = tree_.listing().obeyed();
+    std::set<std::string> other_links;
+    for (const std::string& link : tree_.listing().symlinks()) {
+        if (rules_.protects(link, true)) {
+            waiting.push_back(link);
+        } else {
+            other_links.insert(link);
+        }
+    }
+    const auto link_at = [&](const std::string& stop) { return tree_.link_at(stop); };
+    while (!waiting.empty()) {
+        const Route route = follow_path(waiting.back(), link_at, tree_.path());
+        waiting.pop_back();
         indirectly_protected_.insert(route.links.begin(), route.links.end());
-        if (route.end && !route.end->empty()) indirectly_protected_.insert(std::move(*route.end));
-    };
-    for (const std::string& path : tree_.listing().obeyed()) protect_route(path);
-
-    // A folder that has just become protected may hold more symlinks.
-    std::vector<std::string> waiting = tree_.listing().symlinks();
-    const auto take = [&](const std::string& link) {
-        if (!rules_.protects(link, true) && !protects_indirectly(link, false)) return false;
-        protect_route(link);
-        return true;
-    };
-    while (std::erase_if(waiting, take) > 0) {
+        if (!route.end || route.end->empty()) continue;
+        indirectly_protected_.insert(*route.end);
+        // A folder that has just become protected may hold more symlinks.
+        const std::string inside = *route.end + '/';
+        for (auto link = other_links.lower_bound(inside); link != other_links.end() && link->starts_with(inside);) {
+            waiting.push_back(std::move(other_links.extract(link++).value()));
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/conflict.hpp"
 #include "workspace/files.hpp"
 #include "workspace/limits.hpp"
 #include "workspace/symlinks.hpp"
@@ -98,8 +99,11 @@ void check_patch(const Patch& patch, const PathRules& rules) {
 void refuse_obstacles(const Patch& patch) {
     if (patch.obstacles.empty()) return;
     const std::size_t others = patch.obstacles.size() - 1;
-    fail("{}{}; nothing was overwritten. The agent's work is saved in the patch, to be merged by hand",
-         printable(patch.obstacles.front()), others == 0 ? "" : fmt::format(" (and {} more)", others));
+    const std::string message =
+        fmt::format("{}{}; nothing was overwritten. The agent's work is saved in the patch, to be merged by hand",
+                    printable(patch.obstacles.front()), others == 0 ? "" : fmt::format(" (and {} more)", others));
+    if (patch.obstacles.front().ends_with(outside_reason)) throw Conflict(message);
+    throw Error(message);
 }
 
 void refuse_unless_accepted(std::string_view path, const Ruling& ruling) {

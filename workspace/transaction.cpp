@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "workspace/conflict.hpp"
 #include "workspace/files.hpp"
 
 namespace cordon::workspace {
@@ -34,6 +35,9 @@ void keep_attributes(int old_file, int new_file, FileMode new_mode) {
         std::string list(size, '\0');
         check(::fgetxattr(old_file, access_list, list.data(), list.size()), "cannot read a file's access list");
         check(::fsetxattr(new_file, access_list, list.data(), list.size(), 0), "cannot keep a file's access list");
+    } else if (::fremovexattr(new_file, access_list) != 0 && errno != ENODATA && errno != ENOTSUP) {
+        // The new file was given the workspace's default list, which would open it to others.
+        check(-1, "cannot keep a file's permissions");
     }
     check(::fchmod(new_file, kept_permissions(old, new_mode)), "cannot keep a file's permissions");
 }
@@ -107,8 +111,9 @@ private:
         write_all(check(file.get(), "cannot write {}", name), content, name);
         if (!replacement.takes_after.empty()) {
             const Fd old = open_beneath(tree_.fd(), replacement.takes_after, O_RDONLY | O_NONBLOCK);
-            if (!old) refuse_outside_change(replacement.takes_after);
-            keep_attributes(old.get(), file.get(), replacement.new_mode);
+            if (!old && means_outside_change(errno)) refuse_outside_change(replacement.takes_after);
+            keep_attributes(check(old.get(), "cannot read the permissions for {}", name), file.get(),
+                            replacement.new_mode);
         }
         check(::close(file.release()), "cannot write {}", name);
     }
@@ -128,7 +133,7 @@ private:
             if (done && !is_as_checked(slot, *sources_[position])) refuse_outside_change(step.path);
         }
         if (done) return;
-        if (errno == EEXIST || errno == ENOENT || errno == ELOOP || errno == ENOTDIR) refuse_outside_change(step.path);
+        if (means_outside_change(errno)) refuse_outside_change(step.path);
         check(-1, "cannot change {}, so nothing was changed", printable(step.path));
     }
 
@@ -152,8 +157,9 @@ void replace_all(const StartingTree& tree, const std::vector<Replacement>& repla
 }
 
 void refuse_outside_change(std::string_view path) {
-    fail("{} changed outside since the run began; nothing was overwritten. The agent's work is saved in the patch",
-         printable(path));
+    throw Conflict(fmt::format(
+        "{} changed outside since the run began; nothing was overwritten. The agent's work is saved in the patch",
+        printable(path)));
 }
 
 }  // namespace cordon::workspace

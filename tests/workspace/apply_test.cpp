@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 
 #include <csignal>
 
@@ -12,7 +13,10 @@
 namespace cordon::workspace {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
 
 class Applying : public Trees {};
 
@@ -30,6 +34,39 @@ TEST_F(Applying, EachFileKeepsItsPermissions) {
     EXPECT_EQ(top.shell("cd start; stat -c %a private locked tool renamed"), "600\n444\n750\n600\n");
 }
 
+TEST_F(Applying, APrivateFileThatIsRenamedAndEditedStaysPrivate) {
+    start("seq 100 > private; seq 200 300 > shared; seq 400 500 > gone; chmod 600 private gone; chmod 640 shared");
+    edit(
+        "mkdir d; mv private d/one; mv shared two; echo more | tee -a d/one two; chmod +x two; rm gone; seq 600 700 > "
+        "new");
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(top.shell("cd start; stat -c %a d/one two new"), "600\n750\n644\n");
+}
+
+TEST_F(Applying, AnEditedFileKeepsItsAccessListAndGainsNone) {
+    // In the kernel's format: the owner may write, and one more user may read.
+    const std::array<std::uint32_t, 11> list{2, 0x60001, ~0U, 0x40002, ::getuid(), 0x4, ~0U, 0x40010, ~0U, 0x20, ~0U};
+    const char* access = "system.posix_acl_access";
+    start("echo a | tee listed plain; chmod 640 plain");
+    edit("echo b | tee listed plain new");
+    if (::setxattr((top / "start/listed").c_str(), access, &list, sizeof list, 0) != 0 && errno == ENOTSUP) {
+        GTEST_SKIP() << "this file system has no access lists";
+    }
+    auto inherited = list;
+    inherited[3] = 0x60002;
+    inherited[1] = 0x70001;
+    check(::setxattr((top / "start").c_str(), "system.posix_acl_default", &inherited, sizeof list, 0), "setxattr");
+    EXPECT_EQ(apply(), "");
+    const auto list_of = [&](const std::string& name) {
+        std::array<std::uint32_t, 11> found{};
+        ::getxattr((top / "start/" + name).c_str(), access, &found, sizeof found);
+        return found;
+    };
+    EXPECT_EQ(list_of("listed"), list);
+    EXPECT_THAT(list_of("plain"), testing::Each(0U));
+    EXPECT_EQ(list_of("new")[3], inherited[3]);
+}
+
 TEST_F(Applying, AHardLinkToAFileOutsideIsNotWrittenThrough) {
     start("echo a > ../outside; ln ../outside f");
     edit("echo b > f");
@@ -41,7 +78,7 @@ TEST_F(Applying, ALaterChangeIsNeverOverwrittenEvenWhereTheHunkWouldFit) {
     start("seq 100 > f; echo a > other");
     edit("sed -i 1d f; echo b > other");
     top.shell("echo theirs >> start/f");
-    EXPECT_THAT(apply(), HasSubstr("f changed outside"));
+    EXPECT_THAT(apply(), StartsWith("conflict: f changed outside"));
     EXPECT_EQ(top.read("start/other"), "a\n");
 }
 
@@ -82,7 +119,7 @@ TEST_F(Applying, AHostilePatchChangesNothing) {
         {addition("notes"), "protected"},
         {addition(".env"), "hidden"},
         {addition("modules/x"), "ignored"},
-        {addition("link/x"), "would replace link"},
+        {addition("link/x"), "conflict: the patch cannot make link/x: it would replace link"},
         {addition("l", "..", "120000"), "leads out"},
         {addition("l", ".", "120000") + addition("l/x"), "through a symlink"},
         {addition("r/HEAD") + addition("r/objects/x") + addition("r/refs/x"), "repository"},
@@ -198,7 +235,7 @@ TEST_F(Applying, OnAFullDiskNothingChanges) {
         const std::string error = apply();
         refusals += error.empty() ? 0 : 1;
         EXPECT_EQ(picture("start", true), error.empty() ? picture("after", true) : before) << room;
-        EXPECT_THAT(error, testing::AnyOf("", HasSubstr("No space left")));
+        EXPECT_THAT(error, testing::AnyOf("", AllOf(HasSubstr("No space left"), Not(StartsWith("conflict")))));
         top.shell("umount start");
     }
     EXPECT_EQ(refusals, 6);

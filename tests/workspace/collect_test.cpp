@@ -104,6 +104,13 @@ TEST_F(Collecting, ProtectedPathsAreWithheldByEveryRoute) {
     EXPECT_EQ(picture("start"), picture("after"));
 }
 
+TEST_F(Collecting, ProtectionFollowsSymlinksFromFolderToFolder) {
+    start(
+        R"(mkdir .claude a b b2 c; ln -s ../b .claude/next; ln -s ../a b/next; ln -s "$PWD/end" a/next; ln -s ../c b2/next)");
+    EXPECT_THAT(edit("touch {a,b,b2,c}/f end"),
+                UnorderedElementsAre("withheld a/f", "withheld b/f", "withheld end", "accepted b2/f", "accepted c/f"));
+}
+
 struct OutsideCase {
     const char* name;
     const char* outside;
@@ -117,7 +124,7 @@ TEST_P(OutsideChange, IsNeverUndoneAndTheWorkIsSaved) {
     top.shell(std::string("cd start; ") + GetParam().outside);
     const std::string before = picture("start", true);
     edit(std::string("echo work > other; ") + GetParam().agent);
-    EXPECT_THAT(apply(), HasSubstr("changed outside"));
+    EXPECT_THAT(apply(), testing::MatchesRegex("conflict: .* changed outside the sandbox.*"));
     EXPECT_EQ(picture("start", true), before);
     EXPECT_THAT(top.read("changes.patch"), HasSubstr("+work"));
 }
@@ -151,7 +158,7 @@ TEST_F(Collecting, APatchPastTheLimitIsSavedInPartAndNotApplied) {
     SKIP_UNLESS_FULL_RUN();
     start("echo a > source");
     EXPECT_THAT(edit("echo b > source; truncate -s 99M big{1..5}"), testing::Contains("accepted source"));
-    EXPECT_THAT(apply(), HasSubstr("pass the limit"));
+    EXPECT_THAT(apply(), StartsWith("the changes pass the limit"));
 }
 
 TEST(Output, OnlyPlainFilesWithinTheLimitComeOut) {

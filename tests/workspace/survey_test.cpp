@@ -57,6 +57,7 @@ TEST_F(Surveying, CredentialsLeaveGitsConfigurationAndTheRestStays) {
         git config url.https://x:s3cr3t@example.com/.insteadOf git@example.com:
         git config credential.helper 'store --file=.git/kept'; echo https://a:s3cr3t@example.com > .git/kept
         git config alias.up '!curl -H "Authorization: s3cr3t"'
+        git config http.proxy user:s3cr3t@proxy.example.com:8080
         git config user.name 'A "B" #c'
         git config includeIf.onbranch:never.path ../inner
         printf '[include]\r\npath = .git/deeper\r\n' > inner

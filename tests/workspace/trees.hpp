@@ -59,12 +59,14 @@ protected:
         return lines;
     }
 
-    // Returns the error's message, or nothing.
+    // Returns the error's message, after "conflict: " if it is one, or nothing.
     std::string apply() {
         const Fd patch = open_file(top / "changes.patch", O_RDONLY);
         try {
             apply_patch({top / "start", patch.get(), hide, protect, top / "journal", test::system_path});
             return "";
+        } catch (const Conflict& conflict) {
+            return std::string("conflict: ") + conflict.what();
         } catch (const Error& error) {
             return error.what();
         }
