@@ -3,25 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/formats.hpp"
+#include "audit/wording.hpp"
 
 namespace cordon::audit {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-// In ASCII, so that no character steers a terminal, and with the Actions runner's "##[" spelled another way.
-// Both stand only inside strings, so the value stays the same.
 std::string inert_dump(const Json& json) {
-    const std::string plain = json.dump(2, ' ', true, Json::error_handler_t::replace);
-    std::string text;
-    for (const char letter : plain) {
-        if (letter == '[' && text.ends_with("##")) {
-            text += "\\u005b";
-        } else {
-            text += letter;
-        }
-    }
-    return text + "\n";
+    return inert_json(json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 // Sums of binary fractions end in noise.

@@ -24,9 +24,13 @@ Table refusals_table(const Report& report) {
 
 Table hosts_table(const Report& report) {
     Table table{"Hosts", {{"Host", name}, {"Allowed"}, {"Refused"}, {"Sent"}, {"Received"}}};
-    for (const auto& [host, traffic] : report.hosts) {
-        table.rows.push_back({host, to_string(traffic.requests.allowed), to_string(traffic.requests.refused),
-                              human_bytes(traffic.bytes_sent), human_bytes(traffic.bytes_received)});
+    // What was reached comes first, so that a short report cannot lose it among the rest.
+    for (const bool reached : {true, false}) {
+        for (const auto& [host, traffic] : report.hosts) {
+            if ((traffic.requests.allowed > 0) != reached) continue;
+            table.rows.push_back({host, to_string(traffic.requests.allowed), to_string(traffic.requests.refused),
+                                  human_bytes(traffic.bytes_sent), human_bytes(traffic.bytes_received)});
+        }
     }
     return table;
 }
@@ -72,10 +76,12 @@ std::vector<std::string> warnings_about(const Report& report) {
     std::vector<std::string> warnings;
     if (!report.end) warnings.emplace_back("This log is incomplete: the run was killed, or is still going.");
     if (!report.broken_chain.empty()) warnings.push_back("This log was altered: " + report.broken_chain + ".");
-    if (report.unlisted_refusals > 0) {
-        warnings.push_back(counted(report.unlisted_refusals, "more refusal") +
-                           " did not fit here; see the log itself.");
-    }
+    const auto warn_of_unlisted = [&](std::uint64_t count, std::string_view noun) {
+        if (count > 0) warnings.push_back(counted(count, noun) + " did not fit here; see the log itself.");
+    };
+    const Counts& counts = report.counts;
+    warn_of_unlisted(report.unlisted_refusals, "more refusal");
+    warn_of_unlisted(counts.accepted + counts.withheld + counts.dropped - report.changes.size(), "more change");
     return warnings;
 }
 

@@ -120,6 +120,7 @@ private:
 
     void tool(const Entry& entry, std::string_view name) {
         if (!is_literal(name, "_-.")) return decline(entry, "a name that is not plain");
+        if (policy::default_tool_in_other_case(name)) return decline(entry, "a tool that only a wildcard can name");
         if (entry.text("cure").starts_with("--mode fix")) needs_.mode = policy::Mode::fix;
         note(needs_.tools, std::string(name), entry);
     }

@@ -55,12 +55,17 @@ public:
     }
 
 private:
-    Traffic& traffic(const Entry& entry) { return report_.hosts[field(entry, "host")]; }
+    // Hosts that were reached have more room, so that a flood of refused names cannot hide one.
+    Traffic& traffic(const Entry& entry) {
+        return report_.hosts.row(field(entry, "host"), entry.text("verdict") == "allow" ? 2 * most_rows : most_rows);
+    }
 
     void start(const Entry& entry) {
         report_.command.clear();
         for (const std::string_view argument : entry.texts("command")) {
-            if (report_.command.size() < most_arguments) report_.command.push_back(shortened(argument, longest_field));
+            const bool full = report_.command.size() == most_arguments;
+            report_.command.push_back(full ? "..." : shortened(argument, longest_field));
+            if (full) break;
         }
         report_.mode = field(entry.child("policy"), "mode");
         report_.workspace = field(entry.child("policy"), "workspace");

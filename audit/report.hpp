@@ -21,8 +21,9 @@ class Tally {
 public:
     static constexpr std::string_view rest_name = "(others)";
 
-    Row& operator[](std::string_view name) {
-        if (rows_.size() >= most_rows && !rows_.contains(name)) name = rest_name;
+    Row& operator[](std::string_view name) { return row(name, most_rows); }
+    Row& row(std::string_view name, std::size_t room) {
+        if (rows_.size() >= room && !rows_.contains(name)) name = rest_name;
         const auto found = rows_.find(name);
         return found != rows_.end() ? found->second : rows_[std::string(name)];
     }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "audit/wording.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
@@ -48,8 +49,8 @@ int policy_show(const PolicyArguments& arguments, const std::vector<std::string>
     const policy::Policy policy = load_policy(arguments);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
     shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, state_folder()));
-    // ASCII only, so that no file's name can steer a terminal.
-    write_all(STDOUT_FILENO, shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace) + "\n",
+    // The checkout chose some of these names.
+    write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");
     return 0;
 }

@@ -11,6 +11,7 @@
 #include "policy/json_walk.hpp"
 #include "policy/network.hpp"
 #include "policy/presets.hpp"
+#include "policy/values.hpp"
 #include "policy/wildcards.hpp"
 
 namespace cordon::policy {
@@ -53,6 +54,17 @@ std::string_view without_date(std::string_view type) {
 std::string folded_key(std::string_view key) {
     constexpr std::size_t longest_known_key = 15;
     return key.size() <= longest_known_key ? lower(key) : "";
+}
+
+// The agent chose these names. One that would mean more than itself, in an option or in the policy, gets no cure.
+std::string option_for_tool(std::string_view name) {
+    if (!is_plain_name(name)) return "";
+    return fmt::format("--allow-tool {}{}", name, default_tool_in_other_case(name) ? "*" : "");
+}
+
+std::string cure_for_model(std::string_view name) {
+    if (trim(name).empty() || printable(name) != name || name.find_first_of("\"\\*") != name.npos) return "";
+    return fmt::format(R"("{}" to "model.allow" in the policy)", name);
 }
 
 class RequestInspector {
@@ -137,8 +149,7 @@ private:
         const auto& allowed = policy_.model.allow;
         if (item.path.size() > 1) request_.unbounded = true;
         if (allowed.empty() || any_wildcard_matches(allowed, item.text) || refusal_) return;
-        refusal_ = {false, fmt::format("model {} not allowed", item.text),
-                    fmt::format(R"("{}" to "model.allow" in the policy)", item.text)};
+        refusal_ = {false, fmt::format("model {} not allowed", item.text), cure_for_model(item.text)};
     }
 
     void need_if_listed(std::span<const ApiFeature> features, const JsonItem& item) {
@@ -159,8 +170,7 @@ private:
             return !pattern.starts_with('*') && (wildcard_matches(pattern, feature) || wildcard_matches(pattern, name));
         });
         if (allowed) return;
-        refusal_ = {false, fmt::format("the API's own {} is not allowed", feature),
-                    is_plain_name(name) ? fmt::format("--allow-tool {}", name) : ""};
+        refusal_ = {false, fmt::format("the API's own {} is not allowed", feature), option_for_tool(name)};
     }
 
     const Policy& policy_;
@@ -170,9 +180,8 @@ private:
 
 // All that the tool needs in order to work, not just to be called.
 std::string cure_for_tool(const Policy& policy, std::string_view name) {
-    if (!is_plain_name(name)) return "";
     const auto has = [](const auto& list, std::string_view item) { return std::ranges::count(list, item) > 0; };
-    std::string cure = fmt::format("--allow-tool {}", name);
+    std::string cure = option_for_tool(name);
     if (policy.mode == Mode::review && has(editing_tools, name)) {
         const auto listed = [&](const std::string& tool) { return has(policy.tools, tool); };
         const bool follows_mode = std::ranges::all_of(default_tools(Mode::review), listed);

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "policy/bundles.hpp"
 #include "policy/hosts.hpp"
+#include "policy/values.hpp"
 #include "policy/wildcards.hpp"
 
 namespace cordon::policy {
@@ -49,6 +50,16 @@ bool is_dot_segment(std::string_view segment) {
     return segment == "." || segment == "..";
 }
 
+// No cure should talk an operator into opening one. Most clouds' are link-local; these are Azure's host agent,
+// Alibaba's, Oracle's, Amazon's by IPv6, and Google's by name.
+bool is_metadata_service(std::string_view host) {
+    constexpr std::array<std::string_view, 5> others{"168.63.129.16", "100.100.100.200", "192.0.0.192", "fd00:ec2::254",
+                                                     "metadata.google.internal"};
+    constexpr std::string_view mapped = "::ffff:";
+    if (host.starts_with(mapped)) host.remove_prefix(mapped.size());
+    return host.starts_with("169.254.") || std::ranges::count(others, host) > 0;
+}
+
 // An exact name beats every wildcard, and a longer wildcard beats a shorter one.
 std::size_t host_specificity(const NetworkRule& rule) {
     return rule.host.starts_with("*.") ? rule.host.size() : std::string::npos;
@@ -64,11 +75,19 @@ std::vector<const NetworkRule*> rules_for(const std::vector<NetworkRule>& rules,
     return found;
 }
 
+// An encoded star is no wildcard.
+std::string decoded_pattern(std::string written) {
+    for (std::size_t at = 0; (at = written.find("%2", at)) != std::string::npos; at += 2) {
+        if (written[at + 2] == 'a' || written[at + 2] == 'A') written.replace(at, 3, "%01");
+    }
+    return percent_decoded(written).value_or(written);
+}
+
 // The number of literal characters in the rule's best pattern for this path, if one matches.
 std::optional<std::size_t> path_specificity(const NetworkRule& rule, const RequestPath& path) {
     std::optional<std::size_t> best;
     for (const std::string& written : rule.paths) {
-        const std::string pattern = percent_decoded(written).value_or(written);
+        const std::string pattern = decoded_pattern(written);
         // A pattern that spells out an encoded slash, as npm's scoped names have, expects one.
         const bool exact = contains(lower(written), "%2f") || segments_match(pattern, path.segments);
         if (!exact || !segments_match(pattern, path.loosest)) continue;
@@ -235,8 +254,7 @@ RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest
 std::string cure_for(const HttpRequest& request) {
     const Origin& origin = request.origin;
     if (const auto bundle = bundle_allowing(request)) return "--allow-host " + *bundle;
-    // No message should talk an operator into opening a cloud's metadata service.
-    if (origin.host.starts_with("169.254.")) return "";
+    if (is_metadata_service(origin.host) || std::ranges::count(http_methods, request.method) == 0) return "";
     const bool reads = request.method == "GET" || request.method == "HEAD";
     if (reads && origin.tls && origin.port == 443 && !is_private(origin.host)) return "--allow-host " + origin.host;
     std::string rule = fmt::format(R"("host": "{}")", origin.host);
@@ -248,7 +266,7 @@ std::string cure_for(const HttpRequest& request) {
 
 Verdict private_address(std::string_view host, std::string_view address) {
     return {false, fmt::format("{} is a private address", address),
-            fmt::format(R"("private": true to the policy's rule for {})", host)};
+            is_metadata_service(address) ? "" : fmt::format(R"("private": true to the policy's rule for {})", host)};
 }
 
 std::string describe(const NetworkRule& rule) {

@@ -75,9 +75,10 @@ std::optional<std::string> repository_at(std::string_view remote, const GitHub& 
     std::string_view authority = remote.substr(0, path_start);
     authority.remove_prefix(authority.rfind('@') + 1);
     const auto host = normal_host(authority.substr(0, authority.find(':')));
-    if (host != "github.com" && host != "ssh.github.com" && host != parse_url(github.server_url).value().origin.host) {
-        return std::nullopt;
-    }
+    const std::string server = parse_url(github.server_url).value().origin.host;
+    // A stand-in on loopback answers for github.com. On an Enterprise server, the same name is another repository.
+    const bool serves_public = server == "github.com" || is_loopback(server);
+    if (host != server && !(serves_public && (host == "github.com" || host == "ssh.github.com"))) return std::nullopt;
     std::string_view path = remote.substr(path_start + 1);
     if (path.starts_with('/')) path.remove_prefix(1);
     if (path.ends_with('/')) path.remove_suffix(1);

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "policy/bundles.hpp"
+#include "policy/github.hpp"
 #include "policy/hosts.hpp"
 #include "policy/jsonc.hpp"
 #include "policy/presets.hpp"
@@ -76,12 +77,19 @@ Mode parse_mode(std::string_view text) {
     return static_cast<Mode>(found - mode_names.begin());
 }
 
-std::string parse_tool(std::string_view text) {
+std::optional<std::string> default_tool_in_other_case(std::string_view name) {
+    const std::string folded = lower(name);
     for (const std::string& known : default_tools(Mode::fix)) {
-        if (text == known || lower(text) != lower(known)) continue;
+        if (name != known && folded == lower(known)) return known;
+    }
+    return std::nullopt;
+}
+
+std::string parse_tool(std::string_view text) {
+    if (const auto known = default_tool_in_other_case(text)) {
         // Some other agents do spell their tools so.
         fail("{0}: letter case counts, and Claude Code's tool is {1}; for another agent's, write \"{2}*\"",
-             in_quotes(text), known, text);
+             in_quotes(text), *known, text);
     }
     if (text == "@default" || is_word_with(text, "_-.*")) return std::string(text);
     if (text.starts_with('@')) throw Error(unknown_word("group", text, std::array<std::string_view, 1>{"@default"}));
@@ -199,8 +207,7 @@ Forward parse_forward(std::string_view text) {
 
 std::string parse_repository(std::string_view text) {
     const auto parts = split(text, '/');
-    const auto is_name = [](std::string_view part) { return is_word_with(part, "_-.") && part != "." && part != ".."; };
-    if (parts.size() != 2 || !std::ranges::all_of(parts, is_name)) fail("a repository is written owner/name");
+    if (parts.size() != 2 || !std::ranges::all_of(parts, is_plain_name)) fail("a repository is written owner/name");
     return lower(text);
 }
 

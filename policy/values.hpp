@@ -23,6 +23,8 @@ struct PathBases {
 
 Mode parse_mode(std::string_view text);
 std::string parse_tool(std::string_view text);
+// "Bash" for "bash", which parse_tool takes for a slip.
+std::optional<std::string> default_tool_in_other_case(std::string_view name);
 std::string parse_program(std::string_view text, const PathBases& bases);
 // The result is absolute, with no dot segment and no trailing slash.
 std::string parse_path(std::string_view text, const PathBases& bases);

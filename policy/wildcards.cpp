@@ -35,7 +35,8 @@ bool match_with_stars(const Pattern& pattern, const Items& items, Star star, Fit
 }  // namespace
 
 bool wildcard_matches(std::string_view pattern, std::string_view text) {
-    return match_with_stars(pattern, text, '*', [](char wanted, char found) { return wanted == found; });
+    return match_with_stars(pattern, text, '*',
+                            [](char wanted, char found) { return (wanted == literal_star ? '*' : wanted) == found; });
 }
 
 bool any_wildcard_matches(const std::vector<std::string>& patterns, std::string_view text) {

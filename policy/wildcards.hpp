@@ -6,7 +6,10 @@
 
 namespace cordon::policy {
 
-// "*" stands for any run of characters; nothing else is special.
+// In a pattern, this matches only a "*" itself. It is what "%01" decodes to.
+inline constexpr char literal_star = '\x01';
+
+// "*" stands for any run of characters.
 bool wildcard_matches(std::string_view pattern, std::string_view text);
 bool any_wildcard_matches(const std::vector<std::string>& patterns, std::string_view text);
 // For URL paths: "*" stays within one segment, which may not be empty, and "**" stands for any number of segments.

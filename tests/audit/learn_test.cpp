@@ -93,6 +93,21 @@ TEST(Learn, ItNeverProposesAGitHubWriteAPrivateAddressOrAWildcard) {
     EXPECT_THAT(run.audit({"learn"}).out, testing::HasSubstr("Left out (a private address)"));
 }
 
+TEST(Learn, AnEncodedStarAllowsOnlyItself) {
+    WrittenRun run;
+    attempt(run, "POST", "https://a.example/%2A%2a");
+    const policy::Policy policy = learned(run);
+    EXPECT_TRUE(allows(policy, "POST", "https://a.example/%2A%2a"));
+    EXPECT_FALSE(allows(policy, "POST", "https://a.example/upload"));
+}
+
+TEST(Learn, AnotherAgentsSpellingOfAToolLeavesThePolicyValid) {
+    WrittenRun run;
+    for (const char* name : {"bash", "patch"}) run.log.append(Tool{name, refused("tool not allowed")});
+    EXPECT_EQ(learned(run).tools.back(), "patch");
+    EXPECT_THAT(run.audit({"learn"}).out, testing::ContainsRegex("Left out.*tool bash"));
+}
+
 TEST(Learn, ANarrowedPolicyStaysNarrowAndGitHubReadsAreKept) {
     WrittenRun run(
         R"({"mode": "fix", "tools": ["Read"], "programs": ["make"], "github": {"repos": ["acme/skills", "acme/x"]}})");

@@ -7,6 +7,7 @@
 #include "audit/summary.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "policy/model.hpp"
 #include "tests/audit/written_run.hpp"
 
 namespace cordon::audit {
@@ -98,6 +99,17 @@ TEST(Summary, ACureIsSafeToPasteIntoAShell) {
     EXPECT_FALSE(run.folder.has("pwned"));
 }
 
+TEST(Summary, ACureOfSeveralOptionsStaysSeveralWords) {
+    const auto pasted = [](const std::string& tool) {
+        WrittenRun run;
+        run.log.append(Tool{tool, policy::judge_tool(policy_from("{}"), tool)});
+        return run.folder.shell("touch bash-script; printf '[%s]' " + tally_log(run.log.fd()).refusals.at(0).cure);
+    };
+    EXPECT_EQ(pasted("Bash"), "[--allow-tool][Bash][--allow-program][bash]");
+    EXPECT_EQ(pasted("NotebookEdit"), "[--mode][fix][--allow-tool][NotebookEdit]");
+    EXPECT_EQ(pasted("bash"), "[--allow-tool][bash*]");
+}
+
 TEST(Show, EachFormatHasHostsRefusalsToolsProgramsCostAndChanges) {
     WrittenRun run(R"({"mode": "fix"})");
     play_fix(run);
@@ -181,6 +193,22 @@ TEST(Show, AFloodIsBoundedAndCannotHideAnotherKindOfRefusal) {
     const std::string summary = close_run(run.log.fd(), {}).summary;
     EXPECT_THAT(summary, says("tool Bash"));
     EXPECT_LT(split(summary, '\n').size(), 20U);
+}
+
+TEST(Show, RefusedNamesCannotHideAHostThatWasReached) {
+    WrittenRun run;
+    for (std::size_t i = 0; i <= most_rows; ++i) run.log.append(Connect{"a" + std::to_string(i), 1, refused("no")});
+    run.log.append(Request{"host", "GET", "z.example", 443, "/", allowed});
+    EXPECT_THAT(run.show("markdown"), says("z.example"));
+    EXPECT_THAT(close_run(run.log.fd(), {}).summary, says("reached z.example"));
+}
+
+TEST(Show, ItSaysWhenChangesOrArgumentsDoNotFit) {
+    WrittenRun run(R"({"mode": "fix"})", std::vector<std::string>(100, "x"));
+    for (std::size_t i = 0; i < most_rows; ++i) run.log.append(Change{std::to_string(i), "add", "accepted"});
+    EXPECT_THAT(run.show("html"), AllOf(says("x x ..."), Not(says("more change"))));
+    run.log.append(Change{"last", "add", "accepted"});
+    EXPECT_THAT(run.show("html"), says("1 more change did not fit"));
 }
 
 TEST(Show, APatchThatIsALinkIsNotFollowed) {

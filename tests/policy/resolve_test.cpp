@@ -224,6 +224,15 @@ TEST(GitHubSettings, TheRunsRepositoryComesFromTheVariableOrAnOriginOnGitHub) {
     EXPECT_THAT(repositories("git@github.com:acme/app", {"GITHUB_REPOSITORY=A/B"}), ElementsAre("a/b"));
 }
 
+TEST(GitHubSettings, AnOriginOnGitHubComNamesNothingOnAnEnterpriseServer) {
+    const auto own = [](const char* origin, std::string_view server) {
+        return resolve({.workspace = "/w", .origin_url = origin}, Environment({server})).github.own_repository;
+    };
+    EXPECT_EQ(own("git@github.com:acme/app", "GITHUB_SERVER_URL=https://git.corp.example"), "");
+    EXPECT_EQ(own("git@git.corp.example:acme/app", "GITHUB_SERVER_URL=https://git.corp.example"), "acme/app");
+    EXPECT_EQ(own("git@github.com:acme/app", "GITHUB_SERVER_URL=http://127.0.0.1:8080"), "acme/app");
+}
+
 TEST(GitHubSettings, OneEnterpriseAddressMovesTheOtherToo) {
     EXPECT_EQ(from("{}", {}, {"GITHUB_API_URL=https://git.corp.example/api/v3/"}).github.server_url,
               "https://git.corp.example");
