@@ -26,13 +26,15 @@ option() {
 trusted_file() {
   [ -n "$2" ] || return 0
   local path=${2#./} file=$work/$1
-  [[ /$path/ != *//* && /$path/ != */../* ]] || refuse "$1 takes a path from the top of the repository"
+  [[ /$path/ != *//* && /$path/ != */./* && /$path/ != */../* ]] || refuse "$1 takes a path from the top of the repository"
   path=$(jq --null-input --raw-output --arg path "$path" '$path | split("/") | map(@uri) | join("/")')
   # The token goes through a pipe, since any process can read a command line.
   printf 'Authorization: Bearer %s\n' "${GH_TOKEN:-}" |
     curl --disable --silent --show-error --fail --retry 3 --max-time 60 --header @- --output "$file" \
       --header 'Accept: application/vnd.github.raw+json' "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/contents/$path" ||
     refuse "cannot read the $1 from the default branch: merge it there first, and give the job 'contents: read'"
+  # For a folder, the API sends a listing and no error.
+  if jq --exit-status --slurp '.[0][0].git_url' "$file" >/dev/null 2>&1; then refuse "$1 takes a file, not a folder"; fi
   arguments+=("--$1" "$file")
 }
 
@@ -47,7 +49,7 @@ take_tokens() {
 }
 
 add_common_options() {
-  local host hosts
+  local host hosts path
   option --out "$work/run"
   option --mode "$INPUT_MODE"
   option --budget "$INPUT_BUDGET"
@@ -86,13 +88,24 @@ add_command() {
   arguments=(run "${arguments[@]}" -- "${words[@]}")
 }
 
+# A pull request can turn a folder of its checkout into a link to any other on the runner.
+enter_workspace() {
+  local folder=$INPUT_WORKSPACE written real
+  [[ $folder == /* ]] || folder=$GITHUB_WORKSPACE/$folder
+  [ -d "$folder" ] || refuse "workspace names no folder; check the repository out first"
+  written=$(realpath --no-symlinks --relative-base "$GITHUB_WORKSPACE" "$folder")
+  real=$(realpath --relative-base "$GITHUB_WORKSPACE" "$folder")
+  [[ $written == /* || $written == "$real" ]] || refuse "workspace leads through a symlink; name the folder itself"
+  cd -P "$folder"
+}
+
 work=$(mktemp -d "$RUNNER_TEMP/cordon-XXXXXX")
 printf '%s' "$INPUT_PROMPT" >"$work/prompt"
 arguments=()
 take_tokens
 add_common_options
 if [ -n "$INPUT_COMMAND" ]; then add_command; else add_claude; fi
-cd -- "${INPUT_WORKSPACE:-.}"
+enter_workspace
 echo "run-folder=$work/run" >>"$GITHUB_OUTPUT"
 # The runner's signals go to this process, so it becomes cordon.
 exec cordon "${arguments[@]}" <"$work/prompt" > >(exec tee --ignore-interrupts "$work/result")

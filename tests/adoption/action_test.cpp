@@ -109,12 +109,35 @@ TEST_F(Action, ABadInputStopsItWithTheCause) {
         {{{"command", "true"}, {"apply", "yes"}}, "apply takes true or false"},
         {{{"command", "true\nfalse"}}, "command takes one line"},
         {{{"command", "true"}, {"policy", "../../other/repo/contents/p"}}, "a path from the top"},
+        {{{"command", "true"}, {"policy", "ci/./p"}}, "a path from the top"},
+        {{{"command", "true"}, {"workspace", "absent"}}, "workspace names no folder"},
         {{{"command", "true"}, {"budget", "1; touch pwned"}}, "--budget: "},
         {{{"claude-version", "1.0.0/../.."}}, "an exact version"}};
     for (const auto& [inputs, message] : cases) {
         const JobResult job = runner.use_action(inputs);
         EXPECT_EQ(job.status, 125) << inputs;
         EXPECT_THAT(job.err, HasSubstr(message));
+    }
+}
+
+TEST_F(Action, AFolderIsNotTakenForInstructions) {
+    const ScriptedGitHub github(R"({"/repos/acme/app/contents/ci": [{"name": "a.md", "git_url": "https://x"}]})"_json);
+    scene.environment["GITHUB_API_URL"] = github.url();
+    EXPECT_THAT(runner.use_action({{"prompt", "Review"}, {"instructions", "ci"}}).err, HasSubstr("not a folder"));
+}
+
+TEST_F(Action, TheCheckoutCannotSendTheWorkspaceElsewhere) {
+    const std::string other = scene.home() + "/other";
+    runner.shell("mkdir app ~/other; echo inside > app/f; echo private > ~/other/f; ln -s ~/other linked");
+    const auto read_in = [&](const std::string& folder) {
+        return runner.use_action({{"command", "cat f"}, {"workspace", folder}});
+    };
+    EXPECT_EQ(read_in("app").out, "inside\n");
+    EXPECT_EQ(read_in(other).out, "private\n");
+    for (const std::string& folder : {std::string("linked"), runner.checkout + "/linked/"}) {
+        const JobResult job = read_in(folder);
+        EXPECT_EQ(job.out, "");
+        EXPECT_THAT(job.err, HasSubstr("through a symlink"));
     }
 }
 
