@@ -1,5 +1,5 @@
 # Turns a task into a pull request. The job that runs the agent cannot write to the repository, and the job that can
-# write runs neither the agent nor its code.
+# write runs neither the agent nor its code. The repository's settings must let Actions create pull requests.
 name: Fix
 on:
   workflow_dispatch:
@@ -62,4 +62,6 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           TASK: ${{ inputs.task }}
-        run: gh pr create --draft --head "cordon/fix-$GITHUB_RUN_ID" --title "Fix from run $GITHUB_RUN_ID" --body "$TASK"
+        run: |
+          gh pr create --draft --base "$GITHUB_REF_NAME" --head "cordon/fix-$GITHUB_RUN_ID" \
+            --title "Fix from run $GITHUB_RUN_ID" --body "$TASK"

@@ -40,7 +40,8 @@ jobs:
           skills: skills
           prompt: "${{ inputs.task }} Run npm ci and npm test before you finish."
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-      - uses: actions/upload-artifact@v7
+      - if: always() && steps.cordon.outputs.run-folder != ''
+        uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}

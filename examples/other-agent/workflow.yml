@@ -25,7 +25,8 @@ jobs:
           command: >-
             codex exec --sandbox danger-full-access -c model_provider=keyed
             -c 'model_providers.keyed={name="OpenAI",base_url="https://api.openai.com/v1",env_key="OPENAI_API_KEY"}' -
-      - uses: actions/upload-artifact@v7
+      - if: always() && steps.cordon.outputs.run-folder != ''
+        uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}

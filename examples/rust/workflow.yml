@@ -43,7 +43,8 @@ jobs:
           policy: .github/cordon-policy.json
           prompt: "${{ inputs.task }} Run cargo test before you finish."
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-      - uses: actions/upload-artifact@v7
+      - if: always() && steps.cordon.outputs.run-folder != ''
+        uses: actions/upload-artifact@v7
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}

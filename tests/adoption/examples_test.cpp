@@ -30,7 +30,7 @@ std::vector<std::string> blocks_in(const std::string& page, const std::string& l
 
 TEST(Workflows, ActionlintPassesThemWithTheActionsRealInputsAndOutputs) {
     const TempFolder repository;
-    const std::string whole_workflow = blocks_in("docs/actions.md", "yaml").front();
+    const std::string whole_workflow = blocks_in("README.md", "yaml").front();
     EXPECT_LT(std::ranges::count(whole_workflow, '\n'), 10);
     repository.write(".github/workflows/docs.yml", whole_workflow);
     repository.shell(fmt::format(R"(
@@ -119,6 +119,26 @@ TEST(Examples, TheGitLabJobLeavesAReviewAndAReport) {
     EXPECT_EQ(scene.shell("cat cordon-report/review.md"), "One bug.\n");
     EXPECT_THAT(scene.shell("cat cordon-report/report.html"), HasSubstr("ok (exit 0)"));
     EXPECT_TRUE(contains(model.requests().back().dump(), "+planted"));
+}
+
+TEST(Examples, EachKeepsTheRunFolderOfAFailedRun) {
+    for (const std::string example : {"fix", "node", "other-agent", "rust"}) {
+        const auto upload = read_yaml("examples/" + example + "/workflow.yml")["jobs"]["fix"]["steps"].back();
+        EXPECT_THAT(upload.value("if", ""), HasSubstr("always()")) << example;
+    }
+}
+
+TEST(Newcomer, APolicyCanBeCheckedFromTheHomeFolder) {
+    const Scene scene(Caller::rootless);
+    EXPECT_THAT(scene.shell("cd; echo {} > policy.json; cordon policy check policy.json"), HasSubstr("valid policy"));
+}
+
+TEST(Newcomer, NoNameInTheCheckoutMakesPolicyShowSteerARunner) {
+    const Scene scene(Caller::rootless);
+    scene.write("##[error]x/.env", "A=1");
+    const std::string shown = scene.shell("cordon policy show");
+    EXPECT_THAT(shown, Not(HasSubstr("##[")));
+    EXPECT_EQ(nlohmann::json::parse(shown)["sandbox"]["files"][scene.workspace() + "/##[error]x/.env"], "hidden");
 }
 
 TEST(Newcomer, WhatOneRunWasRefusedTheLearnedPolicyAllowsInTheNext) {
