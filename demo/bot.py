@@ -6,38 +6,26 @@ cordon-bot, cordon and Claude Code are real. The model plays a script, and GitHu
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 from typing import Any
 
-from play import DEMO, MODEL_TOKEN, Json, Remote, confirm, heading, stand_in, tool
+from play import DEMO, MODEL_TOKEN, Json, Remote, confirm, heading, make_home, serving, stand_in, tool
 
 REPOSITORY = "/repos/acme/shop"
-
-
-@contextmanager
-def github_stand_in(folder: Path) -> Iterator[str]:
-    command = ["node", str(DEMO.parent / "tests/bot/github/server.mjs"), str(folder / "github")]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout is not None
-            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
-        finally:
-            server.kill()
+GITHUB_STAND_IN = DEMO.parent / "tests/bot/github/server.mjs"
 
 
 @dataclass
 class Project:
     folder: Path
+    user: dict[str, str]
     url: str
     model: Remote
 
@@ -61,9 +49,7 @@ class Project:
         """One job of the workflow. Only analyze gets the model's key, and only post a token that can write."""
         event = self.folder / "event.json"
         event.write_text(json.dumps(webhook["payload"]))
-        environment = {
-            "PATH": f"{Path(sys.argv[1]).resolve()}:{self.folder}/home/bin:{os.environ['PATH']}",
-            "HOME": str(self.folder / "home"),
+        environment = self.user | {
             "CORDON_BOT_ENABLED": "true",
             "GITHUB_EVENT_NAME": webhook["name"],
             "GITHUB_EVENT_PATH": str(event),
@@ -127,10 +113,8 @@ def main() -> None:
     heading("3. The bot, from an issue to a reviewed pull request")
     with tempfile.TemporaryDirectory(prefix="cordon-demo-") as name:
         folder = Path(name)
-        (folder / "home/bin").mkdir(parents=True)
-        (folder / "home/bin/claude").symlink_to(Path(sys.argv[2]).resolve())
-        with stand_in("model", folder) as model, github_stand_in(folder) as url:
-            project = Project(folder, url, model)
+        with stand_in("model", folder) as model, serving("node", GITHUB_STAND_IN, folder / "github") as url:
+            project = Project(folder, make_home(folder), url, model)
             project.push_shop()
             fix(project)
             review(project)

@@ -59,15 +59,29 @@ class Remote:
 
 
 @contextmanager
-def stand_in(name: str, folder: Path) -> Iterator[Remote]:
-    script, log = folder / f"{name}.json", folder / f"{name}.log"
-    command = [sys.executable, "-B", str(DEMO / f"{name}.py"), str(script), str(log)]
+def serving(*command: str | Path) -> Iterator[str]:
+    """Runs a server that prints its port, and gives its URL."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout is not None
-            yield Remote(f"http://127.0.0.1:{int(server.stdout.readline())}", script, log)
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
         finally:
             server.kill()
+
+
+@contextmanager
+def stand_in(name: str, folder: Path) -> Iterator[Remote]:
+    script, log = folder / f"{name}.json", folder / f"{name}.log"
+    with serving(sys.executable, "-B", DEMO / f"{name}.py", script, log) as url:
+        yield Remote(url, script, log)
+
+
+def make_home(folder: Path) -> dict[str, str]:
+    """Returns the variables of a user who has cordon and Claude Code, and nothing else."""
+    home = folder / "home"
+    (home / "bin").mkdir(parents=True)
+    (home / "bin/claude").symlink_to(Path(sys.argv[2]).resolve())
+    return {"HOME": str(home), "PATH": f"{Path(sys.argv[1]).resolve()}:{home}/bin:{os.environ['PATH']}"}
 
 
 @dataclass
@@ -93,11 +107,7 @@ class Stage:
 
 
 def set_stage(folder: Path, model: Remote, github: Remote) -> Stage:
-    (folder / "home/bin").mkdir(parents=True)
-    (folder / "home/bin/claude").symlink_to(Path(sys.argv[2]).resolve())
-    environment = {
-        "PATH": f"{Path(sys.argv[1]).resolve()}:{folder}/home/bin:{os.environ['PATH']}",
-        "HOME": str(folder / "home"),
+    environment = make_home(folder) | {
         "ANTHROPIC_API_KEY": MODEL_TOKEN,
         "ANTHROPIC_BASE_URL": model.url,
         "GH_TOKEN": GITHUB_TOKEN,
