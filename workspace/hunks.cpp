@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -36,9 +37,10 @@ Command plain_git(std::vector<std::string> arguments, const std::string& folder,
 
 // Runs git on a file of input. `err` holds all that it said.
 Finished feed_git(const Command& command, int input, std::optional<rlim_t> largest_file = std::nullopt) {
-    ::lseek(input, 0, SEEK_SET);
+    // Through a pipe, so that git has nothing to work on before its limits are set.
+    Pipe feed = make_pipe();
     Pipe messages = make_pipe();
-    const pid_t git = spawn(command, {input, messages.write.get(), messages.write.get()});
+    const pid_t git = spawn(command, {feed.read.get(), messages.write.get(), messages.write.get()});
     if (largest_file) {
         // A few bytes of binary delta can ask for any amount of memory and disk.
         constexpr rlimit memory{8 * limits::changed_bytes, 8 * limits::changed_bytes};
@@ -46,7 +48,12 @@ Finished feed_git(const Command& command, int input, std::optional<rlim_t> large
         ::prlimit(git, RLIMIT_AS, &memory, nullptr);
         ::prlimit(git, RLIMIT_FSIZE, &file_size, nullptr);
     }
+    feed.read.reset();
     messages.write.reset();
+    // If git stops reading, its status says why.
+    for (off_t sent = 0; TEMP_FAILURE_RETRY(::sendfile(feed.write.get(), input, &sent, limits::file_bytes)) > 0;) {
+    }
+    feed.write.reset();
     std::string said = read_all(messages.read.get(), limits::patch_bytes, "git's messages");
     return {.status = wait_for(git), .err = std::move(said)};
 }

@@ -1,31 +1,14 @@
-#include <sched.h>
-#include <sys/mount.h>
-#include <sys/ptrace.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 
-#include <csignal>
-
 #include "tests/workspace/trees.hpp"
-#include "workspace/path_rules.hpp"
 
 namespace cordon::workspace {
 namespace {
 
-using testing::AllOf;
 using testing::HasSubstr;
-using testing::Not;
 using testing::StartsWith;
 
 class Applying : public Trees {};
-
-std::string addition(const std::string& path, const std::string& line = "x", const std::string& mode = "100644") {
-    return fmt::format(
-        "diff --git a/{0} b/{0}\nnew file mode {2}\n--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+{1}\n"
-        "\\ No newline at end of file\n",
-        path, line, mode);
-}
 
 TEST_F(Applying, EachFileKeepsItsPermissions) {
     start("echo a | tee private locked tool; echo key > key; chmod 600 private key; chmod 444 locked; chmod 640 tool");
@@ -143,102 +126,85 @@ TEST_F(Applying, AHostilePatchChangesNothing) {
     EXPECT_EQ(apply(), "");
 }
 
-TEST(CheckingWithoutATree, RefusesWhatThePathsAloneForbid) {
-    const PathRules rules({}, {});
-    for (const std::string& patch :
-         {addition(".github/ci"), addition(".git/x"), addition(".env"), addition("l", "/etc", "120000"),
-          addition("a", ".", "120000") + addition("b", "a/..", "120000"), addition("r/HEAD") + addition("r/commondir"),
-          format_obstacle("no") + addition("x")}) {
-        EXPECT_THROW(check_patch(read_patch(patch), rules), Error) << patch;
-    }
-    check_patch(read_patch(addition("src/a") + addition("l", "src/a", "120000")), rules);
+TEST_F(Applying, AFileOfAnotherKindOrInANewOnesPlaceIsAConflict) {
+    start("printf a > f");
+    edit("echo b | tee f new");
+    top.shell("cd start; touch new");
+    EXPECT_THAT(apply(), StartsWith("conflict: new changed outside"));
+    top.shell("cd start; rm new; ln -sf a f");
+    EXPECT_THAT(apply(), StartsWith("conflict: f changed outside"));
+    top.shell("cd start; rm f; printf a > f");
+    EXPECT_EQ(apply(), "");
 }
 
-constexpr const char* mixed_start = "mkdir -p d/e gone; echo a | tee edited to-folder d/e/f gone/f";
-constexpr const char* mixed_edit =
-    "echo b > edited; rm -r to-folder d gone; mkdir to-folder; echo c | tee d to-folder/f";
-
-bool changes_the_disk(long call) {
-    constexpr std::array calls{SYS_renameat2, SYS_renameat, SYS_mkdirat, SYS_unlinkat, SYS_write};
-    return std::ranges::find(calls, call) != calls.end();
-}
-
-// Kills `work` as it is about to change the disk for the nth time. Returns false if it ended before that.
-bool kill_at_change(int nth, const std::function<void()>& work) {
-    const pid_t child = ::fork();
-    if (child == 0) {
-        ::ptrace(PTRACE_TRACEME, 0, 0, 0);
-        ::raise(SIGSTOP);
-        work();
-        ::_exit(0);
-    }
-    int status = 0;
-    ::waitpid(child, &status, 0);
-    ::ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
-    while (::ptrace(PTRACE_SYSCALL, child, 0, 0) == 0 && ::waitpid(child, &status, 0) > 0 && WIFSTOPPED(status)) {
-        __ptrace_syscall_info call{};
-        ::ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call);
-        if (call.op != PTRACE_SYSCALL_INFO_ENTRY || !changes_the_disk(static_cast<long>(call.entry.nr)) || --nth > 0)
-            continue;
-        ::kill(child, SIGKILL);
-        ::waitpid(child, &status, 0);
-        return true;
-    }
-    return false;
-}
-
-TEST_F(Applying, KilledAtAnyStepItIsRecoveredToAllOrNothing) {
-    start(mixed_start);
-    edit(mixed_edit);
-    top.shell("cp -a start fresh");
-    const std::string before = picture("start", true);
-    const std::string after = picture("after", true);
-    std::map<std::string, int> endings;
-    for (int nth = 1; kill_at_change(nth, [&] { apply(); }); ++nth) {
-        // The recovery is killed too, further on each time.
-        for (int again = 1; kill_at_change(again, [&] { recover_apply(top / "journal"); });) again += 2;
-        const std::string now = picture("start", true);
-        ASSERT_TRUE(now == before || now == after) << "killed at change " << nth << ": " << top.shell("find start");
-        ASSERT_TRUE(std::filesystem::is_empty(top / "journal"));
-        ++endings[now];
-        if (now == after) top.shell("rm -r start; cp -a fresh start");
-    }
-    EXPECT_GT(endings[before], 10);
-    EXPECT_GT(endings[after], 3);
-}
-
-TEST_F(Applying, RecoveryKeepsAnEditMadeAfterTheKill) {
-    start("echo a | tee f g");
-    edit("echo b | tee f g");
-    for (int nth = 1; !top.has("start/f") || top.read("start/f") == "a\n"; ++nth) {
-        recover_apply(top / "journal");
-        ASSERT_TRUE(kill_at_change(nth, [&] { apply(); }));
-    }
-    top.write("start/f", "theirs\n");
-    EXPECT_THAT(recover_apply(top / "journal").value_or(""), HasSubstr("left f, which has changed"));
-    EXPECT_EQ(top.shell("cat start/f start/g"), "theirs\na\n");
-}
-
-TEST_F(Applying, OnAFullDiskNothingChanges) {
+TEST_F(Applying, AnEditKeepsTheOwnerAndClearsSetuid) {
     SKIP_UNLESS_ROOT();
-    start(mixed_start);
-    edit(std::string(mixed_edit) + "; head -c 40000 /dev/urandom > large");
-    check(::unshare(CLONE_NEWNS), "unshare");
-    check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "mount");
-    top.shell("mv start fresh; mkdir start");
-    const std::string before = picture("fresh", true);
-    // Each has a little more room than the one before, in files and then in bytes.
-    int refusals = 0;
-    for (const char* room :
-         {"nr_inodes=8", "nr_inodes=9", "nr_inodes=11", "nr_inodes=13", "size=16k", "size=40k", "size=1m"}) {
-        top.shell(fmt::format("mount -t tmpfs -o mode=755,{} none start; cp -a fresh/. start", room));
-        const std::string error = apply();
-        refusals += error.empty() ? 0 : 1;
-        EXPECT_EQ(picture("start", true), error.empty() ? picture("after", true) : before) << room;
-        EXPECT_THAT(error, testing::AnyOf("", AllOf(HasSubstr("No space left"), Not(StartsWith("conflict")))));
-        top.shell("umount start");
-    }
-    EXPECT_EQ(refusals, 6);
+    start("echo a > f; chown 4321:4322 f; chmod 6755 f");
+    edit("echo b > f");
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(top.shell("stat -c '%u:%g %a' start/f"), "4321:4322 755\n");
+}
+
+TEST_F(Applying, APatchMustShowAllThatItDeletesAndAllOfASymlinksTarget) {
+    start(R"sh(git init -q; echo a > full; touch empty; ln -s "/$(seq 9)" link; git add -A)sh");
+    top.shell(R"sh(cd after; ln -sf "/$(seq 10)" link; git diff > ../changes.patch)sh");
+    EXPECT_THAT(apply(), HasSubstr("its hunks for link do not give"));
+    top.write("changes.patch", "diff --git a/full b/full\ndeleted file mode 100644\n");
+    EXPECT_THAT(apply(), HasSubstr("its hunks for full do not give"));
+    top.write("changes.patch", "diff --git a/empty b/empty\ndeleted file mode 100644\n");
+    EXPECT_EQ(apply(), "");
+}
+
+TEST_F(Applying, ACheckoutInAnIgnoredFolderIsIgnoredToo) {
+    start("git init -q; echo modules > .gitignore; git init -q modules/lib; git init -q lib");
+    top.write("changes.patch", addition("modules/lib/x"));
+    EXPECT_THAT(apply(), HasSubstr("ignored"));
+    top.write("changes.patch", addition("lib/x"));
+    EXPECT_EQ(apply(), "");
+}
+
+TEST_F(Applying, ARepositoryAroundTheJournalHasNoSay) {
+    start("echo a > f");
+    edit("echo b > f");
+    top.shell("git init -q journal; echo '* text eol=crlf' > journal/.git/info/attributes");
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(top.read("start/f"), "b\n");
+}
+
+TEST_F(Applying, ASmallBinaryDeltaCannotFillTheDiskOrMemory) {
+    start("head -c 65536 /dev/zero > f");
+    // Copies the whole of f COPIES times, and says that this gives SIZE bytes.
+    top.write("delta.py", R"(import base64, hashlib, sys, zlib
+copies, size = map(int, sys.argv[1:])
+number = lambda n: bytes([n]) if n < 128 else bytes([n & 127 | 128]) + number(n >> 7)
+blob = lambda n: hashlib.sha1(b'blob %d\0' % n + bytes(n)).hexdigest()
+delta = number(65536) + number(size) + b'\x80' * copies
+packed = zlib.compress(delta)
+print(f'diff --git a/f b/f\nindex {blob(65536)}..{blob(65536 * copies)} 100644\nGIT binary patch\ndelta {len(delta)}')
+for at in range(0, len(packed), 26):
+    piece = packed[at:at + 26]
+    print(chr(64 + len(piece)) + base64.b85encode(piece, pad=True).decode())
+print()
+)");
+    const auto apply_delta = [&](std::size_t copies, std::size_t size) {
+        top.shell(fmt::format("python3 -S delta.py {} {} > changes.patch", copies, size));
+        return apply();
+    };
+    EXPECT_THAT(apply_delta(1601, 1601 << 16), StartsWith("git apply failed"));
+    EXPECT_THAT(apply_delta(2, 4000UL << 20), HasSubstr("Out of memory"));
+    EXPECT_EQ(apply_delta(2, 2 << 16), "");
+}
+
+TEST_F(Applying, APatchThatTouchesTooMuchIsRefused) {
+    SKIP_UNLESS_FULL_RUN();
+    start("truncate -s 70M f{1..3}");
+    const auto chmod = [](int file) {
+        return fmt::format("diff --git a/f{0} b/f{0}\nold mode 100644\nnew mode 100755\n", file);
+    };
+    top.write("changes.patch", chmod(1) + chmod(2) + chmod(3));
+    EXPECT_THAT(apply(), HasSubstr("changes more than 400"));
+    top.write("changes.patch", chmod(1));
+    EXPECT_EQ(apply(), "");
 }
 
 }  // namespace

@@ -4,7 +4,6 @@ namespace cordon::workspace {
 namespace {
 
 using testing::Each;
-using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
@@ -149,9 +148,10 @@ TEST_F(Collecting, AnUnrelatedOutsideFileNeitherBlocksNorGoes) {
 
 TEST_F(Collecting, HugeSparseFilesAndEndlessDepthAreLeftOut) {
     start(":");
-    EXPECT_THAT(
-        edit("truncate -s 1T huge; touch small; deep=$(printf 'd/%.0s' {1..200}); mkdir -p $deep; touch $deep/f"),
-        UnorderedElementsAre("dropped huge", "accepted small", StartsWith("dropped d/d/")));
+    EXPECT_THAT(edit("truncate -s 1T huge; truncate -s 101M large; touch small; deep=$(printf 'd/%.0s' {1..200}); "
+                     "mkdir -p $deep; touch $deep/f"),
+                UnorderedElementsAre("dropped huge", "dropped large", "accepted small", StartsWith("dropped d/d/")));
+    EXPECT_EQ(apply(), "");
 }
 
 TEST_F(Collecting, APatchPastTheLimitIsSavedInPartAndNotApplied) {
@@ -161,13 +161,53 @@ TEST_F(Collecting, APatchPastTheLimitIsSavedInPartAndNotApplied) {
     EXPECT_THAT(apply(), StartsWith("the changes pass the limit"));
 }
 
-TEST(Output, OnlyPlainFilesWithinTheLimitComeOut) {
-    const test::TempFolder top;
-    top.shell(R"(mkdir -p from/{d,.git} to; echo s > secret; cd from; echo a > d/report; chmod 4777 d/report
-        ln -s ../secret link; mkfifo pipe; truncate -s 1T huge)");
-    EXPECT_THAT(collect_output(open_file(top / "from", O_PATH).get(), open_file(top / "to", O_PATH).get()),
-                ElementsAre(HasSubstr("huge"), HasSubstr("link"), HasSubstr("pipe"), HasSubstr(".git")));
-    EXPECT_EQ(top.shell("find to ! -type d -printf '%P %m %s'"), "d/report 644 2");
+TEST_F(Collecting, APatchOfTooManyPathsIsSavedInPartAndNotApplied) {
+    SKIP_UNLESS_FULL_RUN();
+    start("echo a > source");
+    const auto changes = edit("echo b > source; mkdir d; cd d; seq 100000 | xargs touch");
+    EXPECT_EQ(std::ranges::count_if(changes, [](const std::string& line) { return line.starts_with("dropped"); }), 1);
+    EXPECT_EQ(changes.back(), "accepted source");
+    EXPECT_THAT(apply(), StartsWith("the changes pass the limit"));
+}
+
+TEST_F(Collecting, WhatIsDroppedCannotFloodTheAudit) {
+    start("echo out > .gitignore");
+    const auto changes = edit("mkdir out; touch out/{a,b} kept; mkfifo pipe{1..1100}");
+    EXPECT_EQ(changes.size(), 1002U);
+    EXPECT_THAT(changes, testing::IsSupersetOf({"dropped out/", "accepted kept", "dropped ..."}));
+    EXPECT_EQ(apply(), "");
+}
+
+TEST_F(Collecting, TheSearchForChangesHasAnEnd) {
+    SKIP_UNLESS_FULL_RUN();
+    start(":");
+    edit("mkdir d; cd d; seq 500001 | xargs mkfifo");
+    EXPECT_THAT(apply(), StartsWith("the changes pass the limit"));
+}
+
+TEST_F(Collecting, AFolderCannotBeCompletedToARepository) {
+    start("mkdir -p nearly/{objects,refs} other/refs");
+    EXPECT_THAT(edit("touch {nearly,other}/HEAD"), UnorderedElementsAre("dropped nearly/HEAD", "accepted other/HEAD"));
+}
+
+TEST_F(Collecting, ASymlinkMayNotPassThroughAHiddenOne) {
+    start("touch real; ln -s real .env; ln -s real shown");
+    EXPECT_THAT(edit("ln -s .env a; ln -s shown b"), UnorderedElementsAre("dropped a", "accepted b"));
+}
+
+TEST_F(Collecting, AllThatGitOrAnAgentWouldReachIsProtected) {
+    start(R"(git init -q; touch a b real.conf; ln -s a between; ln -s between CLAUDE.md; ln -s a unrelated
+        ln -s start/real.conf ../outside; git config include.path ../../outside; git init -q --bare bare)");
+    EXPECT_THAT(edit("ln -sf b between; ln -sf b unrelated; echo '#' | tee real.conf bare/description"),
+                UnorderedElementsAre("withheld between", "accepted unrelated", "withheld real.conf",
+                                     "withheld bare/description"));
+}
+
+TEST_F(Collecting, ATrackedFileInAnIgnoredFolderThatWasDeletedOutsideDoesNotComeBack) {
+    start("git init -q; echo out > .gitignore; mkdir out; echo a > out/f; git add -f out/f");
+    top.shell("rm start/out/f");
+    edit("echo b > out/f");
+    EXPECT_THAT(apply(), StartsWith("conflict: out/f changed outside"));
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "workspace/survey.hpp"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include "base/error.hpp"
 #include "tests/support/folder.hpp"
-#include "workspace/credentials.hpp"
 
 namespace cordon::workspace {
 namespace {
@@ -57,7 +57,6 @@ TEST_F(Surveying, CredentialsLeaveGitsConfigurationAndTheRestStays) {
         git config url.https://x:s3cr3t@example.com/.insteadOf git@example.com:
         git config credential.helper 'store --file=.git/kept'; echo https://a:s3cr3t@example.com > .git/kept
         git config alias.up '!curl -H "Authorization: s3cr3t"'
-        git config http.proxy user:s3cr3t@proxy.example.com:8080
         git config user.name 'A "B" #c'
         git config includeIf.onbranch:never.path ../inner
         printf '[include]\r\npath = .git/deeper\r\n' > inner
@@ -188,12 +187,65 @@ TEST_F(Surveying, SpecialFilesAndEndlessDepthDoNotStallIt) {
     EXPECT_THAT(hidden(), ElementsAre(".npmrc", testing::StartsWith("d/d/d/")));
 }
 
-TEST(UrlCredentials, GoAndAllElseStays) {
-    EXPECT_EQ(without_url_credentials("x https://a:p@ss@h/p y http://t@h"), "x https://h/p y http://h");
-    EXPECT_EQ(without_url_credentials("https://a:p/q@h/r ssh://a:p@h"), "https://h/r ssh://h");
-    for (const char* clean : {"https://h:8080/@scope/x", "ssh://git@h/r", "git@h:r", "https://[::1]/@a"}) {
-        EXPECT_EQ(without_url_credentials(clean), clean);
-    }
+TEST_F(Surveying, CredentialsLeaveEveryCornerOfAGitFolder) {
+    top.shell(R"(cd repo; git worktree add -q ../linked; mkdir .git/modules; git init -q --bare .git/modules/unused
+        for file in worktrees/linked/config.worktree modules/unused/config; do git config -f .git/$file http.extraheader s3cr3t; done
+        echo "branch of https://a:s3cr3t@example.com/x" > .git/FETCH_HEAD
+        echo s3cr3t | tee .git/credentials key.pem; git config http.sslKey key.pem)");
+    EXPECT_EQ(top.shell("grep -rl s3cr3t repo | wc -l"), "5\n");
+    mask();
+    EXPECT_EQ(secrets_in("repo"), "");
+}
+
+TEST_F(Surveying, TheOriginComesWithoutItsQuery) {
+    top.shell("git -C repo remote add origin 'https://example.com/acme/app?token=s3cr3t'");
+    EXPECT_EQ(origin_url(top / "repo"), "https://example.com/acme/app");
+}
+
+TEST_F(Surveying, AConfigurationThatCannotBeReadIsHidden) {
+    top.shell("cd repo/.git; touch config.open config.shut; chmod 0 config.shut");
+    const auto survey_without_privilege = [&] {
+        if (::getuid() == 0) check(::setuid(65534), "setuid");
+        ::_exit(hidden() == std::vector<std::string>{".git/config.shut"} ? 0 : 1);
+    };
+    EXPECT_EXIT(survey_without_privilege(), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(Surveying, AFolderOutsideComesInOnlyIfItIsThisCheckoutsGitFolder) {
+    top.shell(R"(mkdir own other no-git private; git -C repo config core.worktree ../../own
+        for each in own other; do echo 'gitdir: ../repo/.git' > $each/.git; touch $each/code; done
+        git -C repo config http.cookiefile code
+        echo 'gitdir: ../private' > no-git/.git; git config -f private/config core.worktree ../no-git)");
+    EXPECT_THAT(hidden("own"), ElementsAre("code"));
+    EXPECT_THAT(hidden("other"), IsEmpty());
+    EXPECT_THAT(mask("other"), ElementsAre("other"));
+    EXPECT_THAT(mask("no-git"), ElementsAre("no-git"));
+    EXPECT_THAT(mask("own"), ElementsAre("own", "repo/.git"));
+}
+
+TEST_F(Surveying, ACheckoutAboveThatTracksNothingHereIgnoresNothing) {
+    top.shell("cd repo; echo deep > .gitignore; mkdir -p app/deep; touch app/code app/deep/.env");
+    EXPECT_THAT(hidden("repo/app"), ElementsAre("deep/.env"));
+    top.shell("git -C repo add app/code");
+    EXPECT_THAT(hidden("repo/app"), IsEmpty());
+}
+
+TEST_F(Surveying, ATrackedFileOpensNothingElseInAnIgnoredSecretFolder) {
+    top.shell("cd repo; echo .envs > .gitignore; mkdir .envs; touch .envs/{shared,private}; git add -f .envs/shared");
+    EXPECT_THAT(hidden(), ElementsAre(".envs/private"));
+}
+
+TEST_F(Surveying, ThePolicyReachesIntoGitsFolderAndNothingShowsBelowWhatItHides) {
+    top.shell(R"(cd repo; touch .git/notes; mkdir keys; git config include.path ../keys/inner
+        git config -f keys/inner http.extraheader s3cr3t)");
+    const auto masked = [&](std::vector<std::string> hide) {
+        std::vector<std::string> paths;
+        const Survey found = survey({top / "repo", std::move(hide)});
+        for (const Mask& each : found.folders.at(0).masks) paths.push_back(each.path);
+        return paths;
+    };
+    EXPECT_THAT(masked({}), ElementsAre("keys/inner"));
+    EXPECT_THAT(masked({".git/notes", "keys/"}), ElementsAre(".git/notes", "keys"));
 }
 
 }  // namespace

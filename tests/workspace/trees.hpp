@@ -14,6 +14,15 @@
 
 namespace cordon::workspace {
 
+// A patch that adds one line, with no line end.
+inline std::string addition(const std::string& path, const std::string& line = "x",
+                            const std::string& mode = "100644") {
+    return fmt::format(
+        "diff --git a/{0} b/{0}\nnew file mode {2}\n--- /dev/null\n+++ b/{0}\n@@ -0,0 +1 @@\n+{1}\n"
+        "\\ No newline at end of file\n",
+        path, line, mode);
+}
+
 // A workspace, and a plain copy of it that stands for the overlay. tests/fix covers the real overlay.
 class Trees : public testing::Test {
 protected:
