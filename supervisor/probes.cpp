@@ -17,7 +17,7 @@ namespace {
 // Returns the child's complaint, if it has one.
 std::optional<Message> attempt_in_child(std::uint64_t namespaces, const std::function<void()>& attempt) {
     auto ends = Channel::make_pair();
-    const Child child(namespaces, -1, [&] {
+    const Child child(namespaces, [&] {
         try {
             attempt();
             ends.second.send(Say::exited);

@@ -77,7 +77,10 @@ std::optional<std::string> ProxyProcess::finish() {
     const bool in_time = ::poll(&ended, 1, 2000) > 0;
     if (!in_time) child_.kill();
     const auto last_words = control_.first.receive();
-    if (last_words && last_words->kind == Say::exited) return std::nullopt;
+    if (last_words && last_words->kind == Say::exited) {
+        child_.leave();
+        return std::nullopt;
+    }
     const int status = child_.wait();
     if (last_words) return last_words->text;
     return in_time ? fmt::format("the proxy died with status {}", status)

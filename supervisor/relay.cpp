@@ -82,9 +82,17 @@ void Relay::start(int terminal_master) {
     }
     check(::fcntl(in_.write.get(), F_SETFL, O_NONBLOCK), "cannot set up the agent's input");
     if (choices_.input && choices_.input->empty()) in_.write.reset();
-    if (out_.read) start_output(std::move(out_.read), STDOUT_FILENO, errors_join_output_);
-    if (err_.read) start_output(std::move(err_.read), STDERR_FILENO, true);
-    done_.write.reset();
+}
+
+pollfd Relay::first_output_to_wait_for(int to) const {
+    return {(to == STDOUT_FILENO ? out_ : err_).read.get(), POLLIN};
+}
+
+void Relay::take_first_output(int to, short events) {
+    Fd from = std::move((to == STDOUT_FILENO ? out_ : err_).read);
+    const bool ended_empty = events == POLLHUP && !choices_.terminal;
+    if (!ended_empty) start_output(std::move(from), to, to == STDERR_FILENO || errors_join_output_);
+    if (!out_.read && !err_.read) done_.write.reset();
 }
 
 // A thread each, because the caller's descriptors block, and a stalled reader must not hold up the time limit.
@@ -114,7 +122,7 @@ pollfd Relay::input_to_wait_for() const {
 void Relay::move_input() {
     const auto must_wait = [](ssize_t result) { return result < 0 && (errno == EAGAIN || errno == EINTR); };
     if (pending_input_.empty()) {
-        std::array<char, chunk_size> chunk;
+        static std::array<char, chunk_size> chunk;  // on the stack, every page of it would be touched
         const ssize_t count = ::read(STDIN_FILENO, chunk.data(), chunk.size());
         if (must_wait(count)) return;
         if (count <= 0) return in_.write.reset();

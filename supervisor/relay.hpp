@@ -32,6 +32,10 @@ public:
 
     void start(int terminal_master);
 
+    // The stream that goes `to` standard output or error gets its thread when it has something to pass on.
+    [[nodiscard]] pollfd first_output_to_wait_for(int to) const;
+    void take_first_output(int to, short events);
+
     // Input is moved from the supervisor's loop, which it can never block.
     [[nodiscard]] pollfd input_to_wait_for() const;
     void move_input();

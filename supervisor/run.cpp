@@ -89,11 +89,10 @@ private:
         const proxy::Upstreams upstreams(policy_, environment_);
         if (job_.needs_model && upstreams.model_credential().empty()) {
             fail(
-                "there is no model token. Set ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which `claude "
-                "setup-token` "
-                "makes for a subscription; or ANTHROPIC_AUTH_TOKEN or ANTHROPIC_CUSTOM_HEADERS, with "
-                "ANTHROPIC_BASE_URL, "
-                "for a gateway; or CF_AIG_TOKEN, CF_ACCOUNT_ID and CF_GATEWAY_ID for Cloudflare's");
+                "there is no model token. Set ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which "
+                "`claude setup-token` makes for a subscription; or ANTHROPIC_AUTH_TOKEN or ANTHROPIC_CUSTOM_HEADERS, "
+                "with ANTHROPIC_BASE_URL, for a gateway; or CF_AIG_TOKEN, CF_ACCOUNT_ID and CF_GATEWAY_ID for "
+                "Cloudflare's");
         }
         refuse_leaks(upstreams, policy_, job_, environment_);
         variables_ = upstreams.agent_variables();
@@ -195,6 +194,7 @@ private:
         if (!ending_.message.empty()) notes_.push_back(ending_.message);
         survey_.reset();
         proxy_.reset();
+        if (sandbox_ && !work_) sandbox_->leave();
         sandbox_.reset();
         work_.reset();
 

@@ -26,11 +26,7 @@ Ending with_readers_view(Ending ending, const Strings& view) {
 }  // namespace
 
 Sandbox::Sandbox(SandboxPlan& plan, const policy::Policy& policy, std::string storage)
-    : plan_(plan), policy_(policy), cgroup_(Cgroup::make(plan.limits)), storage_(std::move(storage)) {}
-
-std::string_view Sandbox::limits_enforced_by() const {
-    return cgroup_ ? cgroup_->version() : "rlimits and polling";
-}
+    : plan_(plan), policy_(policy), storage_(std::move(storage)) {}
 
 Ending Sandbox::run(const Job& job, const Company& company) {
     const bool interactive =
@@ -38,8 +34,9 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     Relay relay({interactive, job.input, job.output_reader != nullptr},
                 plan_.caller.privileged ? plan_.agent : own_ids());
     auto [to_init, to_supervisor] = Channel::make_pair();
-    start_init({plan_, company.survey, policy_, cgroup_, storage_, relay.agent_streams(), to_supervisor,
-                company.proxy.for_init()});
+    start_init(
+        {plan_, company.survey, policy_, storage_, relay.agent_streams(), to_supervisor, company.proxy.for_init()});
+    make_cgroup(to_init);
     to_supervisor.release();
     company.proxy.close_inits_end();
     relay.close_agent_streams();
@@ -62,6 +59,7 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     LimitWatch limits(plan_, cgroup_, handles_, !storage_.empty());
     const Ending ending =
         watch({plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal});
+    cgroup_.reset();
     ended_mid_line_ = relay.ended_mid_line();
     const bool ran_to_its_end = ending.succeeded() || ending.outcome == outcome::failed;
     return reader && ran_to_its_end ? with_readers_view(ending, reader->result()) : ending;
@@ -71,10 +69,20 @@ void Sandbox::end() {
     init_.reset();
 }
 
+void Sandbox::leave() {
+    if (init_) init_->leave();
+}
+
+void Sandbox::make_cgroup(const Channel& to_init) {
+    if (auto made = Cgroup::make(plan_.limits)) cgroup_.emplace(std::move(*made));
+    limits_enforced_by_ = cgroup_ ? cgroup_->version() : "rlimits and polling";
+    const CgroupEntrance entrance = cgroup_ ? cgroup_->entrance() : CgroupEntrance();
+    to_init.send(Say::cgroup, entrance.version, {}, numbers_of(entrance.fds));
+}
+
 void Sandbox::start_init(const InitSetup& setup) {
     try {
-        init_.emplace(namespaces_for(plan_.caller), cgroup_ ? cgroup_->for_clone() : -1,
-                      [&] { return run_init(setup); });
+        init_.emplace(namespaces_for(plan_.caller), [&] { return run_init(setup); });
     } catch (const SystemError& error) {
         fail_with_cure(error.what(), error.code(), plan_.caller.privileged);
     }

@@ -28,13 +28,16 @@ public:
 
     // Kills whatever is left, and waits for it to be gone. The handles stay usable.
     void end();
+    // After run() or end(), no process but init is left. This lets it take its mounts down while cordon finishes.
+    void leave();
 
     [[nodiscard]] const SandboxHandles& handles() const { return handles_; }
-    [[nodiscard]] std::string_view limits_enforced_by() const;
+    [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
     [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
 
 private:
     void start_init(const InitSetup& setup);
+    void make_cgroup(const Channel& to_init);
     void wait_until_built(const Channel& to_init);
 
     SandboxPlan& plan_;
@@ -43,6 +46,7 @@ private:
     std::string storage_;
     std::optional<Child> init_;
     SandboxHandles handles_;
+    std::string_view limits_enforced_by_;
     bool ended_mid_line_ = false;
 };
 

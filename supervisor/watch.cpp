@@ -58,13 +58,17 @@ private:
     template <typename Handler>
     void wait_once(int main_fd, Handler on_ready) {
         const bool takes_input = !status_ && (!run_.terminal || run_.terminal->taken());
-        std::array<pollfd, 5> waiting{{{main_fd, POLLIN},
+        std::array<pollfd, 7> waiting{{{main_fd, POLLIN},
                                        {run_.signals.fd(), POLLIN},
                                        {caller_ != nullptr ? caller_->fd() : -1, POLLIN},
                                        {proxy_alive_ ? run_.proxy.fd() : -1, POLLIN},
-                                       takes_input ? run_.relay.input_to_wait_for() : pollfd{-1}}};
+                                       takes_input ? run_.relay.input_to_wait_for() : pollfd{-1},
+                                       run_.relay.first_output_to_wait_for(STDOUT_FILENO),
+                                       run_.relay.first_output_to_wait_for(STDERR_FILENO)}};
         const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::min(next_look_, deadline_) - Clock::now());
         ::poll(waiting.data(), waiting.size(), std::max(static_cast<int>(pause.count()), 0));
+        if (waiting[5].revents != 0) run_.relay.take_first_output(STDOUT_FILENO, waiting[5].revents);
+        if (waiting[6].revents != 0) run_.relay.take_first_output(STDERR_FILENO, waiting[6].revents);
         if (waiting[0].revents != 0) return on_ready();
         if (waiting[1].revents != 0) take_signal(run_.signals.next());
         if (waiting[2].revents != 0) hear_caller();

@@ -1,6 +1,7 @@
 // Compiles the system call tables into BPF programs, as C++ arrays, for each supported architecture.
 #include <linux/filter.h>
 #include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -98,12 +99,7 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool wat
     for (const std::string_view names : {syscalls::basic, syscalls::sockets, syscalls::work}) filter.allow(names);
     if (may_run_own_code) filter.allow(syscalls::own_code);
     filter.add(SCMP_ACT_NOTIFY, syscalls::watched);
-    if (watch_renames) {
-        filter.add(SCMP_ACT_NOTIFY, syscalls::renames, {{5, SCMP_CMP_NE, syscalls::unwatched_rename, 0}});
-        filter.allow(syscalls::renames, {equal(5, syscalls::unwatched_rename)});
-    } else {
-        filter.allow(syscalls::renames);
-    }
+    filter.add(watch_renames ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, syscalls::renames);
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
     // clone3 keeps its flags in memory, out of a filter's sight; its ENOSYS sends the C library back to clone.
@@ -121,6 +117,13 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool wat
     }
     // It would fill a disk between two looks at the disk limit. The C library falls back on writing.
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
+    return filter;
+}
+
+Builder init_filter(std::uint32_t architecture) {
+    Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
+    filter.allow(syscalls::init);
+    filter.allow("ioctl", {masked(1, _IOC_TYPEMASK << _IOC_TYPESHIFT, SECCOMP_IOC_MAGIC << _IOC_TYPESHIFT)});
     return filter;
 }
 
@@ -147,7 +150,7 @@ std::string filters_for(std::uint32_t architecture) {
            agent_filter(architecture, true, false).as_array("building_agent_program") +
            agent_filter(architecture, false, true).as_array("renaming_agent_program") +
            agent_filter(architecture, true, true).as_array("building_renaming_agent_program") +
-           proxy_filter(architecture).as_array("proxy_program") +
+           init_filter(architecture).as_array("init_program") + proxy_filter(architecture).as_array("proxy_program") +
            worker_filter(architecture).as_array("worker_program");
 }
 

@@ -42,7 +42,7 @@ inline constexpr std::string_view work =
     // signals and timers
     "rt_sigpending rt_sigsuspend rt_sigtimedwait rt_sigqueueinfo rt_tgsigqueueinfo signalfd signalfd4 pause alarm "
     "getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun timer_delete "
-    // memory; init reads an exec's arguments with process_vm_readv
+    // memory
     "msync mincore mlock mlock2 munlock mlockall munlockall membarrier get_mempolicy "
     "pkey_alloc pkey_free pkey_mprotect process_vm_readv "
     // IPC, inside the sandbox's own namespace
@@ -58,13 +58,19 @@ inline constexpr std::string_view watched = "execve execveat connect";
 
 // Allowed. Where a rootless overlay is writable, init first makes a folder movable.
 inline constexpr std::string_view renames = "rename renameat renameat2";
-// Init is under the same filter, so its own renames pass this as an unused sixth argument. An agent that does the same
-// only goes without init's help.
-inline constexpr unsigned long unwatched_rename = 0x636f72646f6e;
 
 // Refused like all the rest, but with EPERM, so that a tool's message makes sense.
 inline constexpr std::string_view forbidden =
     "unshare setns mount umount2 pivot_root chroot setgroups keyctl add_key request_key bpf perf_event_open";
+
+// All that init needs once the sandbox is built.
+inline constexpr std::string_view init =
+    "brk mmap munmap mremap mprotect madvise futex clock_gettime sigaltstack restart_syscall exit_group "
+    "poll ppoll read write close sendto sendmsg recvmsg wait4 kill "
+    // to see what a watched call means
+    "process_vm_readv openat pread64 fstat newfstatat fstatfs readlink readlinkat "
+    // to make a folder movable
+    "openat2 statfs access faccessat fcntl getdents64 mkdirat unlinkat renameat fchmod utimensat";
 
 // Workers run git, and so keep most calls, but have no network and cannot reach into the caller's other processes.
 inline constexpr std::string_view denied_to_workers =

@@ -81,8 +81,7 @@ std::optional<Cgroup> Cgroup::make(const policy::Limits& limits) {
     // The file is there only if the kernel counts swap.
     const std::string swap = cgroup.memory() + (unified ? "/memory.swap.max" : "/memory.memsw.limit_in_bytes");
     if (may_write(swap)) set_limit(swap, unified ? 0 : memory);
-    constexpr std::uint64_t most_pids = 1 << 22;
-    set_limit(cgroup.pids() + "/pids.max", std::min(limits.processes + 1, most_pids));  // one more, for init
+    set_limit(cgroup.pids() + "/pids.max", limits.processes);
     return cgroup;
 }
 
@@ -96,10 +95,18 @@ Cgroup::~Cgroup() {
     std::ranges::for_each(folders_, remove_cgroup);
 }
 
-void Cgroup::join() const {
-    if (unified()) return;
+CgroupEntrance Cgroup::entrance() const {
+    CgroupEntrance entrance{unified() ? CgroupEntrance::two : CgroupEntrance::one};
     // Moving one's own thread through `tasks` skips a global lock that costs cgroup.procs many milliseconds.
-    for (const LockedFolder& folder : folders_) set_limit(folder.path + "/tasks", 0);
+    for (const LockedFolder& folder : folders_)
+        entrance.fds.push_back(unified() ? open_file(folder.path, O_PATH)
+                                         : open_file(folder.path + "/tasks", O_WRONLY));
+    return entrance;
+}
+
+void CgroupEntrance::join() const {
+    if (version != one) return;
+    for (const Fd& tasks : fds) write_all(tasks.get(), "0", "a cgroup's list of tasks");
 }
 
 bool Cgroup::ran_out_of_memory() const {

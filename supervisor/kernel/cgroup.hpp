@@ -9,7 +9,19 @@
 
 namespace cordon::supervisor {
 
-// The run's memory and process limits, enforced by the kernel. It is removed when this goes.
+// The way into a cgroup, for a process that cannot see the cgroup file system.
+struct CgroupEntrance {
+    enum Version : int { none, one, two };
+    Version version = none;
+    std::vector<Fd> fds;
+
+    // Version 2 is joined at clone, through this descriptor; otherwise it is -1.
+    [[nodiscard]] int for_clone() const { return version == two ? fds.at(0).get() : -1; }
+    // Version 1 is joined by the new process, which must have one thread.
+    void join() const;
+};
+
+// The agent's memory and process limits, enforced by the kernel. It is removed when this goes.
 class Cgroup {
 public:
     // Empty where no cgroup can be written.
@@ -20,10 +32,7 @@ public:
     ~Cgroup();
 
     [[nodiscard]] std::string_view version() const { return unified() ? "cgroup v2" : "cgroup v1"; }
-    // Version 2 is joined at clone, through this descriptor; it is -1 for version 1.
-    [[nodiscard]] int for_clone() const { return unified() ? folders_.front().lock.get() : -1; }
-    // Version 1 is joined by the new process, which must have one thread.
-    void join() const;
+    [[nodiscard]] CgroupEntrance entrance() const;
 
     [[nodiscard]] bool ran_out_of_memory() const;
     [[nodiscard]] bool ran_out_of_processes() const;

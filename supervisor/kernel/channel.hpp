@@ -11,9 +11,10 @@ namespace cordon::supervisor {
 // All that cordon's processes say to each other.
 enum class Say : int {
     failed,       // anyone to the supervisor: `text` says why, and `number` is errno or 0
-    listeners,    // init to the proxy, as `fds`
+    cgroup,       // the supervisor to init: the way in, with the version as `number`
+    listeners,    // the agent's process to the proxy, as `fds`
     trust,        // the proxy to init: the CA's PEM, which is `number` bytes long, then its Java keystore
-    ready,        // init to the supervisor: `fds` are the sandbox's handles
+    ready,        // between init and the supervisor or the agent's process: a step is done, and made `fds`
     exec_failed,  // the agent's process to the supervisor, before it is the agent: `number` is errno
     stopped,      // init to the supervisor: Ctrl-Z stopped the agent
     exited,       // init to the supervisor: `number` is the wait status, and no other process is left

@@ -1,6 +1,7 @@
 #include "supervisor/kernel/child.hpp"
 
 #include <linux/sched.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,24 @@
 namespace cordon::supervisor {
 namespace {
 
+// Read once, before the first fork, since a child's own may be narrowed at the moment it looks.
+const cpu_set_t& allowed_cores() {
+    static const cpu_set_t cores = [] {
+        cpu_set_t found{};
+        ::sched_getaffinity(0, sizeof found, &found);
+        return found;
+    }();
+    return cores;
+}
+
+// A scheduler that packs a virtual machine's work onto few cores leaves a new child waiting behind its parent.
+// The child gets all of `cores` back at once, and stays where it was moved to.
+void move_to_another_core(pid_t child, const cpu_set_t& cores) {
+    cpu_set_t others = cores;
+    CPU_CLR(::sched_getcpu(), &others);
+    if (::sched_setaffinity(child, sizeof others, &others) == 0) ::sched_setaffinity(child, sizeof cores, &cores);
+}
+
 // An exception must never unwind into the parent's code.
 [[noreturn]] void live_as_child(const std::function<int()>& body) noexcept {
     ::_exit(body());
@@ -21,17 +40,9 @@ namespace {
 
 }  // namespace
 
-Child::Child(const std::function<int()>& body) : pid_(check(::fork(), "cannot start a process")) {
-    if (pid_ == 0) live_as_child(body);
-}
+Child::Child(const std::function<int()>& body) : Child(0, body) {}
 
-Child::Child(std::uint64_t namespaces, int cgroup, const std::function<int()>& body) {
-    clone_args arguments{.flags = namespaces, .exit_signal = SIGCHLD};
-    if (cgroup >= 0) {
-        arguments.flags |= CLONE_INTO_CGROUP;
-        arguments.cgroup = static_cast<unsigned>(cgroup);
-    }
-    pid_ = static_cast<pid_t>(check(::syscall(SYS_clone3, &arguments, sizeof arguments), "cannot make namespaces"));
+Child::Child(std::uint64_t namespaces, const std::function<int()>& body) : pid_(fork_into(namespaces, -1)) {
     if (pid_ == 0) live_as_child(body);
 }
 
@@ -57,6 +68,21 @@ void Child::leave() {
         }
     } leavers;
     if (pid_ != 0) leavers.pids.push_back(std::exchange(pid_, 0));
+}
+
+pid_t fork_into(std::uint64_t namespaces, int cgroup) {
+    const cpu_set_t& cores = allowed_cores();
+    clone_args arguments{.flags = namespaces, .exit_signal = SIGCHLD};
+    if (cgroup >= 0) {
+        arguments.flags |= CLONE_INTO_CGROUP;
+        arguments.cgroup = static_cast<unsigned>(cgroup);
+    }
+    const auto child =
+        static_cast<pid_t>(arguments.flags == 0 ? ::fork() : ::syscall(SYS_clone3, &arguments, sizeof arguments));
+    check(child, "cannot {}", namespaces == 0 ? "start a process" : "make namespaces");
+    // Init stays, since the supervisor is about to wait for it.
+    if (child != 0 && namespaces == 0) move_to_another_core(child, cores);
+    return child;
 }
 
 void close_all_but(std::vector<int> kept) {

@@ -15,8 +15,8 @@ class Child {
 public:
     // `body` returns the exit status and must not throw. The child never returns from here.
     explicit Child(const std::function<int()>& body);
-    // In new namespaces, and in `cgroup` (version 2) unless that is -1. Only for a process with one thread.
-    Child(std::uint64_t namespaces, int cgroup, const std::function<int()>& body);
+    // In new namespaces. Only for a process with one thread.
+    Child(std::uint64_t namespaces, const std::function<int()>& body);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();
@@ -31,6 +31,9 @@ private:
     pid_t pid_ = 0;
     int status_ = 0;
 };
+
+// As fork, into new `namespaces` and, unless it is -1, a version 2 `cgroup`. With either, the caller has one thread.
+pid_t fork_into(std::uint64_t namespaces, int cgroup);
 
 // Closes every descriptor above standard error but these.
 void close_all_but(std::vector<int> kept);

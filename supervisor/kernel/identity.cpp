@@ -42,8 +42,11 @@ bool in_first_user_namespace() {
     return ::stat("/proc/self/ns/user", &status) != 0 || status.st_ino == 0xEFFFFFFDU;
 }
 
-bool holds_capability(cap_value_t capability) {
-    const Capabilities held(cap_get_proc(), cap_free);
+Capabilities held_capabilities() {
+    return {cap_get_proc(), cap_free};
+}
+
+bool includes(const Capabilities& held, cap_value_t capability) {
     cap_flag_value_t value = CAP_CLEAR;
     check(cap_get_flag(held.get(), capability, CAP_EFFECTIVE, &value), "cannot read this process's capabilities");
     return value == CAP_SET;
@@ -100,9 +103,10 @@ void require_root_rights(const Caller& caller) {
         {CAP_SETPCAP, "SETPCAP"},
         {CAP_SETUID, "SETUID"},
     }};
+    const Capabilities held = held_capabilities();
     std::string options;
     for (const auto& [capability, name] : needed) {
-        if (!holds_capability(capability)) options += fmt::format(" --cap-add {}", name);
+        if (!includes(held, capability)) options += fmt::format(" --cap-add {}", name);
     }
     if (!options.empty())
         fail(
@@ -134,8 +138,9 @@ void empty_bounding_set() {
 
 void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<gid_t>& groups) {
     const cap_value_t reading = CAP_DAC_READ_SEARCH;
-    const bool keeps_reading = keep == Keep::reading_any_file && holds_capability(reading);
-    if (holds_capability(CAP_SETPCAP)) {
+    const Capabilities held = held_capabilities();
+    const bool keeps_reading = keep == Keep::reading_any_file && includes(held, reading);
+    if (includes(held, CAP_SETPCAP)) {
         // Uid 0 then regains nothing at exec, and a change of uid leaves the capabilities for the step below.
         check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP),
               "cannot give up root's special treatment");
@@ -170,7 +175,7 @@ void hide_memory() {
 
 CreateFilesAs::CreateFilesAs(Ids ids) : switched_(ids.uid != ::geteuid()) {
     if (!switched_) return;
-    const Capabilities held(cap_get_proc(), cap_free);
+    const Capabilities held = held_capabilities();
     ::setfsgid(ids.gid);
     ::setfsuid(ids.uid);
     // Leaving fsuid 0 clears the capabilities that concern files.

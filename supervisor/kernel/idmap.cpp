@@ -10,6 +10,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "supervisor/kernel/mounts.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -30,18 +31,25 @@ std::string swapping_map(unsigned first, unsigned second) {
 
 }  // namespace
 
-// The kernel takes a mapping in the form of a user namespace. Nothing runs in this one: the child that makes it exits
-// at once, and its maps are written before it is reaped.
-Fd OwnerMapper::make_mapping(Ids owner) const {
+OwnerMapper::~OwnerMapper() {
+    reap_child();
+}
+
+void OwnerMapper::reap_child() {
+    if (child_ > 0) ::waitpid(std::exchange(child_, 0), nullptr, 0);
+}
+
+// The kernel takes a mapping in the form of a user namespace. Nothing runs in this one: the child that makes it only
+// exits, and its maps can be written until it is reaped. Waiting for it to get a core would hold up the start.
+Fd OwnerMapper::make_mapping(Ids owner) {
     alignas(16) static std::array<char, 65536> stack;
-    const pid_t child = ::clone([](void*) { return 0; }, stack.data() + stack.size(),
-                                CLONE_NEWUSER | CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, nullptr);
-    if (child < 0) return {};
-    write_file(fmt::format("{}/{}/uid_map", proc_, child), swapping_map(owner.uid, shown_.uid));
-    write_file(fmt::format("{}/{}/gid_map", proc_, child), swapping_map(owner.gid, shown_.gid));
-    Fd mapping = open_file(fmt::format("{}/{}/ns/user", proc_, child), O_RDONLY);
-    ::waitpid(child, nullptr, 0);
-    return mapping;
+    reap_child();
+    child_ = ::clone([](void*) { return 0; }, stack.data() + stack.size(),
+                     CLONE_NEWUSER | CLONE_VM | CLONE_FILES | SIGCHLD, nullptr);
+    if (child_ < 0) return {};
+    write_file(fmt::format("{}/{}/uid_map", proc_, child_), swapping_map(owner.uid, shown_.uid));
+    write_file(fmt::format("{}/{}/gid_map", proc_, child_), swapping_map(owner.gid, shown_.gid));
+    return open_file(fmt::format("{}/{}/ns/user", proc_, child_), O_RDONLY);
 }
 
 bool OwnerMapper::bind(const std::string& source, const std::string& target, Ids owner) {
@@ -52,7 +60,7 @@ bool OwnerMapper::bind(const std::string& source, const std::string& target, Ids
         check(::open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), "cannot bind {}", source));
     mount_attr attributes{.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = static_cast<unsigned>(mapping.get())};
     if (::mount_setattr(tree.get(), "", AT_EMPTY_PATH, &attributes, sizeof attributes) != 0) return false;
-    check(::move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "cannot bind {}", source);
+    attach_mount(tree, target);
     return true;
 }
 

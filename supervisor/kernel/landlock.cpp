@@ -34,10 +34,11 @@ public:
     void allow(const std::vector<std::string>& paths, Access access) {
         for (const std::string& path : paths) {
             const Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+            if (!file) continue;
             struct stat status{};
-            if (!file || ::fstat(file.get(), &status) != 0) continue;
-            const landlock_path_beneath_attr rule{S_ISDIR(status.st_mode) ? access : access & access_to_files,
-                                                  file.get()};
+            const bool fits =
+                (access & ~access_to_files) == 0 || (::fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode));
+            const landlock_path_beneath_attr rule{fits ? access : access & access_to_files, file.get()};
             check(::syscall(SYS_landlock_add_rule, fd_.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
                   "cannot add a Landlock rule for {}", path);
         }

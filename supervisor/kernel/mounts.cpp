@@ -25,6 +25,20 @@ void mount_new(const char* type, const std::string& target, unsigned long flags,
     check(::mount(type, target.c_str(), type, flags | MS_NOSUID, options.c_str()), "cannot mount {}", type);
 }
 
+Fd mount_detached(const char* type, std::initializer_list<std::pair<const char*, const char*>> options) {
+    const Fd draft(check(::fsopen(type, FSOPEN_CLOEXEC), "cannot mount {}", type));
+    for (const auto& [name, value] : options)
+        check(::fsconfig(draft.get(), FSCONFIG_SET_STRING, name, value, 0), "cannot mount {}", type);
+    check(::fsconfig(draft.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0), "cannot mount {}", type);
+    return Fd(
+        check(::fsmount(draft.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC), "cannot mount {}", type));
+}
+
+void attach_mount(const Fd& mount, const std::string& target) {
+    check(::move_mount(mount.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH), "cannot mount at {}",
+          target);
+}
+
 void bind_mount(const std::string& source, const std::string& target) {
     check(::mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "cannot bind {}", source);
 }

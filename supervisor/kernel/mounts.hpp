@@ -1,6 +1,10 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
+#include <utility>
+
+#include "base/fd.hpp"
 
 namespace cordon::supervisor {
 
@@ -13,6 +17,9 @@ struct MountRights {
 // Comes first in a new mount namespace, so that nothing done in it shows on the host.
 void make_mounts_private();
 void mount_new(const char* type, const std::string& target, unsigned long flags, const std::string& options);
+// A new file system, nosuid and noexec, that can be used through the descriptor before it has a place.
+Fd mount_detached(const char* type, std::initializer_list<std::pair<const char*, const char*>> options);
+void attach_mount(const Fd& mount, const std::string& target);
 // With the mounts below `source`.
 void bind_mount(const std::string& source, const std::string& target);
 // Takes away, from the mount and those below it, what `rights` leaves out.

@@ -4,8 +4,8 @@
 
 namespace cordon::supervisor {
 
-// Moves this thread to a new network namespace that has only loopback, with the proxy's capture range on it too.
-// Returns the namespace, for other threads to join.
+// Moves this process to a new network namespace that has only loopback, with the proxy's capture range on it too.
+// Returns the namespace, for another to join.
 Fd enter_new_network();
 void join_network(const Fd& network);
 

@@ -33,6 +33,10 @@ Fd load_agent_filter(AgentFilter kind) {
     return Fd(kind.may_run_own_code ? load_filter(building_agent_program, flags) : load_filter(agent_program, flags));
 }
 
+void load_init_filter() {
+    load_filter(init_program, 0);
+}
+
 void load_proxy_filter() {
     load_filter(proxy_program, 0);
 }

@@ -12,6 +12,7 @@ struct AgentFilter {
 
 // Returns the descriptor on which the watched calls wait for an answer.
 Fd load_agent_filter(AgentFilter kind);
+void load_init_filter();
 void load_proxy_filter();
 void load_worker_filter();
 

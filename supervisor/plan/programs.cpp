@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "supervisor/kernel/loader.hpp"
+#include "supervisor/kernel/proc_files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -106,8 +107,10 @@ std::vector<Program> find_with_interpreters(const std::string& name, const Sandb
 
 std::vector<std::string> inspection_programs() {
     std::vector<std::string> paths = git_helpers();
-    for (const std::string_view name : split(inspection_names, ' ')) {
-        for (const char* folder : {"/usr/local/bin", "/usr/bin"}) paths.push_back(fmt::format("{}/{}", folder, name));
+    const auto names = split(inspection_names, ' ');
+    for (const std::string_view name : names) paths.push_back(fmt::format("/usr/bin/{}", name));
+    for (const std::string& name : names_in(AT_FDCWD, "/usr/local/bin/.")) {
+        if (std::ranges::find(names, name) != names.end()) paths.push_back("/usr/local/bin/" + name);
     }
     return paths;
 }

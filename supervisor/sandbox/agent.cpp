@@ -1,101 +1,116 @@
 #include "supervisor/sandbox/agent.hpp"
 
-#include <poll.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "proxy/proxy.hpp"
+#include "supervisor/kernel/cgroup.hpp"
+#include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/landlock.hpp"
+#include "supervisor/kernel/network.hpp"
+#include "supervisor/kernel/seccomp.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
-void restore_default_signals() {
+Fd make_network(const InitSetup& setup) {
+    Fd network = enter_new_network();
+    setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));
+    return network;
+}
+
+void lower_limit(int resource, rlim_t value) {
+    rlimit limit{};
+    check(::getrlimit(resource, &limit), "cannot read a resource limit");
+    limit.rlim_cur = limit.rlim_max = std::min(value, limit.rlim_max);
+    check(::setrlimit(resource, &limit), "cannot set a resource limit");
+}
+
+// The rlimits only bound what can happen between two of the supervisor's looks, so they lie above the policy's limits.
+void apply_limits(const policy::Limits& limits, const CgroupEntrance& cgroup) {
+    cgroup.join();
+    check(::unshare(CLONE_NEWCGROUP), "cannot make a cgroup namespace");
+    // Unlike 0, this value also stops a core dump from being piped to a handler on the host.
+    lower_limit(RLIMIT_CORE, 1);
+    lower_limit(RLIMIT_FSIZE, limits.disk + (1 << 20));
+    if (cgroup.version == CgroupEntrance::none) lower_limit(RLIMIT_NPROC, limits.processes + limits.processes / 8 + 8);
+}
+
+void start_like_a_job(bool has_terminal) {
+    check(::setpgid(0, 0), "cannot give the agent a process group");
+    if (has_terminal) {
+        std::signal(SIGTTOU, SIG_IGN);
+        check(::tcsetpgrp(STDIN_FILENO, ::getpid()), "cannot bring the agent to the foreground");
+    }
     for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-[[noreturn]] void become_agent(const SandboxPlan& plan, bool has_terminal, const Channel& supervisor) noexcept {
+dev_t device_of_root() {
+    struct stat status{};
+    check(::stat("/", &status), "cannot look at the root");
+    return status.st_dev;
+}
+
+// The order matters: the network needs the capabilities that the next steps give up, and Landlock needs the root.
+void confine_agent(const InitSetup& setup, const CgroupEntrance& cgroup, dev_t hosts_root, const Channel& init) {
+    const SandboxPlan& plan = setup.plan;
+    apply_limits(plan.limits, cgroup);
+    const Fd network = make_network(setup);
+    start_like_a_job(setup.has_terminal());
+    empty_bounding_set();
+    drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
+    const Fd notifications =
+        load_agent_filter({plan.programs.own_code, !plan.caller.privileged && plan.has_writable_overlay()});
+    init.send(Say::ready, 0, {}, {network.get(), notifications.get()});
+
+    init.expect(Say::ready, "the sandbox's init");
+    // Init's pivot_root moves every process of the namespace. Nothing may run on a kernel where it does not.
+    if (device_of_root() == hosts_root) fail("the agent did not follow init into the sandbox's root");
+    check(::chdir(plan.folder.c_str()), "the agent cannot enter {}", plan.folder);
+    // Init is outside this domain, so the agent can never trace it.
+    allow_running_only(plan.programs.paths);
+    check(::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC), "cannot close inherited descriptors");
+}
+
+[[noreturn]] void become_agent(const InitSetup& setup, const CgroupEntrance& cgroup, dev_t hosts_root,
+                               const Channel& init) noexcept {
     try {
-        // Landlock comes here rather than in init, so that the agent can never trace init.
-        allow_running_only(plan.programs.paths);
-        check(::chdir(plan.folder.c_str()), "the agent cannot enter {}", plan.folder);
-        check(::setpgid(0, 0), "cannot give the agent a process group");
-        if (has_terminal) {
-            std::signal(SIGTTOU, SIG_IGN);
-            check(::tcsetpgrp(STDIN_FILENO, ::getpid()), "cannot bring the agent to the foreground");
-        }
-        check(::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC), "cannot close inherited descriptors");
-        restore_default_signals();
-        const auto assignments = as_assignments(plan.environment);
-        ::execve(plan.executable.c_str(), exec_array(plan.command).data(), exec_array(assignments).data());
-        supervisor.send(Say::exec_failed, errno);
+        const auto assignments = as_assignments(setup.plan.environment);
+        confine_agent(setup, cgroup, hosts_root, init);
+        ::execve(setup.plan.executable.c_str(), exec_array(setup.plan.command).data(), exec_array(assignments).data());
+        setup.supervisor.send(Say::exec_failed, errno);
     } catch (const std::exception& error) {
-        supervisor.send_failure(error);
+        setup.supervisor.send_failure(error);
     }
     ::_exit(126);
 }
 
-Fd watch_children() {
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    ::sigprocmask(SIG_BLOCK, &children, nullptr);
-    return Fd(check(::signalfd(-1, &children, SFD_CLOEXEC), "cannot watch for signals"));
-}
-
-// Returns the agent's wait status once it has ended.
-std::optional<int> reap(pid_t agent, bool has_terminal, const Channel& supervisor) {
-    int status = 0;
-    for (pid_t child = 0; (child = ::waitpid(-1, &status, WNOHANG | __WALL | (has_terminal ? WUNTRACED : 0))) > 0;) {
-        if (child != agent) continue;
-        if (!WIFSTOPPED(status)) return status;
-        // Nothing may go on working while the supervisor is suspended.
-        ::kill(-1, SIGSTOP);
-        supervisor.send(Say::stopped);
-    }
-    return std::nullopt;
-}
-
-void pass_on(int signal_number, pid_t agent) {
-    if (signal_number == SIGSTOP || signal_number == SIGCONT) {
-        ::kill(-1, signal_number);
-    } else if (::kill(-agent, signal_number) != 0) {
-        ::kill(agent, signal_number);  // it has left its group
-    }
-}
-
 }  // namespace
 
-int run_agent(const SandboxPlan& plan, bool has_terminal, Witness& witness, const Channel& supervisor) {
-    const Fd children = watch_children();
-    const pid_t agent = check(::fork(), "cannot start the agent");
-    if (agent == 0) become_agent(plan, has_terminal, supervisor);
-    ::close_range(STDIN_FILENO, STDERR_FILENO, 0);
+AgentProcess::AgentProcess(const InitSetup& setup) {
+    const dev_t hosts_root = device_of_root();
+    Message given = setup.supervisor.expect(Say::cgroup, "the supervisor");
+    const CgroupEntrance cgroup{static_cast<CgroupEntrance::Version>(given.number), std::move(given.fds)};
+    pid_ = fork_into(0, cgroup.for_clone());
+    if (pid_ == 0) become_agent(setup, cgroup, hosts_root, ends_.second);
+    ends_.second.release();
+}
 
-    std::optional<int> status;
-    while (!status) {
-        std::array<pollfd, 3> waiting{{{witness.fd(), POLLIN}, {children.get(), POLLIN}, {supervisor.fd(), POLLIN}}};
-        check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "init cannot wait");
-        if (waiting[0].revents != 0) witness.handle_one();
-        if (waiting[1].revents != 0) {
-            signalfd_siginfo signal{};
-            check(::read(children.get(), &signal, sizeof signal), "init cannot read a signal");
-            status = reap(agent, has_terminal, supervisor);
-        }
-        if (waiting[2].revents != 0) pass_on(supervisor.expect(Say::signal, "the supervisor").number, agent);
-    }
-    ::kill(-1, SIGKILL);
-    while (::waitpid(-1, nullptr, __WALL) > 0) {
-    }
-    return *status;
+AgentProcess::Made AgentProcess::let_into_root() {
+    const Channel channel(ends_.first.release());
+    channel.send(Say::ready);
+    Message made = channel.expect(Say::ready, "the agent's process");
+    return {std::move(made.fds.at(0)), std::move(made.fds.at(1))};
 }
 
 }  // namespace cordon::supervisor

@@ -2,21 +2,18 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <future>
 
 #include "base/error.hpp"
-#include "proxy/proxy.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/network.hpp"
 #include "supervisor/kernel/seccomp.hpp"
 #include "supervisor/sandbox/agent.hpp"
+#include "supervisor/sandbox/attend.hpp"
 #include "supervisor/sandbox/root.hpp"
+#include "supervisor/sandbox/streams.hpp"
 #include "supervisor/surveys.hpp"
 
 namespace cordon::supervisor {
@@ -31,16 +28,8 @@ void leave_the_host(const InitSetup& setup) {
     close_all_but({setup.supervisor.fd(), setup.proxy.fd(), setup.survey.file, setup.survey.done, in, out, err});
     check(::setsid(), "cannot leave the caller's session");
     if (!setup.plan.caller.privileged) map_own_ids(setup.plan.caller.ids, setup.plan.agent);
-    if (setup.cgroup) setup.cgroup->join();
-    check(::unshare(CLONE_NEWCGROUP), "cannot make a cgroup namespace");
     constexpr std::string_view name = "cordon";
     check(::sethostname(name.data(), name.size()), "cannot name the sandbox");
-}
-
-Fd make_network(const InitSetup& setup) {
-    Fd network = enter_new_network();
-    setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));
-    return network;
 }
 
 // This also proves that the proxy is up and confined.
@@ -50,73 +39,40 @@ void install_trust(const Channel& proxy, Fd bundle, Fd keystore) {
     write_all(keystore.get(), trust.text.substr(trust.number), java_keystore);
 }
 
-void lower_limit(int resource, rlim_t value) {
-    rlimit limit{};
-    check(::getrlimit(resource, &limit), "cannot read a resource limit");
-    limit.rlim_cur = limit.rlim_max = std::min(value, limit.rlim_max);
-    check(::setrlimit(resource, &limit), "cannot set a resource limit");
-}
-
-// These only bound what can happen between two of the supervisor's looks, so they lie above the policy's limits.
-void apply_limits(const InitSetup& setup) {
-    const policy::Limits& limits = setup.plan.limits;
-    // Unlike 0, this value also stops a core dump from being piped to a handler on the host.
-    lower_limit(RLIMIT_CORE, 1);
-    lower_limit(RLIMIT_FSIZE, limits.disk + (1 << 20));
-    if (!setup.cgroup) lower_limit(RLIMIT_NPROC, limits.processes + limits.processes / 8 + 8);
-}
-
-// Puts the agent's streams in place of the caller's. Returns the master side of its terminal, if it has one.
-Fd take_streams(Streams streams) {
-    Fd master;
-    Fd terminal;
-    if (streams.in < 0) {
-        master = open_file("/dev/ptmx", O_RDWR | O_NOCTTY);
-        const int locked = 0;
-        check(::ioctl(master.get(), TIOCSPTLCK, &locked), "cannot unlock the agent's terminal");
-        terminal.reset(
-            check(::ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY), "cannot open the agent's terminal"));
-        check(::ioctl(terminal.get(), TIOCSCTTY, 0), "cannot give the agent its terminal");
-    }
-    const std::array sources{streams.in, streams.out, streams.err};
-    for (int stream = 0; stream < 3; ++stream) {
-        const int source = sources.at(stream);
-        check(::dup2(source < 0 ? terminal.get() : source, stream), "cannot set up the agent's streams");
-    }
-    for (const int source : sources) ::close(source);
-    return master;
-}
-
-void hand_over(const InitSetup& setup, RootHandles root) {
+void hand_over(const InitSetup& setup, RootHandles root, Fd terminal) {
     SandboxHandles handles{.proc = open_file("/proc", O_RDONLY | O_DIRECTORY),
                            .storage = std::move(root.storage),
                            .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
                            .upper_layer = std::move(root.upper_layer),
-                           .terminal = take_streams(setup.streams)};
+                           .terminal = std::move(terminal)};
     if (handles.upper_layer) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
     handles.send(setup.supervisor);
     // The supervisor answers once the terminal has its size and settings.
     if (handles.terminal) setup.supervisor.expect(Say::ready, "the supervisor");
 }
 
+struct Confined {
+    pid_t agent;
+    Fd notifications;
+};
+
 // The order matters: mounting needs the capabilities that the last steps give up.
-Fd confine(const InitSetup& setup) {
+Confined confine(const InitSetup& setup) {
     SandboxPlan& plan = setup.plan;
-    leave_the_host(setup);
-    // The network takes as long to make as the root, so a second thread does it meanwhile.
-    auto network = std::async(std::launch::async, make_network, std::cref(setup));
-    RootHandles root = build_root(plan, setup.storage, [&] { add_survey(plan, setup.survey.read()); });
-    join_network(network.get());
-    apply_limits(setup);
-    empty_bounding_set();
+    const Fd terminals = make_terminals();
+    Fd terminal = take_streams(setup.streams, terminals, plan.agent);
+    AgentProcess agent(setup);
+    RootHandles root = build_root(plan, setup.storage, terminals, [&] { add_survey(plan, setup.survey.read()); });
+    auto [network, notifications] = agent.let_into_root();
+    join_network(network);
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
     die_with_parent();
     hide_memory();
-    Fd notifications =
-        load_agent_filter({plan.programs.own_code, !plan.caller.privileged && plan.has_writable_overlay()});
     install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
-    hand_over(setup, std::move(root));
-    return notifications;
+    hand_over(setup, std::move(root), std::move(terminal));
+    check(::close_range(STDIN_FILENO, STDERR_FILENO, 0), "cannot let go of the agent's streams");
+    load_init_filter();
+    return {agent.pid(), std::move(notifications)};
 }
 
 }  // namespace
@@ -147,8 +103,11 @@ std::uint64_t namespaces_for(const Caller& caller) {
 
 int run_init(const InitSetup& setup) noexcept {
     try {
-        Witness witness(confine(setup), setup.proxy.fd(), setup.plan);
-        const int status = run_agent(setup.plan, setup.streams.in < 0, witness, setup.supervisor);
+        leave_the_host(setup);
+        const Fd children = watch_children();
+        auto [agent, notifications] = confine(setup);
+        Witness witness(std::move(notifications), setup.proxy.fd(), setup.plan);
+        const int status = attend({agent, setup.has_terminal(), children.get(), witness, setup.supervisor});
         setup.supervisor.send(Say::exited, status);
         ::close(setup.proxy.fd());
         return 0;

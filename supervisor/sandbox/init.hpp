@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "base/process.hpp"
-#include "supervisor/kernel/cgroup.hpp"
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/plan/plan.hpp"
 #include "supervisor/worker.hpp"
@@ -15,11 +13,12 @@ struct InitSetup {
     SandboxPlan& plan;  // init adds the survey to its own copy
     Answer survey;
     const policy::Policy& policy;
-    const std::optional<Cgroup>& cgroup;
     std::string storage;
     Streams streams;  // -1 for each that is to be the sandbox's own terminal
     const Channel& supervisor;
     const Channel& proxy;
+
+    [[nodiscard]] bool has_terminal() const { return streams.in < 0; }
 };
 
 // What init hands to the supervisor before the agent starts.
@@ -35,7 +34,7 @@ struct SandboxHandles {
     static SandboxHandles from(Message ready);
 };
 
-// The clone flags that init starts with. It makes its cgroup and network namespaces itself.
+// The clone flags that init starts with. The agent's process makes the cgroup and network namespaces.
 std::uint64_t namespaces_for(const Caller& caller);
 
 // The whole life of the sandbox's pid 1: builds the sandbox, gives up its privilege, and runs the agent.

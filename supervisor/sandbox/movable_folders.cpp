@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <filesystem>
 
 #include "base/fd.hpp"
-#include "supervisor/filters/tables.hpp"
 #include "supervisor/kernel/proc_files.hpp"
 #include "supervisor/plan/paths.hpp"
 
@@ -21,7 +20,7 @@ namespace {
 constexpr const char* twin_name = ".cordon-moving";
 
 bool move_entry(int from, const std::string& name, int to, const std::string& new_name) {
-    return ::syscall(SYS_renameat2, from, name.c_str(), to, new_name.c_str(), 0, syscalls::unwatched_rename) == 0;
+    return ::renameat(from, name.c_str(), to, new_name.c_str()) == 0;
 }
 
 // Returns false at the first entry that will not move.

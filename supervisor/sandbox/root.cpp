@@ -24,18 +24,22 @@ std::string staged(const std::string& path) {
     return "root" + path;
 }
 
-// Makes an empty folder or file, with its parents, unless it is there.
+void make_folders(const std::string& path);
+
+// Calls `make`, and again after making the parents of `path` if it misses them.
+template <typename Make>
+int with_parents(const std::string& path, Make make) {
+    const int result = make(path.c_str());
+    if (result >= 0 || errno != ENOENT || path == parent_of(path)) return result;
+    make_folders(parent_of(path));
+    return make(path.c_str());
+}
+
+// Makes an empty folder or file, unless it is there.
 void make_mount_point(const std::string& path, bool folder) {
-    const auto made = [&] {
-        return (folder ? ::mkdir(path.c_str(), 0755) : ::mknod(path.c_str(), S_IFREG | 0444, 0)) == 0 ||
-               errno == EEXIST;
-    };
-    if (made()) return;
-    if (errno == ENOENT && path != parent_of(path)) {
-        make_mount_point(parent_of(path), true);
-        if (made()) return;
-    }
-    throw SystemError(errno, "cannot make the mount point " + path);
+    const int result =
+        with_parents(path, [&](const char* at) { return folder ? ::mkdir(at, 0755) : ::mknod(at, S_IFREG | 0444, 0); });
+    if (result != 0 && errno != EEXIST) check(result, "cannot make the mount point {}", path);
 }
 
 void make_folders(const std::string& path) {
@@ -43,8 +47,8 @@ void make_folders(const std::string& path) {
 }
 
 Fd make_file(const std::string& path) {
-    make_folders(parent_of(staged(path)));
-    return open_file(staged(path), O_WRONLY | O_CREAT | O_EXCL, 0644);
+    const auto create = [](const char* at) { return ::open(at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644); };
+    return Fd(check(with_parents(staged(path), create), "cannot make {} in the sandbox", path));
 }
 
 // With metacopy, this copies each file's attributes into the upper layer and none of its data.
@@ -57,59 +61,56 @@ void give_files_to(const std::string& folder, Ids owner, Ids agent) {
     }
 }
 
+RootHandles begin_staging(const std::string& storage, const policy::Limits& limits) {
+    make_mounts_private();
+    mount_new("tmpfs", staging_folder, MS_NODEV, "mode=755");
+    check(::chdir(staging_folder), "cannot enter {}", staging_folder);
+    // These are opened before the root is a mount of its own, since a mount with a writer cannot become read-only.
+    RootHandles handles{.ca_bundle = make_file(ca_bundle), .java_keystore = make_file(java_keystore)};
+    bind_mount("root", "root");
+    restrict_mount("root", {.write = true});
+
+    if (storage.empty()) {
+        make_folders("storage");
+        mount_new("tmpfs", "storage", MS_NODEV, fmt::format("mode=700,size={}", memory_storage_size(limits)));
+    } else {
+        check(::symlink(storage.c_str(), "storage"), "cannot link to {}", storage);
+    }
+    handles.storage = open_file("storage", O_RDONLY | O_DIRECTORY);
+    return handles;
+}
+
+void add_kernel_folders(const Fd& terminals) {
+    for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+        make_mount_point(staged(device), false);
+        bind_mount(device, staged(device));
+        make_mount_read_only(staged(device));
+    }
+    make_folders(staged("/dev/pts"));
+    attach_mount(terminals, staged("/dev/pts"));
+    make_folders(staged("/proc"));
+    mount_new("proc", staged("/proc"), MS_NODEV | MS_NOEXEC, "hidepid=ptraceable");
+    // The host's boot options and the names of the caller's keys.
+    for (const char* file : {"/proc/cmdline", "/proc/keys"}) {
+        if (::access(staged(file).c_str(), F_OK) == 0) bind_mount(staged("/dev/null"), staged(file));
+    }
+}
+
 class RootBuilder {
 public:
-    explicit RootBuilder(const SandboxPlan& plan) : plan_(plan), mapper_(plan.agent, staged("/proc")) {}
+    RootBuilder(const SandboxPlan& plan, RootHandles& handles)
+        : plan_(plan), mapper_(plan.agent, staged("/proc")), handles_(handles) {}
 
-    RootHandles build(const std::string& storage, const std::function<void()>& finish_plan) && {
-        begin_staging(storage);
-        add_kernel_folders();
-        finish_plan();
+    void build() {
         for (const auto& [path, mount] : plan_.mounts) add(path, mount);
         for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
         // Last, so that no path above can run through one.
         for (const Link& link : plan_.links) add_link(link);
         make_mount_read_only("root");
         enter_root("root");
-        return std::move(handles_);
     }
 
 private:
-    void begin_staging(const std::string& storage) {
-        make_mounts_private();
-        mount_new("tmpfs", staging_folder, MS_NODEV, "mode=755");
-        check(::chdir(staging_folder), "cannot enter {}", staging_folder);
-        // These are opened before the root is a mount of its own, since a mount with a writer cannot become read-only.
-        handles_.ca_bundle = make_file(ca_bundle);
-        handles_.java_keystore = make_file(java_keystore);
-        bind_mount("root", "root");
-        restrict_mount("root", {.write = true});
-
-        if (storage.empty()) {
-            make_folders("storage");
-            mount_new("tmpfs", "storage", MS_NODEV, fmt::format("mode=700,size={}", memory_storage_size(plan_.limits)));
-        } else {
-            check(::symlink(storage.c_str(), "storage"), "cannot link to {}", storage);
-        }
-        handles_.storage = open_file("storage", O_RDONLY | O_DIRECTORY);
-    }
-
-    static void add_kernel_folders() {
-        for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
-            make_mount_point(staged(device), false);
-            bind_mount(device, staged(device));
-            make_mount_read_only(staged(device));
-        }
-        make_folders(staged("/dev/pts"));
-        mount_new("devpts", staged("/dev/pts"), MS_NOEXEC, "ptmxmode=666,mode=600,max=256");
-        make_folders(staged("/proc"));
-        mount_new("proc", staged("/proc"), MS_NODEV | MS_NOEXEC, "hidepid=ptraceable");
-        // The host's boot options and the names of the caller's keys.
-        for (const char* file : {"/proc/cmdline", "/proc/keys"}) {
-            if (::access(staged(file).c_str(), F_OK) == 0) bind_mount(staged("/dev/null"), staged(file));
-        }
-    }
-
     void add(const std::string& path, const Mount& mount) {
         const std::string target = staged(path);
         const std::string name = path == plan_.workspace ? workspace_layer : std::to_string(++count_);
@@ -196,16 +197,14 @@ private:
     void add_link(const Link& link) const {
         // One that lies in a host folder is there already, or is masked on purpose.
         if (plan_.shows(link.path)) return;
-        const std::string path = staged(link.path);
-        make_folders(parent_of(path));
-        if (::symlink(link.target.c_str(), path.c_str()) != 0 && errno != EEXIST) {
-            throw SystemError(errno, "cannot make the link " + link.path);
-        }
+        const int result =
+            with_parents(staged(link.path), [&](const char* at) { return ::symlink(link.target.c_str(), at); });
+        if (result != 0 && errno != EEXIST) check(result, "cannot make the link {}", link.path);
     }
 
     const SandboxPlan& plan_;
     OwnerMapper mapper_;
-    RootHandles handles_;
+    RootHandles& handles_;
     unsigned count_ = 0;
 };
 
@@ -215,11 +214,14 @@ std::uint64_t memory_storage_size(const policy::Limits& limits) {
     return std::min(limits.disk, limits.memory / 2);
 }
 
-RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const std::function<void()>& finish_plan) {
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals,
+                       const std::function<void()>& finish_plan) {
     const CreateFilesAs owner(plan.agent);
-    const mode_t callers_umask = ::umask(0);
-    RootHandles handles = RootBuilder(plan).build(storage, finish_plan);
-    ::umask(callers_umask);
+    ::umask(0);
+    RootHandles handles = begin_staging(storage, plan.limits);
+    add_kernel_folders(terminals);
+    finish_plan();
+    RootBuilder(plan, handles).build();
     return handles;
 }
 
