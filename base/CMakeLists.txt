@@ -1,3 +1,5 @@
-cordon_library(base OpenSSL::Crypto)
+cordon_library(base OpenSSL::Crypto nlohmann_json::nlohmann_json)
 target_compile_definitions(cordon_base PUBLIC CORDON_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These two compile beside the rest, and only the programs that use them link them.
+set_source_files_properties(fmt_library.cpp checked_json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(checked_json.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)

@@ -1,6 +1,5 @@
 cordon_embed(help/main.txt help/run.txt help/claude.txt)
 cordon_library(cli cordon_supervisor CLI11::CLI11)
-target_compile_definitions(cordon_cli PRIVATE VALIJSON_USE_EXCEPTIONS=1)
 
 add_executable(cordon main.cpp)
 target_link_libraries(cordon PRIVATE cordon_cli)

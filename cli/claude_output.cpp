@@ -5,10 +5,8 @@
 #include <array>
 #include <cstdio>
 #include <nlohmann/json.hpp>
-#include <valijson/adapters/nlohmann_json_adapter.hpp>
-#include <valijson/schema_parser.hpp>
-#include <valijson/validator.hpp>
 
+#include "base/checked_json.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -22,25 +20,9 @@ using supervisor::Ending;
 
 constexpr std::size_t longest_event = 64 << 20;
 
-// Copying, printing and validating are recursive.
-bool refuse_depth(int depth, json::parse_event_t, json&) {
-    if (depth > 100) fail("the JSON is nested more than 100 deep");
-    return true;
-}
-
-void load_schema(const json& document, valijson::Schema& schema) {
-    valijson::SchemaParser().populateSchema(valijson::adapters::NlohmannJsonAdapter(document), schema);
-}
-
-std::optional<std::string> first_misfit(const json& answer, const std::string& schema_text) {
-    valijson::Schema schema;
-    load_schema(json::parse(schema_text), schema);
-    valijson::ValidationResults results;
-    if (valijson::Validator().validate(schema, valijson::adapters::NlohmannJsonAdapter(answer), &results))
-        return std::nullopt;
-    valijson::ValidationResults::Error error;
-    results.popError(error);
-    return join(error.context, "") + ": " + error.description;
+json not_too_deep(json value) {
+    if (is_deeper_than(100, value)) fail("the JSON is nested more than 100 deep");
+    return value;
 }
 
 std::string text_at(const json& value, const char* key) {
@@ -77,7 +59,7 @@ json follow_events(int output, bool quiet) {
         pending.append(chunk.data(), count);
         for (auto end = pending.find('\n', pending.size() - count); end != std::string::npos;
              end = pending.find('\n', start)) {
-            json event = json::parse(pending.substr(start, end - start), refuse_depth, false);
+            json event = not_too_deep(json::parse(pending.substr(start, end - start), nullptr, false));
             start = end + 1;
             if (text_at(event, "type") == "assistant" && !quiet) show_progress(event);
             if (text_at(event, "type") == "result") result = std::move(event);
@@ -107,10 +89,9 @@ void print_answer(std::string answer) {
 
 std::string checked_schema(const std::string& text, const std::string& file) {
     try {
-        const auto document = json::parse(text, refuse_depth);
+        const auto document = not_too_deep(json::parse(text));
         if (text_at(document, "type") != "object") fail(R"(its top level needs "type": "object")");
-        valijson::Schema schema;
-        load_schema(document, schema);
+        first_misfit(json(), document);  // throws if it is no schema
         return document.dump();
     } catch (const std::exception& error) {
         const std::string_view cause = error.what();
@@ -136,7 +117,7 @@ Ending read_claude_output(int output, int result, const std::optional<std::strin
     }
     const auto answer = closing.find("structured_output");
     if (answer == closing.end()) return no_result("the model gave no structured answer");
-    if (const auto misfit = first_misfit(*answer, *schema))
+    if (const auto misfit = first_misfit(*answer, json::parse(*schema)))
         return no_result("the structured answer does not fit the schema: " + *misfit);
     write_all(result, answer->dump(2) + "\n", "result.json");
     print_answer(answer->dump(2));

@@ -135,6 +135,19 @@ TEST(ClaudeSetup, MistakesAreNamedBeforeAnythingRuns) {
     EXPECT_FALSE(scene.top.has("home/.local"));
 }
 
+TEST(ClaudeOutput, MayBeWideButNotDeep) {
+    Scene scene(Caller::rootless);
+    scene.environment["ANTHROPIC_API_KEY"] = made_up_model_token;
+    scene.write("fake", "#!/bin/sh\ncat event; echo '{\"type\": \"result\", \"result\": \"read\"}'");
+    scene.shell("chmod +x fake");
+    const auto after = [&](const std::string& event) {
+        scene.write("event", event + "\n");
+        return scene.cordon({"claude", "--claude", "./fake", "hello"});
+    };
+    EXPECT_EQ(after(json(300'000, json::object()).dump()).out, "read\n");
+    EXPECT_THAT(after(std::string(200'000, '[') + std::string(200'000, ']')).err, HasSubstr("more than 100 deep"));
+}
+
 TEST(Demo, PlaysToItsEnd) {
     const Finished demo = run_command(
         {{"python3", "-B", source_path("demo/play.py"), build_path("bin"), tool_path("node_modules/.bin/claude")},
