@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/hosts.hpp"
 #include "proxy/tasks.hpp"
@@ -24,12 +25,19 @@ std::string cure_for_port(const std::string& host, std::uint16_t port) {
     return policy::cure_for({"GET", {host, port}, "/"});
 }
 
+// The agent can name its own files, and a bare name would then allow another program, or a group such as "@system".
+std::string cure_for_program(std::string_view path) {
+    if (!path.starts_with('/')) return "";
+    const auto name = path_below("/usr/bin", path);
+    const bool plain = name && !contains(*name, "/") && !name->starts_with('@') && !name->starts_with('~');
+    return fmt::format("--allow-program {}", plain ? *name : path);
+}
+
 void record_exec(Context& context, bool allowed, std::string_view text) {
     if (text.ends_with('\0')) text.remove_suffix(1);
     const auto words = split(text, '\0');
     audit::Exec record{std::string(words.front()), {words.begin() + 1, words.end()}, {true, "program allowed", ""}};
-    const std::string name = record.name.substr(record.name.rfind('/') + 1);
-    if (!allowed) record.verdict = {false, "program not allowed", "--allow-program " + name};
+    if (!allowed) record.verdict = {false, "program not allowed", cure_for_program(record.name)};
     context.recorder.add(std::move(record));
 }
 

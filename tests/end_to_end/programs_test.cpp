@@ -64,6 +64,14 @@ TEST_P(Programs, AProgramInTheWorkspaceRunsOnlyIfNamed) {
     EXPECT_THAT(scene.cordon({"run", "--allow-program", "./other", "--", "./check"}).out, HasSubstr("other"));
 }
 
+TEST_P(Programs, TheCureForAFileOfTheWorkspaceAllowsThatFileAlone) {
+    scene.shell("cp /usr/bin/uname @system");
+    EXPECT_EQ(scene.run({}, "./@system").out, "");
+    const std::string path = scene.workspace() + "/@system";
+    ASSERT_EQ(scene.records("exec").back()["cure"], "--allow-program " + path);
+    EXPECT_EQ(scene.run({"--allow-program", path}, "./@system; uname").out, "Linux\n");
+}
+
 TEST_P(Programs, APolicyCanNarrowFixMode) {
     scene.write("../policy.json", R"({"mode": "fix", "programs": ["touch"]})");
     EXPECT_EQ(scene.run({"--policy", "../policy.json"}, "touch made; mkdir refused; true").status, 0);
