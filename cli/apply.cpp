@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
 #include "cli/run_folder.hpp"
@@ -56,7 +57,7 @@ int apply(const std::optional<std::string>& run_folder, const PolicyArguments& a
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     const std::size_t count = supervisor::apply_as_owner(
         {.patch = patch.get(), .search_path = supervisor::search_path_of(environment)}, policy, caller, work);
-    say(fmt::format("applied {} change{} to {}", count, count == 1 ? "" : "s", policy.workspace));
+    say(fmt::format("applied {} to {}", counted(count, "change"), policy.workspace));
     return 0;
 }
 

@@ -9,6 +9,20 @@
 #include "workspace/collect.hpp"
 
 namespace cordon::supervisor {
+namespace {
+
+constexpr const char* conflict_answer = "conflict";
+
+// The number of changes, or a conflict's message: of a worker's exception only the text gets out.
+Strings try_applying(const workspace::ApplyRequest& request) {
+    try {
+        return {std::to_string(workspace::apply_patch(request))};
+    } catch (const workspace::Conflict& conflict) {
+        return {conflict_answer, conflict.what()};
+    }
+}
+
+}  // namespace
 
 std::vector<audit::Change> save_patches(const SandboxPlan& plan, const policy::Policy& policy,
                                         const SandboxHandles& handles, const StartingTree& start,
@@ -70,10 +84,10 @@ std::size_t apply_as_owner(const PatchToApply& patch, const policy::Policy& poli
                               .descriptors = {request.patch, work.lock()},
                               .outlives_supervisor = true};
     try {
-        const Strings count =
-            Worker(caller, rights, [&] { return Strings{std::to_string(workspace::apply_patch(request))}; }).result();
+        const Strings answer = Worker(caller, rights, [&] { return try_applying(request); }).result();
+        if (answer.at(0) == conflict_answer) throw workspace::Conflict(answer.at(1));
         work.forget_journal();
-        return number_after(count.at(0), "");
+        return number_after(answer.at(0), "");
     } catch (const Error&) {
         work.recover_from_journal(caller);
         throw;

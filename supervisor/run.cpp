@@ -16,6 +16,7 @@
 #include "supervisor/surveys.hpp"
 #include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
+#include "workspace/conflict.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -179,8 +180,8 @@ private:
             ::lseek(patch, 0, SEEK_SET);
             apply_as_owner({patch, start_.listing, plan_.environment.at("PATH")}, policy_, caller_, *work_);
             applied_ = true;
-        } catch (const Error& error) {
-            ending_ = {outcome::conflict, exit_status::cordon_failed, error.what()};
+        } catch (const workspace::Conflict& conflict) {
+            ending_ = {outcome::conflict, exit_status::cordon_failed, conflict.what()};
         }
     }
 

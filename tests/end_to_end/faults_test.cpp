@@ -37,8 +37,10 @@ TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
                 "listen",
                 "setpgid",
                 "mknodat",
-                "sendfile"};
-    if (as_root()) steps = steps + Words{"setgroups", "setresuid", "setresgid", "move_mount"};
+                "sendfile",
+                "fsmount",
+                "move_mount"};
+    if (as_root()) steps = steps + Words{"setgroups", "setresuid", "setresgid"};
     scene.write(".env", "hidden");
     const std::string probe = "echo started; cat .env; echo x > file";
     const int most = full_run() ? 1000 : 3;
@@ -55,8 +57,7 @@ TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
                 break;
             }
             const std::string line = trace.substr(trace.rfind('\n', failed) + 1, failed - trace.rfind('\n', failed));
-            // Two failures are not those of a set-up step: idmapping has a fallback, and init's streams close later.
-            if (contains(line, "MOUNT_ATTR_IDMAP") || contains(line, "close_range(0, 2")) continue;
+            if (contains(line, "MOUNT_ATTR_IDMAP")) continue;  // idmapping has a fallback
             EXPECT_EQ(run.status, 125) << line << run.err;
             EXPECT_EQ(run.out, "") << line;
         }
@@ -116,9 +117,10 @@ TEST(FullDisk, UnderTheLogStopsTheRunAndUnderThePatchChangesNothing) {
         cordon apply ../small/patch; echo $(ls)
         mount -t tmpfs -o size=64k tmpfs .; cd "$PWD"; echo old > a
         cordon run --mode fix -- sh -c 'echo new > a; head -c 1M /dev/urandom > b'; echo $? $(ls -A) $(cat a)
+        grep -o '"outcome": "[a-z]*"' ~/.local/state/cordon/latest/run.json
         mount -o remount,size=8M .; cordon apply; echo $? $(ls -A) $(cat a))");
     const Finished run = scene.try_shell("unshare --mount bash ../inner.sh");
-    EXPECT_EQ(run.out, "125\n0\n125\n\n125 a old\n0 a b new\n") << run.err;
+    EXPECT_EQ(run.out, "125\n0\n125\n\n125 a old\n\"outcome\": \"error\"\n0 a b new\n") << run.err;
     EXPECT_THAT(run.err, HasSubstr("cannot write the audit log: No space left"));
 }
 
