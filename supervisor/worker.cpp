@@ -66,7 +66,7 @@ void confine_worker(const Caller& caller, WorkerRights rights, pid_t supervisor)
         drop_privilege(std::nullopt);
     }
     if (!rights.outlives_supervisor) {
-        die_with_parent();
+        end_group_with_parent();
         if (::getppid() != supervisor) fail("the supervisor is gone");
     }
     rights.writable.emplace_back("/dev/null");

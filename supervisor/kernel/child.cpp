@@ -52,7 +52,9 @@ Child::~Child() {
 }
 
 void Child::kill() const {
-    if (pid_ != 0) ::kill(pid_, SIGKILL);
+    if (pid_ == 0) return;
+    ::kill(pid_, SIGKILL);
+    ::kill(-pid_, SIGKILL);
 }
 
 int Child::wait() {

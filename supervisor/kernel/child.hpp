@@ -21,6 +21,7 @@ public:
     Child& operator=(const Child&) = delete;
     ~Child();
 
+    // With its process group, if it leads one.
     void kill() const;
     // The exit status, or 128 + signal.
     int wait();

@@ -169,6 +169,16 @@ void die_with_parent() {
     check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie a process to its parent");
 }
 
+void end_group_with_parent() {
+    constexpr int spare_signal = SIGPWR;
+    std::signal(spare_signal, [](int) { ::kill(0, SIGKILL); });
+    sigset_t spare;
+    sigemptyset(&spare);
+    sigaddset(&spare, spare_signal);
+    ::sigprocmask(SIG_UNBLOCK, &spare, nullptr);
+    check(::prctl(PR_SET_PDEATHSIG, spare_signal), "cannot tie a process to its parent");
+}
+
 void hide_memory() {
     check(::prctl(PR_SET_DUMPABLE, 0), "cannot make a process undumpable");
 }

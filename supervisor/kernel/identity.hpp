@@ -47,6 +47,8 @@ void map_own_ids(Ids outside, Ids inside);
 
 // Call after drop_privilege, which undoes it.
 void die_with_parent();
+// The same for the leader of a process group, and with it every program that it has started.
+void end_group_with_parent();
 void hide_memory();
 
 // While this lives, new files belong to `ids`. Root keeps its rights. Does nothing for this process's own ids.

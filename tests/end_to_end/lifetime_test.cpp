@@ -10,6 +10,16 @@ class Lifetime : public AsEachCaller {
 protected:
     Lifetime() { scene.environment["CORDON_WORK_DIR"] = scene.top.path(); }
 
+    // This git holds the run at the making of its patch, for at most two minutes.
+    void hold_up_git() const {
+        scene.write(scene.top / "bin/git", fmt::format(R"(#!/bin/sh
+for try in $(seq 12000); do [ -e {0}/go ] && break; sleep 0.01; done; exec /usr/bin/git "$@")",
+                                                       scene.top.path()));
+        scene.shell("chmod +x ../bin/git");
+    }
+    [[nodiscard]] bool git_is_held() const { return !processes_marked(scene.top / "bin/git").empty(); }
+    void let_git_go() const { scene.top.write("go", ""); }
+
     // The background process leaves the session and ignores what it can, and still ends by itself.
     const std::string stubborn = R"(setsid bash -c 'trap "" INT TERM HUP; sleep 100; true' $0 >/dev/null 2>&1 & )";
 };
@@ -69,18 +79,42 @@ TEST_P(Lifetime, ASignalReachesTheAgentAndItsEditsAreSavedButNotApplied) {
     EXPECT_EQ(scene.shell("ls; cordon apply; cat file"), "edit\n");
 }
 
-// This git waits for the signal to be sent, and so holds the run at the making of its patch.
 TEST_P(Lifetime, ASignalWhileThePatchIsMadeStillKeepsItFromBeingApplied) {
-    scene.write(scene.top / "bin/git", fmt::format(R"(#!/bin/sh
-for try in $(seq 3000); do [ -e {0}/sent ] && break; sleep 0.01; done; exec /usr/bin/git "$@")",
-                                                   scene.top.path()));
-    scene.shell("chmod +x ../bin/git");
+    hold_up_git();
     LiveRun run(scene, fix_mode, "echo edit > file; echo");
-    ASSERT_TRUE(eventually([&] { return !processes_marked(scene.top / "bin/git").empty(); }));
+    ASSERT_TRUE(eventually([&] { return git_is_held(); }));
     ::kill(run.pid(), SIGTERM);
-    scene.top.write("sent", "");
+    let_git_go();
     EXPECT_EQ(run.finish().status, 143);
     EXPECT_EQ(scene.shell("ls; cordon apply; cat file"), "edit\n");
+}
+
+// The Actions runner sends SIGINT, SIGTERM and SIGKILL, each if the step is still there.
+TEST_P(Lifetime, TheRunnersSecondSignalLeavesASavedPatchAndItsThirdLeavesNothing) {
+    hold_up_git();
+    for (const bool killed : {true, false}) {
+        LiveRun run(scene, fix_mode, stubborn + "echo edit > file; trap '' INT TERM; echo; sleep 100; true");
+        ::kill(run.pid(), SIGINT);
+        ASSERT_TRUE(eventually([&] { return git_is_held(); }));
+        ::kill(run.pid(), SIGTERM);
+        killed ? void(::kill(run.pid(), SIGKILL)) : let_git_go();
+        EXPECT_EQ(run.finish().status, killed ? 137 : 130);
+        EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty() && !git_is_held(); }));
+        EXPECT_EQ(scene.cordon({"audit", "show"}).status, 0);
+        EXPECT_EQ(scene.shell("ls -A"), "");
+    }
+    EXPECT_EQ(scene.shell("cordon apply; cat file; ls ../cordon-*/"), "edit\n");
+}
+
+TEST_P(Lifetime, AWorkerThatIsKilledLeavesNoGit) {
+    hold_up_git();
+    LiveRun run(scene, fix_mode, "echo edit > file; echo");
+    ASSERT_TRUE(eventually([&] { return git_is_held(); }));
+    for (const pid_t child : children_of(run.pid())) {
+        if (!children_of(child).empty()) ::kill(child, SIGKILL);
+    }
+    EXPECT_EQ(run.finish().status, 125);
+    EXPECT_TRUE(eventually([&] { return !git_is_held(); }));
 }
 
 TEST_P(Lifetime, IfNoPatchCanBeMadeTheWorkIsKept) {
