@@ -85,7 +85,7 @@ pid_t LiveRun::proxy() const {
 
 Words LiveRun::cgroups() const {
     Words folders;
-    const std::string memberships = proc_file(std::to_string(init()), "cgroup");
+    const std::string memberships = proc_file(std::to_string(children_of(init()).at(0)), "cgroup");
     for (const std::string_view line : split(memberships, '\n')) {
         const auto fields = split(line, ':');
         if (contains(line, "/cordon-"))

@@ -103,6 +103,12 @@ os.makedirs("/tmp/a/b"); os.rename("/tmp/a/b", "/tmp/b"); print("whole"))");
     EXPECT_THAT(scene.records("connect"), IsEmpty());
 }
 
+TEST_P(Identity, TheAgentHasTheCallersCoresAndUmask) {
+    const std::string look = "grep -E '^(Cpus_allowed_list|Umask)' /proc/self/status";
+    for (const std::string before : {"", "umask 027; taskset -c 0 "})
+        EXPECT_EQ(scene.shell(before + "cordon run -- " + look), scene.shell(before + look));
+}
+
 TEST_P(Identity, AServerOnTheHostsLoopbackCannotBeReached) {
     const ScriptedGitHub server(nlohmann::json::object());
     const std::string fetch = "curl -s -o /dev/null -w %{http_code} " + server.url();
@@ -130,6 +136,11 @@ TEST_P(Identity, TheProxyAndInitAreConfinedToo) {
             EXPECT_THAT(status, HasSubstr(line));
         EXPECT_THAT(status, Not(HasSubstr("Uid:\t0\t")));
     }
+    const auto network_of = [](pid_t process) {
+        return read_file(fmt::format("/proc/{}/net/fib_trie", process), 1 << 20);
+    };
+    EXPECT_THAT(network_of(run.init()), HasSubstr("198.18.0.1"));
+    EXPECT_THAT(network_of(run.proxy()), Not(HasSubstr("198.18.0.1")));
     if (!as_root()) {
         EXPECT_NE(scene.try_shell(fmt::format("cat /proc/{}/maps", run.proxy())).status, 0);
         EXPECT_EQ(scene.try_shell(fmt::format("cat /proc/{}/maps", run.pid())).status, 0);

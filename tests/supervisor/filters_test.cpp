@@ -69,6 +69,8 @@ TEST(Arm64Filters, AllowAndRefuseWhatTheTablesSay) {
     EXPECT_EQ(evaluate(building_agent_program, call(renameat)), SECCOMP_RET_ALLOW);
     EXPECT_EQ(evaluate(renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
     EXPECT_EQ(evaluate(building_renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
+    EXPECT_EQ(evaluate(init_program, call(openat)), SECCOMP_RET_ALLOW);
+    for (const int number : {execve, socket, clone}) EXPECT_EQ(evaluate(init_program, call(number)), missing);
     EXPECT_EQ(evaluate(proxy_program, call(execve)), missing);
     EXPECT_EQ(evaluate(worker_program, call(socket, AF_INET)), SECCOMP_RET_ERRNO | EPERM);
     EXPECT_EQ(evaluate(agent_program, {.nr = 3, .arch = AUDIT_ARCH_ARM}), SECCOMP_RET_KILL_PROCESS);
