@@ -1,3 +1,5 @@
+#include <sys/xattr.h>
+
 #include "tests/workspace/trees.hpp"
 
 namespace cordon::workspace {
@@ -110,6 +112,22 @@ TEST_F(Collecting, ProtectionFollowsSymlinksFromFolderToFolder) {
                 UnorderedElementsAre("withheld a/f", "withheld b/f", "withheld end", "accepted b2/f", "accepted c/f"));
 }
 
+// The overlay marks files so only where the workspace's file system cannot map owners.
+TEST(UpperLayer, AFileThatWasMovedIntoPlaceDoesNotCountAsUnchanged) {
+    const test::TempFolder top;
+    top.shell("touch moved touched written");
+    const auto mark = [&](const std::string& name, const std::string& attribute) {
+        return ::setxattr((top / name).c_str(), ("trusted.overlay." + attribute).c_str(), "", 0, 0) == 0;
+    };
+    if (!mark("touched", "metacopy")) GTEST_SKIP() << "needs root, and a folder that is not on an overlay itself";
+    ASSERT_TRUE(mark("moved", "metacopy") && mark("moved", "redirect"));
+    std::vector<std::string> unchanged;
+    for (const Touched& file : list_touched(open_file(top.path(), O_PATH).get())) {
+        if (file.same_content) unchanged.push_back(file.path);
+    }
+    EXPECT_THAT(unchanged, UnorderedElementsAre("touched"));
+}
+
 struct OutsideCase {
     const char* name;
     const char* outside;
@@ -181,7 +199,12 @@ TEST_F(Collecting, WhatIsDroppedCannotFloodTheAudit) {
 TEST_F(Collecting, TheSearchForChangesHasAnEnd) {
     SKIP_UNLESS_FULL_RUN();
     start(":");
-    edit("mkdir d; cd d; seq 500001 | xargs mkfifo");
+    // Masked files that the agent deleted: the one kind of change that needs nothing on disk.
+    for (int count = 0; count <= 500'000; ++count) {
+        request.masks.push_back({std::to_string(count), ""});
+        request.touched.push_back({std::to_string(count)});
+    }
+    edit(":");
     EXPECT_THAT(apply(), StartsWith("the changes pass the limit"));
 }
 

@@ -28,17 +28,17 @@ class Trees : public testing::Test {
 protected:
     void start(const std::string& script) {
         top.shell("mkdir start journal; (cd start; " + script + "\n); cp -a start after");
-        ::clock_gettime(CLOCK_REALTIME, &request_.started);
+        ::clock_gettime(CLOCK_REALTIME, &request.started);
         Survey found = survey({top / "start", hide});
-        request_.listing = std::move(found.listing);
-        request_.masks = std::move(found.folders.at(0).masks);
-        for (const Mask& mask : request_.masks) {
+        request.listing = std::move(found.listing);
+        request.masks = std::move(found.folders.at(0).masks);
+        for (const Mask& mask : request.masks) {
             if (mask.replacement) top.write("after/" + mask.path, *mask.replacement);
             if (!mask.replacement) std::filesystem::remove_all(top / "after/" + mask.path);
         }
         // File times come from a coarser clock, which has to pass the start.
         for (timespec now{};
-             std::tie(now.tv_sec, now.tv_nsec) <= std::tie(request_.started.tv_sec, request_.started.tv_nsec);) {
+             std::tie(now.tv_sec, now.tv_nsec) <= std::tie(request.started.tv_sec, request.started.tv_nsec);) {
             ::usleep(500);
             ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
         }
@@ -49,22 +49,22 @@ protected:
         top.shell("mkdir scratch; cd after; " + script);
         for (const char* tree : {"start", "after"}) {
             for (const auto& entry : std::filesystem::directory_iterator(top / tree)) {
-                if (entry.path().filename() != ".git") request_.touched.push_back({entry.path().filename(), true});
+                if (entry.path().filename() != ".git") request.touched.push_back({entry.path().filename(), true});
             }
         }
         const Fd after = open_file(top / "after", O_PATH);
         const Fd accepted = open_file(top / "changes.patch", O_WRONLY | O_CREAT, 0644);
         const Fd withheld = open_file(top / "withheld.patch", O_WRONLY | O_CREAT, 0644);
-        request_.workspace = top / "start";
-        request_.after = after.get();
-        request_.hide = hide;
-        request_.protect = protect;
-        request_.scratch = top / "scratch";
-        request_.search_path = test::system_path;
-        request_.changes_patch = accepted.get();
-        request_.withheld_patch = withheld.get();
+        request.workspace = top / "start";
+        request.after = after.get();
+        request.hide = hide;
+        request.protect = protect;
+        request.scratch = top / "scratch";
+        request.search_path = test::system_path;
+        request.changes_patch = accepted.get();
+        request.withheld_patch = withheld.get();
         std::vector<std::string> lines;
-        for (const auto& change : collect_changes(request_)) lines.push_back(change.fate + " " + change.path);
+        for (const auto& change : collect_changes(request)) lines.push_back(change.fate + " " + change.path);
         return lines;
     }
 
@@ -92,9 +92,7 @@ protected:
     test::TempFolder top;
     std::vector<std::string> hide;
     std::vector<std::string> protect;
-
-private:
-    CollectRequest request_;
+    CollectRequest request;
 };
 
 }  // namespace cordon::workspace
