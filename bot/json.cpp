@@ -1,5 +1,6 @@
 #include "bot/json.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <valijson/adapters/nlohmann_json_adapter.hpp>
 #include <valijson/schema.hpp>
@@ -10,6 +11,15 @@
 #include "base/text.hpp"
 
 namespace cordon::bot {
+namespace {
+
+bool is_deeper_than(int depth, const nlohmann::json& value) {
+    if (!value.is_structured()) return false;
+    return std::any_of(value.begin(), value.end(),
+                       [&](const nlohmann::json& inner) { return depth == 0 || is_deeper_than(depth - 1, inner); });
+}
+
+}  // namespace
 
 Json Json::holding(nlohmann::json value) {
     return Json(std::make_shared<const nlohmann::json>(std::move(value)));
@@ -37,14 +47,12 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> membe
 }
 
 Json Json::parse(std::string_view text, std::string_view name) {
-    // The library copies and prints by recursion.
+    // The library copies and prints by recursion. A callback could limit the depth too, but makes parsing quadratic.
     constexpr int deepest = 64;
-    const auto limit_depth = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-        if (depth > deepest) fail("{} is nested more than {} deep", name, deepest);
-        return true;
-    };
     try {
-        return holding(nlohmann::json::parse(text, limit_depth, true, true));
+        auto value = nlohmann::json::parse(text, nullptr, true, true);
+        if (is_deeper_than(deepest, value)) fail("{} is nested more than {} deep", name, deepest);
+        return holding(std::move(value));
     } catch (const nlohmann::json::exception& error) {
         fail("{} is not JSON: {}", name, printable(std::string_view(error.what()).substr(0, 200)));
     }

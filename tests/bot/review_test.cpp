@@ -150,7 +150,7 @@ TEST_F(BotReview, AFailedOrTamperedRunTellsTheAskerAndDoesNothingElse) {
     EXPECT_THAT(fails(R"(sed -i 's/^{/{"approve":true,/' result.json)"), HasSubstr("does not fit the schema"));
     EXPECT_THAT(fails("mv result.json a; ln -s a result.json"), HasSubstr("not a plain file"));
     EXPECT_THAT(fails("sed -i s/comment-/comment-9/ job.json"), HasSubstr("another request"));
-    EXPECT_THAT(fails("printf '[%.0s' {1..9999} > result.json"), HasSubstr("nested"));
+    EXPECT_THAT(fails("{ printf '[%.0s' {1..9999}; printf ']%.0s' {1..9999}; } > result.json"), HasSubstr("nested"));
     EXPECT_THAT(reviews(pull), IsEmpty());
     EXPECT_THAT(labels(pull), IsEmpty());
 }

@@ -202,6 +202,17 @@ TEST(BotConfig, AMistakeNamesItsPlaceAndTheCure) {
     EXPECT_THAT(config_error(R"({"loop": true, "commands": {"fix": false}})"), HasSubstr("needs the commands"));
 }
 
+TEST(BotJson, AWideResultIsReadAndADeepOneRefused) {
+    // As large as post takes. A parser that is quadratic would need hours.
+    std::string wide = "[{}";
+    while (wide.size() < (1U << 20)) wide += ",{}";
+    EXPECT_EQ(Json::parse(wide + "]", "wide").items().size(), wide.size() / 3);
+    const auto nested = [](std::size_t depth) { return std::string(depth, '[') + "1" + std::string(depth, ']'); };
+    EXPECT_EQ(Json::parse(nested(64), "deep").items().size(), 1U);
+    EXPECT_THROW(Json::parse(nested(65), "deep"), Error);
+    EXPECT_THROW(Json::parse(nested(100'000), "deep"), Error);
+}
+
 TEST(BotEffects, ACommandMayHaveOnlyItsOwn) {
     const Facts facts{.labels = {"bug"}};
     const auto allows = [&](const char* command, const Effect& effect) {
