@@ -40,33 +40,53 @@ bool is_ancestor(const std::string& older, const std::string& newer, const Git& 
     return git.attempt({"merge-base", "--is-ancestor", older, newer}).status == 0;
 }
 
-// Who wrote each commit and what it says, leaving out the blank lines and comments that git may tidy away.
-std::multiset<std::string> commit_identities(const Range& range, const Git& git) {
-    std::multiset<std::string> identities;
+std::vector<RawChange> changes_by_commit(const Range& range, const Git& git) {
+    return git.changes({"diff-tree", "--stdin", "--no-commit-id", "--root"}, git.run({"rev-list", range.text()}));
+}
+
+// Git may tidy a message's blank lines and comments away, and adds comments at a conflict.
+struct Messages {
+    std::multiset<std::string> identities;  // who wrote each commit, and what else it says
+    std::set<std::string> comments;
+};
+
+Messages messages_in(const Range& range, const Git& git) {
+    Messages messages;
     const std::string log = git.run({"log", "-z", "--no-merges", "--format=%an <%ae>%n%B", range.text()});
     for (const std::string_view commit : split(log, '\0')) {
         std::string identity;
         for (const std::string_view line : split(commit, '\n')) {
-            const bool is_comment = line.starts_with("# ") || line.starts_with("#\t") || trim(line) == "#";
-            if (!is_comment) identity += trim(line);
+            if (!identity.empty() && (line.starts_with("# ") || line.starts_with("#\t") || trim(line) == "#")) {
+                messages.comments.emplace(trim(line.substr(line.find('#') + 1)));
+            } else if (!trim(line).empty()) {
+                (identity += trim(line)) += '\n';
+            }
         }
-        identities.insert(identity);
+        messages.identities.insert(identity);
     }
-    return identities;
+    return messages;
 }
 
-// A commit's message can close issues, and its author is someone's name.
+// What git itself may write in a comment: its fixed lines, and the paths that either side changed.
+std::set<std::string> comments_by_git(const Range& before, const Range& after, const Git& git) {
+    std::set<std::string> comments{"", "------------------------ >8 ------------------------",
+                                   "Do not modify or remove the line above.", "Everything below it will be ignored.",
+                                   "Conflicts:"};
+    for (const RawChange& change : changes_by_commit(before, git)) comments.insert(change.path);
+    for (const RawChange& change : git.changes({"diff-tree", before.base, after.base})) comments.insert(change.path);
+    return comments;
+}
+
+// A commit's message can close issues, from a comment too, and its author is someone's name.
 void check_commits(const Range& before, const Range& after, const Git& git) {
     if (!git.line({"rev-list", "--merges", after.text()}).empty()) fail("the rebased branch holds a merge");
-    const auto old_commits = commit_identities(before, git);
-    const auto new_commits = commit_identities(after, git);
-    if (!std::includes(old_commits.begin(), old_commits.end(), new_commits.begin(), new_commits.end())) {
+    Messages known = messages_in(before, git);
+    known.comments.merge(comments_by_git(before, after, git));
+    const Messages found = messages_in(after, git);
+    if (!std::ranges::includes(known.identities, found.identities) ||
+        !std::ranges::includes(known.comments, found.comments)) {
         fail("the rebased branch holds a commit, author or message that the old one did not");
     }
-}
-
-std::vector<RawChange> changes_by_commit(const Range& range, const Git& git) {
-    return git.changes({"diff-tree", "--stdin", "--no-commit-id", "--root"}, git.run({"rev-list", range.text()}));
 }
 
 // Lets git merge the old changes onto the new base, and returns where the result is not that, or git had no answer.

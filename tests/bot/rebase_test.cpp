@@ -19,7 +19,7 @@ protected:
         write_file(out + "/job.json", claims.with("stack", fmt::format("{}:{} ", pull, head(pull))).dump());
         folder.shell(fmt::format(R"(cd clone
             git fetch -qf ../server/acme/shop.git main:refs/base refs/pull/{0}/head:refs/old
-            git checkout -qf -B pr-{0} refs/old; git rebase -q refs/base
+            git checkout -qf -B pr-{0} refs/old; git -c commit.cleanup=scissors rebase -q refs/base || git rev-parse REBASE_HEAD
             amend() {{ git add -A; git commit -q --amend --no-edit --cleanup=whitespace "$@"; }}
             {1}
             git bundle create -q {2}/rebased.bundle pr-{0} --not refs/base)",
@@ -98,6 +98,10 @@ TEST_F(BotRebase, ABundleCannotSmuggleAnythingIn) {
                         "git cherry-pick $top >/dev/null; rm AGENTS.md; amend"),
                 HasSubstr("protected path AGENTS.md"));
     EXPECT_THAT(refusal("amend -m 'Closes #9'"), HasSubstr("commit, author or message"));
+    EXPECT_THAT(refusal(R"sh(amend -m "$(git log -1 --format=%B)" -m '# Closes #9')sh"),
+                HasSubstr("commit, author or message"));
+    EXPECT_THAT(refusal(R"sh(amend -m "$(git log -1 --format=%B | sed '1s/./&\n/')")sh"),
+                HasSubstr("commit, author or message"));
     EXPECT_THAT(refusal("amend --author 'Maya <maya@example.org>'"), HasSubstr("commit, author or message"));
     EXPECT_THAT(refusal("git reset -q --hard $(git commit-tree -m x HEAD^{tree} -p HEAD -p refs/old)"),
                 HasSubstr("a merge"));
@@ -110,6 +114,16 @@ TEST_F(BotRebase, ABundleCannotSmuggleAnythingIn) {
     EXPECT_EQ(server_git("rev-parse change~2", "olly"), server_git("rev-parse main"));
     EXPECT_THAT(comments(pull).back(),
                 AllOf(HasSubstr("took judgment"), HasSubstr("- `two`"), HasSubstr("Please review")));
+}
+
+TEST_F(BotRebase, TheCommentsThatGitAddsAtAConflictMayStay) {
+    const Id pull = open_pull("wren", "change", "echo ours > 'a b'");
+    push("maya", "main", "echo theirs > 'a b'");
+    const Finished posted =
+        post_bundle(comment("maya", pull, "/rebase"), pull,
+                    "echo both > 'a b'; git add -A; git commit -q --no-edit; git rebase --continue");
+    EXPECT_EQ(posted.status, 0) << posted.err;
+    EXPECT_THAT(server_git("log -1 --format=%B change"), HasSubstr("# Conflicts:\n#\ta b"));
 }
 
 TEST_F(BotRebase, APushToMainWakesOnlyConflictingPullRequestsThatTheBotCarries) {
