@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "bot/github/client.hpp"
 #include "bot/lists.hpp"
+#include "workspace/checkout.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -116,12 +117,11 @@ bool is_commit_id(std::string_view text) {
     return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-std::optional<std::string> checked_out_commit(const std::string& workspace) {
-    std::filesystem::path own = std::filesystem::path(workspace) / ".git";
-    if (const std::string link = text_if_any(own); link.starts_with("gitdir: "))
-        own = own.parent_path() / link.substr(8);
-    const std::filesystem::path shared = own / text_if_any(own / "commondir");
-    std::string head = text_if_any(own / "HEAD");
+std::optional<std::string> checked_out_commit(const std::string& top) {
+    const auto checkout = workspace::Checkout::at(top);
+    if (!checkout) return std::nullopt;
+    const std::filesystem::path shared = checkout->common_folder();
+    std::string head = text_if_any(checkout->git_folder() + "/HEAD");
     if (head.starts_with("ref: refs/")) {
         const std::string ref = head.substr(5);
         head = text_if_any(shared / ref);

@@ -66,7 +66,7 @@ private:
 };
 
 bool is_commit_id(std::string_view text);
-// Reads two small files of a checkout that is not ours, since running git there would obey its configuration.
-std::optional<std::string> checked_out_commit(const std::string& workspace);
+// Reads the files of a checkout that is not ours, since running git there would obey its configuration.
+std::optional<std::string> checked_out_commit(const std::string& top);
 
 }  // namespace cordon::bot

@@ -12,7 +12,7 @@ namespace cordon::bot {
 namespace {
 
 Listed listed_of(const Json& issue) {
-    return {issue["number"].number(), issue["id"].number(), issue["title"].text(), !issue["pull_request"].is_null(),
+    return {issue["number"].number(), issue["title"].text(), !issue["pull_request"].is_null(),
             issue["state"].text() == "open"};
 }
 

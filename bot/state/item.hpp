@@ -137,7 +137,6 @@ struct Repository {
 // One line of a list of issues and pull requests.
 struct Listed {
     Id number = 0;
-    Id id = 0;
     std::string title;
     bool is_pull = false;
     bool open = true;
