@@ -2,7 +2,6 @@ find_package(CURL 7.83 REQUIRED)
 # Static, because a fresh CI runner has libcurl but not these.
 find_library(CMARK_GFM libcmark-gfm.a REQUIRED)
 find_library(CMARK_GFM_EXTENSIONS libcmark-gfm-extensions.a REQUIRED)
-find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 
 # The bot spends its time waiting for GitHub and the model, so the quicker compile is worth more.
 string(REPLACE "-O2" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -11,7 +10,6 @@ file(GLOB embedded CONFIGURE_DEPENDS prompts/* schemas/* templates/* github/*.gr
 cordon_embed(${embedded})
 
 cordon_library(bot cordon_workspace cordon_policy CURL::libcurl ${CMARK_GFM_EXTENSIONS} ${CMARK_GFM})
-target_compile_definitions(cordon_bot PRIVATE VALIJSON_USE_EXCEPTIONS=1)
 # Or libcurl would call into the few parts of OpenSSL that are linked in statically, and mix them with its own copy.
 target_link_options(cordon_bot INTERFACE LINKER:--exclude-libs=libcrypto.a LINKER:--exclude-libs=libz.a)
 

@@ -1,25 +1,12 @@
 #include "bot/json.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <valijson/adapters/nlohmann_json_adapter.hpp>
-#include <valijson/schema.hpp>
-#include <valijson/schema_parser.hpp>
-#include <valijson/validator.hpp>
 
+#include "base/checked_json.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace cordon::bot {
-namespace {
-
-bool is_deeper_than(int depth, const nlohmann::json& value) {
-    if (!value.is_structured()) return false;
-    return std::any_of(value.begin(), value.end(),
-                       [&](const nlohmann::json& inner) { return depth == 0 || is_deeper_than(depth - 1, inner); });
-}
-
-}  // namespace
 
 Json Json::holding(nlohmann::json value) {
     return Json(std::make_shared<const nlohmann::json>(std::move(value)));
@@ -47,7 +34,6 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> membe
 }
 
 Json Json::parse(std::string_view text, std::string_view name) {
-    // The library copies and prints by recursion. A callback could limit the depth too, but makes parsing quadratic.
     constexpr int deepest = 64;
     try {
         auto value = nlohmann::json::parse(text, nullptr, true, true);
@@ -105,14 +91,9 @@ std::string Json::dump(int indent) const {
 }
 
 std::optional<std::string> Json::violation_of(const Json& schema) const {
-    using Adapter = valijson::adapters::NlohmannJsonAdapter;
-    valijson::Schema parsed;
-    valijson::SchemaParser().populateSchema(Adapter(*schema.value_), parsed);
-    valijson::ValidationResults results;
-    if (valijson::Validator().validate(parsed, Adapter(*value_), &results)) return std::nullopt;
-    valijson::ValidationResults::Error first;
-    results.popError(first);
-    return printable(fmt::format("{}: {}", join(first.context, ""), first.description).substr(0, 300));
+    const auto misfit = first_misfit(*value_, *schema.value_);
+    if (!misfit) return std::nullopt;
+    return printable(misfit->substr(0, 300));
 }
 
 }  // namespace cordon::bot
