@@ -7,6 +7,7 @@
 #include <boost/json/parser.hpp>
 #include <boost/json/value.hpp>
 #include <cmath>
+#include <memory>
 
 #include "base/error.hpp"
 
@@ -100,13 +101,14 @@ std::vector<Entry> Entry::children(std::string_view name) const {
 
 void read_log(int log, const std::function<void(const Line&)>& visit) {
     LineParser parser(visit);
-    std::array<char, 65536> chunk;
+    constexpr std::size_t chunk_size = 65536;
+    const auto chunk = std::make_unique_for_overwrite<char[]>(chunk_size);
     std::string begun;  // a line that started in an earlier chunk
     for (off_t offset = 0;;) {
-        const ssize_t count = check(::pread(log, chunk.data(), chunk.size(), offset), "cannot read the audit log");
+        const ssize_t count = check(::pread(log, chunk.get(), chunk_size, offset), "cannot read the audit log");
         if (count == 0) break;
         offset += count;
-        std::string_view rest(chunk.data(), count);
+        std::string_view rest(chunk.get(), count);
         for (std::size_t end; (end = rest.find('\n')) != std::string_view::npos; rest.remove_prefix(end + 1)) {
             parser.parse(begun.empty() ? rest.substr(0, end) : begun.append(rest.substr(0, end)), true);
             begun.clear();

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,6 +23,10 @@ Pipe make_pipe() {
     std::array<int, 2> ends{};
     check(::pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
     return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd make_memory_file() {
+    return Fd(check(::memfd_create("cordon", MFD_CLOEXEC), "cannot make a file in memory"));
 }
 
 Fd open_file(const std::string& path, int flags, mode_t mode) {

@@ -37,6 +37,7 @@ struct Pipe {
 
 // Every descriptor made here is close-on-exec.
 Pipe make_pipe();
+Fd make_memory_file();
 Fd open_file(const std::string& path, int flags, mode_t mode = 0);
 // Opens `path` below `folder`, following no symlink on the way. On failure the result is empty and errno is set.
 Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0);

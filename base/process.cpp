@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,7 +79,7 @@ int wait_for(pid_t child) {
 
 Finished run_command(const Command& command, std::string_view input) {
     // Input comes from a file in memory, so that neither side can block on the other.
-    const Fd in(check(::memfd_create("input", MFD_CLOEXEC), "cannot make a file in memory"));
+    const Fd in = make_memory_file();
     write_all(in.get(), input, "a program's input");
     ::lseek(in.get(), 0, SEEK_SET);
     Pipe out = make_pipe();

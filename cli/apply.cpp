@@ -52,7 +52,7 @@ int apply(const std::optional<std::string>& run_folder, const PolicyArguments& a
 
     const auto environment = Environment::of_process();
     const policy::Policy policy = load_policy(arguments);
-    const supervisor::Caller caller = supervisor::identify_caller(environment);
+    const supervisor::Caller& caller = supervisor::the_caller();
     if (!arguments.workspace) refuse_other_project(folder, policy.workspace, caller);
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     const std::size_t count = supervisor::apply_as_owner(

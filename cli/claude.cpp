@@ -124,8 +124,7 @@ void skip_first_run_questions(Job& job, const policy::Policy& policy) {
     const nlohmann::json answers{{"hasCompletedOnboarding", true},
                                  {"customApiKeyResponses", {{"approved", nlohmann::json::array({placeholder})}}},
                                  {"projects", {{policy.workspace, {{"hasTrustDialogAccepted", true}}}}}};
-    job.files[supervisor::trace(supervisor::identify_caller(Environment::of_process()).home).real + "/.claude.json"] =
-        answers.dump();
+    job.files[supervisor::trace(supervisor::the_caller().home).real + "/.claude.json"] = answers.dump();
 }
 
 void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArguments& arguments, bool quiet) {
@@ -150,7 +149,8 @@ void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArgumen
 }  // namespace
 
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments) {
-    policy::Policy policy = load_policy(arguments.policy);
+    supervisor::Surveyor surveyor;
+    policy::Policy policy = load_policy(arguments.policy, surveyor);
     Job job = bare_client(claude_arguments);
     std::vector<std::string> instructions;
     if (const auto& path = claude_arguments.instructions)
@@ -170,7 +170,7 @@ int claude(const RunArguments& arguments, const ClaudeArguments& claude_argument
         skip_first_run_questions(job, policy);
     }
     job.command.insert(job.command.end(), claude_arguments.passed_on.begin(), claude_arguments.passed_on.end());
-    return launch(policy, job, arguments);
+    return launch(policy, job, arguments, surveyor);
 }
 
 }  // namespace cordon::cli

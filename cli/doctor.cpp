@@ -87,7 +87,7 @@ std::string found_token(std::string (proxy::Upstreams::*which)() const, const En
 
 int doctor() {
     const auto environment = Environment::of_process();
-    const supervisor::Caller caller = supervisor::identify_caller(environment);
+    const supervisor::Caller& caller = supervisor::the_caller();
     Examination exam;
     exam.examine("kernel", true, kernel_version);
     exam.examine("namespaces", true, [&] { return supervisor::probe_namespaces(caller); });

@@ -8,7 +8,8 @@
 
 namespace cordon::cli {
 
-int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments) {
+int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments,
+           supervisor::Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
     const supervisor::RunSettings settings{
@@ -17,8 +18,7 @@ int launch(const policy::Policy& policy, const supervisor::Job& job, const RunAr
         .apply = !arguments.no_apply,
         .fail_on_deny = arguments.fail_on_deny,
         .caller = arguments.caller};
-    const supervisor::RunReport report =
-        supervisor::run(policy, job, settings, supervisor::identify_caller(environment));
+    const supervisor::RunReport report = supervisor::run(policy, job, settings, surveyor);
 
     if (report.ended_mid_line && !(arguments.quiet && report.notes.empty())) write_to_standard_error("\n");
     for (const std::string& note : report.notes) say(note);
@@ -28,7 +28,8 @@ int launch(const policy::Policy& policy, const supervisor::Job& job, const RunAr
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
     if (command.empty()) fail("name a command, as in: cordon run -- git log");
-    return launch(load_policy(arguments.policy), {.command = command}, arguments);
+    supervisor::Surveyor surveyor;
+    return launch(load_policy(arguments.policy, surveyor), {.command = command}, arguments, surveyor);
 }
 
 }  // namespace cordon::cli

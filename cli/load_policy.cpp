@@ -8,7 +8,6 @@
 #include "cli/say.hpp"
 #include "policy/jsonc.hpp"
 #include "supervisor/plan/agent_environment.hpp"
-#include "supervisor/surveys.hpp"
 
 namespace cordon::cli {
 
@@ -22,7 +21,7 @@ std::string find_workspace(const std::optional<std::string>& named) {
         workspace = folder;
         break;
     }
-    if (within(trace(supervisor::identify_caller(Environment::of_process()).home).real, workspace)) {
+    if (within(trace(supervisor::the_caller().home).real, workspace)) {
         fail(
             "the workspace {} holds your home folder, and the credentials in it; go to a project's folder, or name one "
             "with --workspace",
@@ -37,6 +36,11 @@ std::string read_named_file(const std::string& path, const std::string& workspac
 }
 
 policy::Policy load_policy(const PolicyArguments& arguments) {
+    supervisor::Surveyor surveyor;
+    return load_policy(arguments, surveyor);
+}
+
+policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     policy::Sources sources{.workspace = find_workspace(arguments.workspace), .options = arguments.options};
     // On a command line, a relative path starts at the current folder.
@@ -55,9 +59,7 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
     if (const auto& path = arguments.policy_file) {
         sources.file = {trace(*path).real, read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
     }
-    if (!environment.get("GITHUB_REPOSITORY")) {
-        sources.origin_url = supervisor::read_origin_url(sources.workspace, supervisor::identify_caller(environment));
-    }
+    if (!environment.get("GITHUB_REPOSITORY")) sources.origin_url = surveyor.origin_url(sources.workspace);
     return policy::resolve(sources, environment);
 }
 

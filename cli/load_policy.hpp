@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "policy/policy.hpp"
+#include "supervisor/surveys.hpp"
 
 namespace cordon::cli {
 
@@ -14,6 +15,8 @@ std::string find_workspace(const std::optional<std::string>& named);
 // A file that an option names. Refuses a route through a symlink that leaves the workspace.
 std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit);
 
+policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyor& surveyor);
+// For a command that goes on to no survey.
 policy::Policy load_policy(const PolicyArguments& arguments);
 
 }  // namespace cordon::cli

@@ -46,9 +46,10 @@ nlohmann::ordered_json describe_sandbox(const supervisor::SandboxPlan& plan) {
 }  // namespace
 
 int policy_show(const PolicyArguments& arguments, const std::vector<std::string>& command) {
-    const policy::Policy policy = load_policy(arguments);
+    supervisor::Surveyor surveyor;
+    const policy::Policy policy = load_policy(arguments, surveyor);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
-    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, state_folder()));
+    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, state_folder(), surveyor));
     // The checkout chose some of these names.
     write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");

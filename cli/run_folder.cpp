@@ -61,13 +61,12 @@ void note_as_latest(const std::string& folder, const std::string& state) {
 std::string state_folder() {
     const auto environment = Environment::of_process();
     const std::string named = environment.get_or("XDG_STATE_HOME", "");
-    return (named.starts_with('/') ? named : supervisor::identify_caller(environment).home + "/.local/state") +
-           "/cordon";
+    return (named.starts_with('/') ? named : supervisor::the_caller().home + "/.local/state") + "/cordon";
 }
 
 std::string make_run_folder(const std::optional<std::string>& out, const std::string& workspace) {
     const std::string state = state_folder();
-    const supervisor::CreateFilesAs owner(supervisor::identify_caller(Environment::of_process()).ids);
+    const supervisor::CreateFilesAs owner(supervisor::the_caller().ids);
     std::string folder = out ? make_named_folder(*out, workspace) : make_dated_folder(state + "/runs");
     note_as_latest(folder, state);
     return folder;

@@ -59,7 +59,7 @@ std::optional<Channel> accept_root(const Fd& listener, int sudo_errors) {
 }
 
 void send_settings(const Channel& root) {
-    const Fd variables(check(::memfd_create("environment", MFD_CLOEXEC), "cannot make a file in memory"));
+    const Fd variables = make_memory_file();
     for (char** entry = environ; *entry != nullptr; ++entry)
         write_all(variables.get(), {*entry, std::strlen(*entry) + 1}, "memory");
     root.send(Say::caller, static_cast<int>(::umask(0)), {},

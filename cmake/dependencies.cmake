@@ -1,4 +1,4 @@
-# Libraries are linked statically: loading them would add a third to the time that a run takes to start.
+# Libraries are linked statically, since loading them would be a large part of the time that a run takes to start.
 set(Boost_USE_STATIC_LIBS ON)
 set(OPENSSL_USE_STATIC_LIBS ON)
 set(ZLIB_USE_STATIC_LIBS ON)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <nss.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -32,9 +33,9 @@ void confine_proxy(std::vector<std::string> readable, const Caller& caller, pid_
     hide_memory();
     die_with_parent();
     if (::getppid() != supervisor) fail("the supervisor is gone");
-    // What the C library needs to look up a name.
-    readable.insert(readable.end(), {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf", "/etc/host.conf",
-                                     "/etc/gai.conf", "/etc/ld.so.cache", "/usr/lib", "/lib"});
+    // Names are looked up in these files and in DNS, never through a module that would have to be loaded.
+    check(::__nss_configure_lookup("hosts", "files dns"), "cannot set up the resolver");
+    readable.insert(readable.end(), {"/etc/resolv.conf", "/etc/hosts", "/etc/host.conf", "/etc/gai.conf"});
     allow_reading_only(readable);
     load_proxy_filter();
 }

@@ -53,8 +53,8 @@ void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& polic
 
 class Run {
 public:
-    Run(const policy::Policy& policy, const Job& job, const RunSettings& settings, const Caller& caller)
-        : policy_(policy), job_(job), settings_(settings), caller_(caller) {}
+    Run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor)
+        : policy_(policy), job_(job), settings_(settings), surveyor_(surveyor) {}
 
     RunReport carry_out() {
         start_proxy();
@@ -120,13 +120,14 @@ private:
         if (policy_.mode == policy::Mode::fix) require_fix_mode_needs(plan_);
         wipe_environment();
         ::clock_gettime(CLOCK_REALTIME, &start_.time);
-        survey_.emplace(caller_, WorkerRights{}, [&] { return survey_checkouts(plan_, policy_); });
+        surveyor_.start_survey(plan_, policy_);
         // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
         if (plan_.has_writable_overlay()) work_.emplace(area);
         if (job_.has_result) result_file_ = create("result.json");
         sandbox_.emplace(plan_, policy_,
                          work_ && work_->can_hold_overlays() ? work_->make_folder(storage_name, own_ids()) : "");
-        ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), survey_->answer()});
+        ending_ =
+            sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), surveyor_.worker().answer()});
     }
 
     void bring_out_work() {
@@ -149,14 +150,14 @@ private:
     bool save_edits(PatchFiles& patches) {
         std::vector<audit::Change> changes;
         try {
-            start_.listing = add_survey(plan_, survey_->result());
+            start_.listing = add_survey(plan_, surveyor_.worker().result());
             patches = {create("changes.patch", O_RDWR), create("withheld.patch")};
             changes = save_patches(plan_, policy_, sandbox_->handles(), start_, *work_, patches);
         } catch (const Error& error) {
             for (const char* name : {"changes.patch", "withheld.patch"}) ::unlinkat(folder_.get(), name, 0);
             if (!work_->can_hold_overlays()) throw;
             fail("no patch could be made: {}. The files that the agent changed are kept, unchecked, in {}",
-                 error.what(), work_->keep(fmt::format("{}/{}", storage_name, workspace_layer)));
+                 error.what(), work_->keep(fmt::format("{}/{}", storage_name, workspace_layer), caller_));
         }
         for (const audit::Change& change : changes) log_->append(change);
         return std::ranges::any_of(changes, [](const audit::Change& change) { return change.fate == "accepted"; });
@@ -193,7 +194,7 @@ private:
                                     std::string(sandbox_ ? sandbox_->limits_enforced_by() : "")};
         const bool ended_mid_line = sandbox_ && sandbox_->ended_mid_line();
         if (!ending_.message.empty()) notes_.push_back(ending_.message);
-        survey_.reset();
+        surveyor_.worker().end();
         proxy_.reset();
         if (sandbox_ && !work_) sandbox_->leave();
         sandbox_.reset();
@@ -210,7 +211,8 @@ private:
     const policy::Policy& policy_;
     const Job& job_;
     const RunSettings& settings_;
-    const Caller& caller_;
+    Surveyor& surveyor_;
+    const Caller& caller_ = the_caller();
     const Environment environment_ = Environment::of_process();
     Signals signals_;
 
@@ -223,7 +225,6 @@ private:
     StartingTree start_;
     // They go in the opposite order: the work folder can be cleared only once the sandbox is gone.
     std::optional<WorkFolder> work_;
-    std::optional<Worker> survey_;
     std::optional<ProxyProcess> proxy_;
     std::optional<Sandbox> sandbox_;
 
@@ -234,25 +235,26 @@ private:
 
 }  // namespace
 
-SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder) {
+SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder, Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     const proxy::Upstreams upstreams(policy, environment);
     refuse_leaks(upstreams, policy, job, environment);
     SandboxPlan plan = plan_sandbox({policy,
-                                     identify_caller(environment),
+                                     the_caller(),
                                      environment,
                                      job.command,
                                      upstreams.agent_variables(),
                                      job.files,
                                      job.links,
                                      {state_folder, work_area(environment)}});
-    add_survey(plan, Worker(plan.caller, {}, [&] { return survey_checkouts(plan, policy); }).result());
+    surveyor.start_survey(plan, policy);
+    add_survey(plan, surveyor.worker().result());
     return plan;
 }
 
-RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, const Caller& caller) {
-    require_root_rights(caller);
-    return Run(policy, job, settings, caller).carry_out();
+RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor) {
+    require_root_rights(the_caller());
+    return Run(policy, job, settings, surveyor).carry_out();
 }
 
 }  // namespace cordon::supervisor

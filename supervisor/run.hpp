@@ -10,6 +10,7 @@
 #include "supervisor/ending.hpp"
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/plan/plan.hpp"
+#include "supervisor/surveys.hpp"
 
 namespace cordon::supervisor {
 
@@ -45,10 +46,10 @@ struct RunReport {
 };
 
 // The sandbox that a run would get. Starts nothing.
-SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder);
+SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder, Surveyor& surveyor);
 
 // The life of one run. It wipes this process's environment and ends by giving up its privilege, so nothing but
 // printing the report can follow. Throws only before the run folder exists, or if the audit cannot be written.
-RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, const Caller& caller);
+RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor);
 
 }  // namespace cordon::supervisor

@@ -14,6 +14,8 @@
 namespace cordon::supervisor {
 namespace {
 
+constexpr unsigned deepest_walk = 512;
+
 // Returns false for a folder with something in it, which it leaves open to its owner.
 bool remove_entry(int folder, const std::string& name) {
     if (::unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) return true;
@@ -25,7 +27,7 @@ bool remove_entry(int folder, const std::string& name) {
 
 std::uint64_t size_below(int folder, unsigned depth, std::set<ino_t>& linked) {
     constexpr std::uint64_t beyond_any_limit = std::uint64_t{1} << 60;
-    if (depth > 512) return beyond_any_limit;
+    if (depth > deepest_walk) return beyond_any_limit;
     std::uint64_t size = 0;
     for (const std::string& name : names_in(folder)) {
         struct stat status{};
@@ -38,6 +40,16 @@ std::uint64_t size_below(int folder, unsigned depth, std::set<ino_t>& linked) {
         if (size >= beyond_any_limit) break;
     }
     return size;
+}
+
+// A folder changes hands after what is in it, so its new owner cannot steer the walk.
+void give_entry(int folder, const std::string& name, Ids owner, unsigned depth) {
+    const Fd inner(::openat(folder, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (inner && depth < deepest_walk) {
+        for (const std::string& entry : names_in(inner.get())) give_entry(inner.get(), entry, owner, depth + 1);
+    }
+    check(::fchownat(folder, name.c_str(), owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW),
+          "cannot hand over the agent's work");
 }
 
 }  // namespace
@@ -60,6 +72,10 @@ void remove_tree(const std::string& path) {
         check(::unlinkat(top.get(), name.c_str(), AT_REMOVEDIR), "cannot clear {}", path);
     }
     check(::rmdir(path.c_str()), "cannot remove {}", path);
+}
+
+void give_tree(const std::string& path, Ids owner) {
+    give_entry(AT_FDCWD, path, owner, 0);
 }
 
 std::uint64_t tree_size(int folder) {

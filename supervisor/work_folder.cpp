@@ -60,7 +60,7 @@ std::vector<std::string> clear_abandoned_work(const Environment& environment) {
     std::vector<std::string> news;
     for (const auto& [path, lock] : claim_abandoned_folders(area)) {
         try {
-            for (std::string& item : recover_patch(path, identify_caller(environment))) news.push_back(std::move(item));
+            for (std::string& item : recover_patch(path, the_caller())) news.push_back(std::move(item));
             remove_tree(path);
         } catch (const Error& error) {
             news.push_back(fmt::format("could not clear {}, left by a killed run: {}", path, error.what()));
@@ -97,12 +97,13 @@ std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {
     return folder;
 }
 
-std::string WorkFolder::keep(const std::string& name) const {
+std::string WorkFolder::keep(const std::string& name, const Caller& caller) const {
     std::string kept = folder_.path + "-kept";
     const std::string source = folder_.path + "/" + name;
     // Other users can pass through the area, and these files are unchecked: some may be setuid.
     check(::chmod(source.c_str(), 0700), "cannot close {} to other users", source);
     check(::rename(source.c_str(), kept.c_str()), "cannot keep the agent's work in {}", kept);
+    if (caller.privileged) give_tree(kept, caller.ids);
     return kept;
 }
 

@@ -29,8 +29,8 @@ public:
     [[nodiscard]] bool can_hold_overlays() const;
 
     std::string make_folder(const std::string& name, Ids owner) const;
-    // Moves a folder below this one to where no command clears it, and returns its new path.
-    [[nodiscard]] std::string keep(const std::string& name) const;
+    // Moves a folder below this one to where no command clears it, gives it to the caller, and returns its new path.
+    [[nodiscard]] std::string keep(const std::string& name, const Caller& caller) const;
     // A folder for apply_patch's journal. Until it is settled, the next command would recover from it.
     std::string make_journal(const std::string& workspace, Ids owner) const;
     // After an apply that succeeded.

@@ -1,16 +1,14 @@
 #include "supervisor/worker.hpp"
 
-#include <grp.h>
 #include <poll.h>
-#include <pwd.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "base/error.hpp"
+#include "supervisor/kernel/accounts.hpp"
 #include "supervisor/kernel/landlock.hpp"
 #include "supervisor/kernel/seccomp.hpp"
 
@@ -19,6 +17,34 @@ namespace {
 
 constexpr char succeeded = '+';
 constexpr char threw = '-';
+
+void confine_worker(const Caller& caller, WorkerRights rights, pid_t supervisor) {
+    wipe_environment();
+    close_all_but(rights.descriptors);
+    check(::setsid(), "cannot leave the caller's session");
+    if (caller.privileged) {
+        // The workspace may lie below a folder that is closed to everyone else.
+        drop_privilege(rights.ids, Keep::reading_any_file,
+                       rights.ids.uid == worker_ids.uid ? std::vector<gid_t>() : groups_of(rights.ids.uid));
+    } else if (rights.reads_closed_files) {
+        // In a user namespace that maps only the caller, this capability reaches only the caller's files.
+        const Ids own = own_ids();
+        check(::unshare(CLONE_NEWUSER), "cannot make a user namespace");
+        map_own_ids(own, own);
+        drop_privilege(std::nullopt, Keep::reading_any_file);
+    } else {
+        drop_privilege(std::nullopt);
+    }
+    if (!rights.outlives_supervisor) {
+        end_group_with_parent();
+        if (::getppid() != supervisor) fail("the supervisor is gone");
+    }
+    rights.writable.emplace_back("/dev/null");
+    allow_writing_only(rights.writable);
+    load_worker_filter();
+}
+
+}  // namespace
 
 // Each string follows its length.
 bool pack(int file, const Strings& strings) {
@@ -40,46 +66,9 @@ Strings unpack(int file, off_t at) {
     return strings;
 }
 
-std::vector<gid_t> groups_of(Ids ids) {
-    const passwd* account = ids.uid == worker_ids.uid ? nullptr : ::getpwuid(ids.uid);
-    if (account == nullptr) return {};
-    std::vector<gid_t> groups(1024);
-    int count = static_cast<int>(groups.size());
-    groups.resize(::getgrouplist(account->pw_name, ids.gid, groups.data(), &count) < 0 ? 0 : count);
-    return groups;
-}
-
-void confine_worker(const Caller& caller, WorkerRights rights, pid_t supervisor) {
-    wipe_environment();
-    close_all_but(rights.descriptors);
-    check(::setsid(), "cannot leave the caller's session");
-    if (caller.privileged) {
-        // The workspace may lie below a folder that is closed to everyone else.
-        drop_privilege(rights.ids, Keep::reading_any_file, groups_of(rights.ids));
-    } else if (rights.reads_closed_files) {
-        // In a user namespace that maps only the caller, this capability reaches only the caller's files.
-        const Ids own = own_ids();
-        check(::unshare(CLONE_NEWUSER), "cannot make a user namespace");
-        map_own_ids(own, own);
-        drop_privilege(std::nullopt, Keep::reading_any_file);
-    } else {
-        drop_privilege(std::nullopt);
-    }
-    if (!rights.outlives_supervisor) {
-        end_group_with_parent();
-        if (::getppid() != supervisor) fail("the supervisor is gone");
-    }
-    rights.writable.emplace_back("/dev/null");
-    allow_writing_only(rights.writable);
-    load_worker_filter();
-}
-
-}  // namespace
-
 // The first byte is written last, so a worker that dies leaves a zero there.
 Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::function<Strings()>& work)
-    : file_(check(::memfd_create("answer", MFD_CLOEXEC), "cannot make a file in memory")),
-      child_([&, supervisor = ::getpid()] {
+    : file_(make_memory_file()), child_([&, supervisor = ::getpid()] {
           const int file = file_.get();
           char verdict = succeeded;
           Strings strings;
@@ -104,6 +93,11 @@ Strings Worker::result() {
     Strings strings = answer().read();
     child_.leave();
     return strings;
+}
+
+void Worker::end() {
+    child_.kill();
+    child_.wait();
 }
 
 Strings Answer::read() const {

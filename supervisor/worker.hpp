@@ -11,6 +11,10 @@ namespace cordon::supervisor {
 
 using Strings = std::vector<std::string>;
 
+// How strings cross between processes, in a file. pack returns false, with errno set, if it cannot write them.
+bool pack(int file, const Strings& strings);
+Strings unpack(int file, off_t at);
+
 struct WorkerRights {
     Ids ids = worker_ids;             // taken only by a privileged supervisor
     bool reads_closed_files = false;  // rootless too, such as files on which the agent ran chmod 000
@@ -35,6 +39,8 @@ public:
 
     [[nodiscard]] Answer answer() const { return {file_.get(), done_.read.get()}; }
     Strings result();
+    // Whether or not it has finished.
+    void end();
 
 private:
     Fd file_;

@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -66,7 +65,7 @@ public:
     }
 
     [[nodiscard]] std::string as_array(std::string_view name) const {
-        const Fd file(check(::memfd_create("filter", 0), "cannot make a file in memory"));
+        const Fd file = make_memory_file();
         must(seccomp_export_bpf(context_.get(), file.get()));
         ::lseek(file.get(), 0, SEEK_SET);
         std::string text = fmt::format("constexpr sock_filter {}[] = {{\n", name);

@@ -11,6 +11,8 @@ namespace cordon::supervisor {
 // All that cordon's processes say to each other.
 enum class Say : int {
     failed,       // anyone to the supervisor: `text` says why, and `number` is errno or 0
+    origin,       // the supervisor to its surveyor: `text` is the workspace; in the answer, its origin's URL
+    survey,       // the supervisor to its surveyor: `fds` holds the request
     cgroup,       // the supervisor to init: the way in, with the version as `number`
     listeners,    // the agent's process to the proxy, as `fds`
     trust,        // the proxy to init: the CA's PEM, which is `number` bytes long, then its Java keystore

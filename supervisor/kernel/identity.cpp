@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <linux/securebits.h>
-#include <pwd.h>
 #include <sys/capability.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
@@ -17,6 +16,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "supervisor/kernel/accounts.hpp"
 #include "supervisor/kernel/proc_files.hpp"
 
 namespace cordon::supervisor {
@@ -52,6 +52,21 @@ bool includes(const Capabilities& held, cap_value_t capability) {
     return value == CAP_SET;
 }
 
+Caller identify_caller(const Environment& environment) {
+    Caller caller{own_ids(), environment.get_or("HOME", ""), ::geteuid() == 0 && in_first_user_namespace()};
+    const auto uid = id_in(environment, "SUDO_UID");
+    const auto gid = id_in(environment, "SUDO_GID");
+    const bool under_sudo = caller.privileged && uid && gid;
+    if (under_sudo) caller.ids = {*uid, *gid};
+    // Plain sudo sets HOME to root's.
+    if (!caller.home.starts_with('/') || (under_sudo && !belongs_to(caller.home, *uid))) {
+        caller.home = home_of(caller.ids.uid).value_or(caller.home);
+    }
+    if (!caller.home.starts_with('/')) fail("there is no home folder; set HOME to an absolute path");
+    while (caller.home.size() > 1 && caller.home.ends_with('/')) caller.home.pop_back();
+    return caller;
+}
+
 }  // namespace
 
 Ids own_ids() {
@@ -64,18 +79,8 @@ Ids owner_of(const std::string& path) {
     return {status.st_uid, status.st_gid};
 }
 
-Caller identify_caller(const Environment& environment) {
-    Caller caller{own_ids(), environment.get_or("HOME", ""), ::geteuid() == 0 && in_first_user_namespace()};
-    const auto uid = id_in(environment, "SUDO_UID");
-    const auto gid = id_in(environment, "SUDO_GID");
-    const bool under_sudo = caller.privileged && uid && gid;
-    if (under_sudo) caller.ids = {*uid, *gid};
-    // Plain sudo sets HOME to root's.
-    if (!caller.home.starts_with('/') || (under_sudo && !belongs_to(caller.home, *uid))) {
-        if (const passwd* account = ::getpwuid(caller.ids.uid)) caller.home = account->pw_dir;
-    }
-    if (!caller.home.starts_with('/')) fail("there is no home folder; set HOME to an absolute path");
-    while (caller.home.size() > 1 && caller.home.ends_with('/')) caller.home.pop_back();
+const Caller& the_caller() {
+    static const Caller caller = identify_caller(Environment::of_process());
     return caller;
 }
 

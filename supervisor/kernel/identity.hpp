@@ -20,7 +20,8 @@ struct Caller {
     bool privileged = false;  // cordon is the machine's root, rather than a user or a user namespace's root
 };
 
-Caller identify_caller(const Environment& environment);
+// Found out on the first call, which must come before the environment is wiped.
+const Caller& the_caller();
 // Throws, with the cure, if root lacks rights that a sandbox needs, as it does in a default container.
 void require_root_rights(const Caller& caller);
 // This user's number as the machine knows it.

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "tests/proxy/upstream.hpp"
 #include "tests/support/scene.hpp"
+#include "tests/support/server.hpp"
 
 namespace cordon::test {
 namespace {
@@ -189,6 +190,29 @@ TEST_P(Clients, TheConfinedProxyResolvesANameAndDialsItWithItsSecret) {
               "hello cordon-placeholder\n");
     EXPECT_EQ(upstream.header("authorization"), "Bearer made-up-rule-token");
     ::umount("/etc/hosts");
+}
+
+TEST_P(Clients, TheConfinedProxyAsksDnsWhateverModulesTheMachineLists) {
+    SKIP_UNLESS_ROOT();
+    const Server dns({"python3", "-uc", R"(
+import socket
+server = socket.socket(type=socket.SOCK_DGRAM); server.bind(("127.0.0.1", 53)); print(53)
+while True:
+    query, client = server.recvfrom(512); found = query[-3] == 1
+    head = query[:2] + bytes([0x81, 0x80, 0, 1, 0, found, 0, 0, 0, 0])
+    server.sendto(head + query[12:] + found * bytes.fromhex("c00c 0001 0001 0000003c 0004 7f000001"), client))"});
+    ASSERT_EQ(::unshare(CLONE_NEWNS) + ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), 0);
+    const Variables covers{{"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+                           {"/etc/nsswitch.conf", "hosts: files resolve\n"}};
+    for (const auto& [path, text] : covers)
+        ASSERT_EQ(::mount(scene.write(scene.top.path() + path, text).c_str(), path.c_str(), nullptr, MS_BIND, nullptr),
+                  0);
+    scene.environment.erase("HTTPS_PROXY");
+    EXPECT_EQ(
+        run(fmt::format("curl -sS https://api.example.org:{}/hello", upstream.port()),
+            fmt::format(R"("network": [{{"host": "api.example.org", "port": {}, "private": true}}])", upstream.port())),
+        "hello");
+    for (const auto& [path, text] : covers) ::umount(path.c_str());
 }
 
 TEST_P(Clients, ARuleCanNameABareAddress) {

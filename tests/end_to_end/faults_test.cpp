@@ -109,7 +109,7 @@ TEST(FullDisk, UnderTheLogStopsTheRunAndUnderThePatchChangesNothing) {
     SKIP_UNLESS_ROOT();
     const Scene scene(Caller::root);
     scene.write("../inner.sh", R"(
-        mkdir ../small; mount -t tmpfs -o size=64k tmpfs ../small
+        export CORDON_WORK_DIR=$HOME/..; mkdir ../small; mount -t tmpfs -o size=64k tmpfs ../small
         cordon run --out ../small/log -- bash -c 'for n in {1..5000}; do cat /dev/null; done; echo unrecorded'; echo $?
         cordon audit show ../small/log > /dev/null; echo $?
         rm -r ../small/log

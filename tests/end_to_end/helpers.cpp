@@ -67,12 +67,19 @@ LiveRun::LiveRun(const Scene& scene, const Words& options, const std::string& sc
     }
 }
 
+// The surveyor may still be on its way out.
 pid_t LiveRun::child(bool in_sandbox) const {
-    for (const pid_t each : children_of(pid())) {
-        const std::string status = proc_file(std::to_string(each), "status");
-        if (!contains(status, "zombie") && contains(status, fmt::format("\t{}\t1\n", each)) == in_sandbox) return each;
-    }
-    fail("cordon has no such child");
+    std::vector<pid_t> found;
+    const bool alone = eventually([&] {
+        found = children_of(pid());
+        std::erase_if(found, [&](pid_t each) {
+            const std::string status = proc_file(std::to_string(each), "status");
+            return contains(status, "zombie") || contains(status, fmt::format("\t{}\t1\n", each)) != in_sandbox;
+        });
+        return found.size() <= 1;
+    });
+    if (!alone || found.empty()) fail("cordon has no such child");
+    return found.front();
 }
 
 pid_t LiveRun::init() const {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "tests/end_to_end/screen.hpp"
 #include "tests/support/scripted_model.hpp"
@@ -47,6 +48,31 @@ TEST_F(Sudo, PlainSudoAlsoLeavesTheCallerItsFiles) {
     EXPECT_EQ(scene.shell("sudo $(command -v cordon) run --mode fix -- touch file; stat -c %U file "
                           "~/.local/state/cordon/latest/run.json"),
               "runner\nrunner\n");
+}
+
+TEST_F(Sudo, ThePatchIsAppliedWithTheOwnersGroups) {
+    scene.shell("mkdir shared");
+    for (const gid_t group : {4243U, 4242U}) {
+        ASSERT_EQ(::chown((scene.workspace() + "/shared").c_str(), 0, group), 0);
+        std::filesystem::permissions(scene.workspace() + "/shared", std::filesystem::perms(0775));
+        const Finished run = scene.run({"--sudo", "--mode", "fix"}, "mv shared old; mkdir shared; echo x > shared/new");
+        EXPECT_EQ(run.status, group == 4242 ? 0 : 125) << run.err;
+    }
+    EXPECT_EQ(scene.shell("cat shared/new"), "x\n");
+}
+
+TEST_F(Sudo, WorkThatCouldNotBecomeAPatchIsTheCallers) {
+    scene.environment["CORDON_WORK_DIR"] = scene.top.path();
+    scene.shell("ln -s /usr/bin/false ../bin/git; echo host > ../outside");
+    ASSERT_EQ(::chown((scene.top / "outside").c_str(), 0, 0), 0);
+    const Finished run =
+        scene.run({"--sudo", "--mode", "fix"},
+                  "mkdir -m 700 d; echo edit > d/file; chmod 4700 d/file; ln -s ${PWD%/*}/outside link");
+    const auto from = run.err.find(scene.top / "cordon-0/");
+    ASSERT_NE(from, std::string::npos) << run.err;
+    const std::string kept = run.err.substr(from, run.err.find('\n', from) - from);
+    EXPECT_EQ(scene.shell("cd " + kept + "; cat d/file; stat -c '%U %a' . d/file; stat -Lc %U link"),
+              "edit\nrunner 700\nrunner 700\nroot\n");
 }
 
 TEST_F(Sudo, NoTokenIsOnACommandLineAndTheRunEndsIfTheCallerDies) {

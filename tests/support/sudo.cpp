@@ -17,6 +17,7 @@ Sudoer::Sudoer(const Scene& scene, bool allowed) {
     };
     cover("passwd",
           fmt::format("root:x:0:0::/root:/bin/sh\nrunner:x:{0}:{0}::{1}:/bin/sh\n", scene.uid(), scene.home()), 0644);
+    cover("group", fmt::format("root:x:0:\nrunner:x:{}:\nteam:x:4242:runner\n", scene.uid()), 0644);
     cover(
         "sudoers",
         fmt::format("Defaults env_reset, use_pty, secure_path=/usr/bin, !fqdn, !pam_acct_mgmt, !pam_session, !syslog\n"
