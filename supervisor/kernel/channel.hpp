@@ -14,7 +14,7 @@ enum class Say : int {
     origin,       // the supervisor to its surveyor: `text` is the workspace; in the answer, its origin's URL
     survey,       // the supervisor to its surveyor: `fds` holds the request
     cgroup,       // the supervisor to init: the way in, with the version as `number`
-    listeners,    // the agent's process to the proxy, as `fds`
+    listeners,    // init to the proxy, as `fds`
     trust,        // the proxy to init: the CA's PEM, which is `number` bytes long, then its Java keystore
     ready,        // between init and the supervisor or the agent's process: a step is done, and made `fds`
     exec_failed,  // the agent's process to the supervisor, before it is the agent: `number` is errno

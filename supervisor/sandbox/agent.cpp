@@ -10,7 +10,6 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "proxy/proxy.hpp"
 #include "supervisor/kernel/cgroup.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/landlock.hpp"
@@ -19,12 +18,6 @@
 
 namespace cordon::supervisor {
 namespace {
-
-Fd make_network(const InitSetup& setup) {
-    Fd network = enter_new_network();
-    setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));
-    return network;
-}
 
 void lower_limit(int resource, rlim_t value) {
     rlimit limit{};
@@ -65,7 +58,7 @@ dev_t device_of_root() {
 void confine_agent(const InitSetup& setup, const CgroupEntrance& cgroup, dev_t hosts_root, const Channel& init) {
     const SandboxPlan& plan = setup.plan;
     apply_limits(plan.limits, cgroup);
-    const Fd network = make_network(setup);
+    const Fd network = enter_new_network();
     start_like_a_job(setup.has_terminal());
     empty_bounding_set();
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);

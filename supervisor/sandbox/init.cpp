@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "proxy/proxy.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/network.hpp"
 #include "supervisor/kernel/seccomp.hpp"
@@ -65,6 +66,7 @@ Confined confine(const InitSetup& setup) {
     RootHandles root = build_root(plan, setup.storage, terminals, [&] { add_survey(plan, setup.survey.read()); });
     auto [network, notifications] = agent.let_into_root();
     join_network(network);
+    setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
     die_with_parent();
     hide_memory();

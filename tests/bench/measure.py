@@ -14,9 +14,9 @@ SANDBOX_RUNTIME = TOP / "build/tools/peers/node_modules/.bin/srt"
 
 
 @contextmanager
-def scratch() -> Iterator[Path]:
+def scratch(parent: Path = Path("/var/tmp")) -> Iterator[Path]:
     """A folder on disk with an empty home/ and workspace/."""
-    with tempfile.TemporaryDirectory(prefix="cordon-bench-", dir="/var/tmp") as name:
+    with tempfile.TemporaryDirectory(prefix="cordon-bench-", dir=parent) as name:
         for part in ("home", "workspace"):
             (Path(name) / part).mkdir()
         yield Path(name)

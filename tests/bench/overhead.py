@@ -44,7 +44,7 @@ def claude_run(cordon: Path, folder: Path) -> None:
 
         try:
             confined = [cordon, "run", "--mode", "fix", "--env", quiet, "--", *claude]
-            times = in_turn({"cordon": lambda: whole_run(confined), "bare": lambda: whole_run(claude)}, 15)
+            times = in_turn({"cordon": lambda: whole_run(confined), "bare": lambda: whole_run(claude)}, 40)
         finally:
             model.kill()
     compare(f"a {TURNS}-turn Claude Code run", times["cordon"], "no sandbox", times["bare"], "s")
@@ -68,5 +68,7 @@ def cpp_build(cordon: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     for benchmark in (claude_run, cpp_build):
-        with scratch() as place:
+        # With its home in a temporary folder, Claude Code leaves out a check before each command, but only outside.
+        with scratch(TOP / "build") as place:
+            seconds(["git", "init"], place)
             benchmark(Path(sys.argv[1]).resolve(), place)

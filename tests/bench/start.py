@@ -15,7 +15,7 @@ from measure import SANDBOX_RUNTIME, compare, environment, in_turn, scratch, sec
 BUBBLEWRAP = "bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true".split()
 ROOTLESS_ID = 54321
 TOKENS = {"ANTHROPIC_API_KEY": "sk-ant-made-up-for-the-benchmark", "GH_TOKEN": "ghp_madeUpForTheBenchmark0123456789"}
-# Without this variable, cordon reads the checkout's origin, which takes one more worker.
+# Without this variable, cordon waits for a worker to read the checkout's origin.
 IN_CI = {**TOKENS, "GITHUB_REPOSITORY": "example/shop"}
 
 
@@ -44,15 +44,25 @@ def after_a_pause(command: Sequence[object], folder: Path, variables: Mapping[st
     return measure
 
 
+def copy_out_of_memory(program: Path) -> Path:
+    """The kernel caches a program that was just installed in large pieces, and one that it loads on demand in small ones."""
+    copy = Path(shutil.copy(program, program.with_name("from-disk")))
+    with copy.open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return copy
+
+
 def beside_bubblewrap(who: str, cordon: Path, folder: Path) -> None:
     run = [cordon, "run", "--", "true"]
     rivals = {
         "in CI": after_a_pause(run, folder),
         "on a laptop": after_a_pause(run, folder, TOKENS),
+        "in CI, loaded from disk": after_a_pause([copy_out_of_memory(cordon), *run[1:]], folder),
         "bwrap": after_a_pause(BUBBLEWRAP, folder),
     }
-    times = in_turn(rivals, 100)
-    for place in ("in CI", "on a laptop"):
+    times = in_turn(rivals, 200)
+    for place in list(rivals)[:-1]:
         compare(f"start to exit, {who}, {place}", times[place], "bubblewrap", times["bwrap"], "ms", 1000)
 
 
