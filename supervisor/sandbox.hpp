@@ -23,7 +23,8 @@ public:
         int result_file;
         Answer survey;
     };
-    // Builds it, and runs the job to its end. Throws if it cannot be built, and then the agent has not started.
+    // Builds it, and runs the job to its end. If it cannot be built, this throws and the agent never starts.
+    // After any throw, call end().
     Ending run(const Job& job, const Company& company);
 
     // Kills whatever is left, and waits for it to be gone. The handles stay usable.

@@ -26,8 +26,6 @@ public:
         spent_ += cost_usd;
     }
 
-    [[nodiscard]] double spent() const { return spent_; }
-
 private:
     double limit_;
     double spent_ = 0;

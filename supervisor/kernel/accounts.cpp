@@ -7,7 +7,7 @@
 namespace cordon::supervisor {
 namespace {
 
-// Empty if it fails.
+// Empty if the program finds nothing.
 std::string output_of(std::vector<std::string> command) {
     const Finished finished = run_command({std::move(command), {{"PATH", "/usr/bin:/bin"}}});
     return finished.status == 0 ? std::string(trim(finished.out)) : "";

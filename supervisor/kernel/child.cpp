@@ -2,6 +2,7 @@
 
 #include <linux/sched.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "supervisor/kernel/identity.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -28,6 +30,7 @@ const cpu_set_t& allowed_cores() {
 // A scheduler that packs a virtual machine's work onto few cores leaves a new child waiting behind its parent.
 // The child gets all of `cores` back at once, and stays where it was moved to.
 void move_to_another_core(pid_t child, const cpu_set_t& cores) {
+    if (!keeps_hold_of_children()) return;
     cpu_set_t others = cores;
     CPU_CLR(::sched_getcpu(), &others);
     if (::sched_setaffinity(child, sizeof others, &others) == 0) ::sched_setaffinity(child, sizeof cores, &cores);
@@ -69,6 +72,7 @@ void Child::leave() {
             for (const pid_t pid : pids) ::waitpid(pid, nullptr, 0);
         }
     } leavers;
+    std::erase_if(leavers.pids, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });
     if (pid_ != 0) leavers.pids.push_back(std::exchange(pid_, 0));
 }
 
@@ -85,6 +89,20 @@ pid_t fork_into(std::uint64_t namespaces, int cgroup) {
     // Init stays, since the supervisor is about to wait for it.
     if (child != 0 && namespaces == 0) move_to_another_core(child, cores);
     return child;
+}
+
+void die_with_parent() {
+    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie a process to its parent");
+}
+
+void end_group_with_parent() {
+    constexpr int spare_signal = SIGPWR;
+    std::signal(spare_signal, [](int) { ::kill(0, SIGKILL); });
+    sigset_t spare;
+    sigemptyset(&spare);
+    sigaddset(&spare, spare_signal);
+    ::sigprocmask(SIG_UNBLOCK, &spare, nullptr);
+    check(::prctl(PR_SET_PDEATHSIG, spare_signal), "cannot tie a process to its parent");
 }
 
 void close_all_but(std::vector<int> kept) {

@@ -25,7 +25,8 @@ public:
     void kill() const;
     // The exit status, or 128 + signal.
     int wait();
-    // For one whose work is done: its exit takes a while, and is waited for only when this process ends.
+    // For one whose work is done: its exit takes a while, so it is reaped when the next one is left, or this process
+    // ends.
     void leave();
 
 private:
@@ -35,6 +36,11 @@ private:
 
 // As fork, into new `namespaces` and, unless it is -1, a version 2 `cgroup`. With either, the caller has one thread.
 pid_t fork_into(std::uint64_t namespaces, int cgroup);
+
+// Call these after drop_privilege, which undoes them.
+void die_with_parent();
+// For the leader of a process group: every program that it has started dies too.
+void end_group_with_parent();
 
 // Closes every descriptor above standard error but these.
 void close_all_but(std::vector<int> kept);

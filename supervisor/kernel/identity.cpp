@@ -10,7 +10,6 @@
 
 #include <array>
 #include <charconv>
-#include <csignal>
 #include <memory>
 
 #include "base/error.hpp"
@@ -136,6 +135,10 @@ Ids agent_ids(const Caller& caller) {
     return {id, id};
 }
 
+bool keeps_hold_of_children() {
+    return ::geteuid() != 0 || includes(held_capabilities(), CAP_SYS_NICE);
+}
+
 void empty_bounding_set() {
     for (cap_value_t each = 0; each < cap_max_bits(); ++each)
         check(cap_drop_bound(each), "cannot empty the capability bounding set");
@@ -168,20 +171,6 @@ void map_own_ids(Ids outside, Ids inside) {
     write_file("/proc/self/setgroups", "deny");
     write_file("/proc/self/uid_map", fmt::format("{} {} 1", inside.uid, outside.uid));
     write_file("/proc/self/gid_map", fmt::format("{} {} 1", inside.gid, outside.gid));
-}
-
-void die_with_parent() {
-    check(::prctl(PR_SET_PDEATHSIG, SIGKILL), "cannot tie a process to its parent");
-}
-
-void end_group_with_parent() {
-    constexpr int spare_signal = SIGPWR;
-    std::signal(spare_signal, [](int) { ::kill(0, SIGKILL); });
-    sigset_t spare;
-    sigemptyset(&spare);
-    sigaddset(&spare, spare_signal);
-    ::sigprocmask(SIG_UNBLOCK, &spare, nullptr);
-    check(::prctl(PR_SET_PDEATHSIG, spare_signal), "cannot tie a process to its parent");
 }
 
 void hide_memory() {

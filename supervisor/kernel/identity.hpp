@@ -34,6 +34,9 @@ Ids agent_ids(const Caller& caller);
 inline constexpr Ids proxy_ids{61183, 61183};
 inline constexpr Ids worker_ids{61182, 61182};
 
+// Whether this process may still set a child's cores once that child has dropped its privilege.
+bool keeps_hold_of_children();
+
 // A second bar, beside no_new_privs, against regaining a capability at exec. Call it before drop_privilege.
 void empty_bounding_set();
 
@@ -47,9 +50,6 @@ void drop_privilege(const std::optional<Ids>& ids, Keep keep = Keep::nothing, co
 void map_own_ids(Ids outside, Ids inside);
 
 // Call after drop_privilege, which undoes it.
-void die_with_parent();
-// The same for the leader of a process group, and with it every program that it has started.
-void end_group_with_parent();
 void hide_memory();
 
 // While this lives, new files belong to `ids`. Root keeps its rights. Does nothing for this process's own ids.

@@ -72,7 +72,9 @@ Confined confine(const InitSetup& setup) {
     hide_memory();
     install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
     hand_over(setup, std::move(root), std::move(terminal));
-    check(::close_range(STDIN_FILENO, STDERR_FILENO, 0), "cannot let go of the agent's streams");
+    // A terminal that nobody holds reads as ended, yet the agent can open it again through /dev/tty.
+    const int first = setup.has_terminal() ? STDOUT_FILENO : STDIN_FILENO;
+    check(::close_range(first, STDERR_FILENO, 0), "cannot let go of the agent's streams");
     load_init_filter();
     return {agent.pid(), std::move(notifications)};
 }

@@ -106,7 +106,7 @@ void Witness::prepare_rename(const seccomp_notif& call) const {
 int Witness::see_exec(const seccomp_notif& call) {
     std::string path = plan_.executable;
     std::string arguments;
-    // The first exec is of the command, by a copy of init whose memory is as closed as init's own.
+    // The first exec is of the command, by cordon's own code, whose memory init may not be able to read.
     if (!std::exchange(seen_command_, true)) {
         for (const std::string& argument : plan_.command) arguments += argument + '\0';
     } else {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "tests/end_to_end/helpers.hpp"
 
@@ -65,6 +66,19 @@ TEST_P(Load, RunsInARowLeaveNothingBehind) {
     }
     EXPECT_EQ(scene.shell("ls -A; ls -A ../cordon-*/"), "");
     EXPECT_EQ(read_file("/proc/self/mountinfo", 1 << 20), mounts);
+}
+
+// Each count of the disk space that a run uses takes a worker.
+TEST_P(Load, ALongRunGathersNoDeadWorkers) {
+    LiveRun run(scene, fix_mode, "echo; read; true");
+    std::set<pid_t> seen;
+    std::vector<pid_t> children;
+    ASSERT_TRUE(eventually([&] {
+        children = children_of(run.pid());
+        seen.insert(children.begin(), children.end());
+        return seen.size() >= 6;
+    }));
+    EXPECT_LT(children.size(), seen.size());
 }
 
 TEST_P(Load, ALongRunGathersNoDescriptors) {

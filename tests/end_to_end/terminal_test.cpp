@@ -6,6 +6,14 @@ namespace {
 class Terminal : public AsEachCaller {};
 FOR_EACH_CALLER(Terminal);
 
+TEST_P(Terminal, ItCanBeClosedAndOpenedAgain) {
+    Screen screen(scene);
+    screen.type(
+        "cordon run --mode fix -- sh -c 'exec </dev/null >/dev/null 2>&1; sleep 0.2; echo $((6*7))x >/dev/tty'\n");
+    screen.wait_for("42x");
+    screen.wait_for("ok (exit 0)");
+}
+
 TEST_P(Terminal, AShellInsideHasJobControlAndFollowsTheWindowsSize) {
     Screen screen(scene);
     screen.type("before=$(stty -g); cordon run --mode fix --env 'PS1=inside$ ' -- bash --norc\n");
