@@ -65,6 +65,16 @@ TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
     EXPECT_EQ(leftovers(), "");
 }
 
+// strace plays a kernel that reports success and moves nobody, and holds init back so that the agent's process is
+// first.
+TEST_P(Faults, TheAgentsProcessChecksThatItIsInTheNewRoot) {
+    const std::string held = "strace -f -o /dev/null -e inject=setns:delay_enter=2s ";
+    EXPECT_EQ(scene.shell(held + "cordon run -- echo started"), "started\n");
+    const Finished run = scene.try_shell(held + "-e inject=pivot_root,umount2:retval=0 cordon run -- echo started");
+    EXPECT_EQ(run.status, 125);
+    EXPECT_THAT(run.err, HasSubstr("did not follow init"));
+}
+
 TEST_P(Faults, KillingAnyProcessAtAnyMomentLeavesTheCheckoutWholeAndNothingBehind) {
     const std::string reset = "for n in {1..40}; do mkdir -p d$n; echo before > d$n/file; done; rm -rf new";
     const std::string marker = scene.top / "marker";
