@@ -1,4 +1,8 @@
 // Each probe is bounded, so it ends by itself if a limit does not hold.
+#include <unistd.h>
+
+#include <fstream>
+
 #include "tests/end_to_end/helpers.hpp"
 
 namespace cordon::test {
@@ -74,6 +78,28 @@ TEST_P(Limits, RunJsonSaysWhatEnforcedThem) {
     const std::string by = scene.run_json()["limits_enforced_by"];
     EXPECT_THAT(by, testing::AnyOf("cgroup v1", "cgroup v2", "rlimits and polling"));
     EXPECT_EQ(joined.ends_with("\n1160\n"), by == "rlimits and polling");
+}
+
+// As systemd delegates one to each user. scripts/test-kernel runs this where the machine itself has cgroup v1.
+TEST(LimitsRootless, ADelegatedCgroupEnforcesThem) {
+    SKIP_UNLESS_ROOT();
+    std::ifstream controllers("/sys/fs/cgroup/cgroup.subtree_control");
+    if (std::string line; !std::getline(controllers, line) || !contains(line, "memory") || !contains(line, "pids"))
+        GTEST_SKIP() << "needs cgroup v2";
+    const Scene scene(Caller::rootless);
+    scene.write("policy.json", R"({"limits": {"processes": 4}})");
+    Command delegated = scene.command({"cordon", "run", "--policy", "policy.json", "--allow-program", "sleep", "--",
+                                       "bash", "-c", "for n in {1..8}; do sleep 60 & done; wait"});
+    delegated.arguments = Words{"bash", "-ec", R"(
+        own=$(mktemp -d -p /sys/fs/cgroup); trap 'rmdir $own/shell $own || exit 1' EXIT
+        mkdir $own/shell; echo +memory +pids > $own/cgroup.subtree_control; chown -R $0 $own
+        (echo 0 > $own/shell/cgroup.procs; exec "$@"))",
+                                std::to_string(scene.uid())} +
+                          delegated.arguments;
+    const Finished run = run_command(delegated);
+    EXPECT_EQ(run.status, 137) << run.err;
+    EXPECT_EQ(scene.run_json()["limits_enforced_by"], "cgroup v2");
+    EXPECT_EQ(scene.run_json()["outcome"], "process_limit");
 }
 
 }  // namespace
