@@ -72,10 +72,10 @@ ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams&
     sandbox_.first.release();
 }
 
-std::optional<std::string> ProxyProcess::finish() {
+std::optional<std::string> ProxyProcess::finish(std::chrono::milliseconds patience) {
     close_inits_end();
     pollfd ended{fd(), POLLIN};
-    const bool in_time = ::poll(&ended, 1, 2000) > 0;
+    const bool in_time = ::poll(&ended, 1, static_cast<int>(patience.count())) > 0;
     if (!in_time) child_.kill();
     const auto last_words = control_.first.receive();
     if (last_words && last_words->kind == Say::exited) {

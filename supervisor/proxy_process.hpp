@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "audit/log.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/kernel/channel.hpp"
@@ -21,7 +23,7 @@ public:
     [[nodiscard]] int fd() const { return control_.first.fd(); }
 
     // Call once the sandbox is gone, or fd() is readable. Returns why the proxy failed, or nothing.
-    std::optional<std::string> finish();
+    std::optional<std::string> finish(std::chrono::milliseconds patience);
 
 private:
     std::pair<Channel, Channel> control_ = Channel::make_pair();

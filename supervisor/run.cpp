@@ -67,8 +67,10 @@ public:
             ending_ = Ending::error(error.what());
             if (sandbox_) sandbox_->end();
         }
+        // A busy machine must not fail a run that is done, but a cancelled one has only seconds until it is killed.
+        const std::chrono::seconds patience(ending_.outcome == outcome::cancelled ? 2 : 60);
         // The proxy's death is the cause, rather than what init or the watch made of it.
-        if (const auto failure = proxy_->finish()) ending_ = Ending::error(*failure);
+        if (const auto failure = proxy_->finish(patience)) ending_ = Ending::error(*failure);
         log_->take_over();
         try {
             if (sandbox_ && sandbox_->handles().output) bring_out_work();

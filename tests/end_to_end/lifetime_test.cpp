@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <filesystem>
 
@@ -163,6 +165,22 @@ TEST_P(Lifetime, TheRunStopsIfTheProxyOrInitDies) {
         EXPECT_THAT(ended.err, HasSubstr(proxy ? "the proxy died" : "init was killed"));
         EXPECT_EQ(scene.cordon({"audit", "verify"}).status, 0);
         EXPECT_THAT(scene.shell("ls; cat " + scene.run_folder() + "/changes.patch"), testing::StartsWith("diff --git"));
+    }
+}
+
+TEST_P(Lifetime, AProxyThatIsSlowToEndFailsOnlyACancelledRun) {
+    for (const bool cancelled : {true, false}) {
+        LiveRun run(scene, fix_mode, "echo edit > file; trap 'exit 0' USR1; echo; read -t 100");
+        const pid_t proxy = run.proxy();
+        ::kill(proxy, SIGSTOP);
+        ::kill(run.pid(), cancelled ? SIGINT : SIGUSR1);
+        if (!cancelled) {
+            ::sleep(3);
+            ::kill(proxy, SIGCONT);
+        }
+        const Finished ended = run.finish();
+        EXPECT_EQ(contains(ended.err, "did not finish its records"), cancelled) << ended.err;
+        EXPECT_EQ(scene.shell("ls"), cancelled ? "" : "file\n");
     }
 }
 
