@@ -15,8 +15,8 @@ inline std::string ending_of(const Report& report) {
 }
 
 std::string as_run_json(const Report& report, std::string_view limits_enforced_by);
-// Empty if the text holds none.
-std::optional<std::string> digest_in_run_json(std::string_view text);
+// Damaged text gives an entry with no fields.
+void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit);
 
 std::string as_json(const Report& report);
 std::string as_text(const Report& report);

@@ -114,11 +114,10 @@ std::string as_run_json(const Report& report, std::string_view limits_enforced_b
     return inert_dump(json);
 }
 
-std::optional<std::string> digest_in_run_json(std::string_view text) {
+void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit) {
     boost::system::error_code error;
     const boost::json::value run = boost::json::parse(text, error);
-    const Entry fields(run.if_object());
-    return fields.has("digest") ? std::optional<std::string>(fields.text("digest")) : std::nullopt;
+    visit(Entry(run.if_object()));
 }
 
 std::string as_json(const Report& report) {

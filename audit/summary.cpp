@@ -12,16 +12,10 @@ namespace cordon::audit {
 namespace {
 
 // The summary is a few lines; `cordon audit show` has the rest.
-constexpr std::size_t most_listed = 5;
 constexpr std::size_t most_refusal_lines = 10;
 constexpr std::size_t longest_subject = 160;
 
 using Lines = std::vector<std::string>;
-
-std::string first_few(std::vector<std::string> items, std::uint64_t total) {
-    items.resize(std::min(items.size(), most_listed));
-    return join(items, ", ") + (total > items.size() ? fmt::format(" and {} more", total - items.size()) : "");
-}
 
 void say_reached(const Report& report, Lines& lines) {
     std::vector<std::string> hosts;
@@ -77,17 +71,8 @@ std::string changes_with_fate(const Report& report, std::string_view fate, std::
 void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
     const Counts& counts = report.counts;
     if (counts.accepted > 0) {
-        const bool applied = report.end && report.end->applied;
         lines.push_back(fmt::format("changed {}: {}", counted(counts.accepted, "file"),
                                     changes_with_fate(report, "accepted", counts.accepted)));
-        if (applied) {
-            lines.emplace_back("applied the patch");
-        } else if (report.end && report.end->outcome == "conflict") {
-            lines.emplace_back("the patch is saved as changes.patch, and not applied");
-        } else {
-            lines.push_back("the patch is saved and not applied; to apply it: cordon apply " +
-                            shell_word(facts.folder));
-        }
     } else if (report.mode == "fix" && !(report.end && report.end->outcome == "error")) {
         lines.emplace_back("changed nothing");
     }
@@ -95,6 +80,7 @@ void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
         lines.push_back("withheld " + changes_with_fate(report, "withheld", counts.withheld) + "; see withheld.patch");
     }
     if (counts.dropped > 0) lines.push_back("left out " + changes_with_fate(report, "dropped", counts.dropped));
+    if (!facts.patch_advice.empty()) lines.push_back(facts.patch_advice);
 }
 
 }  // namespace

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cordon {
 
@@ -59,6 +62,36 @@ std::string read_all(int fd, std::size_t limit, std::string_view name) {
         bytes.append(chunk.data(), count);
         if (bytes.size() > limit) fail("{} is larger than the limit of {} bytes", name, limit);
     }
+}
+
+std::string read_whole(int file, std::size_t limit, std::string_view name) {
+    const std::size_t size = size_of(file);
+    if (size > limit) fail("{} is larger than the limit of {}", name, human_bytes(limit));
+    return read_part(file, 0, size, name);
+}
+
+std::string read_part(int file, std::size_t offset, std::size_t size, std::string_view name) {
+    std::string bytes(size, '\0');
+    for (std::size_t filled = 0; filled < bytes.size();) {
+        const auto at = static_cast<off_t>(offset + filled);
+        const ssize_t count = TEMP_FAILURE_RETRY(::pread(file, &bytes[filled], bytes.size() - filled, at));
+        if (check(count, "cannot read {}", name) == 0) bytes.resize(filled);
+        filled += count;
+    }
+    return bytes;
+}
+
+std::size_t size_of(int file) {
+    struct stat status{};
+    check(::fstat(file, &status), "cannot look at a file");
+    return status.st_size;
+}
+
+std::size_t copy_content(int from, int to, std::string_view name) {
+    off_t copied = 0;
+    while (check(TEMP_FAILURE_RETRY(::sendfile(to, from, &copied, 1 << 30)), "cannot copy {}", printable(name)) > 0) {
+    }
+    return copied;
 }
 
 std::string read_file(const std::string& path, std::size_t limit) {

@@ -46,6 +46,14 @@ Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0)
 void write_all(int fd, std::string_view bytes, std::string_view name);
 std::string read_all(int fd, std::size_t limit, std::string_view name);
 
+// From its start, without moving its offset, so that processes can share the descriptor.
+std::string read_whole(int file, std::size_t limit, std::string_view name);
+// Fewer bytes than asked for only where the file ends.
+std::string read_part(int file, std::size_t offset, std::size_t size, std::string_view name);
+std::size_t size_of(int file);
+// Adds all of `from` at the offset of `to`, and returns how many bytes that was.
+std::size_t copy_content(int from, int to, std::string_view name);
+
 std::string read_file(const std::string& path, std::size_t limit);
 void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 

@@ -100,6 +100,13 @@ std::string printable(std::string_view bytes) {
     });
 }
 
+std::string first_few(std::vector<std::string> items, std::uint64_t total) {
+    constexpr std::size_t most_listed = 5;
+    total = std::max<std::uint64_t>(total, items.size());
+    items.resize(std::min(items.size(), most_listed));
+    return join(items, ", ") + (total > items.size() ? fmt::format(" and {} more", total - items.size()) : "");
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

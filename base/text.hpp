@@ -21,6 +21,8 @@ inline bool contains(std::string_view text, std::string_view part) {
 std::string valid_utf8(std::string_view bytes);
 // One inert line: also escapes control and direction characters, and breaks up the Actions runner's "##[".
 std::string printable(std::string_view bytes);
+// "a, b, c, d, e and 7 more". `total` counts those too that are not in `items`.
+std::string first_few(std::vector<std::string> items, std::uint64_t total = 0);
 // "1 request", "2 requests".
 std::string counted(std::uint64_t count, std::string_view noun);
 // "812 B", "1.5 KiB", "20.0 GiB".

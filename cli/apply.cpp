@@ -1,63 +1,120 @@
-#include <fcntl.h>
-#include <sys/stat.h>
+// cordon apply and cordon undo.
+#include "supervisor/patches/apply.hpp"
 
-#include <nlohmann/json.hpp>
-
+#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
 #include "cli/run_folder.hpp"
 #include "cli/say.hpp"
-#include "supervisor/changes.hpp"
+#include "supervisor/patches/advice.hpp"
 #include "supervisor/plan/agent_environment.hpp"
+#include "supervisor/state/state.hpp"
+#include "supervisor/worker.hpp"
 
 namespace cordon::cli {
 namespace {
 
 // A patch that only adds files applies anywhere, so being in the wrong project would go unnoticed.
-void refuse_other_project(const std::string& folder, const std::string& workspace, const supervisor::Caller& caller) {
-    const Fd file(::open((folder + "/run.json").c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (!file) return;
-    const std::string original =
-        supervisor::Worker(
-            caller, {.descriptors = {file.get()}},
-            [&] {
-                const auto run = nlohmann::json::parse(read_all(file.get(), 64 << 20, "run.json"), nullptr, false);
-                const auto found = run.find("workspace");
-                return supervisor::Strings{found != run.end() && found->is_string() ? found->get<std::string>() : ""};
-            })
-            .result()
-            .at(0);
+void refuse_other_project(const RunEntry& run, const std::string& workspace) {
+    std::string original =
+        supervisor::in_worker(supervisor::the_caller(), {}, [&] { return read_overview(run.folder).workspace; });
+    if (original.empty()) original = run.workspace;
     if (original != workspace && supervisor::is_folder(original)) {
         fail("that run was in {}, not in {}; go there, or say which with --workspace", original, workspace);
     }
 }
 
+Fd open_patch(const std::string& folder) {
+    const std::string path = folder + "/changes.patch";
+    Fd patch = open_run_file(folder, "changes.patch");
+    if (!patch && has_run_file(folder, "changes.patch")) fail("{} is not a plain file", path);
+    if (!patch) fail("there is no {}; only a run with --mode fix leaves a patch, when it ends", path);
+    return patch;
+}
+
+workspace::Target target_of(const policy::Policy& policy, const Environment& environment) {
+    return {.workspace = policy.workspace,
+            .hide = policy.files.hide,
+            .protect = policy.files.protect,
+            .git = workspace::git_environment(environment, supervisor::the_caller().home)};
+}
+
+[[noreturn]] void explain_missing_undo(const RunEntry& run, const std::string& workspace) {
+    const supervisor::RunIndex index = callers_runs();
+    if (is_applied(run) && (run.workspace.empty() || index.applied_to(run.id) == workspace)) {
+        fail(
+            "the record that undoing that patch needs is gone, or was never made; cordon keeps the newest, for {} days",
+            supervisor::private_files_lifetime.count());
+    }
+    for (const std::string& id : index.ids()) {
+        if (index.applied_to(id) != workspace || !supervisor::open_undo_record(index, id, workspace)) continue;
+        fail("the patch in {} is not applied to {}; the latest that is comes from the run {}", run.folder, workspace,
+             id);
+    }
+    fail("the patch in {} is not applied to {}, so there is nothing to undo", run.folder, workspace);
+}
+
 }  // namespace
 
 // The run folder may have travelled as an artifact, so the rules come from this command line, never from its audit.
-int apply(const std::optional<std::string>& run_folder, const PolicyArguments& arguments) {
-    const std::string folder = find_run_folder(run_folder);
-    const std::string path = folder + "/changes.patch";
-    const Fd patch(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (!patch && errno == ENOENT) fail("there is no {}; only a run with --mode fix leaves a patch", path);
-    struct stat status{};
-    check(patch ? ::fstat(patch.get(), &status) : -1, "cannot open {}", path);
-    if (!S_ISREG(status.st_mode)) fail("{} is not a plain file", path);
-    if (status.st_size == 0) {
-        say("the patch is empty, so there is nothing to apply");
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced) {
+    RunEntry run = find_run(named, Having::patch, arguments.workspace,
+                            arguments.workspace ? Elsewhere::taken : Elsewhere::refused);
+    const Fd patch = open_patch(run.folder);
+    if (size_of(patch.get()) == 0) {
+        say(fmt::format("the patch is empty, so there is nothing to apply{}",
+                        has_run_file(run.folder, "withheld.patch")
+                            ? "; what was withheld is in " + run.folder + "/withheld.patch"
+                            : ""));
         return 0;
     }
-
     const auto environment = Environment::of_process();
     const policy::Policy policy = load_policy(arguments);
-    const supervisor::Caller& caller = supervisor::the_caller();
-    if (!arguments.workspace) refuse_other_project(folder, policy.workspace, caller);
+    if (!arguments.workspace) refuse_other_project(run, policy.workspace);
+    const supervisor::RunIndex index = callers_runs();
+    const std::string name = run.id.empty() || !index.owns_folder(run) ? audit::shell_word(run.folder) : run.id;
+    if (run.workspace.empty()) {
+        const bool was_applied_here = is_applied(run) && workspace_of(run) == policy.workspace;
+        run = index.add({run.id, run.folder, policy.workspace});
+        if (was_applied_here) index.note_applied_to(run.id, policy.workspace);
+    }
+
     const supervisor::WorkFolder work(supervisor::work_area(environment));
-    const std::size_t count = supervisor::apply_as_owner(
-        {.patch = patch.get(), .search_path = supervisor::search_path_of(environment)}, policy, caller, work);
-    say(fmt::format("applied {} to {}", counted(count, "change"), policy.workspace));
+    try {
+        const workspace::Applied applied = supervisor::apply_as_owner(
+            {run, target_of(policy, environment), patch.get(), supervisor::search_path_of(environment), forced}, index,
+            work);
+        say(fmt::format("applied {} to {}; {}", counted(applied.changes, "change"), policy.workspace,
+                        applied.why_no_undo.empty() ? "to take that back: cordon undo " + run.id
+                                                    : "cordon cannot undo that: " + applied.why_no_undo));
+    } catch (const workspace::Held& held) {
+        fail("{}. {}", held.what(), supervisor::advice_on_held({name, options_for_apply(arguments)}));
+    }
+    return 0;
+}
+
+int undo(const std::optional<std::string>& named, PolicyArguments arguments) {
+    const supervisor::RunIndex index = callers_runs();
+    // The record is in the caller's state, so an id is enough even if the run's folder is gone.
+    const auto by_id = index.find(named.value_or(""));
+    const RunEntry run = by_id ? *by_id : find_run(named, Having::patch, arguments.workspace);
+    const std::string applied_to = index.applied_to(run.id);
+    if (!arguments.workspace && !applied_to.empty() &&
+        !supervisor::open_undo_record(index, run.id, locate_workspace({}))) {
+        arguments.workspace = applied_to;
+    }
+    const auto environment = Environment::of_process();
+    const policy::Policy policy = load_policy(arguments);
+    const Fd record = supervisor::open_undo_record(index, run.id, policy.workspace);
+    if (!record) explain_missing_undo(run, policy.workspace);
+
+    const supervisor::WorkFolder work(supervisor::work_area(environment));
+    const std::size_t count = supervisor::undo_as_owner(run, target_of(policy, environment), record.get(), index, work);
+    say(count == 0 ? policy.workspace + " is already as it was before that patch"
+                   : fmt::format("undid {} in {}; the patch is still in {}", counted(count, "change"), policy.workspace,
+                                 run.folder));
     return 0;
 }
 

@@ -10,7 +10,7 @@
 #include "cli/say.hpp"
 #include "cli/sudo.hpp"
 #include "policy/jsonc.hpp"
-#include "supervisor/work_folder.hpp"
+#include "supervisor/patches/rescue.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -26,6 +26,9 @@ struct Typed {
     std::vector<std::string> run_folders;
     std::string format = "text";
     std::optional<std::string> digest;
+    bool forced = false;
+    bool as_json = false;
+    std::string older_than = "30d";
     std::string file;
     std::string method;
     std::string url;
@@ -42,10 +45,14 @@ void add_list(CLI::App& app, const char* name, const char* type, std::vector<std
     app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
+void add_workspace_option(CLI::App& app, PolicyArguments& policy) {
+    add_text(app, "--workspace", "DIR", policy.workspace, "Default: the git checkout around this folder");
+}
+
 void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
     add_list(app, "--protect", "PATTERN", policy.options.protect, "Also withhold edits to these paths");
-    add_text(app, "--workspace", "DIR", policy.workspace, "Default: the git checkout around this folder");
+    add_workspace_option(app, policy);
 }
 
 void add_policy_options(CLI::App& app, PolicyArguments& policy) {
@@ -82,7 +89,7 @@ void on_choice(CLI::App& app, Typed& typed, Action action) {
 }
 
 void add_run_folder(CLI::App& app, Typed& typed) {
-    add_text(app, "RUN_DIR", "", typed.run_folder, "Default: the latest run");
+    add_text(app, "RUN", "", typed.run_folder, "A run's folder or id. Default: the latest in this workspace");
 }
 
 void describe_run(CLI::App& app, Typed& typed) {
@@ -114,10 +121,41 @@ void describe_claude(CLI::App& app, Typed& typed) {
     });
 }
 
+void add_run_with_patch(CLI::App& app, Typed& typed) {
+    add_text(app, "RUN", "", typed.run_folder,
+             "A run's folder or id. Default: the latest in this workspace that has a patch");
+}
+
+void describe_diff(CLI::App& app, Typed& typed) {
+    add_run_with_patch(app, typed);
+    add_workspace_option(app, typed.run.policy);
+    on_choice(app, typed, [&typed] { return diff(typed.run_folder, typed.run.policy.workspace); });
+}
+
 void describe_apply(CLI::App& app, Typed& typed) {
-    add_run_folder(app, typed);
+    add_run_with_patch(app, typed);
     add_workspace_options(app, typed.run.policy);
-    on_choice(app, typed, [&typed] { return cli::apply(typed.run_folder, typed.run.policy); });
+    app.add_flag("--force", typed.forced, "Also take a patch that was held, or edited by hand");
+    on_choice(app, typed, [&typed] { return cli::apply(typed.run_folder, typed.run.policy, typed.forced); });
+}
+
+void describe_undo(CLI::App& app, Typed& typed) {
+    add_run_with_patch(app, typed);
+    add_workspace_options(app, typed.run.policy);
+    on_choice(app, typed, [&typed] { return undo(typed.run_folder, typed.run.policy); });
+}
+
+void describe_runs(CLI::App& app, Typed& typed) {
+    app.require_subcommand(0, 1);
+    app.add_flag("--json", typed.as_json, "Print a JSON list");
+    CLI::App& clean = *app.add_subcommand("clean", "Remove old runs, but keep those with work that is not applied");
+    clean.add_option("--older-than", typed.older_than, "How old a run must be (default 30d)")->type_name("AGE");
+    clean.add_flag("--force", typed.forced, "Also remove work that is not applied");
+    app.callback([&typed, &clean] {
+        typed.action = [&typed, cleans = clean.parsed()] {
+            return cleans ? runs_clean(typed.older_than, typed.forced) : runs(typed.as_json);
+        };
+    });
 }
 
 void describe_audit(CLI::App& app, Typed& typed) {
@@ -133,7 +171,8 @@ void describe_audit(CLI::App& app, Typed& typed) {
     on_choice(verify, typed, [&typed] { return audit_verify(typed.run_folder, typed.digest); });
 
     CLI::App& learn = *app.add_subcommand("learn", "Print the smallest policy that allows what runs tried");
-    learn.add_option("RUN_DIR", typed.run_folders, "Default: the latest run")->type_name("");
+    learn.add_option("RUN", typed.run_folders, "Runs' folders or ids. Default: the latest in this workspace")
+        ->type_name("");
     on_choice(learn, typed, [&typed] { return audit_learn(typed.run_folders); });
 }
 
@@ -168,10 +207,13 @@ struct Subcommand {
     bool takes_command;
 };
 
-constexpr std::array<Subcommand, 6> subcommands{{
+constexpr std::array<Subcommand, 9> subcommands{{
     {"run", "Run any agent or command in the sandbox", describe_run, true},
     {"claude", "Run Claude Code in the sandbox", describe_claude, true},
+    {"diff", "Show a run's patch, and what was withheld or left out", describe_diff, false},
     {"apply", "Check a saved patch again, and apply it", describe_apply, false},
+    {"undo", "Take an applied patch back", describe_undo, false},
+    {"runs", "List the runs, or remove old ones", describe_runs, false},
     {"audit", "Read, verify or learn from a run's audit", describe_audit, false},
     {"policy", "Show, check or explain a policy", describe_policy, true},
     {"doctor", "Try each thing that cordon needs on this machine", describe_doctor, false},
@@ -183,7 +225,9 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
     for (; !chosen->get_subcommands().empty(); ++depth) chosen = chosen->get_subcommands().front();
     std::vector<std::string_view> choices;
     for (const CLI::App* choice : chosen->get_subcommands({})) choices.emplace_back(choice->get_name());
-    if (!choices.empty() && depth < words.size()) return policy::unknown_word("command", words[depth], choices);
+    if (!choices.empty() && depth < words.size() &&
+        (chosen->get_require_subcommand_min() > 0 || !words[depth].starts_with('-')))
+        return policy::unknown_word("command", words[depth], choices);
 
     std::vector<std::string> options;
     for (const CLI::Option* option : chosen->get_options()) {

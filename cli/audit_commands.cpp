@@ -1,6 +1,4 @@
 // cordon audit show, verify and learn. A run folder may have travelled as an artifact, so it is not trusted.
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_folder.hpp"
+#include "cli/say.hpp"
 #include "policy/jsonc.hpp"
 
 namespace cordon::cli {
@@ -22,13 +21,8 @@ namespace {
 constexpr std::size_t most_patch_bytes_shown = 512U << 10;
 constexpr std::array<std::string_view, 4> report_formats{"text", "markdown", "html", "json"};
 
-// Empty unless it is a plain file: a link could put any file of the reader's into a report.
-Fd open_run_file(const std::string& folder, const std::string& name) {
-    Fd file = open_beneath(open_file(folder, O_PATH | O_DIRECTORY).get(), name, O_RDONLY | O_NONBLOCK);
-    if (!file && errno != ENOENT && errno != ELOOP)
-        throw SystemError(errno, fmt::format("cannot open {}/{}", folder, name));
-    struct stat status{};
-    return file && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? std::move(file) : Fd();
+std::string find_run_folder(const std::optional<std::string>& run) {
+    return find_run(run, Having::audit).folder;
 }
 
 Fd open_audit_log(const std::string& folder) {
@@ -73,12 +67,11 @@ std::string typed_digest(std::string_view text) {
 
 std::optional<std::string> digest_in_run_json(const std::string& folder) {
     const Fd file = open_run_file(folder, "run.json");
-    if (!file) return std::nullopt;
-    return audit::digest_in_run_json(read_all(file.get(), 16U << 20, "run.json"));
-}
-
-void print_result(std::string_view text) {
-    write_all(STDOUT_FILENO, text, "standard output");
+    std::optional<std::string> digest;
+    audit::read_run_json(file ? read_all(file.get(), 16U << 20, "run.json") : "", [&](const audit::Entry& run) {
+        if (run.has("digest")) digest = run.text("digest");
+    });
+    return digest;
 }
 
 }  // namespace

@@ -39,7 +39,12 @@ struct ClaudeArguments {
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command);
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments);
-int apply(const std::optional<std::string>& run_folder, const PolicyArguments& arguments);
+// `named` is a run's folder or id.
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced);
+int undo(const std::optional<std::string>& named, PolicyArguments arguments);
+int diff(const std::optional<std::string>& named, const std::optional<std::string>& workspace);
+int runs(bool as_json);
+int runs_clean(const std::string& older_than, bool forced);
 int audit_show(const std::optional<std::string>& run_folder, const std::string& format);
 int audit_verify(const std::optional<std::string>& run_folder, const std::optional<std::string>& digest);
 int audit_learn(const std::vector<std::string>& run_folders);

@@ -3,8 +3,8 @@
 #include "base/error.hpp"
 #include "cli/actions_runner.hpp"
 #include "cli/load_policy.hpp"
-#include "cli/run_folder.hpp"
 #include "cli/say.hpp"
+#include "cli/show_patch.hpp"
 
 namespace cordon::cli {
 
@@ -12,12 +12,12 @@ int launch(const policy::Policy& policy, const supervisor::Job& job, const RunAr
            supervisor::Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
-    const supervisor::RunSettings settings{
-        .make_folder = [&] { return make_run_folder(arguments.out, policy.workspace); },
-        .state_folder = state_folder(),
-        .apply = !arguments.no_apply,
-        .fail_on_deny = arguments.fail_on_deny,
-        .caller = arguments.caller};
+    const supervisor::RunSettings settings{.out = arguments.out,
+                                           .apply = !arguments.no_apply,
+                                           .fail_on_deny = arguments.fail_on_deny,
+                                           .apply_options = options_for_apply(arguments.policy),
+                                           .confirm = confirm_patch,
+                                           .caller = arguments.caller};
     const supervisor::RunReport report = supervisor::run(policy, job, settings, surveyor);
 
     if (report.ended_mid_line && !(arguments.quiet && report.notes.empty())) write_to_standard_error("\n");

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/process.hpp"
@@ -13,7 +14,7 @@ namespace cordon::cli {
 
 using supervisor::trace;
 
-std::string find_workspace(const std::optional<std::string>& named) {
+std::string locate_workspace(const std::optional<std::string>& named) {
     std::string workspace = trace(named.value_or(".")).real;
     if (!supervisor::is_folder(workspace)) fail("the workspace {} is not a folder", workspace);
     for (std::string folder = workspace; !named && folder != "/"; folder = supervisor::parent_of(folder)) {
@@ -21,6 +22,11 @@ std::string find_workspace(const std::optional<std::string>& named) {
         workspace = folder;
         break;
     }
+    return workspace;
+}
+
+std::string find_workspace(const std::optional<std::string>& named) {
+    std::string workspace = locate_workspace(named);
     if (within(trace(supervisor::the_caller().home).real, workspace)) {
         fail(
             "the workspace {} holds your home folder, and the credentials in it; go to a project's folder, or name one "
@@ -61,6 +67,14 @@ policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyo
     }
     if (!environment.get("GITHUB_REPOSITORY")) sources.origin_url = surveyor.origin_url(sources.workspace);
     return policy::resolve(sources, environment);
+}
+
+std::string options_for_apply(const PolicyArguments& arguments) {
+    std::string options;
+    if (arguments.workspace) options += " --workspace " + audit::shell_word(trace(*arguments.workspace).real);
+    if (arguments.policy_file) options += " --policy " + audit::shell_word(trace(*arguments.policy_file).real);
+    for (const std::string& pattern : arguments.options.protect) options += " --protect " + audit::shell_word(pattern);
+    return options;
 }
 
 }  // namespace cordon::cli

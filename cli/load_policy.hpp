@@ -9,7 +9,9 @@
 
 namespace cordon::cli {
 
-// The folder named, else the git checkout around the current folder, else that folder. Refuses one that holds HOME.
+// The folder named, else the git checkout around the current folder, else that folder.
+std::string locate_workspace(const std::optional<std::string>& named);
+// The same, but refuses one that holds HOME.
 std::string find_workspace(const std::optional<std::string>& named);
 
 // A file that an option names. Refuses a route through a symlink that leaves the workspace.
@@ -18,5 +20,8 @@ std::string read_named_file(const std::string& path, const std::string& workspac
 policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyor& surveyor);
 // For a command that goes on to no survey.
 policy::Policy load_policy(const PolicyArguments& arguments);
+
+// The options with which a later `cordon apply` follows the same rules, ready for a shell, each after a blank.
+std::string options_for_apply(const PolicyArguments& arguments);
 
 }  // namespace cordon::cli

@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
-#include "cli/run_folder.hpp"
 #include "supervisor/run.hpp"
 
 namespace cordon::cli {
@@ -49,7 +48,7 @@ int policy_show(const PolicyArguments& arguments, const std::vector<std::string>
     supervisor::Surveyor surveyor;
     const policy::Policy policy = load_policy(arguments, surveyor);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
-    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, state_folder(), surveyor));
+    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, surveyor));
     // The checkout chose some of these names.
     write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");

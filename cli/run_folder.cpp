@@ -1,82 +1,115 @@
 #include "cli/run_folder.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <array>
-#include <ctime>
-#include <filesystem>
+#include <set>
 
+#include "audit/formats.hpp"
 #include "base/error.hpp"
-#include "supervisor/kernel/identity.hpp"
+#include "base/text.hpp"
+#include "cli/load_policy.hpp"
 #include "supervisor/plan/paths.hpp"
+#include "supervisor/state/state.hpp"
 
 namespace cordon::cli {
 namespace {
 
-constexpr std::array run_files{"audit.jsonl", "run.json", "changes.patch", "withheld.patch", "output", "result.json"};
-
-std::string make_named_folder(const std::string& out, const std::string& workspace) {
-    std::string folder = supervisor::trace_named(out, workspace).real;
-    if (folder == workspace) fail("--out cannot be the workspace itself; name a folder in it, or elsewhere");
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) throw SystemError(error.value(), "cannot make the run folder " + folder);
-    for (const char* name : run_files) {
-        struct stat status{};
-        if (::lstat((folder + "/" + name).c_str(), &status) == 0) {
-            fail("{} already holds {}; remove it, or give --out a new folder", folder, name);
-        }
-    }
-    return folder;
+bool has(const RunEntry& run, Having having) {
+    if (having == Having::audit) return has_run_file(run.folder, "audit.jsonl");
+    return has_run_file(run.folder, "changes.patch") || has_run_file(run.folder, "withheld.patch");
 }
 
-std::string make_dated_folder(const std::string& runs) {
-    const std::time_t now = std::time(nullptr);
-    std::tm utc{};
-    std::array<char, 32> date{};
-    std::strftime(date.data(), date.size(), "%Y%m%d-%H%M%S", ::gmtime_r(&now, &utc));
-    std::string folder = fmt::format("{}/{}-XXXXXX", runs, date.data());
-    std::error_code error;
-    std::filesystem::create_directories(runs, error);
-    if (::mkdtemp(folder.data()) == nullptr) {
-        throw SystemError(error ? error.value() : errno,
-                          "cannot make a run folder in " + runs + " (--out can name another)");
-    }
-    return supervisor::trace(folder).real;
+RunEntry find_named_run(const std::string& named) {
+    const supervisor::RunIndex index = callers_runs();
+    const std::string folder = supervisor::trace(named).real;
+    if (!named.empty() && supervisor::is_folder(folder))
+        return index.find_by_folder(folder).value_or(RunEntry{.folder = folder});
+    const auto run = index.find(named);
+    if (!run) fail("{} is not a run folder, nor the id of a run; cordon runs lists those", named);
+    if (!supervisor::is_folder(run->folder)) fail("the folder of that run, {}, is gone", run->folder);
+    if (index.find_by_folder(run->folder)->id != run->id)
+        fail("the folder of that run, {}, now holds a later run", run->folder);
+    return *run;
 }
 
-// Only a convenience: a run with --out must work where the home folder cannot be written.
-void note_as_latest(const std::string& folder, const std::string& state) {
-    std::error_code ignored;
-    std::filesystem::create_directories(state, ignored);
-    const std::string link = fmt::format("{}/latest.{}", state, ::getpid());
-    // A short target fits in the link's inode, which saves writing a block.
-    const std::string target(folder == state ? folder : path_below(state, folder).value_or(folder));
-    if (::symlink(target.c_str(), link.c_str()) == 0) std::filesystem::rename(link, state + "/latest", ignored);
+RunEntry find_latest_run(Having having, const std::string& workspace, Elsewhere from_elsewhere) {
+    const supervisor::RunIndex index = callers_runs();
+    // Before there was an index, only this link knew of a folder that --out had named.
+    const RunEntry linked{.folder = supervisor::trace(index.state() + "/latest").real};
+    if (!index.find_by_folder(linked.folder) && has(linked, having) && workspace_of(linked) == workspace) return linked;
+
+    std::set<std::string> folders;
+    std::optional<RunEntry> elsewhere;
+    for (const std::string& id : index.ids()) {
+        const auto run = index.find(id);
+        if (!run || !folders.insert(run->folder).second) continue;
+        const bool is_here = workspace_of(*run) == workspace || index.applied_to(id) == workspace;
+        if ((!is_here && elsewhere) || !has(*run, having)) continue;
+        if (is_here) return *run;
+        elsewhere = run;
+    }
+    if (elsewhere && from_elsewhere == Elsewhere::taken) return *elsewhere;
+    const char* what = having == Having::patch ? "run with a patch" : "run";
+    if (elsewhere)
+        fail("there is no {} in {}; the latest is {}, in {}. Go there, or name a run", what, workspace, elsewhere->id,
+             workspace_of(*elsewhere));
+    fail("there is no {} in {}; make one with cordon run{}, or name a run folder", what, workspace,
+         having == Having::patch ? " --mode fix" : "");
 }
 
 }  // namespace
 
-std::string state_folder() {
-    const auto environment = Environment::of_process();
-    const std::string named = environment.get_or("XDG_STATE_HOME", "");
-    return (named.starts_with('/') ? named : supervisor::the_caller().home + "/.local/state") + "/cordon";
+supervisor::RunIndex callers_runs() {
+    return supervisor::RunIndex(supervisor::state_folder(Environment::of_process()));
 }
 
-std::string make_run_folder(const std::optional<std::string>& out, const std::string& workspace) {
-    const std::string state = state_folder();
-    const supervisor::CreateFilesAs owner(supervisor::the_caller().ids);
-    std::string folder = out ? make_named_folder(*out, workspace) : make_dated_folder(state + "/runs");
-    note_as_latest(folder, state);
-    return folder;
+Fd open_run_file(const std::string& folder, const std::string& name) {
+    const Fd opened(::open(folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    Fd file = opened ? open_beneath(opened.get(), name, O_RDONLY | O_NONBLOCK) : Fd();
+    if (!file && errno != ENOENT && errno != ELOOP)
+        throw SystemError(errno, fmt::format("cannot open {}/{}", folder, name));
+    struct stat status{};
+    return file && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) ? std::move(file) : Fd();
 }
 
-std::string find_run_folder(const std::optional<std::string>& named) {
-    const supervisor::Route route = supervisor::trace(named ? *named : state_folder() + "/latest");
-    if (supervisor::is_folder(route.real)) return route.real;
-    if (named) fail("{} is not a run folder", *named);
-    fail("there is no latest run; make one with cordon run or cordon claude, or name a run folder");
+bool has_run_file(const std::string& folder, const std::string& name) {
+    struct stat status{};
+    return ::lstat((folder + "/" + name).c_str(), &status) == 0 && status.st_size > 0;
+}
+
+RunOverview read_overview(const std::string& folder) {
+    try {
+        if (const Fd file = open_run_file(folder, "run.json"); file && size_of(file.get()) > 0) {
+            RunOverview overview;
+            audit::read_run_json(read_all(file.get(), 16U << 20, "run.json"), [&](const audit::Entry& run) {
+                overview = {std::string(run.text("started")), std::string(run.text("workspace")),
+                            std::string(run.text("mode")),    std::string(run.text("outcome")),
+                            run.amount("cost_usd"),           run.flag("applied")};
+            });
+            return overview;
+        }
+        if (const Fd log = open_run_file(folder, "audit.jsonl")) {
+            const audit::Report report = audit::tally_log(log.get());
+            return {report.started, report.workspace, report.mode, report.outcome(), report.cost_usd};
+        }
+    } catch (const Error&) {
+        // One damaged folder must not hide the other runs.
+    }
+    return {};
+}
+
+std::string workspace_of(const RunEntry& run) {
+    return run.workspace.empty() ? read_overview(run.folder).workspace : run.workspace;
+}
+
+bool is_applied(const RunEntry& run) {
+    return run.workspace.empty() ? read_overview(run.folder).applied : !callers_runs().applied_to(run.id).empty();
+}
+
+RunEntry find_run(const std::optional<std::string>& named, Having having, const std::optional<std::string>& workspace,
+                  Elsewhere from_elsewhere) {
+    return named ? find_named_run(*named) : find_latest_run(having, locate_workspace(workspace), from_elsewhere);
 }
 
 }  // namespace cordon::cli

@@ -1,17 +1,44 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
+#include "base/fd.hpp"
+#include "supervisor/state/run_index.hpp"
+
+// Finding a run and reading its folder, which may have travelled as an artifact and so is not trusted.
 namespace cordon::cli {
 
-// Holds runs/, and a link to the latest run.
-std::string state_folder();
+using supervisor::RunEntry;
 
-// Makes the folder for a new run, at `out` or below the state folder, and notes it as the latest.
-std::string make_run_folder(const std::optional<std::string>& out, const std::string& workspace);
+supervisor::RunIndex callers_runs();
 
-// The folder named, else that of the latest run. Throws if there is none.
-std::string find_run_folder(const std::optional<std::string>& named);
+// Empty unless it is a plain file: a link could put any file of the reader's into a report.
+Fd open_run_file(const std::string& folder, const std::string& name);
+// Whether it is there and not empty.
+bool has_run_file(const std::string& folder, const std::string& name);
+
+// What a run's folder says of it. What it does not say is empty.
+struct RunOverview {
+    std::string started;
+    std::string workspace;
+    std::string mode;
+    std::string outcome;
+    double cost_usd = 0;
+    bool applied = false;
+};
+RunOverview read_overview(const std::string& folder);
+
+std::string workspace_of(const RunEntry& run);
+bool is_applied(const RunEntry& run);
+
+enum class Having : std::uint8_t { audit, patch };
+// Whether the latest run of another workspace will do, if this one has none.
+enum class Elsewhere : std::uint8_t { refused, taken };
+// The run that `named` is the folder or the id of; the result has no id if the folder came from elsewhere. With no
+// name, the latest in the workspace that has what is asked for. Throws if there is none.
+RunEntry find_run(const std::optional<std::string>& named, Having having,
+                  const std::optional<std::string>& workspace = {}, Elsewhere from_elsewhere = Elsewhere::refused);
 
 }  // namespace cordon::cli

@@ -1,7 +1,10 @@
 #include "cli/say.hpp"
 
+#include <unistd.h>
+
 #include <cstdio>
 
+#include "base/fd.hpp"
 #include "base/text.hpp"
 
 namespace cordon::cli {
@@ -12,6 +15,10 @@ void say(std::string_view text) {
 
 void write_to_standard_error(std::string_view text) {
     std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void print_result(std::string_view text) {
+    write_all(STDOUT_FILENO, text, "standard output");
 }
 
 }  // namespace cordon::cli

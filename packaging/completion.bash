@@ -8,7 +8,7 @@ _cordon() {
     if [ "$previous" = -- ]; then mapfile -t COMPREPLY < <(compgen -c -- "$current"); fi
     return 0
   fi
-  if [[ ${command[*]} == audit || ${command[*]} == policy ]] && ((COMP_CWORD > 2)); then command+=("${COMP_WORDS[2]}"); fi
+  if [[ ${command[*]} == audit || ${command[*]} == policy || ${COMP_WORDS[2]:-} == clean ]] && ((COMP_CWORD > 2)); then command+=("${COMP_WORDS[2]}"); fi
   case $previous:$current in
     *:-*) choices=$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-h,\)\?\(--[a-z-]\+\).*/\2/p') ;;
     --mode:*) choices="review fix" ;;
@@ -16,7 +16,8 @@ _cordon() {
     --allow-host:*) choices="@npm @pypi @crates @go @maven @apt" ;;
     *)
       case $COMP_CWORD:${command[*]} in
-        1:) choices="run claude apply audit policy doctor" ;;
+        1:) choices="run claude diff apply undo runs audit policy doctor" ;;
+        2:runs) choices=clean ;;
         2:audit) choices="show verify learn" ;;
         2:policy) choices="show check explain" ;;
         *) return 0 ;;

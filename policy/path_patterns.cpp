@@ -12,6 +12,13 @@ namespace {
 
 constexpr std::string_view default_hidden_paths = R"(
 .env*
+# These are templates and source code, which hold no values.
+!.env*example*
+!.env*sample*
+!.env*template*
+!.env*.dist
+!.env*.d.ts
+!.environment*.[jt]s
 .netrc
 .pypirc
 .git-credentials

@@ -18,6 +18,7 @@ inline constexpr const char* denied = "denied";
 inline constexpr const char* not_found = "not_found";
 inline constexpr const char* cannot_run = "cannot_run";
 inline constexpr const char* conflict = "conflict";
+inline constexpr const char* held = "held";
 inline constexpr const char* no_result = "no_result";
 inline constexpr const char* error = "error";
 }  // namespace outcome

@@ -137,9 +137,9 @@ std::optional<Ending> LimitWatch::check_disk() {
 
 std::uint64_t LimitWatch::measure_storage() const {
     const int storage = handles_.storage.get();
-    Worker walk(plan_.caller, {.reads_closed_files = true, .descriptors = {storage}},
-                [&] { return Strings{std::to_string(tree_size(storage))}; });
-    return unlinked_size(handles_.proc.get()) + number_after(walk.result().at(0), "");
+    return unlinked_size(handles_.proc.get()) + in_worker(plan_.caller,
+                                                          {.reads_closed_files = true, .descriptors = {storage}},
+                                                          [&] { return tree_size(storage); });
 }
 
 }  // namespace cordon::supervisor

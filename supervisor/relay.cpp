@@ -127,6 +127,7 @@ void Relay::move_input() {
         if (must_wait(count)) return;
         if (count <= 0) return in_.write.reset();
         pending_input_.assign(chunk.data(), count);
+        user_typed_ = choices_.terminal;
         // The usual byte, and its forms in the keyboard protocols of kitty and xterm.
         for (const char* key : {"\x1a", "\x1b[122;5", "\x1b[27;5;122~"})
             suspend_key_ |= choices_.terminal && contains(pending_input_, key);

@@ -41,6 +41,8 @@ public:
     void move_input();
     // Whether Ctrl-Z was typed since this was last asked.
     bool take_suspend_key() { return std::exchange(suspend_key_, false); }
+    // Whether anything was typed into the agent's terminal.
+    [[nodiscard]] bool user_typed() const { return user_typed_; }
 
     // Reaches its end of file when all output has been passed on.
     [[nodiscard]] int output_done() const { return done_.read.get(); }
@@ -66,6 +68,7 @@ private:
     std::string pending_input_;
     std::size_t sent_ = 0;
     bool suspend_key_ = false;
+    bool user_typed_ = false;
     std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
 };
 

@@ -1,41 +1,21 @@
 #include "supervisor/run.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "audit/summary.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "policy/resolve.hpp"
-#include "supervisor/changes.hpp"
+#include "supervisor/patches/fix_run.hpp"
 #include "supervisor/sandbox.hpp"
-#include "supervisor/sandbox/root.hpp"
+#include "supervisor/state/state.hpp"
 #include "supervisor/surveys.hpp"
 #include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
-#include "workspace/conflict.hpp"
 
 namespace cordon::supervisor {
 namespace {
-
-constexpr const char* storage_name = "storage";
-
-// Found out now, rather than after the agent has done its work.
-void require_fix_mode_needs(const SandboxPlan& plan) {
-    if (!find_program("git", plan.environment.at("PATH")))
-        fail("fix mode makes its patch with git, which is not on the PATH; install it");
-    // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
-    const Ids owner = owner_of(plan.workspace);
-    if (!plan.caller.privileged && (owner.uid != plan.caller.ids.uid || owner.gid != plan.caller.ids.gid)) {
-        fail(
-            "the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; use "
-            "--sudo, or run cordon with that group through sg",
-            owner.uid, owner.gid, plan.caller.ids.uid, plan.caller.ids.gid);
-    }
-}
 
 void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& policy, const Job& job,
                   const Environment& environment) {
@@ -73,7 +53,11 @@ public:
         if (const auto failure = proxy_->finish(patience)) ending_ = Ending::error(*failure);
         log_->take_over();
         try {
-            if (sandbox_ && sandbox_->handles().output) bring_out_work();
+            if (sandbox_ && sandbox_->handles().output) {
+                bring_out_work();
+            } else if (fix_) {
+                fix_->abandon();
+            }
         } catch (const std::exception& error) {
             ending_ = Ending::error(error.what());
         }
@@ -84,7 +68,7 @@ private:
     Fd create(const char* name, int flags = O_WRONLY) const {
         const CreateFilesAs owner(caller_.ids);
         return Fd(check(::openat(folder_.get(), name, flags | O_CREAT | O_EXCL | O_CLOEXEC, 0644), "cannot make {}/{}",
-                        folder_path_, name));
+                        entry_.folder, name));
     }
 
     // The tokens exist in this process only in here, and in its environment until run_agent wipes that.
@@ -101,8 +85,10 @@ private:
         variables_ = upstreams.agent_variables();
         variables_.insert(job_.variables.begin(), job_.variables.end());
 
-        folder_path_ = settings_.make_folder();
-        folder_ = open_file(folder_path_, O_RDONLY | O_DIRECTORY);
+        entry_ = index_.make_run(settings_.out, policy_.workspace);
+        running_ = index_.lock(entry_.id);
+        index_.note_as_latest(entry_);
+        folder_ = open_file(entry_.folder, O_RDONLY | O_DIRECTORY);
         log_.emplace(create("audit.jsonl", O_RDWR | O_APPEND));
         log_->append(audit::Start{job_.command, policy::to_json(policy_), upstreams.model_credential(),
                                   upstreams.github_credential()});
@@ -118,88 +104,94 @@ private:
                               variables_,
                               job_.files,
                               job_.links,
-                              {folder_path_, settings_.state_folder, area}});
-        if (policy_.mode == policy::Mode::fix) require_fix_mode_needs(plan_);
+                              {entry_.folder, index_.state(), area}});
+        const workspace::GitEnvironment git = workspace::git_environment(environment_, caller_.home);
         wipe_environment();
-        ::clock_gettime(CLOCK_REALTIME, &start_.time);
-        surveyor_.start_survey(plan_, policy_);
         // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
         if (plan_.has_writable_overlay()) work_.emplace(area);
+        if (plan_.makes_patch())
+            fix_.emplace(FixRun::Setup{plan_, policy_, git, index_, entry_, *work_, settings_.apply_options});
+        surveyor_.start_survey(plan_, policy_, git, fix_ ? fix_->starting_point() : -1);
         if (job_.has_result) result_file_ = create("result.json");
         sandbox_.emplace(plan_, policy_,
-                         work_ && work_->can_hold_overlays() ? work_->make_folder(storage_name, own_ids()) : "");
+                         work_ && work_->can_hold_overlays() ? work_->make_folder(WorkFolder::storage, own_ids()) : "");
         ending_ =
             sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), surveyor_.worker().answer()});
     }
 
     void bring_out_work() {
-        notes_ = save_output(caller_, sandbox_->handles().output.get(), make_output_folder().get());
-        PatchFiles patches;
-        const bool has_edits = sandbox_->handles().workspace && save_edits(patches);
+        const bool output_is_saved = try_saving_output();
+        const SavedPatch* patch = fix_ ? &fix_->save(sandbox_->handles(), output_is_saved) : nullptr;
+        if (patch != nullptr) {
+            notes_.insert(notes_.end(), patch->notes.begin(), patch->notes.end());
+            if (patch->run.id != entry_.id) ending_ = Ending::error("the run folder did not take the patch");
+            for (const audit::Change& change : patch->collected.changes) log_->append(change);
+        }
         if (settings_.fail_on_deny && ending_.succeeded() && log_holds_refusal()) {
             ending_ = {outcome::denied, exit_status::denied, "failed because of --fail-on-deny"};
         }
-        if (!has_edits || !settings_.apply || !ending_.succeeded()) return;
-        // Making a large patch takes long enough for the operator to think again.
-        if (const auto cancelled = late_cancellation(signals_, settings_.caller)) {
-            ending_ = *cancelled;
-        } else {
-            apply(patches.changes.get());
-        }
+        if (patch == nullptr || !patch->has_changes() || !is_to_be_applied(*patch)) return;
+        if (const auto refusal = fix_->apply()) ending_ = *refusal;
     }
 
-    // Returns whether there is anything to apply.
-    bool save_edits(PatchFiles& patches) {
-        std::vector<audit::Change> changes;
+    // Returns whether all of it is saved. A failure here must not cost the patch.
+    bool try_saving_output() {
         try {
-            start_.listing = add_survey(plan_, surveyor_.worker().result());
-            patches = {create("changes.patch", O_RDWR), create("withheld.patch")};
-            changes = save_patches(plan_, policy_, sandbox_->handles(), start_, *work_, patches);
+            notes_ = save_output(sandbox_->handles().output.get(), entry_.folder);
+            return notes_.empty();
         } catch (const Error& error) {
-            for (const char* name : {"changes.patch", "withheld.patch"}) ::unlinkat(folder_.get(), name, 0);
-            if (!work_->can_hold_overlays()) throw;
-            fail("no patch could be made: {}. The files that the agent changed are kept, unchecked, in {}",
-                 error.what(), work_->keep(fmt::format("{}/{}", storage_name, workspace_layer), caller_));
+            ending_ = Ending::error(error.what());
+            return false;
         }
-        for (const audit::Change& change : changes) log_->append(change);
-        return std::ranges::any_of(changes, [](const audit::Change& change) { return change.fate == "accepted"; });
     }
 
-    [[nodiscard]] Fd make_output_folder() const {
-        const CreateFilesAs owner(caller_.ids);
-        check(::mkdirat(folder_.get(), "output", 0755), "cannot make {}/output", folder_path_);
-        return open_beneath(folder_.get(), "output", O_RDONLY | O_DIRECTORY);
+    // Someone who leaves a shell after a command that failed has not failed, so they are asked too.
+    bool is_to_be_applied(const SavedPatch& patch) {
+        const bool asks = sandbox_->user_typed() && patch.collected.holds.empty() && patch.collected.obstacles.empty();
+        if (!settings_.apply || !(ending_.succeeded() || (asks && ending_.outcome == outcome::failed))) return false;
+        // Making a large patch takes long enough for the operator to think again.
+        std::optional<Ending> cancelled = late_cancellation(signals_, settings_.caller);
+        const auto read_line = [&]() -> std::optional<std::string> {
+            auto typed = read_typed_line(signals_, settings_.caller);
+            if (auto* line = std::get_if<std::string>(&typed)) return *line;
+            cancelled = std::get<Ending>(typed);
+            return std::nullopt;
+        };
+        const bool agreed = !cancelled && (!asks || settings_.confirm(patch, read_line));
+        if (cancelled) ending_ = *cancelled;
+        return agreed;
     }
 
     [[nodiscard]] bool log_holds_refusal() const {
         const int log = log_->fd();
-        return !Worker(caller_, {.descriptors = {log}}, [&] { return Strings(audit::holds_refusal(log) ? 1 : 0); })
-                    .result()
-                    .empty();
+        return in_worker(caller_, {.descriptors = {log}}, [&] { return audit::holds_refusal(log); });
     }
 
-    void apply(int patch) {
+    // If the audit cannot be closed, the operator still has to hear where the work is.
+    void end_log() {
         try {
-            ::lseek(patch, 0, SEEK_SET);
-            apply_as_owner({patch, start_.listing, plan_.environment.at("PATH")}, policy_, caller_, *work_);
-            applied_ = true;
-        } catch (const workspace::Conflict& conflict) {
-            ending_ = {outcome::conflict, exit_status::cordon_failed, conflict.what()};
+            log_->append(audit::End{ending_.outcome, ending_.exit, fix_ && fix_->is_applied(), ending_.message});
+        } catch (const Error& error) {
+            notes_.emplace_back(error.what());
+            if (fix_ && !fix_->advice().empty()) notes_.push_back(fix_->advice());
+            throw Error(join(notes_, "; "));
         }
     }
 
     RunReport close() {
-        log_->append(audit::End{ending_.outcome, ending_.exit, applied_, ending_.message});
+        if (!ending_.message.empty()) notes_.push_back(ending_.message);
+        end_log();
         if (result_file_ && ::lseek(result_file_.get(), 0, SEEK_END) == 0) ::unlinkat(folder_.get(), "result.json", 0);
         const Fd run_json = create("run.json");
-        const audit::RunFacts facts{folder_path_, log_->digest(),
-                                    std::string(sandbox_ ? sandbox_->limits_enforced_by() : "")};
+        const audit::RunFacts facts{entry_.folder, log_->digest(),
+                                    std::string(sandbox_ ? sandbox_->limits_enforced_by() : ""),
+                                    fix_ ? fix_->advice() : ""};
         const bool ended_mid_line = sandbox_ && sandbox_->ended_mid_line();
-        if (!ending_.message.empty()) notes_.push_back(ending_.message);
         surveyor_.worker().end();
         proxy_.reset();
         if (sandbox_ && !work_) sandbox_->leave();
         sandbox_.reset();
+        fix_.reset();
         work_.reset();
 
         // The log holds the agent's words, so it is read only now.
@@ -218,26 +210,27 @@ private:
     const Environment environment_ = Environment::of_process();
     Signals signals_;
 
-    std::string folder_path_;
+    const RunIndex index_{state_folder(environment_)};
+    RunEntry entry_;
+    Fd running_;
     Fd folder_;
     Fd result_file_;
     std::optional<audit::Log> log_;
     Variables variables_;
     SandboxPlan plan_;
-    StartingTree start_;
     // They go in the opposite order: the work folder can be cleared only once the sandbox is gone.
     std::optional<WorkFolder> work_;
+    std::optional<FixRun> fix_;
     std::optional<ProxyProcess> proxy_;
     std::optional<Sandbox> sandbox_;
 
     Ending ending_;
-    bool applied_ = false;
     std::vector<std::string> notes_;
 };
 
 }  // namespace
 
-SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder, Surveyor& surveyor) {
+SandboxPlan preview(const policy::Policy& policy, const Job& job, Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     const proxy::Upstreams upstreams(policy, environment);
     refuse_leaks(upstreams, policy, job, environment);
@@ -248,8 +241,8 @@ SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::str
                                      upstreams.agent_variables(),
                                      job.files,
                                      job.links,
-                                     {state_folder, work_area(environment)}});
-    surveyor.start_survey(plan, policy);
+                                     {state_folder(environment), work_area(environment)}});
+    surveyor.start_survey(plan, policy, workspace::git_environment(environment, the_caller().home));
     add_survey(plan, surveyor.worker().result());
     return plan;
 }

@@ -9,6 +9,7 @@
 #include "policy/policy.hpp"
 #include "supervisor/ending.hpp"
 #include "supervisor/kernel/channel.hpp"
+#include "supervisor/patches/save.hpp"
 #include "supervisor/plan/plan.hpp"
 #include "supervisor/surveys.hpp"
 
@@ -30,11 +31,16 @@ struct Job {
     bool needs_model = false;
 };
 
+// Asks the user whether to apply a patch. Each call of `read_line` gives what they typed, or nothing if they cancelled.
+using Confirm =
+    std::function<bool(const SavedPatch& patch, const std::function<std::optional<std::string>()>& read_line)>;
+
 struct RunSettings {
-    std::function<std::string()> make_folder;  // the run folder; called once the settings have been checked
-    std::string state_folder;                  // where other runs' folders are
+    std::optional<std::string> out;  // the run folder
     bool apply = true;
     bool fail_on_deny = false;
+    std::string apply_options;        // what a later `cordon apply` needs, to follow the same rules
+    Confirm confirm;                  // called only if the user typed into the agent's terminal
     const Channel* caller = nullptr;  // under --sudo
 };
 
@@ -46,7 +52,7 @@ struct RunReport {
 };
 
 // The sandbox that a run would get. Starts nothing.
-SandboxPlan preview(const policy::Policy& policy, const Job& job, const std::string& state_folder, Surveyor& surveyor);
+SandboxPlan preview(const policy::Policy& policy, const Job& job, Surveyor& surveyor);
 
 // The life of one run. It wipes this process's environment and ends by giving up its privilege, so nothing but
 // printing the report can follow. Throws only before the run folder exists, or if the audit cannot be written.

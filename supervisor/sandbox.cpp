@@ -4,23 +4,17 @@
 
 #include "base/error.hpp"
 #include "supervisor/kernel/obstacles.hpp"
-#include "supervisor/kernel/proc_files.hpp"
 #include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
-Strings read_output(const OutputReader& reader, int output, int result) {
-    const Ending ending = reader(output, result);
-    return {ending.outcome, std::to_string(ending.exit), ending.message};
-}
-
 // The reader knows why a command failed, and whether one that exited with 0 did its job.
-Ending with_readers_view(Ending ending, const Strings& view) {
-    if (view.at(0) == outcome::ok) return ending;
-    if (!ending.succeeded()) return {ending.outcome, ending.exit, view.at(2)};
-    return {view.at(0), static_cast<int>(number_after(view.at(1), "")), view.at(2)};
+Ending with_readers_view(Ending ending, Ending view) {
+    if (view.succeeded()) return ending;
+    if (!ending.succeeded()) return {ending.outcome, ending.exit, view.message};
+    return view;
 }
 
 }  // namespace
@@ -45,7 +39,7 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     if (job.output_reader) {
         const Fd output = relay.take_diverted_output();
         reader.emplace(plan_.caller, WorkerRights{.descriptors = {output.get(), company.result_file}},
-                       [&] { return read_output(job.output_reader, output.get(), company.result_file); });
+                       [&] { return wire::encode(job.output_reader(output.get(), company.result_file)); });
     }
     if (!interactive) relay.start(-1);
     wait_until_built(to_init);
@@ -61,8 +55,9 @@ Ending Sandbox::run(const Job& job, const Company& company) {
         watch({plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal});
     cgroup_.reset();
     ended_mid_line_ = relay.ended_mid_line();
+    user_typed_ = relay.user_typed();
     const bool ran_to_its_end = ending.succeeded() || ending.outcome == outcome::failed;
-    return reader && ran_to_its_end ? with_readers_view(ending, reader->result()) : ending;
+    return reader && ran_to_its_end ? with_readers_view(ending, wire::decode<Ending>(reader->result())) : ending;
 }
 
 void Sandbox::end() {

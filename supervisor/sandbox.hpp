@@ -35,6 +35,7 @@ public:
     [[nodiscard]] const SandboxHandles& handles() const { return handles_; }
     [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
     [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
+    [[nodiscard]] bool user_typed() const { return user_typed_; }
 
 private:
     void start_init(const InitSetup& setup);
@@ -49,6 +50,7 @@ private:
     SandboxHandles handles_;
     std::string_view limits_enforced_by_;
     bool ended_mid_line_ = false;
+    bool user_typed_ = false;
 };
 
 }  // namespace cordon::supervisor

@@ -5,53 +5,56 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "supervisor/kernel/proc_files.hpp"
+#include "workspace/diff/collect.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
-// Requests and findings are rows of three strings: what it is, a path, and any text.
-void add_row(Strings& rows, const char* kind, const std::string& path, std::string text = {}) {
-    rows.insert(rows.end(), {kind, path});
-    rows.push_back(std::move(text));
-}
+struct SurveyedCheckout {
+    std::string path;
+    std::vector<workspace::MaskedFolder> folders;
+    workspace::GitFilesInside git_files;
+};
 
-void survey_checkout(const workspace::SurveyRequest& request, bool wants_listing, Strings& findings) {
-    workspace::Survey survey = workspace::survey(request);
-    if (wants_listing) add_row(findings, "listing", request.folder, std::move(survey.listing));
-    for (workspace::MaskedFolder& folder : survey.folders) {
-        add_row(findings, "folder", folder.path, request.folder);
-        for (workspace::Mask& mask : folder.masks) {
-            const char* kind = mask.replacement ? "replace" : "hide";
-            add_row(findings, kind, mask.path, std::move(mask.replacement).value_or(""));
-        }
+// The index is large, and is masked for speed rather than secrecy.
+void write_starting_point(int file, workspace::Survey& survey) {
+    workspace::StartingPoint start{std::move(survey.listing)};
+    for (const workspace::Mask& mask : survey.folders.front().masks) {
+        if (!(mask.replacement && mask.path.ends_with(".git/index"))) start.masks.push_back(mask);
     }
+    write_all(file, wire::encode(start), "the workspace's listing");
 }
 
-Strings survey_checkouts(const Strings& rows) {
-    workspace::SurveyRequest request;
-    Strings findings;
-    for (std::size_t at = 0; at + 2 < rows.size(); at += 3) {
-        const auto [kind, first, second] = std::tie(rows[at], rows[at + 1], rows[at + 2]);
-        if (kind == "hide") {
-            request.hide.push_back(first);
-        } else if (kind == "shown as") {
-            request.shown_as = {static_cast<uid_t>(number_after(first, "")),
-                                static_cast<gid_t>(number_after(second, ""))};
-        } else {
-            request.folder = first;
-            survey_checkout(request, kind == "writable workspace", findings);
-        }
+// The message's descriptors are the requests and, if a patch is to be made, the file for its starting point.
+std::string survey_checkouts(const Message& message) {
+    std::vector<SurveyedCheckout> findings;
+    const std::string requests = read_whole(message.fds.at(0).get(), SIZE_MAX, "the survey's requests");
+    for (const auto& request : wire::decode<std::vector<workspace::SurveyRequest>>(requests)) {
+        workspace::Survey survey = workspace::survey(request);
+        if (request.detail != workspace::ListingDetail::nothing) write_starting_point(message.fds.at(1).get(), survey);
+        findings.push_back({request.folder, std::move(survey.folders), std::move(survey.git_files)});
     }
-    return findings;
+    return wire::encode(findings);
 }
 
-Strings serve_as_surveyor(const Channel& supervisor) {
+std::string serve_as_surveyor(const Channel& supervisor) {
     while (const auto request = supervisor.receive()) {
-        if (request->kind == Say::survey) return survey_checkouts(unpack(request->fds.at(0).get(), 0));
+        if (request->kind == Say::survey) return survey_checkouts(*request);
         supervisor.send(Say::origin, 0, workspace::origin_url(request->text).value_or(""));
     }
     fail("the search for credentials was never started");
+}
+
+// A git folder outside a checkout gets the rights of the checkout that needs it.
+void add_masked_folder(SandboxPlan& plan, workspace::MaskedFolder& folder, const std::string& checkout) {
+    if (within(plan.caller.home, folder.path) && !plan.mounts.contains(folder.path))
+        fail("the checkout's git folder, {}, holds your home folder", folder.path);
+    const MountRights rights{.write = plan.mounts.at(checkout).rights.write};
+    Mount& mount = plan.mounts.try_emplace(folder.path, Mount{Mount::Kind::checkout, rights}).first->second;
+    for (workspace::Mask& mask : folder.masks) {
+        if (contains("/" + mask.path + "/", "/../")) fail("the survey gave a bad path: {}", mask.path);
+        mount.masks.push_back(std::move(mask));
+    }
 }
 
 }  // namespace
@@ -74,39 +77,31 @@ std::optional<std::string> Surveyor::origin_url(const std::string& workspace) {
     return answer && !answer->text.empty() ? std::optional(answer->text) : std::nullopt;
 }
 
-void Surveyor::start_survey(const SandboxPlan& plan, const policy::Policy& policy) {
-    Strings rows;
-    for (const std::string& pattern : policy.files.hide) add_row(rows, "hide", pattern);
-    if (plan.agent.uid != plan.caller.ids.uid)
-        add_row(rows, "shown as", std::to_string(plan.agent.uid), std::to_string(plan.agent.gid));
+void Surveyor::start_survey(const SandboxPlan& plan, const policy::Policy& policy, const workspace::GitEnvironment& git,
+                            int starting_point) {
+    std::vector<workspace::SurveyRequest> requests;
     for (const auto& [path, mount] : plan.mounts) {
         if (mount.kind != Mount::Kind::checkout) continue;
-        add_row(rows, path == plan.workspace && mount.rights.write ? "writable workspace" : "checkout", path);
+        workspace::SurveyRequest request{.folder = path, .hide = policy.files.hide, .git = git};
+        if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
+        if (path == plan.workspace && starting_point >= 0) request.detail = workspace::ListingDetail::contents;
+        requests.push_back(std::move(request));
     }
-    const Fd request = make_memory_file();
-    if (!pack(request.get(), rows)) throw SystemError(errno, "cannot write to a file in memory");
-    ask(Say::survey, {}, {request.get()});
+    const Fd file = make_memory_file();
+    write_all(file.get(), wire::encode(requests), "a file in memory");
+    ask(Say::survey, {}, starting_point < 0 ? std::vector{file.get()} : std::vector{file.get(), starting_point});
 }
 
-std::string add_survey(SandboxPlan& plan, Strings findings) {
-    std::string listing;
-    Mount* mount = nullptr;
-    for (std::size_t at = 0; at + 2 < findings.size(); at += 3) {
-        const auto [kind, path, text] = std::tie(findings[at], findings[at + 1], findings[at + 2]);
-        if (kind == "listing") {
-            listing = std::move(text);
-        } else if (kind == "folder") {
-            if (within(plan.caller.home, path) && !plan.mounts.contains(path))
-                fail("the checkout's git folder, {}, holds your home folder", path);
-            const MountRights rights{.write = plan.mounts.at(text).rights.write};  // as the checkout that needs it
-            mount = &plan.mounts.try_emplace(path, Mount{Mount::Kind::checkout, rights}).first->second;
-        } else if (mount == nullptr || contains("/" + path + "/", "/../")) {
-            fail("the survey gave a bad path: {}", path);
-        } else {
-            mount->masks.push_back({path, kind == "replace" ? std::optional(std::move(text)) : std::nullopt});
-        }
+void add_survey(SandboxPlan& plan, std::string_view findings) {
+    for (SurveyedCheckout& checkout : wire::decode<std::vector<SurveyedCheckout>>(findings)) {
+        for (workspace::MaskedFolder& folder : checkout.folders) add_masked_folder(plan, folder, checkout.path);
+        if (checkout.path != plan.workspace) continue;
+        plan.files["/etc/gitconfig"] += checkout.git_files.config;
+        if (!checkout.git_files.ignore_rules.empty())
+            plan.files[workspace::ignore_file_inside] = checkout.git_files.ignore_rules;
+        if (!checkout.git_files.attributes.empty())
+            plan.files[workspace::attributes_file_inside] = checkout.git_files.attributes;
     }
-    return listing;
 }
 
 }  // namespace cordon::supervisor

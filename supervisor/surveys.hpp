@@ -17,7 +17,9 @@ public:
     std::optional<std::string> origin_url(const std::string& workspace);
 
     // Its last task: to search each checkout of the plan for credentials. The worker's result is for add_survey.
-    void start_survey(const SandboxPlan& plan, const policy::Policy& policy);
+    // If a patch is to be made, `starting_point` is an empty file for an encoded workspace::StartingPoint.
+    void start_survey(const SandboxPlan& plan, const policy::Policy& policy, const workspace::GitEnvironment& git,
+                      int starting_point = -1);
     Worker& worker() { return worker_; }
 
 private:
@@ -27,8 +29,8 @@ private:
     Worker worker_;
 };
 
-// Adds a survey to the plan: each checkout's masks, and the git folders outside it that it needs.
-// Returns the workspace's listing, for making and applying a patch.
-std::string add_survey(SandboxPlan& plan, Strings findings);
+// Adds a survey to the plan: each checkout's masks, the git folders outside it that it needs, and the caller's git
+// settings.
+void add_survey(SandboxPlan& plan, std::string_view findings);
 
 }  // namespace cordon::supervisor

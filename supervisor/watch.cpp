@@ -217,6 +217,21 @@ std::optional<Ending> late_cancellation(const Signals& signals, const Channel* c
     return std::nullopt;
 }
 
+std::variant<std::string, Ending> read_typed_line(const Signals& signals, const Channel* caller) {
+    std::string line;
+    for (;;) {
+        std::array<pollfd, 3> waiting{
+            {{STDIN_FILENO, POLLIN}, {signals.fd(), POLLIN}, {caller != nullptr ? caller->fd() : -1, POLLIN}}};
+        ::poll(waiting.data(), waiting.size(), -1);
+        if (auto cancelled = late_cancellation(signals, caller)) return *cancelled;
+        if (waiting[0].revents == 0) continue;
+        char letter = 0;
+        if (::read(STDIN_FILENO, &letter, 1) != 1) return "";
+        if (letter == '\n' || letter == '\r') return line;
+        line += letter;
+    }
+}
+
 Ending watch(const Watched& run) {
     return Watch(run).until_ended();
 }

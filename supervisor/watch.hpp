@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "supervisor/ending.hpp"
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/kernel/child.hpp"
@@ -28,5 +30,8 @@ Ending watch(const Watched& run);
 
 // Whether the operator has cancelled, or died, since the watch ended.
 std::optional<Ending> late_cancellation(const Signals& signals, const Channel* caller);
+
+// Waits for a line from the caller's terminal. Gives the Ending instead if the operator cancels meanwhile.
+std::variant<std::string, Ending> read_typed_line(const Signals& signals, const Channel* caller);
 
 }  // namespace cordon::supervisor

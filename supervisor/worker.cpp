@@ -2,10 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <sys/uio.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "base/error.hpp"
 #include "supervisor/kernel/accounts.hpp"
@@ -46,53 +43,33 @@ void confine_worker(const Caller& caller, WorkerRights rights, pid_t supervisor)
 
 }  // namespace
 
-// Each string follows its length.
-bool pack(int file, const Strings& strings) {
-    for (const std::string& text : strings) {
-        std::uint32_t size = text.size();
-        const std::array<iovec, 2> parts{{{&size, sizeof size}, {const_cast<char*>(text.data()), size}}};
-        if (::writev(file, parts.data(), parts.size()) != static_cast<ssize_t>(sizeof size + text.size())) return false;
-    }
-    return true;
-}
-
-Strings unpack(int file, off_t at) {
-    Strings strings;
-    for (std::uint32_t size = 0; ::pread(file, &size, sizeof size, at) == sizeof size; at += size) {
-        at += sizeof size;
-        if (::pread(file, strings.emplace_back(size, '\0').data(), size, at) != size)
-            fail("a worker's result is cut short");
-    }
-    return strings;
-}
-
 // The first byte is written last, so a worker that dies leaves a zero there.
-Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::function<Strings()>& work)
+Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::function<std::string()>& work)
     : file_(make_memory_file()), child_([&, supervisor = ::getpid()] {
           const int file = file_.get();
           char verdict = succeeded;
-          Strings strings;
+          std::string bytes;
           try {
               WorkerRights with_answer = rights;
               with_answer.descriptors.insert(with_answer.descriptors.end(), {file, done_.write.get()});
               confine_worker(caller, std::move(with_answer), supervisor);
-              strings = work();
+              bytes = work();
           } catch (const std::exception& error) {
               verdict = threw;
-              strings = {error.what()};
+              bytes = error.what();
           }
-          const bool written =
-              ::lseek(file, 1, SEEK_SET) == 1 && pack(file, strings) && ::pwrite(file, &verdict, 1, 0) == 1;
+          const bool written = ::pwrite(file, bytes.data(), bytes.size(), 1) == static_cast<ssize_t>(bytes.size()) &&
+                               ::pwrite(file, &verdict, 1, 0) == 1;
           done_.write.reset();
           return written ? 0 : 1;
       }) {
     done_.write.reset();
 }
 
-Strings Worker::result() {
-    Strings strings = answer().read();
+std::string Worker::result() {
+    std::string bytes = answer().read();
     child_.leave();
-    return strings;
+    return bytes;
 }
 
 void Worker::end() {
@@ -100,14 +77,14 @@ void Worker::end() {
     child_.wait();
 }
 
-Strings Answer::read() const {
+std::string Answer::read() const {
     pollfd ended{done, POLLIN};
     check(TEMP_FAILURE_RETRY(::poll(&ended, 1, -1)), "cannot wait for a worker");
     char verdict = 0;
     if (::pread(file, &verdict, 1, 0) != 1 || verdict == 0) fail("one of cordon's workers died");
-    Strings strings = unpack(file, 1);
-    if (verdict == threw) throw Error(strings.at(0));
-    return strings;
+    std::string bytes = read_part(file, 1, size_of(file) - 1, "a worker's result");
+    if (verdict == threw) throw Error(bytes);
+    return bytes;
 }
 
 }  // namespace cordon::supervisor

@@ -4,21 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "base/wire.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/identity.hpp"
 
 namespace cordon::supervisor {
 
-using Strings = std::vector<std::string>;
-
-// How strings cross between processes, in a file. pack returns false, with errno set, if it cannot write them.
-bool pack(int file, const Strings& strings);
-Strings unpack(int file, off_t at);
-
 struct WorkerRights {
     Ids ids = worker_ids;             // taken only by a privileged supervisor
     bool reads_closed_files = false;  // rootless too, such as files on which the agent ran chmod 000
-    Strings writable;
+    std::vector<std::string> writable;
     std::vector<int> descriptors;
     bool outlives_supervisor = false;
 };
@@ -29,16 +24,17 @@ struct Answer {
     int done;  // a pipe that ends when the worker has finished, or died
 
     // Waits for what the work returned, or throws what it threw.
-    [[nodiscard]] Strings read() const;
+    [[nodiscard]] std::string read() const;
 };
 
 // A short-lived process for work on hostile bytes. It has no token, no network, and no right but to read.
 class Worker {
 public:
-    Worker(const Caller& caller, const WorkerRights& rights, const std::function<Strings()>& work);
+    // `work` returns a value that wire::encode has made.
+    Worker(const Caller& caller, const WorkerRights& rights, const std::function<std::string()>& work);
 
     [[nodiscard]] Answer answer() const { return {file_.get(), done_.read.get()}; }
-    Strings result();
+    std::string result();
     // Whether or not it has finished.
     void end();
 
@@ -47,5 +43,11 @@ private:
     Pipe done_ = make_pipe();
     Child child_;
 };
+
+// Calls `work` in a worker and returns what it returned. Of an exception, only the message comes back.
+template <typename Work>
+auto in_worker(const Caller& caller, const WorkerRights& rights, const Work& work) {
+    return wire::decode<decltype(work())>(Worker(caller, rights, [&] { return wire::encode(work()); }).result());
+}
 
 }  // namespace cordon::supervisor

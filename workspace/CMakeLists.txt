@@ -1,1 +1,1 @@
-cordon_library(workspace cordon_policy OpenSSL::Crypto)
+cordon_library(workspace cordon_policy OpenSSL::Crypto ZLIB::ZLIB)

@@ -10,6 +10,12 @@ public:
     using Error::Error;
 };
 
+// Applying the patch could lose work, so it takes --force.
+class Held : public Error {
+public:
+    using Error::Error;
+};
+
 // Ends the sentence of an obstacle that is a conflict.
 inline constexpr const char* outside_reason = "changed outside the sandbox during the run";
 

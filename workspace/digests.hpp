@@ -13,6 +13,8 @@ inline constexpr std::size_t sha256_bytes = 32;
 std::string raw_digest(std::string_view bytes, std::size_t size);
 // The name that git gives this content.
 std::string blob_id(std::string_view content);
+// Whether git would store this content under that id, as it is or with its line ends converted.
+bool is_stored_as(std::string_view content, std::string_view id);
 std::string hexadecimal(std::string_view bytes);
 
 }  // namespace cordon::workspace

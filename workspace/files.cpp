@@ -24,14 +24,7 @@ std::optional<std::string> read_if_plain(const Fd& file, std::size_t limit, std:
     if (static_cast<std::size_t>(status.st_size) > limit) {
         fail("{} is larger than the limit of {}", printable(name), human_bytes(limit));
     }
-    std::string bytes(status.st_size, '\0');
-    for (std::size_t filled = 0; filled < bytes.size();) {
-        const ssize_t count = TEMP_FAILURE_RETRY(::read(file.get(), &bytes[filled], bytes.size() - filled));
-        if (count < 0) check(count, "cannot read {}", printable(name));
-        if (count == 0) bytes.resize(filled);
-        filled += count;
-    }
-    return bytes;
+    return read_part(file.get(), 0, status.st_size, printable(name));
 }
 
 [[noreturn]] void fail_on_path(std::string_view action, std::string_view path) {
@@ -127,6 +120,15 @@ std::string_view parent_of(std::string_view path) {
 
 std::string_view name_of(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
+}
+
+std::string_view stem_of(std::string_view path) {
+    const std::string_view name = name_of(path);
+    return name.rfind('.') == 0 ? name : name.substr(0, name.rfind('.'));
+}
+
+std::string_view ending_of(std::string_view path) {
+    return name_of(path).substr(stem_of(path).size());
 }
 
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path) {

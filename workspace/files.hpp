@@ -25,6 +25,12 @@ Fd open_parent(int root, std::string_view path);
 std::vector<FolderEntry> list_folder(int folder);
 // Nothing if the path is missing, or lies below a symlink or a file.
 std::optional<struct stat> status_of(int root, const std::string& path);
+inline bool is_folder(const std::optional<struct stat>& status) {
+    return status && S_ISDIR(status->st_mode);
+}
+inline bool is_earlier(timespec left, timespec right) {
+    return left.tv_sec != right.tv_sec ? left.tv_sec < right.tv_sec : left.tv_nsec < right.tv_nsec;
+}
 // Nothing unless it is a plain file that can be read. A larger one than `limit` throws.
 std::optional<std::string> read_plain(int root, const std::string& path, std::size_t limit);
 std::string read_link(int root, const std::string& path);
@@ -40,6 +46,9 @@ std::optional<std::string> read_following(const std::string& path, std::size_t l
 std::string child_of(std::string_view folder, std::string_view name);
 std::string_view parent_of(std::string_view path);
 std::string_view name_of(std::string_view path);
+// A file's name without its last ending, and that ending with its dot. A leading dot starts no ending.
+std::string_view stem_of(std::string_view path);
+std::string_view ending_of(std::string_view path);
 // As path_below, but also from the top of the tree.
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <set>
 #include <string>
@@ -16,21 +15,48 @@ struct Proposal {
     std::string path;
     FileMode old_mode = FileMode::absent;
     FileMode new_mode = FileMode::absent;
-    std::string link_target;  // when the new mode is symlink
-    std::size_t bytes = 0;    // old and new together
+    Ruling ruling;
+    // Only rule_on_whole needs these three.
+    std::string old_id;
+    std::string new_id;
+    std::string new_text;  // a symlink's target, or the content of a .gitignore
+
+    [[nodiscard]] bool is_accepted() const { return ruling.fate == Fate::accepted; }
+    [[nodiscard]] bool adds() const { return old_mode == FileMode::absent; }
+    [[nodiscard]] bool deletes() const { return new_mode == FileMode::absent; }
+    [[nodiscard]] bool needs_text() const;
+};
+
+// A folder that is to be there, whether or not it holds anything.
+struct FolderProposal {
+    std::string path;
     Ruling ruling;
 };
 
-// Decides what may reach the starting tree. Making a patch and applying one both ask it, so they cannot disagree.
+struct Proposals {
+    std::vector<Proposal*> files;
+    std::vector<FolderProposal*> folders;
+    // Takes a new file that git would show without the patch, although the patch makes git ignore it.
+    bool forced = false;
+};
+
+// Decides what may reach the starting tree. Making a patch, applying one and undoing one all ask it, so they cannot
+// disagree.
 class Judge {
 public:
     Judge(StartingTree& tree, const PathRules& rules);
 
-    // A ruling if nothing below the folder could be carried back.
-    std::optional<Ruling> rule_on_folder(const std::string& path);
+    // A ruling if the folder's name alone keeps all below it from being carried back.
+    std::optional<Ruling> rule_out_folder(const std::string& path);
+    // For making or removing a folder, or changing its permissions.
+    Ruling rule_on_folder(const std::string& path);
+    // By the path alone, whatever git's ignore rules say.
+    Ruling rule_on_name(const Proposal& proposal);
+    // The same, but a file that git ignores and does not track never changes.
     Ruling rule_on_path(const Proposal& proposal);
-    // Takes back those that are unsafe in the tree that all the accepted ones would make together.
-    void rule_on_whole(std::vector<Proposal>& proposals);
+    // Takes back those that are unsafe, or that git would ignore, in the tree that all the accepted ones would make
+    // together. Returns whether it took any back.
+    bool rule_on_whole(const Proposals& proposals);
 
 private:
     void find_indirectly_protected();

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/checkout.hpp"
 #include "workspace/conflict.hpp"
 #include "workspace/files.hpp"
+#include "workspace/git/checkout.hpp"
 #include "workspace/limits.hpp"
 #include "workspace/symlinks.hpp"
 
@@ -59,7 +59,7 @@ std::optional<Ruling> PathRules::never_carried(std::string_view path, bool track
     if (std::ranges::any_of(split(path, '/'), is_dot_git)) return Ruling{Fate::dropped, "part of a .git"};
     const policy::Cover cover = hidden_.cover(path, is_folder);
     if (cover == policy::Cover::by_policy || (cover == policy::Cover::by_default && !tracked)) {
-        return Ruling{Fate::dropped, "hidden path"};
+        return Ruling::hidden();
     }
     return std::nullopt;
 }
@@ -69,8 +69,18 @@ bool PathRules::protects(std::string_view path, bool is_link) const {
     return protected_.cover(path, is_link) != policy::Cover::none || (is_link && protected_.leads_through(path));
 }
 
+bool PathRules::protects_folder(std::string_view path) const {
+    return protected_.cover(path, true) != policy::Cover::none;
+}
+
 void check_patch(const Patch& patch, const PathRules& rules) {
     refuse_obstacles(patch);
+    for (const auto& folders : {patch.folders, patch.removed_folders}) {
+        for (const std::string& path : folders)
+            refuse_unless_accepted(path, rules.never_carried(path, true, true).value_or(Ruling()));
+    }
+    for (const auto& [path, permissions] : patch.permissions)
+        refuse_unless_accepted(path, rules.judge(path, true, false));
     std::set<std::string_view> present;
     std::map<std::string, std::string> links;
     for (const PatchEntry& entry : patch.entries) {
@@ -96,14 +106,23 @@ void check_patch(const Patch& patch, const PathRules& rules) {
     }
 }
 
-void refuse_obstacles(const Patch& patch) {
-    if (patch.obstacles.empty()) return;
-    const std::size_t others = patch.obstacles.size() - 1;
-    const std::string message =
-        fmt::format("{}{}; nothing was overwritten. The agent's work is saved in the patch, to be merged by hand",
-                    printable(patch.obstacles.front()), others == 0 ? "" : fmt::format(" (and {} more)", others));
-    if (patch.obstacles.front().ends_with(outside_reason)) throw Conflict(message);
-    throw Error(message);
+void refuse_obstacles(const PatchNotes& patch, bool forced) {
+    const auto first_of = [](const std::vector<std::string>& sentences) {
+        constexpr std::size_t most_said = 5;
+        const std::size_t said = std::min(sentences.size(), most_said);
+        const std::string text = printable(join({sentences.begin(), sentences.begin() + said}, "; "));
+        return said == sentences.size() ? text : fmt::format("{} (and {} more)", text, sentences.size() - said);
+    };
+    if (!patch.obstacles.empty()) {
+        const std::string message =
+            first_of(patch.obstacles) +
+            "; nothing was overwritten. The agent's work is saved in the patch, to be merged by hand";
+        if (patch.obstacles.front().ends_with(outside_reason)) throw Conflict(message);
+        throw Error(message);
+    }
+    if (!patch.holds.empty() && !forced) {
+        throw Held("the patch is held, because applying it could lose work: " + first_of(patch.holds));
+    }
 }
 
 void refuse_unless_accepted(std::string_view path, const Ruling& ruling) {

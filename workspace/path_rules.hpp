@@ -7,15 +7,22 @@
 #include <vector>
 
 #include "policy/path_patterns.hpp"
-#include "workspace/patch.hpp"
+#include "workspace/patch/patch.hpp"
 
 namespace cordon::workspace {
 
 enum class Fate : std::uint8_t { accepted, withheld, dropped };
 
+// The grounds for dropping a change that later steps tell apart, for example to save it for the user to read.
+enum class Ground : std::uint8_t { other, ignored, hidden, stray_symlink, too_large, loss, no_change };
+
 struct Ruling {
     Fate fate = Fate::accepted;
     std::string reason;  // empty if accepted
+    Ground ground = Ground::other;
+
+    static Ruling ignored() { return {Fate::dropped, "ignored by git", Ground::ignored}; }
+    static Ruling hidden() { return {Fate::dropped, "hidden path", Ground::hidden}; }
 };
 
 inline constexpr const char* new_repository_reason = "git would take its folder for a repository";
@@ -31,6 +38,7 @@ public:
     [[nodiscard]] Ruling judge(std::string_view path, bool tracked, bool is_link) const;
     [[nodiscard]] std::optional<Ruling> never_carried(std::string_view path, bool tracked, bool is_folder) const;
     [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
+    [[nodiscard]] bool protects_folder(std::string_view path) const;
     [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
 
 private:
@@ -46,7 +54,8 @@ bool is_dot_git(std::string_view name);
 // ignore rules or existing symlinks. apply_patch, which has the tree, checks those too.
 void check_patch(const Patch& patch, const PathRules& rules);
 
-void refuse_obstacles(const Patch& patch);
+// Throws if the patch has an obstacle or, unless it is forced, if it was held.
+void refuse_obstacles(const PatchNotes& patch, bool forced = false);
 void refuse_unless_accepted(std::string_view path, const Ruling& ruling);
 
 }  // namespace cordon::workspace

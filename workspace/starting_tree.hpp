@@ -3,15 +3,14 @@
 #include <sys/stat.h>
 
 #include <ctime>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/fd.hpp"
-#include "workspace/checkout.hpp"
-#include "workspace/listing.hpp"
-#include "workspace/patch.hpp"
+#include "workspace/git/ignore.hpp"
+#include "workspace/patch/patch.hpp"
+#include "workspace/scan/listing.hpp"
 
 namespace cordon::workspace {
 
@@ -19,11 +18,12 @@ namespace cordon::workspace {
 class StartingTree {
 public:
     // `listing` must outlive this.
-    StartingTree(const std::string& path, std::string_view listing);
+    StartingTree(const std::string& path, const ListingData& listing, const GitEnvironment& git);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] int fd() const { return fd_.get(); }
     Listing& listing() { return listing_; }
+    IgnoreRules& rules() { return rules_; }
 
     [[nodiscard]] std::optional<struct stat> status(const std::string& path) const;
     [[nodiscard]] bool is_folder(const std::string& path) const;
@@ -32,17 +32,21 @@ public:
     bool tracks(std::string_view path);
     bool tracks_below(std::string_view folder);
     // Ignored, and not tracked.
-    bool leaves_out(std::string_view path, bool is_folder);
-    // Whether anyone edited, made, deleted or swapped the path after the survey, which began at `started`.
-    bool changed_since(const std::string& path, timespec started);
+    bool leaves_out(std::string_view path, bool is_folder) { return rules_.leaves_out(path, is_folder); }
+    // Whether the ignore rules cover a file, tracked or not.
+    bool ignores(std::string_view path);
+    // The rules as they would be with other .gitignore files. `read` takes the relative path of one.
+    [[nodiscard]] IgnoreRules rules_with(std::function<std::optional<std::string>(const std::string&)> read) const;
+
+    // Whether anyone touched, edited, made, deleted or swapped the path after the survey, which began at `started`.
+    bool touched_since(const std::string& path, timespec started);
 
 private:
-    const GitScope& scope(std::string_view folder);
-
     std::string path_;
     Fd fd_;
     Listing listing_;
-    std::map<std::string, GitScope, std::less<>> scopes_;
+    GitEnvironment git_;
+    IgnoreRules rules_;
 };
 
 // Absent for anything that a patch cannot hold: nothing, a folder, a special file.

@@ -47,12 +47,13 @@ Route follow_path(std::string_view path, const LinkAt& link_at, std::string_view
 }
 
 Ruling judge_route(const Route& route, const PathRules& rules, const std::function<bool(const std::string&)>& tracked) {
-    if (!route.end) return {Fate::dropped, "symlink that is absolute, loops or leads out of the workspace"};
+    if (!route.end)
+        return {Fate::dropped, "symlink that is absolute, loops or leads out of the workspace", Ground::stray_symlink};
     std::vector<std::string> stops = route.links;
     if (!route.end->empty()) stops.push_back(*route.end);
     for (const std::string& stop : stops) {
         if (rules.never_carried(stop, false, true) && rules.never_carried(stop, tracked(stop), true)) {
-            return {Fate::dropped, "symlink to a .git or a hidden path"};
+            return {Fate::dropped, "symlink to a .git or a hidden path", Ground::stray_symlink};
         }
     }
     return {};

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "bot/github/client.hpp"
 #include "bot/lists.hpp"
-#include "workspace/checkout.hpp"
+#include "workspace/git/checkout.hpp"
 
 namespace cordon::bot {
 namespace {

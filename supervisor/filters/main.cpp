@@ -28,6 +28,10 @@ scmp_arg_cmp equal(unsigned argument, scmp_datum_t value) {
     return {argument, SCMP_CMP_EQ, value, 0};
 }
 
+scmp_arg_cmp differs(unsigned argument, scmp_datum_t value) {
+    return {argument, SCMP_CMP_NE, value, 0};
+}
+
 scmp_arg_cmp masked(unsigned argument, scmp_datum_t mask, scmp_datum_t value) {
     return {argument, SCMP_CMP_MASKED_EQ, mask, value};
 }
@@ -93,12 +97,26 @@ void allow_ip_and_route_sockets(Builder& filter) {
     filter.allow("socket", {equal(0, AF_NETLINK), equal(2, NETLINK_ROUTE)});
 }
 
-Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool watch_renames) {
+// Of the calls that set times, only those that give a path and no times are of interest.
+void watch_overlay_calls(Builder& filter) {
+    filter.add(SCMP_ACT_NOTIFY, syscalls::renames);
+    filter.add(SCMP_ACT_NOTIFY, "utime", {equal(1, 0)});
+    filter.allow("utime", {differs(1, 0)});
+    filter.add(SCMP_ACT_NOTIFY, "utimensat", {differs(1, 0), equal(2, 0)});
+    filter.allow("utimensat", {differs(1, 0), differs(2, 0)});
+    filter.allow("utimensat", {equal(1, 0)});
+}
+
+Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has_writable_overlay) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names : {syscalls::basic, syscalls::sockets, syscalls::work}) filter.allow(names);
     if (may_run_own_code) filter.allow(syscalls::own_code);
     filter.add(SCMP_ACT_NOTIFY, syscalls::watched);
-    filter.add(watch_renames ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, syscalls::renames);
+    if (has_writable_overlay) {
+        watch_overlay_calls(filter);
+    } else {
+        for (const std::string_view names : {syscalls::renames, syscalls::touches}) filter.allow(names);
+    }
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
     // clone3 keeps its flags in memory, out of a filter's sight; its ENOSYS sends the C library back to clone.
@@ -147,8 +165,8 @@ Builder worker_filter(std::uint32_t architecture) {
 std::string filters_for(std::uint32_t architecture) {
     return agent_filter(architecture, false, false).as_array("agent_program") +
            agent_filter(architecture, true, false).as_array("building_agent_program") +
-           agent_filter(architecture, false, true).as_array("renaming_agent_program") +
-           agent_filter(architecture, true, true).as_array("building_renaming_agent_program") +
+           agent_filter(architecture, false, true).as_array("writing_agent_program") +
+           agent_filter(architecture, true, true).as_array("building_writing_agent_program") +
            init_filter(architecture).as_array("init_program") + proxy_filter(architecture).as_array("proxy_program") +
            worker_filter(architecture).as_array("worker_program");
 }

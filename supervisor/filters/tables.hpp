@@ -28,7 +28,7 @@ inline constexpr std::string_view work =
     "creat openat2 close_range preadv preadv2 pwrite64 pwritev pwritev2 sendfile copy_file_range splice tee "
     "truncate ftruncate fsync fdatasync sync_file_range fadvise64 readahead flock statfs fstatfs getdents "
     "getcwd chdir fchdir mkdir mkdirat rmdir link linkat symlink symlinkat unlink unlinkat "
-    "mknod mknodat chmod fchmod fchmodat chown fchown lchown fchownat umask utime utimes futimesat utimensat "
+    "mknod mknodat chmod fchmod fchmodat chown fchown lchown fchownat umask utimes futimesat "
     "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr "
     "removexattr lremovexattr fremovexattr inotify_init inotify_init1 inotify_add_watch inotify_rm_watch "
     // processes
@@ -56,8 +56,9 @@ inline constexpr std::string_view own_code = "memfd_create ptrace process_vm_wri
 // Init records these, and then lets them go on.
 inline constexpr std::string_view watched = "execve execveat connect";
 
-// Allowed. Where a rootless overlay is writable, init first makes a folder movable.
+// Allowed. Where an overlay is writable, init looks at them first: see sandbox/overlay_calls.hpp.
 inline constexpr std::string_view renames = "rename renameat renameat2";
+inline constexpr std::string_view touches = "utime utimensat";
 
 // Refused like all the rest, but with EPERM, so that a tool's message makes sense.
 inline constexpr std::string_view forbidden =

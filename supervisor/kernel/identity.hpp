@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
-#include "workspace/survey.hpp"
+#include "workspace/owner.hpp"
 
 namespace cordon::supervisor {
 

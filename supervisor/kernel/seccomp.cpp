@@ -26,9 +26,9 @@ int load_filter(std::span<const sock_filter> steps, unsigned long flags) {
 Fd load_agent_filter(AgentFilter kind) {
     // Once init has taken a call, a signal no longer restarts it, which would record it twice.
     constexpr auto flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    if (kind.watch_renames) {
-        return Fd(kind.may_run_own_code ? load_filter(building_renaming_agent_program, flags)
-                                        : load_filter(renaming_agent_program, flags));
+    if (kind.has_writable_overlay) {
+        return Fd(kind.may_run_own_code ? load_filter(building_writing_agent_program, flags)
+                                        : load_filter(writing_agent_program, flags));
     }
     return Fd(kind.may_run_own_code ? load_filter(building_agent_program, flags) : load_filter(agent_program, flags));
 }

@@ -7,7 +7,7 @@ namespace cordon::supervisor {
 
 struct AgentFilter {
     bool may_run_own_code = false;
-    bool watch_renames = false;
+    bool has_writable_overlay = false;
 };
 
 // Returns the descriptor on which the watched calls wait for an answer.

@@ -23,6 +23,11 @@ constexpr std::array inherited_variables{
     "RUSTUP_TOOLCHAIN",
     "PYENV_VERSION",
     "RBENV_VERSION",  // which of the installed versions to use
+    "GIT_AUTHOR_NAME",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_COMMITTER_NAME",
+    "GIT_COMMITTER_EMAIL",
+    "GIT_LFS_SKIP_SMUDGE",  // what git writes
 };
 
 // Clients that do not simply read the system's bundle.
@@ -52,6 +57,8 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     variables["USER"] = variables["LOGNAME"] = "agent";
     variables["SHELL"] = "/bin/bash";
     variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
+    // The caller's git settings are in this file, which a git from outside /usr would not read.
+    variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";
     variables["CORDON_OUTPUT"] = output_folder;
     for (const auto& [name, value] : request.variables) variables[name] = value;
     for (const auto& [name, value] : request.policy.env) {

@@ -9,7 +9,7 @@
 #include "supervisor/kernel/identity.hpp"
 #include "supervisor/kernel/mounts.hpp"
 #include "supervisor/plan/paths.hpp"
-#include "workspace/survey.hpp"
+#include "workspace/scan/survey.hpp"
 
 namespace cordon::supervisor {
 
@@ -64,6 +64,7 @@ struct SandboxPlan {
     // Whether the host's `path` lies in something that is mounted from the host.
     [[nodiscard]] bool shows(const std::string& path) const;
     [[nodiscard]] bool has_writable_overlay() const;
+    [[nodiscard]] bool makes_patch() const { return mounts.at(workspace).rights.write; }
 };
 
 struct PlanRequest {

@@ -62,8 +62,7 @@ void confine_agent(const InitSetup& setup, const CgroupEntrance& cgroup, dev_t h
     start_like_a_job(setup.has_terminal());
     empty_bounding_set();
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
-    const Fd notifications =
-        load_agent_filter({plan.programs.own_code, !plan.caller.privileged && plan.has_writable_overlay()});
+    const Fd notifications = load_agent_filter({plan.programs.own_code, plan.has_writable_overlay()});
     init.send(Say::ready, 0, {}, {network.get(), notifications.get()});
 
     init.expect(Say::ready, "the sandbox's init");

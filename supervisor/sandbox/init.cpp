@@ -20,8 +20,8 @@
 namespace cordon::supervisor {
 namespace {
 
-constexpr std::array handle_fields{&SandboxHandles::proc,      &SandboxHandles::storage,     &SandboxHandles::output,
-                                   &SandboxHandles::workspace, &SandboxHandles::upper_layer, &SandboxHandles::terminal};
+constexpr std::array handle_fields{&SandboxHandles::proc, &SandboxHandles::storage, &SandboxHandles::output,
+                                   &SandboxHandles::workspace, &SandboxHandles::terminal};
 
 void leave_the_host(const InitSetup& setup) {
     die_with_parent();
@@ -44,9 +44,8 @@ void hand_over(const InitSetup& setup, RootHandles root, Fd terminal) {
     SandboxHandles handles{.proc = open_file("/proc", O_RDONLY | O_DIRECTORY),
                            .storage = std::move(root.storage),
                            .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
-                           .upper_layer = std::move(root.upper_layer),
                            .terminal = std::move(terminal)};
-    if (handles.upper_layer) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
+    if (setup.plan.makes_patch()) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
     handles.send(setup.supervisor);
     // The supervisor answers once the terminal has its size and settings.
     if (handles.terminal) setup.supervisor.expect(Say::ready, "the supervisor");
@@ -55,6 +54,7 @@ void hand_over(const InitSetup& setup, RootHandles root, Fd terminal) {
 struct Confined {
     pid_t agent;
     Fd notifications;
+    Fd rename_log;
 };
 
 // The order matters: mounting needs the capabilities that the last steps give up.
@@ -71,12 +71,13 @@ Confined confine(const InitSetup& setup) {
     die_with_parent();
     hide_memory();
     install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
+    Fd rename_log = std::move(root.rename_log);
     hand_over(setup, std::move(root), std::move(terminal));
     // A terminal that nobody holds reads as ended, yet the agent can open it again through /dev/tty.
     const int first = setup.has_terminal() ? STDOUT_FILENO : STDIN_FILENO;
     check(::close_range(first, STDERR_FILENO, 0), "cannot let go of the agent's streams");
     load_init_filter();
-    return {agent.pid(), std::move(notifications)};
+    return {agent.pid(), std::move(notifications), std::move(rename_log)};
 }
 
 }  // namespace
@@ -109,8 +110,8 @@ int run_init(const InitSetup& setup) noexcept {
     try {
         leave_the_host(setup);
         const Fd children = watch_children();
-        auto [agent, notifications] = confine(setup);
-        Witness witness(std::move(notifications), setup.proxy.fd(), setup.plan);
+        auto [agent, notifications, rename_log] = confine(setup);
+        Witness witness(std::move(notifications), setup.proxy.fd(), setup.plan, std::move(rename_log));
         const int status = attend({agent, setup.has_terminal(), children.get(), witness, setup.supervisor});
         setup.supervisor.send(Say::exited, status);
         ::close(setup.proxy.fd());

@@ -26,9 +26,8 @@ struct SandboxHandles {
     Fd proc;
     Fd storage;
     Fd output;
-    Fd workspace;  // both only if the workspace is writable
-    Fd upper_layer;
-    Fd terminal;  // the master side, if the agent has a terminal
+    Fd workspace;  // only if it is writable
+    Fd terminal;   // the master side, if the agent has a terminal
 
     void send(const Channel& channel) const;
     static SandboxHandles from(Message ready);

@@ -9,9 +9,12 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/wire.hpp"
 #include "supervisor/kernel/idmap.hpp"
 #include "supervisor/kernel/loader.hpp"
 #include "supervisor/sandbox/mask_layer.hpp"
+#include "supervisor/sandbox/storage.hpp"
+#include "workspace/layers.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -106,6 +109,7 @@ public:
         for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
         // Last, so that no path above can run through one.
         for (const Link& link : plan_.links) add_link(link);
+        if (plan_.makes_patch()) describe_storage();
         make_mount_read_only("root");
         enter_root("root");
     }
@@ -113,7 +117,7 @@ public:
 private:
     void add(const std::string& path, const Mount& mount) {
         const std::string target = staged(path);
-        const std::string name = path == plan_.workspace ? workspace_layer : std::to_string(++count_);
+        const std::string name = path == plan_.workspace ? storage::workspace_layer : std::to_string(++count_);
         const bool folder = mount.kind == Mount::Kind::scratch || is_folder(path);
         make_mount_point(target, folder);
         switch (mount.kind) {
@@ -149,6 +153,13 @@ private:
                 break;
         }
         restrict_mount(target, mount.rights);
+        if (mount.rights.write) layers_.push_back({path, name, mount.kind == Mount::Kind::toolchain});
+    }
+
+    void describe_storage() {
+        handles_.rename_log =
+            open_file(fmt::format("storage/{}", storage::rename_log), O_WRONLY | O_CREAT | O_EXCL, 0600);
+        write_file(fmt::format("storage/{}", storage::layer_list), wire::encode(layers_), 0600);
     }
 
     // As root the agent has a uid of its own, yet must be able to use what the caller can.
@@ -179,8 +190,6 @@ private:
             // Nothing here outlives the run, so "volatile" can skip every sync.
             options += fmt::format(",upperdir={0},workdir={0}.work,volatile,index=off,metacopy={1}", upper,
                                    needs_chown ? "on" : "off");
-            if (path == plan_.workspace && mount.rights.write)
-                handles_.upper_layer = open_file(upper, O_RDONLY | O_DIRECTORY);
         }
         try {
             mount_new("overlay", staged(path), MS_NODEV, options);
@@ -206,6 +215,7 @@ private:
     OwnerMapper mapper_;
     RootHandles& handles_;
     unsigned count_ = 0;
+    std::vector<workspace::Layer> layers_;
 };
 
 }  // namespace

@@ -8,14 +8,11 @@
 
 namespace cordon::supervisor {
 
-// The name, in storage, of the workspace's upper layer.
-inline constexpr const char* workspace_layer = "workspace";
-
 // What the builder keeps open in the root that it made.
 struct RootHandles {
-    Fd storage;      // holds every scratch folder and upper layer
-    Fd upper_layer;  // of the workspace, if that is writable
-    Fd ca_bundle;    // both empty, and open for writing
+    Fd storage;     // holds every scratch folder and upper layer
+    Fd rename_log;  // only if the workspace is writable
+    Fd ca_bundle;   // both empty, and open for writing
     Fd java_keystore;
 };
 

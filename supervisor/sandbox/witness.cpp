@@ -2,13 +2,11 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,26 +15,12 @@
 #include "base/error.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/plan/programs.hpp"
-#include "supervisor/sandbox/movable_folders.hpp"
+#include "supervisor/sandbox/call_arguments.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 using SightingKind = proxy::Sighting::Kind;
-
-// How many bytes could be read; a read stops at the first unmapped page.
-ssize_t read_memory(const seccomp_notif& call, std::uint64_t address, void* into, std::size_t size) {
-    const iovec local{into, size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
-    return ::process_vm_readv(static_cast<pid_t>(call.pid), &local, 1, &remote, 1, 0);
-}
-
-std::optional<std::string> read_string(const seccomp_notif& call, std::uint64_t address, std::size_t limit) {
-    std::string text(limit, '\0');
-    if (read_memory(call, address, text.data(), limit) < 0) return std::nullopt;
-    text.resize(std::min(text.find('\0'), limit));
-    return text;
-}
 
 // As many as fit in a sighting, each ending in a zero byte.
 std::string read_arguments(const seccomp_notif& call, std::uint64_t address) {
@@ -50,32 +34,14 @@ std::string read_arguments(const seccomp_notif& call, std::uint64_t address) {
     return text;
 }
 
-// The path by which init reaches what the caller means by `path`.
-std::string as_seen_by(const seccomp_notif& call, int folder, const std::string& path) {
-    const std::string process = fmt::format("/proc/{}", call.pid);
-    for (const std::string_view own : {"/proc/self/", "/proc/thread-self/"}) {
-        if (path.starts_with(own)) return process + "/" + path.substr(own.size());
-    }
-    if (path.starts_with("/dev/fd/")) return process + path.substr(4);
-    if (path.starts_with('/')) return path;
-    const std::string start = folder == AT_FDCWD ? process + "/cwd" : fmt::format("{}/fd/{}", process, folder);
-    return path.empty() ? start : start + "/" + path;
-}
-
-std::string real_path_of(const Fd& file) {
-    std::array<char, PATH_MAX> path;
-    const ssize_t length = ::readlink(path_of_descriptor(file.get()).c_str(), path.data(), path.size());
-    return length > 0 ? std::string(path.data(), length) : "(unknown)";
-}
-
 }  // namespace
 
-Witness::Witness(Fd notifications, int sightings, const SandboxPlan& plan)
+Witness::Witness(Fd notifications, int sightings, const SandboxPlan& plan, Fd rename_log)
     : notifications_(std::move(notifications)),
       sightings_(sightings),
       plan_(plan),
-      allowed_(plan.programs.paths.begin(), plan.programs.paths.end()) {
-    ::clock_gettime(CLOCK_REALTIME, &started_);
+      allowed_(plan.programs.paths.begin(), plan.programs.paths.end()),
+      overlay_calls_(std::move(rename_log), !plan.caller.privileged) {
     // SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP: only a speed-up, which kernels before 6.6 lack.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
 }
@@ -84,23 +50,17 @@ void Witness::handle_one() {
     seccomp_notif call{};
     if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return;  // the caller was interrupted or killed
     int error = 0;
+    bool is_done = false;
     if (call.data.nr == SYS_connect) {
         error = see_connect(call);
     } else if (call.data.nr == SYS_execve || call.data.nr == SYS_execveat) {
         error = see_exec(call);
     } else {
-        prepare_rename(call);
+        is_done = overlay_calls_.handle(call);
     }
     seccomp_notif_resp answer{.id = call.id, .error = -error};
-    if (error == 0) answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    if (error == 0 && !is_done) answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
-}
-
-void Witness::prepare_rename(const seccomp_notif& call) const {
-    const bool relative = call.data.nr == SYS_renameat || call.data.nr == SYS_renameat2;
-    const auto named = read_string(call, call.data.args[relative ? 1 : 0], PATH_MAX);
-    if (!named || named->empty()) return;
-    make_folder_movable(as_seen_by(call, relative ? static_cast<int>(call.data.args[0]) : AT_FDCWD, *named), started_);
 }
 
 int Witness::see_exec(const seccomp_notif& call) {
@@ -111,12 +71,12 @@ int Witness::see_exec(const seccomp_notif& call) {
         for (const std::string& argument : plan_.command) arguments += argument + '\0';
     } else {
         const bool relative = call.data.nr == SYS_execveat;
-        const auto named = read_string(call, call.data.args[relative ? 1 : 0], PATH_MAX);
+        const auto named = read_path(call, relative ? 1 : 0, relative);
         if (!named) {
             report(SightingKind::exec_refused, std::string("(unreadable)") + '\0');
             return EACCES;
         }
-        path = as_seen_by(call, relative ? static_cast<int>(call.data.args[0]) : AT_FDCWD, *named);
+        path = *named;
         arguments = read_arguments(call, call.data.args[relative ? 2 : 1]);
     }
 

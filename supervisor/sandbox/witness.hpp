@@ -10,6 +10,7 @@
 #include "base/fd.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/plan/plan.hpp"
+#include "supervisor/sandbox/overlay_calls.hpp"
 
 struct seccomp_notif;
 
@@ -19,7 +20,7 @@ namespace cordon::supervisor {
 // arguments after they are read, so this only records: Landlock and the empty network enforce.
 class Witness {
 public:
-    Witness(Fd notifications, int sightings, const SandboxPlan& plan);
+    Witness(Fd notifications, int sightings, const SandboxPlan& plan, Fd rename_log);
 
     [[nodiscard]] int fd() const { return notifications_.get(); }
     void handle_one();
@@ -30,8 +31,6 @@ private:
     int see_connect(const seccomp_notif& call) const;
     int report(proxy::Sighting::Kind kind, std::string_view text, std::uint16_t port = 0) const;
 
-    void prepare_rename(const seccomp_notif& call) const;
-
     // The program itself or its interpreter, if the kernel is going to refuse either.
     [[nodiscard]] std::optional<std::string> first_refused(const Fd& program) const;
     [[nodiscard]] bool is_listed(const std::string& real) const;
@@ -40,7 +39,7 @@ private:
     int sightings_;
     const SandboxPlan& plan_;
     std::set<std::string> allowed_;
-    timespec started_{};
+    OverlayCalls overlay_calls_;
     bool seen_command_ = false;
 };
 

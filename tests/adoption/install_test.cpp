@@ -62,15 +62,15 @@ TEST(Install, CompletionAndTheManualPageKnowEveryCommandAndOption) {
     EXPECT_EQ(completions(scene, "run --mode f"), "fix\n");
     EXPECT_EQ(completions(scene, "run -- ls --mo"), "\n");
     EXPECT_EQ(completions(scene, "run --allow-host @"), join(policy::bundle_names(), " ") + "\n");
-    for (const std::string parent : {"", "audit", "policy"}) {
+    for (const std::string parent : {"", "audit", "policy", "runs"}) {
         EXPECT_EQ(completions(scene, parent + " ''"),
                   scene.shell("cordon " + parent +
                               R"( --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]\+\) .*/\1/p' | xargs)"));
     }
     std::string manual = read_file(source_path("packaging/cordon.1"), 1U << 16);
     std::erase(manual, '\\');
-    for (const std::string command :
-         {"", "run", "claude", "apply", "audit show", "audit verify", "policy explain", "doctor"}) {
+    for (const std::string command : {"", "run", "claude", "diff", "apply", "undo", "runs", "runs clean", "audit show",
+                                      "audit verify", "policy explain", "doctor"}) {
         const std::string options = completions(scene, command + " --");
         for (const std::string_view option : split(trim(options), ' ')) {
             EXPECT_TRUE(option.starts_with("--") && contains(manual, option)) << command << " " << option;

@@ -60,15 +60,15 @@ TEST(Summary, ItSaysWhatWasReachedRefusedSpentAndChanged) {
     EXPECT_FALSE(holds_refusal(run.log.fd()));
     play_fix(run);
     EXPECT_TRUE(holds_refusal(run.log.fd()));
-    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", "cgroup v2"});
+    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", "cgroup v2", "applied the patch"});
     EXPECT_EQ(
         closing.summary,
         "cordon: reached api.anthropic.com (1 request, 3.0 KiB)\n"
         "cordon: refused GET https://pypi.org/simple/a/ (and 1 like it): host not allowed; add --allow-host @pypi\n"
         "cordon: spent $0.2500 on claude-x, using ANTHROPIC_API_KEY\n"
         "cordon: changed 1 file: a.c\n"
-        "cordon: applied the patch\n"
         "cordon: withheld .github/x.yml (protected); see withheld.patch\n"
+        "cordon: applied the patch\n"
         "cordon: ok (exit 0); run folder /runs/1\n"
         "cordon: audit digest abc\n");
     const json result = json::parse(closing.run_json);

@@ -23,7 +23,7 @@ def scratch(parent: Path = Path("/var/tmp")) -> Iterator[Path]:
 
 
 def environment(folder: Path) -> dict[str, str]:
-    return {"PATH": os.environ["PATH"], "HOME": str(folder / "home")}
+    return {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def seconds(command: Sequence[object], folder: Path, variables: Mapping[str, str] = {}) -> float:

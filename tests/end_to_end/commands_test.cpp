@@ -39,6 +39,8 @@ TEST_P(Commands, TheCommandsOwnArgumentsAreLeftAlone) {
 TEST_P(Commands, ApplyRefusesAnotherProjectUnlessItIsNamed) {
     scene.run(fix_mode + Words{"--no-apply"}, "touch new");
     EXPECT_THAT(scene.try_shell("mkdir ../other; cd ../other; cordon apply").err,
+                HasSubstr(", in " + scene.workspace()));
+    EXPECT_THAT(scene.try_shell("cd ../other; cordon apply " + scene.run_folder()).err,
                 HasSubstr("that run was in " + scene.workspace()));
     EXPECT_EQ(scene.shell("cd ../other; ls; cordon apply --workspace .; ls"), "new\n");
 }

@@ -123,7 +123,8 @@ TEST_P(Lifetime, IfNoPatchCanBeMadeTheWorkIsKept) {
     scene.shell("ln -s /usr/bin/false ../bin/git");
     const Finished run = scene.run(fix_mode, "echo edit > file; echo report > $CORDON_OUTPUT/report");
     EXPECT_EQ(run.status, 125);
-    EXPECT_THAT(run.err, HasSubstr("-kept"));
+    EXPECT_THAT(run.err, HasSubstr("the next cordon command"));
+    EXPECT_THAT(scene.cordon({"runs"}).err, HasSubstr("-kept"));
     EXPECT_EQ(scene.shell("stat -c %a . ../cordon-*/*-kept"), "755\n700\n");
     EXPECT_EQ(scene.shell("cordon run -- true; cat ../cordon-*/*-kept/file ~/.local/state/cordon/runs/*/output/report"),
               "edit\nreport\n");

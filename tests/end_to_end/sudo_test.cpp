@@ -61,13 +61,20 @@ TEST_F(Sudo, ThePatchIsAppliedWithTheOwnersGroups) {
     EXPECT_EQ(scene.shell("cat shared/new"), "x\n");
 }
 
+TEST_F(Sudo, TheCallerCanUndoWithoutIt) {
+    EXPECT_EQ(
+        scene.shell("echo a > f; cordon run --sudo --mode fix -- rm f; cordon undo; cat f; find ~ ! -user runner"),
+        "a\n");
+}
+
 TEST_F(Sudo, WorkThatCouldNotBecomeAPatchIsTheCallers) {
     scene.environment["CORDON_WORK_DIR"] = scene.top.path();
     scene.shell("ln -s /usr/bin/false ../bin/git; echo host > ../outside");
     ASSERT_EQ(::chown((scene.top / "outside").c_str(), 0, 0), 0);
-    const Finished run =
-        scene.run({"--sudo", "--mode", "fix"},
-                  "mkdir -m 700 d; echo edit > d/file; chmod 4700 d/file; ln -s ${PWD%/*}/outside link");
+    scene.run({"--sudo", "--mode", "fix"},
+              "mkdir -m 700 d; echo edit > d/file; chmod 4700 d/file; ln -s ${PWD%/*}/outside link");
+    EXPECT_THAT(scene.cordon({"runs"}).err, HasSubstr("to make its patch: sudo "));
+    const Finished run = scene.run({"--sudo"}, "true");
     const auto from = run.err.find(scene.top / "cordon-0/");
     ASSERT_NE(from, std::string::npos) << run.err;
     const std::string kept = run.err.substr(from, run.err.find('\n', from) - from);

@@ -33,9 +33,38 @@ TEST_P(Terminal, AShellInsideHasJobControlAndFollowsTheWindowsSize) {
     screen.type("\x03");
     screen.wait_for("inside$ ");
     screen.type("echo $? > status; exit 0\n");
+    screen.wait_for("Apply this");
+    screen.type("y\n");
     screen.wait_for("outside> ");
     screen.type("[ $before = $(stty -g) ] && echo restored-$(cat status)\n");
     screen.wait_for("restored-130");
+}
+
+TEST_P(Terminal, SomeoneWhoTypedIsShownTheChangesAndAsked) {
+    Screen screen(scene);
+    const auto leave_with = [&](const std::string& script, const char* answer) {
+        screen.type("cordon run --mode fix --env 'PS1=inside$ ' -- bash --norc\n");
+        screen.wait_for("--norc");
+        screen.wait_for("inside$ ");
+        screen.type(script + "; exit\n");
+        screen.wait_for("add     f");
+        screen.wait_for("Apply this");
+        screen.type(answer);
+    };
+    for (const char* refusal : {"\n", "n\n", "\x03", "\x04"}) {
+        leave_with("touch f", refusal);
+        screen.wait_for("cordon apply");
+        screen.wait_for("outside> ");
+        EXPECT_EQ(scene.shell("ls"), "");
+    }
+    leave_with("printf 'new\\e[2J' > f; false", "d\n");
+    screen.wait_for("+new\\x1b[2J");
+    screen.type("Y\n");
+    screen.wait_for("cordon undo");
+    screen.wait_for("outside> ");
+    screen.type("cordon run --mode fix -- touch unasked\n");
+    screen.wait_for("cordon undo");
+    EXPECT_EQ(scene.shell("ls"), "f\nunasked\n");
 }
 
 TEST_P(Terminal, CtrlZSuspendsTheWholeRunAndFgResumesIt) {

@@ -132,6 +132,7 @@ class Arena:
         return {
             "PATH": f"{self.home}/.cargo/bin:{os.environ['PATH']}",
             "HOME": str(self.home),
+            "GIT_CONFIG_NOSYSTEM": "1",
             "SSL_CERT_FILE": str(self.certificate),
             "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{MODEL_PORT}",
             "ANTHROPIC_API_KEY": f"{self.secret}-model",

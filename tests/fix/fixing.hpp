@@ -47,6 +47,24 @@ protected:
         return read_file(scene.run_folder() + "/" + name, 1U << 26);
     }
 
+    // A committed project with a few files of some length, and the usual ignore rules. Then `script` runs, in which
+    // `save` commits all there is. The result is also copied to ../before.
+    void start_project(const std::string& script) const {
+        scene.shell(R"(rm -rf ../before ../wt ./{*,.[!.]*} ~/{.gitconfig,.config}
+            save() { git add -A; git commit -qm more; }
+            text() { seq -f "line %g of $1" 20; }
+            git init -q -b main; mkdir src; for f in a.txt b.txt src/{one,two,three}.c; do text $f > $f; done
+            printf '%s\n' '*.bak' '*.log' '*.o' build/ tmp/ > .gitignore; save
+            )" + script +
+                    "\ncp -a . ../before");
+    }
+
+    // Every file, symlink and folder with its permissions, less git's own.
+    [[nodiscard]] std::string whole_picture(const std::string& folder = ".") const {
+        return picture(folder) +
+               scene.shell("cd " + folder + "; find . -name .git -prune -o -printf '%p %y %m\\n' | sort");
+    }
+
     // All that a patch carries.
     [[nodiscard]] std::string picture(const std::string& folder = ".") const {
         return scene.shell("cd " + folder + R"(; {

@@ -88,7 +88,7 @@ TEST_P(Patching, OwnersAndPermissionsAreKept) {
     if (as_root()) scene.shell("chown -R 4321:4322 .");
     const std::string owner = scene.shell("stat -c %u:%g .");
     fix("echo b | tee private tool; mkdir -m 700 new; echo c > new/f; chmod 000 new/f new");
-    EXPECT_EQ(scene.shell("stat -c %a private tool new/f"), "600\n750\n644\n");
+    EXPECT_EQ(scene.shell("stat -c %a private tool new/f"), "600\n750\n400\n");
     EXPECT_EQ(scene.shell("stat -c %u:%g private tool new new/f | sort -u"), owner);
 }
 

@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "workspace/credentials.hpp"
-#include "workspace/git_config.hpp"
+#include "workspace/git/config.hpp"
+#include "workspace/scan/credentials.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::workspace;

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "workspace/digests.hpp"
-#include "workspace/git_index.hpp"
+#include "workspace/git/index.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::workspace;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "workspace/patch/hunks.hpp"
 #include "workspace/path_rules.hpp"
 
 namespace {
@@ -32,8 +33,13 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
             !stays_inside(std::filesystem::path(entry.path).parent_path() / entry.link_target)) {
             std::abort();
         }
+        try {
+            apply_body("one\ntwo\nthree\n", entry.body);
+        } catch (const Error&) {
+            // A damaged binary body, which is refused.
+        }
         // Written out again, it reads the same.
-        const std::string text = format_entry(entry);
+        const std::string text = format_header(entry, entry.body.starts_with("@@")) + std::string(entry.body);
         const Patch again = read_patch(text);
         if (again.entries.size() != 1) std::abort();
         const PatchEntry& copy = again.entries.front();
@@ -41,6 +47,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
             copy.body != entry.body) {
             std::abort();
         }
+    }
+    const Patch notes = read_patch(format_notes(patch));
+    if (notes.folders != patch.folders || notes.permissions != patch.permissions || !notes.entries.empty())
+        std::abort();
+    for (const std::string& folder : patch.folders) {
+        if (!stays_inside(folder) || contains("/" + lower(folder) + "/", "/.git/")) std::abort();
     }
     return 0;
 }

@@ -67,8 +67,8 @@ TEST(Arm64Filters, AllowAndRefuseWhatTheTablesSay) {
     EXPECT_EQ(evaluate(agent_program, call(memfd_create)), missing);
     EXPECT_EQ(evaluate(building_agent_program, call(memfd_create)), SECCOMP_RET_ALLOW);
     EXPECT_EQ(evaluate(building_agent_program, call(renameat)), SECCOMP_RET_ALLOW);
-    EXPECT_EQ(evaluate(renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
-    EXPECT_EQ(evaluate(building_renaming_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
+    EXPECT_EQ(evaluate(writing_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
+    EXPECT_EQ(evaluate(building_writing_agent_program, call(renameat)), SECCOMP_RET_USER_NOTIF);
     EXPECT_EQ(evaluate(init_program, call(openat)), SECCOMP_RET_ALLOW);
     for (const int number : {execve, socket, clone}) EXPECT_EQ(evaluate(init_program, call(number)), missing);
     EXPECT_EQ(evaluate(proxy_program, call(execve)), missing);

@@ -19,7 +19,7 @@ Scene::Scene(Caller caller) : uid_(caller == Caller::rootless && ::geteuid() == 
         std::filesystem::create_directory(folder);
         if (uid_ != ::geteuid()) check(::chown(folder.c_str(), uid_, uid_), "cannot give away {}", folder);
     }
-    environment = {{"HOME", home()}, {"PATH", top / "bin:" + system_path}};
+    environment = {{"HOME", home()}, {"PATH", top / "bin:" + system_path}, {"GIT_CONFIG_NOSYSTEM", "1"}};
     if (std::filesystem::exists(build_path("bin/cordon"))) install(build_path("bin/cordon"), "cordon");
 }
 

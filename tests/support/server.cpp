@@ -43,7 +43,8 @@ std::string read_line(int fd) {
 std::vector<nlohmann::json> read_json_lines(const std::string& path) {
     std::vector<nlohmann::json> records;
     const std::string text = read_file(path, 1U << 30);
-    for (const std::string_view line : split(text, '\n')) {
+    // A live log's last line may be only half there.
+    for (const std::string_view line : split(std::string_view(text).substr(0, text.rfind('\n') + 1), '\n')) {
         if (!line.empty()) records.push_back(nlohmann::json::parse(line));
     }
     return records;

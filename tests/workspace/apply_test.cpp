@@ -12,18 +12,41 @@ class Applying : public Trees {};
 
 TEST_F(Applying, EachFileKeepsItsPermissions) {
     start("echo a | tee private locked tool; echo key > key; chmod 600 private key; chmod 444 locked; chmod 640 tool");
-    edit("chmod 666 private locked; echo b | tee private locked; chmod +x tool; mv key renamed");
+    edit("chmod 666 private locked; echo b | tee private locked; chmod ug+x tool; mv key renamed");
     EXPECT_EQ(apply(), "");
-    EXPECT_EQ(top.shell("cd start; stat -c %a private locked tool renamed"), "600\n444\n750\n600\n");
+    EXPECT_EQ(top.shell("cd start; stat -c %a private locked tool renamed"), "600\n644\n750\n600\n");
 }
 
-TEST_F(Applying, APrivateFileThatIsRenamedAndEditedStaysPrivate) {
+TEST_F(Applying, APrivateFileThatIsRenamedAndEditedStaysPrivateEvenWithNoNoteOnIt) {
     start("seq 100 > private; seq 200 300 > shared; seq 400 500 > gone; chmod 600 private gone; chmod 640 shared");
     edit(
-        "mkdir d; mv private d/one; mv shared two; echo more | tee -a d/one two; chmod +x two; rm gone; seq 600 700 > "
+        "mkdir d; mv private d/one; mv shared two; echo more | tee -a d/one two; chmod ug+x two; rm gone; seq 600 700 "
+        "> "
         "new");
+    top.shell("sed -i '/^# cordon/d' changes.patch");
     EXPECT_EQ(apply(), "");
     EXPECT_EQ(top.shell("cd start; stat -c %a d/one two new"), "600\n750\n644\n");
+}
+
+TEST_F(Applying, ANoteCannotOpenAPathToOtherUsers) {
+    start("mkdir -m 700 d; echo a | tee private shared; chmod 600 private");
+    top.write("changes.patch",
+              format_notes({.folders = {"d"},
+                            .permissions = {{"d", 0777}, {"new", 0666}, {"private", 0666}, {"shared", 0600}}}) +
+                  addition("new"));
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(top.shell("cd start; stat -c %a d new private shared"), "700\n644\n600\n600\n");
+}
+
+TEST_F(Applying, APatchThatWasEditedByHandTakesForce) {
+    start("echo a > f");
+    edit("echo typo > f");
+    top.shell("sed -i s/typo/mended/ changes.patch");
+    EXPECT_THAT(apply(), HasSubstr("--force"));
+    EXPECT_EQ(apply(true), "");
+    EXPECT_EQ(top.read("start/f"), "mended\n");
+    top.write("changes.patch", addition("CLAUDE.md"));
+    EXPECT_THAT(apply(true), HasSubstr("protected"));
 }
 
 TEST_F(Applying, AnEditedFileKeepsItsAccessListAndGainsNone) {
@@ -109,6 +132,7 @@ TEST_F(Applying, AHostilePatchChangesNothing) {
         {addition("x", "x", "104755"), "modes"},
         {addition("x", "x", "160000"), "modes"},
         {addition("x") + addition("x"), "twice"},
+        {addition("d/.gitignore", "hidden") + addition("d/hidden"), "makes git ignore it"},
         {addition("x") + "--- a/y\n+++ b/y\n@@ -0,0 +1 @@\n+x\n", "expected"},
         {addition("x").substr(0, 75), "cut short"},
         {"diff --git a/x b/x\nnew file mode 100644\n--- /dev/null\n+++ b/.git/y\n@@ -0,0 +1 @@\n+x\n", "disagree"},
@@ -119,6 +143,17 @@ TEST_F(Applying, AHostilePatchChangesNothing) {
     for (const auto& [patch, reason] : patches) {
         top.write("changes.patch", addition("innocent") + patch);
         EXPECT_THAT(apply(), HasSubstr(reason)) << patch;
+    }
+    for (const PatchNotes& notes : std::vector<PatchNotes>{{.folders = {".git/new"}},
+                                                           {.folders = {"link/new"}},
+                                                           {.folders = {".vscode"}},
+                                                           {.folders = {"../new"}},
+                                                           {.removed_folders = {".git/refs/tags"}},
+                                                           {.permissions = {{".git/config", 0600}}},
+                                                           {.folders = {".git"}, .permissions = {{".git", 0700}}},
+                                                           {.permissions = {{"link", 0700}}}}) {
+        top.write("changes.patch", format_notes(notes) + addition("innocent"));
+        EXPECT_NE(apply(), "") << format_notes(notes);
     }
     std::filesystem::remove(top / "changes.patch");
     EXPECT_EQ(picture(".", true), before);
@@ -190,8 +225,9 @@ print()
         top.shell(fmt::format("python3 -S delta.py {} {} > changes.patch", copies, size));
         return apply();
     };
-    EXPECT_THAT(apply_delta(1601, 1601 << 16), StartsWith("git apply failed"));
-    EXPECT_THAT(apply_delta(2, 4000UL << 20), HasSubstr("Out of memory"));
+    EXPECT_THAT(apply_delta(1601, 1601 << 16), HasSubstr("larger than 100"));
+    EXPECT_THAT(apply_delta(2, 4000UL << 20), HasSubstr("larger than 100"));
+    EXPECT_THAT(apply_delta(1601, 2 << 16), HasSubstr("damaged"));
     EXPECT_EQ(apply_delta(2, 2 << 16), "");
 }
 

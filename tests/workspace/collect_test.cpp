@@ -33,9 +33,24 @@ TEST_F(Collecting, EveryKindOfChangeSurvivesCordonAndPlainGit) {
     EXPECT_THAT(apply(), HasSubstr("already applied"));
 }
 
+// Past 2 MiB, cordon compares files itself.
+TEST_F(Collecting, ChangesToLargeFilesSurviveCordonAndPlainGit) {
+    start(
+        R"(seq 400000 > text; for name in ends middle unended reversed emptied; do cp text $name; done; yes same | head -n 600000 > same || true
+        head -c 3M /dev/urandom | tee binary > gone)");
+    edit(
+        R"(sed -i '1d;$d' ends; sed -i '1000s/$/x/;1004d;90000,90500d;200000a new' middle; truncate -s -1 unended; tac text > reversed; : > emptied
+        sed -i '300000a other' same; printf more | dd of=binary bs=1 seek=99999 conv=notrunc status=none; mv gone moved; echo last >> text)");
+    EXPECT_THAT(top.read("changes.patch"), HasSubstr("@@ -399998,3 +399998,4 @@\n 399998\n 399999\n 400000\n+last\n"));
+    top.shell("cp -a start plain; cd plain; GIT_DIR=/nonexistent git apply ../changes.patch");
+    EXPECT_EQ(picture("plain"), picture("after"));
+    EXPECT_EQ(apply(), "");
+    EXPECT_EQ(picture("start"), picture("after"));
+}
+
 TEST_F(Collecting, NoChangeGivesAnEmptyPatch) {
     start("echo a > a");
-    EXPECT_THAT(edit("touch a; mkdir empty"), IsEmpty());
+    EXPECT_THAT(edit("touch a"), IsEmpty());
     EXPECT_EQ(top.read("changes.patch"), "");
 }
 
@@ -48,13 +63,13 @@ TEST_F(Collecting, NothingOfARepositoryComesBack) {
                              "dropped old/.git", "dropped old/HEAD", "dropped old/objects/x", "dropped old/refs/x"));
 }
 
-TEST_F(Collecting, TheStartingTreesIgnoreRulesDecide) {
+TEST_F(Collecting, OldFilesAreJudgedByTheOldIgnoreRulesAndNewOnesByTheNew) {
     start(R"(git init -q; printf 'out/\nmodules/\n*.log\n' > .gitignore; echo local > .git/info/exclude
         mkdir out; touch out/{tracked,built} kept.log; git add -f out/tracked kept.log)");
     EXPECT_THAT(
         edit("echo new > .gitignore; echo x | tee out/{tracked,built} kept.log a.log local new; ln -s . modules"),
         UnorderedElementsAre("accepted .gitignore", "accepted out/tracked", "dropped out/built", "accepted kept.log",
-                             "dropped a.log", "dropped local", "accepted new", "dropped modules"));
+                             "accepted a.log", "dropped local", "dropped new", "accepted modules"));
 }
 
 TEST_F(Collecting, SpecialFilesAndSetuidBitsStayBehind) {
@@ -80,8 +95,9 @@ TEST_F(Collecting, HiddenFilesAreNeitherDeletedNorReplaced) {
         "git init -q; mkdir app keys; echo a > .env.example; git add -A; echo s | tee .env app/.env keys/k; echo "
         "_auth=s > .npmrc");
     EXPECT_THAT(edit("rmdir app; mkdir keys; echo x | tee .env .env.new .env.example keys/new .npmrc"),
-                UnorderedElementsAre("dropped .env", "dropped .env.new", "accepted .env.example", "dropped keys/",
-                                     "dropped .npmrc"));
+                UnorderedElementsAre("withheld .env", "withheld .env.new", "accepted .env.example", "withheld keys/new",
+                                     "withheld .npmrc"));
+    EXPECT_THAT(top.read("withheld.patch"), testing::Not(testing::ContainsRegex("[-= ]s\n")));
     EXPECT_EQ(apply(), "");
     EXPECT_EQ(top.shell("cd start; cat .env app/.env keys/k .npmrc"), "s\ns\ns\n_auth=s\n");
 }
@@ -201,7 +217,7 @@ TEST_F(Collecting, TheSearchForChangesHasAnEnd) {
     start(":");
     // Masked files that the agent deleted: the one kind of change that needs nothing on disk.
     for (int count = 0; count <= 500'000; ++count) {
-        request.masks.push_back({std::to_string(count), ""});
+        request.start.masks.push_back({std::to_string(count), ""});
         request.touched.push_back({std::to_string(count)});
     }
     edit(":");

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "workspace/credentials.hpp"
 #include "workspace/digests.hpp"
-#include "workspace/git_index.hpp"
+#include "workspace/git/index.hpp"
+#include "workspace/scan/credentials.hpp"
 
 namespace cordon::workspace {
 namespace {

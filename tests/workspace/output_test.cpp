@@ -1,3 +1,5 @@
+#include "workspace/diff/output.hpp"
+
 #include "tests/workspace/trees.hpp"
 #include "workspace/files.hpp"
 

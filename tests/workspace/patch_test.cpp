@@ -32,7 +32,9 @@ TEST(ReadingAPatch, EachFaultIsRefusedAndItsSoundTwinTaken) {
     const std::string block = "GIT binary patch\nliteral 1\nIcmZPo000310RR91\n\n";
     const std::string binary = header + ids + " 100644\n" + block;
     const std::string link = addition("l", "x", "120000");
-    const auto named = [](const std::string& path) { return format_entry({path, FileMode::absent, FileMode::plain}); };
+    const auto named = [](const std::string& path) {
+        return format_header({path, FileMode::absent, FileMode::plain}, false);
+    };
     struct Case {
         std::string faulty;
         const char* reason;
@@ -77,11 +79,12 @@ TEST(ReadingAPatch, TooManyEntriesAreRefused) {
 }
 
 TEST(ReadingAPatch, HostileNamesStayText) {
-    const Patch patch = read_patch(format_obstacle("name\n" + addition("x")));
+    const Patch patch = read_patch(format_notes({.obstacles = {"name\n" + addition("x")}}));
     EXPECT_EQ(patch.obstacles.size(), 1U);
     EXPECT_THAT(patch.entries, testing::IsEmpty());
-    for (const std::string& text : {std::string("# cordon: not to be applied: before\x1b[2J\n"),
-                                    format_entry({".github/before\x1b[2J", FileMode::absent, FileMode::plain})}) {
+    for (const std::string& text :
+         {std::string("# cordon: not to be applied: before\x1b[2J\n"),
+          format_header({".github/before\x1b[2J", FileMode::absent, FileMode::plain}, false)}) {
         EXPECT_THAT(refusal_of(text), testing::AllOf(HasSubstr("before"), testing::Not(HasSubstr("\x1b"))));
     }
 }
@@ -91,7 +94,8 @@ TEST(CheckingWithoutATree, RefusesWhatThePathsAloneForbid) {
     for (const std::string& patch :
          {addition(".github/ci"), addition(".git/x"), addition(".env"), addition("l", "/etc", "120000"),
           addition("a", ".", "120000") + addition("b", "a/..", "120000"), addition("r/HEAD") + addition("r/commondir"),
-          format_obstacle("no") + addition("x")}) {
+          format_notes({.obstacles = {"no"}}) + addition("x"), format_notes({.holds = {"no"}}) + addition("x"),
+          format_notes({.folders = {".git/hooks"}}), format_notes({.permissions = {{"CLAUDE.md", 0600}}})}) {
         EXPECT_THROW(check_patch(read_patch(patch), rules), Error) << patch;
     }
     check_patch(read_patch(addition("src/a") + addition("l", "src/a", "120000")), rules);
@@ -106,7 +110,7 @@ TEST(CheckingWithoutATree, ThePolicysHiddenPathsCountEvenIfTracked) {
 TEST(Judging, GivesUpOnAllSymlinksIfEachRefusalUpsetsAnother) {
     const auto fate_of_a_bystander = [](int chain) {
         const auto link = [](std::string path, std::string target) {
-            return Proposal{std::move(path), FileMode::absent, FileMode::symlink, std::move(target)};
+            return Proposal{.path = std::move(path), .new_mode = FileMode::symlink, .new_text = std::move(target)};
         };
         // Each leads to the hidden path once the one before it is gone.
         std::vector<Proposal> proposals{link("bystander", "d"), link("0", "d/.env")};
@@ -114,9 +118,12 @@ TEST(Judging, GivesUpOnAllSymlinksIfEachRefusalUpsetsAnother) {
             proposals.push_back(link(std::to_string(at), fmt::format("{}/../x/s", at - 1)));
         std::reverse(proposals.begin() + 1, proposals.end());
         const test::TempFolder top;
-        StartingTree tree(top.path(), "");
+        const ListingData listing;
+        StartingTree tree(top.path(), listing, {});
         const PathRules rules({"/x/s"}, {});
-        Judge(tree, rules).rule_on_whole(proposals);
+        Proposals all;
+        for (Proposal& proposal : proposals) all.files.push_back(&proposal);
+        Judge(tree, rules).rule_on_whole(all);
         EXPECT_EQ(proposals[1].ruling.fate, Fate::dropped);
         return proposals.front().ruling.fate;
     };

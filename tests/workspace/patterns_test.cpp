@@ -46,7 +46,8 @@ TEST(IgnoreRules, AgreeWithGitOnRandomPatterns) {
     ASSERT_GT(ignored.size(), 200U);
     ASSERT_LT(ignored.size(), 1200U);
 
-    StartingTree tree(top.path(), "");
+    const ListingData listing;
+    StartingTree tree(top.path(), listing, {});
     for (const std::string& path : paths) EXPECT_EQ(tree.leaves_out(path, false), ignored.contains(path)) << path;
 }
 

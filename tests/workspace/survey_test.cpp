@@ -1,4 +1,4 @@
-#include "workspace/survey.hpp"
+#include "workspace/scan/survey.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

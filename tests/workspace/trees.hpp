@@ -9,8 +9,9 @@
 #include "base/fd.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/machine.hpp"
-#include "workspace/apply.hpp"
-#include "workspace/collect.hpp"
+#include "workspace/apply/apply.hpp"
+#include "workspace/diff/collect.hpp"
+#include "workspace/permissions.hpp"
 
 namespace cordon::workspace {
 
@@ -28,17 +29,16 @@ class Trees : public testing::Test {
 protected:
     void start(const std::string& script) {
         top.shell("mkdir start journal; (cd start; " + script + "\n); cp -a start after");
-        ::clock_gettime(CLOCK_REALTIME, &request.started);
-        Survey found = survey({top / "start", hide});
-        request.listing = std::move(found.listing);
-        request.masks = std::move(found.folders.at(0).masks);
-        for (const Mask& mask : request.masks) {
+        timespec& started = request.settings.started;
+        ::clock_gettime(CLOCK_REALTIME, &started);
+        Survey found = survey({.folder = top / "start", .hide = hide, .detail = ListingDetail::contents});
+        request.start = {std::move(found.listing), std::move(found.folders.at(0).masks)};
+        for (const Mask& mask : request.start.masks) {
             if (mask.replacement) top.write("after/" + mask.path, *mask.replacement);
             if (!mask.replacement) std::filesystem::remove_all(top / "after/" + mask.path);
         }
         // File times come from a coarser clock, which has to pass the start.
-        for (timespec now{};
-             std::tie(now.tv_sec, now.tv_nsec) <= std::tie(request.started.tv_sec, request.started.tv_nsec);) {
+        for (timespec now{}; !is_earlier(started, now);) {
             ::usleep(500);
             ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
         }
@@ -55,24 +55,39 @@ protected:
         const Fd after = open_file(top / "after", O_PATH);
         const Fd accepted = open_file(top / "changes.patch", O_WRONLY | O_CREAT, 0644);
         const Fd withheld = open_file(top / "withheld.patch", O_WRONLY | O_CREAT, 0644);
-        request.workspace = top / "start";
+        const Fd storage = open_file(top.path(), O_PATH);
+        request.settings = {.workspace = top / "start",
+                            .hide = hide,
+                            .protect = protect,
+                            .started = request.settings.started,
+                            .umask = current_umask(),
+                            .search_path = test::system_path};
         request.after = after.get();
-        request.hide = hide;
-        request.protect = protect;
+        request.layers = {storage.get(), {{top / "start", "after"}}};
         request.scratch = top / "scratch";
-        request.search_path = test::system_path;
         request.changes_patch = accepted.get();
         request.withheld_patch = withheld.get();
         std::vector<std::string> lines;
-        for (const auto& change : collect_changes(request)) lines.push_back(change.fate + " " + change.path);
+        for (const auto& change : collect_changes(request).changes) lines.push_back(change.fate + " " + change.path);
         return lines;
     }
 
-    // Returns the error's message, after "conflict: " if it is one, or nothing.
-    std::string apply() {
+    // Both return the error's message, after "conflict: " if it is one, or nothing.
+    std::string apply(bool forced = false) {
         const Fd patch = open_file(top / "changes.patch", O_RDONLY);
+        const Fd record = keeps_undo_record ? open_file(top / "undo", O_WRONLY | O_CREAT | O_TRUNC, 0600) : Fd();
+        return outcome_of([&] { apply_patch({target(), patch.get(), test::system_path, forced, record.get()}); });
+    }
+
+    std::string undo() {
+        return outcome_of([&] { undo_apply(target(), open_file(top / "undo", O_RDONLY).get()); });
+    }
+
+    [[nodiscard]] Target target() const { return {top / "start", hide, protect, top / "journal"}; }
+
+    static std::string outcome_of(const std::function<void()>& change) {
         try {
-            apply_patch({top / "start", patch.get(), hide, protect, top / "journal", test::system_path});
+            change();
             return "";
         } catch (const Conflict& conflict) {
             return std::string("conflict: ") + conflict.what();
@@ -92,6 +107,7 @@ protected:
     test::TempFolder top;
     std::vector<std::string> hide;
     std::vector<std::string> protect;
+    bool keeps_undo_record = false;
     CollectRequest request;
 };
 

@@ -1,0 +1,40 @@
+// cordon diff: the patch, then what is not in it. Those lines are comments, so `git apply` takes the whole.
+#include "audit/reader.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/actions_runner.hpp"
+#include "cli/commands.hpp"
+#include "cli/run_folder.hpp"
+#include "cli/say.hpp"
+#include "cli/show_patch.hpp"
+
+namespace cordon::cli {
+
+int diff(const std::optional<std::string>& named, const std::optional<std::string>& workspace) {
+    const RunEntry run = find_run(named, Having::patch, workspace);
+    const Fd patch = open_run_file(run.folder, "changes.patch");
+    if (!patch)
+        fail("{} holds no plain file changes.patch; only a run with --mode fix leaves a patch, when it ends",
+             run.folder);
+    if (Environment::of_process().get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
+    print_patch(patch.get());
+
+    std::string withheld;
+    std::string left_out;
+    if (const Fd log = open_run_file(run.folder, "audit.jsonl")) {
+        audit::read_log(log.get(), [&](const audit::Line& line) {
+            const audit::Entry& change = line.entry;
+            if (change.event() != "change" || change.text("fate") == "accepted") return;
+            const bool is_withheld = change.text("fate") == "withheld";
+            (is_withheld ? withheld : left_out) +=
+                fmt::format("# {} {}: {}\n", is_withheld ? "withheld" : "left out", printable(change.text("path")),
+                            printable(change.text("reason")));
+        });
+    }
+    print_result(withheld + left_out);
+    if (has_run_file(run.folder, "withheld.patch"))
+        print_result(fmt::format("# see {}/withheld.patch\n", printable(run.folder)));
+    return 0;
+}
+
+}  // namespace cordon::cli

@@ -1,0 +1,26 @@
+#include "supervisor/patches/advice.hpp"
+
+#include <fmt/core.h>
+
+#include "workspace/conflict.hpp"
+#include "workspace/path_rules.hpp"
+
+namespace cordon::supervisor {
+
+std::string advice_on_unapplied(const workspace::Collected& patch, const RunWords& words) {
+    try {
+        workspace::refuse_obstacles({patch.obstacles, patch.holds});
+    } catch (const workspace::Held& held) {
+        return fmt::format("{}. {}", held.what(), advice_on_held(words));
+    } catch (const Error& obstacle) {
+        return fmt::format("the patch cannot be applied: {}. To see it: cordon diff {}", obstacle.what(), words.run);
+    }
+    return fmt::format("the patch is saved and not applied; to apply it: cordon apply {}{}", words.run, words.options);
+}
+
+std::string advice_on_held(const RunWords& words) {
+    return fmt::format("To see it: cordon diff {0}; to apply it all the same: cordon apply --force {0}{1}", words.run,
+                       words.options);
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "workspace/diff/collect.hpp"
+
+// What to tell the operator about a saved patch. A command is offered only if it would go through.
+namespace cordon::supervisor {
+
+// How a later command has to name the run and its rules. Both are ready for a shell.
+struct RunWords {
+    std::string run;
+    std::string options;  // each with a blank before it
+};
+
+std::string advice_on_unapplied(const workspace::Collected& patch, const RunWords& words);
+std::string advice_on_held(const RunWords& words);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,131 @@
+#include "supervisor/patches/apply.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+#include "supervisor/state/state.hpp"
+#include "supervisor/worker.hpp"
+#include "workspace/diff/collect.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+// A record keeps this ending until its apply has succeeded, so that one which fails leaves an earlier record alone.
+constexpr const char* draft_ending = ".new";
+
+// Of a worker's exception only the text gets out, so the two that callers tell apart come back as values.
+struct Attempt {
+    enum class Result : std::uint8_t { done, conflict, held };
+
+    Result result = Result::done;
+    std::string message;
+    workspace::Applied applied;
+};
+
+template <typename Change>
+Attempt attempt(const Change& change) {
+    try {
+        return {.applied = change()};
+    } catch (const workspace::Conflict& conflict) {
+        return {Attempt::Result::conflict, conflict.what()};
+    } catch (const workspace::Held& held) {
+        return {Attempt::Result::held, held.what()};
+    }
+}
+
+// `change` takes the target with its journal, and reads or writes `descriptors`.
+template <typename Change>
+workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& work, std::vector<int> descriptors,
+                                   const Change& change) {
+    const Caller& caller = the_caller();
+    const Ids owner = caller.privileged ? owner_of(target.workspace) : own_ids();
+    target.journal = work.make_journal(target.workspace, owner);
+    std::erase(descriptors, -1);
+    descriptors.push_back(work.lock());
+    // If cordon is killed now, the moment that this takes to finish is better than a half-changed checkout.
+    const WorkerRights rights{.ids = owner,
+                              .writable = {target.workspace, target.journal},
+                              .descriptors = descriptors,
+                              .outlives_supervisor = true};
+    try {
+        const Attempt made = in_worker(caller, rights, [&] { return attempt([&] { return change(target); }); });
+        if (made.result == Attempt::Result::conflict) throw workspace::Conflict(made.message);
+        if (made.result == Attempt::Result::held) throw workspace::Held(made.message);
+        work.forget_journal();
+        return made.applied;
+    } catch (const Error&) {
+        work.recover_from_journal();
+        throw;
+    }
+}
+
+std::string undo_record_path(const RunIndex& index, const std::string& id, const std::string& workspace) {
+    return fmt::format("{}/undo/{}-{}", index.state(), id, sha256(workspace).substr(0, 16));
+}
+
+// On failure the result is empty and errno is set.
+Fd make_undo_record(const RunIndex& index, const std::string& path) {
+    make_private_folder(index.state(), "undo");
+    const CreateFilesAs owner(the_caller().ids);
+    return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+}
+
+}  // namespace
+
+workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work) {
+    const std::string path = undo_record_path(index, patch.run.id, patch.target.workspace);
+    const std::string draft = path + draft_ending;
+    const Fd record = make_undo_record(index, draft);
+    const std::string why_no_record =
+        record ? "" : fmt::format("cannot write in {}/undo: {}", index.state(), std::strerror(errno));
+    const auto apply = [&](const workspace::Target& target) {
+        workspace::ApplyRequest request{target, patch.patch, patch.search_path, patch.forced, record.get()};
+        workspace::StartingPoint start;
+        if (patch.starting_point >= 0) {
+            start = wire::decode<workspace::StartingPoint>(
+                read_whole(patch.starting_point, SIZE_MAX, "the workspace's listing"));
+            request.listing = &start.listing;
+        }
+        return workspace::apply_patch(request);
+    };
+    workspace::Applied applied;
+    try {
+        applied = change_as_owner(patch.target, work, {patch.patch, patch.starting_point, record.get()}, apply);
+    } catch (const Error&) {
+        ::unlink(draft.c_str());
+        throw;
+    }
+    if (!record) applied.why_no_undo = why_no_record;
+    applied.why_no_undo.empty() ? ::rename(draft.c_str(), path.c_str()) : ::unlink(draft.c_str());
+    index.note_applied_to(patch.run.id, patch.target.workspace);
+    expire_private_files(index.state());
+    return applied;
+}
+
+// A draft is left where cordon was killed and its worker went on to finish the apply.
+Fd open_undo_record(const RunIndex& index, const std::string& id, const std::string& workspace) {
+    const std::string path = undo_record_path(index, id, workspace);
+    for (const std::string& candidate : {path + draft_ending, path}) {
+        Fd record(::open(candidate.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+        if (record && size_of(record.get()) > 0) return record;
+    }
+    return {};
+}
+
+std::size_t undo_as_owner(const RunEntry& run, const workspace::Target& target, int record, const RunIndex& index,
+                          const WorkFolder& work) {
+    const auto undo = [&](const workspace::Target& journaled) {
+        return workspace::Applied{workspace::undo_apply(journaled, record)};
+    };
+    const std::size_t count = change_as_owner(target, work, {record}, undo).changes;
+    const std::string path = undo_record_path(index, run.id, target.workspace);
+    for (const std::string& used : {path + draft_ending, path}) ::unlink(used.c_str());
+    if (index.applied_to(run.id) == target.workspace) index.note_applied_to(run.id, "");
+    return count;
+}
+
+}  // namespace cordon::supervisor

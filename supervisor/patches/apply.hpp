@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "supervisor/state/run_index.hpp"
+#include "supervisor/work_folder.hpp"
+#include "workspace/apply/apply.hpp"
+
+// Changes the real checkout, in a worker that has the rights of its owner. Each of these does all of its work, or
+// throws and has changed nothing.
+namespace cordon::supervisor {
+
+struct PatchToApply {
+    RunEntry run;
+    workspace::Target target;  // but for its journal
+    int patch = -1;
+    std::string search_path;
+    bool forced = false;
+    int starting_point = -1;  // if the run has just ended, this saves walking the tree again
+};
+
+// Throws a workspace::Conflict or a workspace::Held where the worker did.
+workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work);
+
+// Empty if the run's patch is not applied to that workspace, or if the record has expired.
+Fd open_undo_record(const RunIndex& index, const std::string& id, const std::string& workspace);
+// Returns how many paths it put back.
+std::size_t undo_as_owner(const RunEntry& run, const workspace::Target& target, int record, const RunIndex& index,
+                          const WorkFolder& work);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,117 @@
+#include "supervisor/patches/fix_run.hpp"
+
+#include <fcntl.h>
+
+#include "audit/wording.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "supervisor/patches/apply.hpp"
+#include "supervisor/state/notices.hpp"
+#include "workspace/permissions.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+// Found out now, rather than after the agent has done its work.
+void require_fix_mode_needs(const SandboxPlan& plan) {
+    if (!find_program("git", plan.environment.at("PATH")))
+        fail("fix mode makes its patch with git, which is not on the PATH; install it");
+    // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
+    const Ids owner = owner_of(plan.workspace);
+    if (!plan.caller.privileged && (owner.uid != plan.caller.ids.uid || owner.gid != plan.caller.ids.gid)) {
+        fail(
+            "the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; use "
+            "--sudo, or run cordon with that group through sg",
+            owner.uid, owner.gid, plan.caller.ids.uid, plan.caller.ids.gid);
+    }
+}
+
+// For a command that may be typed in any folder.
+std::string with_workspace_option(const std::string& options, const std::string& workspace) {
+    return contains(options, " --workspace ") ? options : options + " --workspace " + audit::shell_word(workspace);
+}
+
+}  // namespace
+
+FixRun::FixRun(const Setup& setup) : setup_(setup) {
+    const SandboxPlan& plan = setup.plan;
+    require_fix_mode_needs(plan);
+    const Mount& mount = plan.mounts.at(plan.workspace);
+    settings_ = {.workspace = plan.workspace,
+                 .masks = mount.masks,
+                 .hide = setup.policy.files.hide,
+                 .protect = setup.policy.files.protect,
+                 .git = setup.git,
+                 .umask = workspace::current_umask(),
+                 .search_path = plan.environment.at("PATH")};
+    ::clock_gettime(CLOCK_REALTIME, &settings_.started);
+    starting_point_ = setup.work.open(starting_point_file, O_RDWR | O_CREAT | O_EXCL);
+    if (!setup.work.can_hold_overlays()) {
+        leave_notice(setup.index, setup.run.id,
+                     {fmt::format("the run {} in {} ended before it had saved the agent's edits, which were only in "
+                                  "memory; to have them on "
+                                  "disk, set CORDON_WORK_DIR to a folder that is not on overlayfs",
+                                  setup.run.id, plan.workspace)});
+        return;
+    }
+    note_unsaved_work(setup.work, {.run = setup.run,
+                                   .state = setup.index.state(),
+                                   .apply_options = with_workspace_option(setup.apply_options, plan.workspace),
+                                   .settings = settings_,
+                                   .new_folders = mount.new_folders});
+}
+
+void FixRun::abandon() const {
+    note_work_saved(setup_.work, setup_.index, setup_.run);
+}
+
+const SavedPatch& FixRun::save(const SandboxHandles& handles, bool output_is_saved) {
+    try {
+        saved_ = save_patches({setup_.work, settings_, handles.workspace.get(), handles.storage.get(), output_is_saved},
+                              setup_.index, setup_.run);
+    } catch (const Error& error) {
+        if (!setup_.work.can_hold_overlays()) throw;
+        fail("no patch could be made: {}. The agent's edits are kept in {}, and the next cordon command saves them",
+             error.what(), setup_.work.path());
+    }
+    note_work_saved(setup_.work, setup_.index, setup_.run);
+    if (saved_.has_changes()) advice_ = advice_on_unapplied(saved_.collected, words());
+    if (saved_.run.id == setup_.run.id) return saved_;
+
+    // With a run folder that takes nothing, this run may not get as far as its summary.
+    const RunWords from_anywhere{saved_.run.id, with_workspace_option(setup_.apply_options, settings_.workspace)};
+    const std::string where = fmt::format("the patch of the run {} is in {}", setup_.run.id, saved_.run.folder);
+    leave_notice(setup_.index, setup_.run.id, {where + "; " + advice_on_unapplied(saved_.collected, from_anywhere)});
+    saved_.notes.push_back(where);
+    return saved_;
+}
+
+std::optional<Ending> FixRun::apply() {
+    const Fd patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
+    const workspace::Target target{
+        .workspace = settings_.workspace, .hide = settings_.hide, .protect = settings_.protect, .git = settings_.git};
+    advice_ = "the patch is saved and not applied; to see it: cordon diff " + words().run;
+    try {
+        const workspace::Applied applied =
+            apply_as_owner({saved_.run, target, patch.get(), settings_.search_path, false, starting_point()},
+                           setup_.index, setup_.work);
+        applied_ = true;
+        advice_ = applied.why_no_undo.empty() ? "applied the patch; to take it back: cordon undo " + saved_.run.id
+                                              : "applied the patch, which cordon cannot undo: " + applied.why_no_undo;
+        return std::nullopt;
+    } catch (const workspace::Conflict& conflict) {
+        return Ending{outcome::conflict, exit_status::cordon_failed, conflict.what()};
+    } catch (const workspace::Held& held) {
+        advice_ = "the patch is saved and not applied";
+        return Ending{outcome::held, exit_status::cordon_failed,
+                      fmt::format("{}. {}", held.what(), advice_on_held(words()))};
+    }
+}
+
+// A folder that --out named is what a later job will have.
+RunWords FixRun::words() const {
+    return {setup_.index.owns_folder(saved_.run) ? saved_.run.id : audit::shell_word(saved_.run.folder),
+            setup_.apply_options};
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,189 @@
+#include "supervisor/patches/rescue.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "audit/log.hpp"
+#include "audit/wording.hpp"
+#include "base/text.hpp"
+#include "base/wire.hpp"
+#include "supervisor/kernel/cgroup.hpp"
+#include "supervisor/kernel/proc_files.hpp"
+#include "supervisor/patches/last_view.hpp"
+#include "supervisor/patches/save.hpp"
+#include "supervisor/sandbox/storage.hpp"
+#include "supervisor/state/notices.hpp"
+#include "supervisor/state/state.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+using News = std::vector<std::string>;
+
+std::string current_boot_id() {
+    return read_kernel_file("/proc/sys/kernel/random/boot_id");
+}
+
+bool is_there(const std::string& path) {
+    return ::access(path.c_str(), F_OK) == 0;
+}
+
+bool is_nearly_full(const std::string& path) {
+    constexpr std::uint64_t roomy = 256 << 20;
+    struct statvfs system{};
+    return ::statvfs(path.c_str(), &system) == 0 && system.f_bavail * system.f_frsize < roomy;
+}
+
+class Rescue {
+public:
+    Rescue(const WorkFolder& work, UnsavedWork unsaved, const RunIndex& index)
+        : work_(work),
+          unsaved_(std::move(unsaved)),
+          index_(index),
+          storage_(work.open(WorkFolder::storage, O_RDONLY | O_DIRECTORY)) {}
+
+    News run() {
+        RunEntry run = unsaved_.run;
+        const auto newest = index_.find_by_folder(run.folder);
+        const bool has_own_folder = newest && newest->id == run.id && is_there(run.folder + "/audit.jsonl");
+        if (has_own_folder && is_there(run.folder + "/changes.patch")) return {};
+
+        const Fd view = open_last_view(work_, unsaved_);
+        LeftWork left{work_, unsaved_.settings, view.get(), storage_.get()};
+        // The overlay's writes are never flushed.
+        if (unsaved_.boot_id != current_boot_id())
+            left.holds = {"the machine has restarted since the run, so the agent's files may be cut short"};
+        if (!has_own_folder) run = index_.make_run(std::nullopt, run.workspace);
+        const SavedPatch saved = save_or_forget(left, run, has_own_folder);
+        add_rest_of_run(saved);
+
+        News news = saved.notes;
+        const RunWords words{saved.run.id, unsaved_.apply_options};
+        const std::string opening =
+            fmt::format("the run {} in {} ended before it had saved the agent's edits; they are now in {}",
+                        unsaved_.run.id, run.workspace, saved.run.folder);
+        if (saved.has_changes()) {
+            news.insert(news.end(), {opening, advice_on_unapplied(saved.collected, words)});
+        } else if (size_of(open_file(saved.run.folder + "/withheld.patch", O_RDONLY).get()) > 0) {
+            news.push_back(opening + "/withheld.patch");
+        }
+        return news;
+    }
+
+private:
+    [[nodiscard]] SavedPatch save_or_forget(const LeftWork& left, const RunEntry& run, bool has_own_folder) const {
+        try {
+            return save_patches(left, index_, run);
+        } catch (const Error&) {
+            if (!has_own_folder) index_.remove(run);
+            throw;
+        }
+    }
+
+    // The patch is safe by now, and neither of these is worth failing for.
+    void add_rest_of_run(const SavedPatch& saved) const {
+        try {
+            const Fd list = open_beneath(storage_.get(), storage::layer_list, O_RDONLY);
+            for (const auto& layer :
+                 wire::decode<std::vector<workspace::Layer>>(read_whole(list.get(), SIZE_MAX, "the list of layers"))) {
+                if (layer.path != output_folder || is_there(saved.run.folder + "/output")) continue;
+                save_output(open_beneath(storage_.get(), layer.name, O_RDONLY | O_DIRECTORY).get(), saved.run.folder);
+            }
+            // A log that has its end record is sealed.
+            if (is_there(saved.run.folder + "/run.json")) return;
+            audit::Log log(open_file(saved.run.folder + "/audit.jsonl", O_RDWR | O_APPEND | O_NOFOLLOW));
+            log.take_over();
+            for (const audit::Change& change : saved.collected.changes) log.append(change);
+        } catch (const Error&) {
+            return;
+        }
+    }
+
+    const WorkFolder& work_;
+    UnsavedWork unsaved_;
+    const RunIndex& index_;
+    Fd storage_;
+};
+
+bool holds_edits(const WorkFolder& work) {
+    const std::string folder = work.path(WorkFolder::storage);
+    return is_there(folder + "/" + storage::layer_list) &&
+           !names_in(AT_FDCWD, folder + "/" + storage::workspace_layer).empty();
+}
+
+// Leaves the folder marked as unsaved where another command should try.
+News rescue(const WorkFolder& work, const RunIndex& index) {
+    News news;
+    try {
+        if (holds_edits(work)) {
+            const auto unsaved = wire::decode<UnsavedWork>(read_file(work.path(WorkFolder::unsaved_note), SIZE_MAX));
+            // Root's area serves everyone who uses sudo, and one user may have several homes.
+            const bool has_own_state = is_folder(unsaved.state);
+            if (unsaved.caller != the_caller().ids.uid || (has_own_state && unsaved.state != index.state())) return {};
+            if (has_own_state || is_folder(unsaved.run.workspace)) news = Rescue(work, unsaved, index).run();
+        }
+    } catch (const Error& error) {
+        if (is_nearly_full(work.path()) || is_nearly_full(index.state())) {
+            return {
+                fmt::format("cannot save the edits of an earlier run yet: {}. They stay in {}; free some space, and "
+                            "the next cordon command tries again",
+                            error.what(), work.path())};
+        }
+        news = {
+            fmt::format("no patch could be made for an earlier run: {}. The files that the agent changed are kept, "
+                        "unchecked, in {}",
+                        error.what(), work.keep(fmt::format("{}/{}", WorkFolder::storage, storage::workspace_layer)))};
+    }
+    work.remove(WorkFolder::unsaved_note);
+    return news;
+}
+
+}  // namespace
+
+void note_unsaved_work(const WorkFolder& work, UnsavedWork unsaved) {
+    unsaved.caller = the_caller().ids.uid;
+    unsaved.boot_id = current_boot_id();
+    write_all(work.open(WorkFolder::unsaved_note, O_WRONLY | O_CREAT | O_EXCL).get(), wire::encode(unsaved),
+              work.path());
+    // A command that does not look in this work folder's area can still say where it is.
+    const std::string command =
+        fmt::format("{}CORDON_WORK_DIR={} cordon runs", the_caller().ids.uid == ::geteuid() ? "" : "sudo ",
+                    audit::shell_word(parent_of(parent_of(work.path()))));
+    leave_notice(
+        RunIndex(unsaved.state), unsaved.run.id,
+        {fmt::format(
+             "the run {} in {} ended before it had saved the agent's edits, which are in {}; to make its patch: {}",
+             unsaved.run.id, unsaved.run.workspace, work.path(), command),
+         work.path()});
+}
+
+void note_work_saved(const WorkFolder& work, const RunIndex& index, const RunEntry& run) {
+    work.remove(WorkFolder::unsaved_note);
+    withdraw_notice(index, run.id);
+}
+
+std::vector<std::string> clear_abandoned_work(const Environment& environment) {
+    Cgroup::remove_abandoned();
+    const RunIndex index(state_folder(environment));
+    News news;
+    std::vector<std::string> seen;
+    for (LockedFolder& abandoned : claim_abandoned_work(work_area(environment))) {
+        const WorkFolder work(std::move(abandoned));
+        seen.push_back(work.path());
+        try {
+            if (const auto outcome = work.recover_from_journal()) news.push_back(*outcome);
+            if (work.has(WorkFolder::unsaved_note)) std::ranges::move(rescue(work, index), std::back_inserter(news));
+            work.clear();
+        } catch (const Error& error) {
+            news.push_back(fmt::format("could not clear {}, left by a killed run: {}", work.path(), error.what()));
+        }
+    }
+    for (Notice& notice : take_notices(index)) {
+        if (std::ranges::count(seen, notice.while_exists) == 0) news.push_back(std::move(notice.text));
+    }
+    return news;
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "supervisor/patches/advice.hpp"
+#include "supervisor/state/run_index.hpp"
+#include "supervisor/work_folder.hpp"
+#include "workspace/diff/collect.hpp"
+
+// A run that is killed, or cannot write its patch, leaves the agent's edits in its work folder. The caller's next
+// command makes the patch from there.
+namespace cordon::supervisor {
+
+// All that this takes, written down before the agent starts.
+struct UnsavedWork {
+    RunEntry run;
+    std::string state;
+    uid_t caller = 0;
+    std::string apply_options;
+    workspace::CollectSettings settings;
+    std::vector<std::string> new_folders;  // as in the workspace's Mount
+    std::string boot_id;
+};
+
+// From here on the work folder stays until note_work_saved is called.
+void note_unsaved_work(const WorkFolder& work, UnsavedWork unsaved);
+void note_work_saved(const WorkFolder& work, const RunIndex& index, const RunEntry& run);
+
+// Clears what killed runs left: saves their edits, and finishes or undoes their patches. Returns what the operator
+// should know.
+std::vector<std::string> clear_abandoned_work(const Environment& environment);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,156 @@
+#include "supervisor/patches/save.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "supervisor/kernel/proc_files.hpp"
+#include "supervisor/plan/plan.hpp"
+#include "supervisor/sandbox/storage.hpp"
+#include "supervisor/state/state.hpp"
+#include "supervisor/worker.hpp"
+#include "workspace/diff/output.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+// A file in the run folder that has its name only once it is whole.
+class WholeFile {
+public:
+    WholeFile(const std::string& folder, const char* name) : path_(folder + "/" + name), draft_(path_ + ".part") {
+        const CreateFilesAs owner(the_caller().ids);
+        ::unlink(draft_.c_str());
+        file_ = open_file(draft_, O_WRONLY | O_CREAT | O_EXCL, 0644);
+    }
+    WholeFile(const WholeFile&) = delete;
+    WholeFile& operator=(const WholeFile&) = delete;
+    ~WholeFile() { ::unlink(draft_.c_str()); }
+
+    [[nodiscard]] int fd() const { return file_.get(); }
+    void finish() {
+        check(::close(file_.release()), "cannot write {}", path_);
+        check(::rename(draft_.c_str(), path_.c_str()), "cannot write {}", path_);
+    }
+
+private:
+    std::string path_;
+    std::string draft_;
+    Fd file_;
+};
+
+std::vector<workspace::Touched> touched_in(int storage) {
+    return workspace::list_touched(workspace::open_folder(storage, storage::workspace_layer).get());
+}
+
+void read_storage(workspace::CollectRequest& request, const LeftWork& left) {
+    const auto read = [&](const char* name) {
+        return workspace::read_plain(left.storage, name, workspace::limits::rename_log_bytes).value_or("");
+    };
+    request.renames = read(storage::rename_log);
+    request.layers = {left.storage, wire::decode<std::vector<workspace::Layer>>(read(storage::layer_list))};
+    if (left.output_is_saved)
+        std::erase_if(request.layers.list, [](const auto& layer) { return layer.path == output_folder; });
+}
+
+workspace::Collected collect_into(const std::string& folder, const LeftWork& left) {
+    const Caller& caller = the_caller();
+    WholeFile changes(folder, "changes.patch");
+    WholeFile withheld(folder, "withheld.patch");
+    const Fd start = left.work.open(starting_point_file, O_RDONLY);
+    workspace::CollectRequest request{
+        .settings = left.settings,
+        .after = left.view,
+        .holds = left.holds,
+        .scratch = left.work.make_folder("collect", caller.privileged ? worker_ids : own_ids()),
+        .changes_patch = changes.fd(),
+        .withheld_patch = withheld.fd()};
+    // Root's overlay attributes are readable only with privilege; a rootless run's closed folders, only by the worker.
+    if (caller.privileged) request.touched = touched_in(left.storage);
+    const WorkerRights rights{.reads_closed_files = true,
+                              .writable = {request.scratch},
+                              .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd()}};
+    auto collected = in_worker(caller, rights, [&] {
+        if (!caller.privileged) request.touched = touched_in(left.storage);
+        request.start =
+            wire::decode<workspace::StartingPoint>(read_whole(start.get(), SIZE_MAX, "the workspace's listing"));
+        read_storage(request, left);
+        return workspace::collect_changes(request);
+    });
+    withheld.finish();
+    changes.finish();
+    return collected;
+}
+
+// The run folder may be uploaded, so these go to the caller's state.
+std::string keep_large_files(const LeftWork& left, const std::string& state, const SavedPatch& saved) {
+    const std::vector<std::string>& paths = saved.collected.too_large;
+    const Caller& caller = the_caller();
+    const std::string folder = make_private_folder(make_private_folder(state, "kept"), saved.run.id);
+    try {
+        const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY);
+        const WorkerRights rights{
+            .ids = caller.ids, .reads_closed_files = true, .writable = {folder}, .descriptors = {left.view, to.get()}};
+        const auto kept = in_worker(caller, rights, [&] { return workspace::keep_files(left.view, paths, to.get()); });
+        if (kept.empty()) fail("that would take more than {}", human_bytes(workspace::limits::kept_bytes));
+        expire_private_files(state);
+        return fmt::format("no patch can hold {}, so it is kept for {} days in {}{}", first_few(kept),
+                           private_files_lifetime.count(), folder,
+                           kept.size() < paths.size()
+                               ? fmt::format("; there was no room for {} more", paths.size() - kept.size())
+                               : "");
+    } catch (const Error& error) {
+        ::rmdir(folder.c_str());
+        return fmt::format("no patch can hold {}, and it cannot be kept: {}", first_few(paths), error.what());
+    }
+}
+
+}  // namespace
+
+bool SavedPatch::has_changes() const {
+    return !collected.obstacles.empty() || std::ranges::any_of(collected.changes, [](const audit::Change& change) {
+        return change.fate == "accepted";
+    });
+}
+
+SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEntry& run) {
+    SavedPatch saved{run};
+    try {
+        saved.collected = collect_into(run.folder, left);
+    } catch (const Error& error) {
+        if (index.owns_folder(run)) throw;
+        saved.run = index.make_run(std::nullopt, run.workspace);
+        saved.notes.push_back(fmt::format("cannot save the patch in {}: {}", run.folder, error.what()));
+        try {
+            saved.collected = collect_into(saved.run.folder, left);
+        } catch (const Error&) {
+            index.remove(saved.run);
+            throw;
+        }
+    }
+    if (!saved.collected.too_large.empty()) saved.notes.push_back(keep_large_files(left, index.state(), saved));
+    return saved;
+}
+
+std::vector<std::string> save_output(int from, const std::string& run_folder) {
+    const Caller& caller = the_caller();
+    const std::string folder = run_folder + "/output";
+    {
+        const CreateFilesAs owner(caller.ids);
+        check(::mkdir(folder.c_str(), 0755), "cannot make {}", folder);
+    }
+    if (::faccessat(from, ".", R_OK | X_OK, 0) == 0 && names_in(from).empty()) return {};
+    const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    const WorkerRights rights{.ids = caller.ids,
+                              .reads_closed_files = true,
+                              .writable = {path_of_descriptor(to.get())},
+                              .descriptors = {from, to.get()}};
+    return in_worker(caller, rights, [&] { return workspace::collect_output(from, to.get()); });
+}
+
+}  // namespace cordon::supervisor

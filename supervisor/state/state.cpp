@@ -1,0 +1,77 @@
+#include "supervisor/state/state.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+#include "supervisor/kernel/identity.hpp"
+#include "supervisor/kernel/proc_files.hpp"
+#include "supervisor/trees.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+constexpr std::size_t most_private_entries = 200;
+constexpr std::uint64_t most_private_bytes = std::uint64_t{2} << 30;
+
+void expire_in(const std::string& folder) {
+    struct Entry {
+        std::pair<time_t, long> time;
+        std::uint64_t bytes;
+        std::string path;
+    };
+    std::vector<Entry> entries;
+    for (const std::string& name : names_in(AT_FDCWD, folder)) {
+        const std::string path = folder + "/" + name;
+        struct stat status{};
+        if (::lstat(path.c_str(), &status) != 0) continue;
+        const std::uint64_t bytes =
+            S_ISDIR(status.st_mode) ? tree_size(open_file(path, O_RDONLY).get()) : status.st_size;
+        entries.push_back({{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, bytes, path});
+    }
+    std::ranges::sort(entries, std::greater(), &Entry::time);
+    const time_t oldest = std::time(nullptr) - std::chrono::seconds(private_files_lifetime).count();
+    std::uint64_t bytes = 0;
+    std::size_t count = 0;
+    for (const Entry& entry : entries) {
+        bytes += entry.bytes;
+        if (++count > most_private_entries || bytes > most_private_bytes || entry.time.first < oldest)
+            remove_tree(entry.path);
+    }
+}
+
+}  // namespace
+
+std::string state_folder(const Environment& environment) {
+    const std::string named = environment.get_or("XDG_STATE_HOME", "");
+    return (named.starts_with('/') ? named : the_caller().home + "/.local/state") + "/cordon";
+}
+
+std::string make_private_folder(const std::string& parent, const std::string& name) {
+    const CreateFilesAs owner(the_caller().ids);
+    std::string folder = parent + "/" + name;
+    if (::mkdir(folder.c_str(), 0700) != 0 && errno == ENOENT) {
+        std::error_code ignored;
+        std::filesystem::create_directories(parent, ignored);
+        ::mkdir(folder.c_str(), 0700);
+    }
+    return folder;
+}
+
+std::string link_target(const std::string& path) {
+    std::error_code missing;
+    return std::filesystem::read_symlink(path, missing);
+}
+
+void expire_private_files(const std::string& state) {
+    try {
+        for (const char* folder : {"/undo", "/kept"}) expire_in(state + folder);
+    } catch (const Error&) {
+        // Another command is at it too, or the next one tries again.
+    }
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "base/environment.hpp"
+
+// What cordon keeps for the caller between runs. No agent sees it, and CI does not upload it.
+//
+//     runs/ID/         run folders, unless --out named another place
+//     latest           a link to the newest run folder
+//     index/ID/        where each run's folder and workspace are, and whether its patch is applied
+//     undo/ID-HASH     the user's files as they were before a patch
+//     kept/ID/         files that were too large for a patch
+//     notices/ID       something for the next command to say
+namespace cordon::supervisor {
+
+// Below XDG_STATE_HOME, or ~/.local/state.
+std::string state_folder(const Environment& environment);
+
+// Makes a folder that only the caller can enter, with its parents. It returns the path even if it fails: a run with
+// --out must work where the home folder cannot be written.
+std::string make_private_folder(const std::string& parent, const std::string& name);
+
+// Empty if there is none.
+std::string link_target(const std::string& path);
+
+inline constexpr std::chrono::days private_files_lifetime{30};
+// Removes from undo/ and kept/ what is older than that, and the oldest of what is too much.
+void expire_private_files(const std::string& state);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "workspace/apply/apply.hpp"
+#include "workspace/judge.hpp"
+
+namespace cordon::workspace {
+
+// The checkout, ready to be changed. Changes to one workspace take turns.
+class LockedTree {
+public:
+    // If `listing` is null, the tree is walked again.
+    LockedTree(const Target& target, const ListingData* listing);
+
+    StartingTree& tree() { return tree_; }
+    Judge& judge() { return judge_; }
+
+private:
+    std::string path_;
+    ListingData own_listing_;
+    StartingTree tree_;
+    PathRules rules_;
+    Judge judge_;
+};
+
+}  // namespace cordon::workspace

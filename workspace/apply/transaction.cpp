@@ -1,0 +1,208 @@
+#include "workspace/apply/transaction.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/conflict.hpp"
+#include "workspace/files.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+constexpr const char* access_list_name = "system.posix_acl_access";
+
+void give_ownership(int file, const Ownership& ownership) {
+    // Only root can give a file away, and anyone else only to a group of their own.
+    const auto [uid, gid] = ownership.owner;
+    [[maybe_unused]] const bool given = ::fchown(file, uid, gid) == 0 || ::fchown(file, -1, gid) == 0;
+    const std::string& list = ownership.access_list;
+    if (!list.empty()) {
+        check(::fsetxattr(file, access_list_name, list.data(), list.size(), 0), "cannot keep a file's access list");
+    } else if (::fremovexattr(file, access_list_name) != 0 && errno != ENODATA && errno != ENOTSUP) {
+        // The new file was given the workspace's default list, which would open it to others.
+        check(-1, "cannot keep a file's permissions");
+    }
+}
+
+bool holds_only_folders(int root, const std::string& path) {
+    const Fd folder = open_folder(root, path);
+    return folder && std::ranges::all_of(list_folder(folder.get()), [&](const FolderEntry& entry) {
+               return entry.type == DT_DIR && holds_only_folders(folder.get(), entry.name);
+           });
+}
+
+bool is_same_file(const struct stat& left, const struct stat& right) {
+    return left.st_ino == right.st_ino && left.st_size == right.st_size && left.st_mode == right.st_mode &&
+           left.st_mtim.tv_sec == right.st_mtim.tv_sec && left.st_mtim.tv_nsec == right.st_mtim.tv_nsec;
+}
+
+class Transaction {
+public:
+    Transaction(const StartingTree& tree, const TreeChanges& changes) : tree_(tree) {
+        const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+        plan_ = {tree.path(), fmt::format(".cordon-apply-{:x}-{:x}", now, ::getpid())};
+        // A folder that is closed to its owner opens before anything moves, and closes after all has.
+        for (const WantedFolder& folder : changes.folders) {
+            if (folder.permissions && tree.is_folder(folder.path)) set_mode(folder.path, *folder.permissions | S_IRWXU);
+        }
+        // Deletions come first, to make way for a folder in a file's place and the reverse.
+        for (const Replacement& replacement : changes.files) {
+            if (replacement.new_mode == FileMode::absent)
+                add_step(Step::Kind::move_out, replacement.path, &replacement);
+        }
+        for (const WantedFolder& folder : changes.folders) {
+            add_folder(folder.path);
+            if (folder.permissions) set_mode(folder.path, *folder.permissions | S_IRWXU);
+        }
+        for (const Replacement& replacement : changes.files) {
+            if (replacement.new_mode == FileMode::absent) continue;
+            add_folder(std::string(parent_of(replacement.path)));
+            if (replacement.old_status || tree.is_folder(replacement.path)) {
+                add_step(Step::Kind::move_out, replacement.path, &replacement);
+            }
+            add_step(Step::Kind::move_in, replacement.path, &replacement);
+        }
+        for (const WantedFolder& folder : changes.folders) {
+            if (folder.permissions) set_mode(folder.path, *folder.permissions);
+        }
+        for (const std::string& folder : changes.spare_folders) add_step(Step::Kind::remove_folder, folder, nullptr);
+    }
+
+    void run(Journal& journal) {
+        journal.begin(plan_);
+        check(::mkdirat(tree_.fd(), plan_.stage.c_str(), 0700), "cannot write in {}", tree_.path());
+        stage_ = open_folder(tree_.fd(), plan_.stage);
+        check(stage_.get(), "cannot write in {}", tree_.path());
+        for (std::size_t position = 0; position < plan_.steps.size(); ++position) {
+            if (plan_.steps[position].kind == Step::Kind::move_in) stage(*sources_[position], std::to_string(position));
+        }
+        journal.advance(Journal::Phase::staging, Journal::Phase::moving);
+        for (std::size_t position = 0; position < plan_.steps.size(); ++position) take_step(position);
+        journal.advance(Journal::Phase::moving, Journal::Phase::done);
+    }
+
+private:
+    void add_step(Step::Kind kind, const std::string& path, const Replacement* source) {
+        plan_.steps.push_back({kind, path, kind == Step::Kind::move_in ? source->new_id : ""});
+        sources_.push_back(source);
+    }
+
+    void set_mode(const std::string& folder, mode_t permissions) {
+        const auto status = tree_.status(folder);
+        // A new folder is removed if the plan is undone, so what it is said to have had only needs to differ.
+        const mode_t at_first = is_folder(status) ? status->st_mode & ACCESSPERMS : ALLPERMS;
+        const mode_t before = std::exchange(modes_.try_emplace(folder, at_first).first->second, permissions);
+        if (before == permissions) return;
+        add_step(Step::Kind::set_mode, folder, nullptr);
+        plan_.steps.back().id = Step::modes(is_folder(status) ? before : S_IRWXU, permissions);
+    }
+
+    void add_folder(const std::string& folder) {
+        if (folder.empty() || !folders_.insert(folder).second || tree_.is_folder(folder)) return;
+        add_folder(std::string(parent_of(folder)));
+        add_step(Step::Kind::make_folder, folder, nullptr);
+    }
+
+    void stage(const Replacement& replacement, const std::string& slot) const {
+        const std::string content = replacement.new_content();
+        const std::string name = printable(replacement.path);
+        if (replacement.new_mode == FileMode::symlink) {
+            check(::symlinkat(content.c_str(), stage_.get(), slot.c_str()), "cannot write {}", name);
+            return;
+        }
+        const mode_t mode = replacement.new_mode == FileMode::executable ? 0777 : 0666;
+        Fd file = open_beneath(stage_.get(), slot, O_WRONLY | O_CREAT | O_EXCL, mode);
+        write_all(check(file.get(), "cannot write {}", name), content, name);
+        if (replacement.ownership) give_ownership(file.get(), *replacement.ownership);
+        if (replacement.permissions) check(::fchmod(file.get(), *replacement.permissions), "cannot write {}", name);
+        check(::close(file.release()), "cannot write {}", name);
+    }
+
+    void take_step(std::size_t position) const {
+        const Step& step = plan_.steps[position];
+        const std::string slot = std::to_string(position);
+        bool done = false;
+        if (step.kind == Step::Kind::remove_folder) return;
+        if (step.kind == Step::Kind::set_mode) {
+            done = set_folder_mode(tree_.fd(), step.path, step.mode_after());
+        } else if (step.kind == Step::Kind::make_folder) {
+            const Fd parent = open_parent(tree_.fd(), step.path);
+            done = parent && ::mkdirat(parent.get(), std::string(name_of(step.path)).c_str(), 0777) == 0;
+        } else if (step.kind == Step::Kind::move_in) {
+            done = move_between(stage_.get(), slot, tree_.fd(), step.path);
+        } else {
+            done = move_between(tree_.fd(), step.path, stage_.get(), slot);
+            // Looked at after the move, so that an edit since the check cannot slip through.
+            if (done && !is_as_checked(slot, *sources_[position])) refuse_outside_change(step.path);
+        }
+        if (done) return;
+        if (means_outside_change(errno)) refuse_outside_change(step.path);
+        check(-1, "cannot change {}, so nothing was changed", printable(step.path));
+    }
+
+    [[nodiscard]] bool is_as_checked(const std::string& slot, const Replacement& replacement) const {
+        if (!replacement.old_status) return holds_only_folders(stage_.get(), slot);
+        const auto moved = status_of(stage_.get(), slot);
+        return moved && is_same_file(*moved, *replacement.old_status);
+    }
+
+    const StartingTree& tree_;
+    Plan plan_;
+    std::vector<const Replacement*> sources_;  // one for each step
+    std::set<std::string> folders_;
+    std::map<std::string, mode_t> modes_;  // of folders, as far as the plan has got
+    Fd stage_;
+};
+
+}  // namespace
+
+Ownership Ownership::of(int root, const std::string& path) {
+    const Fd file = open_beneath(root, path, O_RDONLY | O_NONBLOCK);
+    if (!file && means_outside_change(errno)) refuse_outside_change(path);
+    struct stat status{};
+    check(file ? ::fstat(file.get(), &status) : -1, "cannot read the permissions of {}", printable(path));
+    Ownership ownership{{status.st_uid, status.st_gid}};
+    if (const ssize_t size = ::fgetxattr(file.get(), access_list_name, nullptr, 0); size > 0) {
+        ownership.access_list.resize(size);
+        check(::fgetxattr(file.get(), access_list_name, ownership.access_list.data(), size),
+              "cannot read the access list of {}", printable(path));
+    }
+    return ownership;
+}
+
+void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal) {
+    Transaction(tree, changes).run(journal);
+}
+
+void with_journal(const std::string& folder, const std::function<void(Journal&)>& change) {
+    auto journal = Journal::lock(folder);
+    if (!journal) fail("cannot use {} as a journal: it is missing or in use", folder);
+    try {
+        change(*journal);
+    } catch (...) {
+        journal->settle();
+        throw;
+    }
+    try {
+        journal->settle();
+    } catch (const Error&) {
+        // The change is in. What is left is tidying, which stays in the journal for recover_apply.
+    }
+}
+
+void refuse_outside_change(std::string_view path) {
+    throw Conflict(fmt::format(
+        "{} changed outside since the run began; nothing was overwritten. The agent's work is saved in the patch",
+        printable(path)));
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workspace/apply/journal.hpp"
+#include "workspace/owner.hpp"
+#include "workspace/starting_tree.hpp"
+
+namespace cordon::workspace {
+
+// Who may use a file, beyond its permissions.
+struct Ownership {
+    Owner owner;
+    std::string access_list;  // in the kernel's format; empty if it has none
+
+    static Ownership of(int root, const std::string& path);
+};
+
+// A checked change to one path.
+struct Replacement {
+    std::string path;
+    std::optional<struct stat> old_status;  // of the file or symlink that was checked
+    FileMode new_mode = FileMode::absent;
+    std::string new_id;
+    std::function<std::string()> new_content;
+    // Without these two, a file gets what any new file would.
+    std::optional<Ownership> ownership;
+    std::optional<mode_t> permissions;
+};
+
+// A folder that is to be there afterwards.
+struct WantedFolder {
+    std::string path;
+    std::optional<mode_t> permissions;
+};
+
+struct TreeChanges {
+    std::vector<Replacement> files;
+    std::vector<WantedFolder> folders;       // each before those in it
+    std::vector<std::string> spare_folders;  // each is removed if it ends up empty, after those in it
+};
+
+// Carries out all of them, or throws. Either way the caller then settles the journal, which undoes what was begun.
+void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal);
+
+// Locks the journal and calls `change`, which may call replace_all. Afterwards the tree has all of it or none.
+void with_journal(const std::string& folder, const std::function<void(Journal&)>& change);
+
+[[noreturn]] void refuse_outside_change(std::string_view path);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,206 @@
+#include "workspace/diff/collect.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/conflict.hpp"
+#include "workspace/diff/differences.hpp"
+#include "workspace/diff/loss/losses.hpp"
+#include "workspace/diff/notes.hpp"
+#include "workspace/diff/set_aside.hpp"
+#include "workspace/diff/write_patches.hpp"
+#include "workspace/digests.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+// Past this, naming each path would only flood the audit.
+constexpr std::size_t most_named = 1000;
+
+bool is_for_changes_patch(const FileDifference& file) {
+    return file.is_accepted();
+}
+
+bool is_for_withheld_patch(const FileDifference& file) {
+    return file.ruling.fate == Fate::withheld || file.saved;
+}
+
+// Drops what does not fit into one patch, and says whether all did. Edits come first, then shallow and small files:
+// that keeps the agent's own work ahead of a build folder that nobody told git to ignore.
+bool fit_within_limits(Differences& found, bool (*belongs)(const FileDifference&)) {
+    std::vector<std::tuple<bool, std::ptrdiff_t, std::size_t, FileDifference*>> ranked;
+    for (FileDifference& file : found.files) {
+        if (!belongs(file)) continue;
+        ranked.emplace_back(file.adds() || file.deletes(), std::ranges::count(file.path, '/'),
+                            file.old_size + file.new_size, &file);
+    }
+    std::ranges::sort(ranked);
+    std::size_t bytes = 0;
+    std::size_t paths = 0;
+    for (const auto& [later, depth, size, file] : ranked) {
+        if (paths == limits::changed_paths || bytes + size > limits::changed_bytes) {
+            file->ruling = {Fate::dropped, "past the limit on a patch's size"};
+            file->saved = false;
+        } else {
+            bytes += size;
+            ++paths;
+        }
+    }
+    return paths == ranked.size();
+}
+
+// Fills in the ids, and finds out whether the real file is still the one that the agent started from.
+void read_contents(const Collection& collection, FileDifference& file) {
+    if (!file.old_id.empty() || !file.new_id.empty()) return;
+    const std::string new_content = collection.new_content(file);
+    const std::string old_content = collection.old_content(file);
+    if (!file.adds()) file.old_id = blob_id(old_content);
+    if (!file.deletes()) file.new_id = blob_id(new_content);
+    if (file.needs_text()) file.new_text = new_content;
+    file.old_size = old_content.size();
+    if (file.old_id == file.new_id) file.saved = false;
+    // Asked after the read, so that what was read is known to be what the agent started from.
+    if (collection.is_masked(file.path) ||
+        !collection.tree.touched_since(file.path, collection.request.settings.started))
+        return;
+    const StartingFile* start = collection.tree.listing().file(file.path);
+    if (start != nullptr && !file.adds() && start->had_content(old_content)) return;
+    file.changed_outside = true;
+    const bool only_touched =
+        start != nullptr && start->permissions == file.new_permissions && start->had_content(new_content);
+    if (only_touched && !file.deletes()) {
+        file.ruling = {Fate::dropped, "", Ground::no_change};
+        file.saved = false;
+    }
+}
+
+void read_all_contents(const Collection& collection, Differences& found, bool (*belongs)(const FileDifference&)) {
+    for (FileDifference& file : found.files) {
+        if (belongs(file)) read_contents(collection, file);
+    }
+}
+
+// The files of another branch are not edits to this one.
+std::vector<std::string> holds_for_other_branches(const Collection& collection, const Differences& found) {
+    std::vector<std::string> holds;
+    for (History& history : collection.histories.all()) {
+        const auto& ended_on = history.new_commits().ended_on;
+        if (!ended_on) continue;
+        std::vector<std::string> paths;
+        for (const FileDifference& file : found.files) {
+            if (file.is_accepted() && collection.histories.of(file.path) == &history) paths.push_back(file.path);
+        }
+        if (paths.empty()) continue;
+        holds.push_back(fmt::format(
+            "{} ended on {}, which does not start from the commit that you have checked out, so its files would land "
+            "on yours: {}",
+            history.top().empty() ? "the run" : "in " + history.top() + " the run", *ended_on, first_few(paths)));
+    }
+    return holds;
+}
+
+// Taking a change out of the patch can put another in danger, so the two take turns until neither finds more.
+std::vector<std::string> settle_rulings(const Collection& collection, Differences& found) {
+    const Proposals proposals = found.proposals();
+    collection.judge.rule_on_whole(proposals);
+    std::vector<std::string> holds = holds_for_other_branches(collection, found);
+    const auto count_accepted = [&] { return std::ranges::count_if(found.files, is_for_changes_patch); };
+    for (;;) {
+        set_aside_dropped_files(collection, found);
+        const auto accepted_before = count_accepted();
+        const std::vector<std::string> more = guard_against_loss(collection, found);
+        if (count_accepted() != accepted_before && collection.judge.rule_on_whole(proposals)) continue;
+        holds.insert(holds.end(), more.begin(), more.begin() + std::min(std::ssize(more), std::ptrdiff_t{most_named}));
+        return holds;
+    }
+}
+
+std::vector<std::string> find_obstacles(const Differences& found, bool whole) {
+    std::vector<std::string> obstacles;
+    if (!whole) {
+        obstacles.push_back(fmt::format(
+            "the changes pass the limit of {} paths or {}, so only part is here (have git ignore what the build makes)",
+            limits::changed_paths, human_bytes(limits::changed_bytes)));
+    }
+    for (const FileDifference& file : found.files) {
+        if (file.is_accepted() && file.changed_outside)
+            obstacles.push_back(fmt::format("{} {}", file.path, outside_reason));
+    }
+    return obstacles;
+}
+
+audit::Change record_of(const FileDifference& file) {
+    audit::Change change{file.path, std::string(kind_of_change(file.old_mode, file.new_mode)), "dropped",
+                         file.ruling.reason};
+    if (file.ruling.fate != Fate::dropped && !(file.changed_outside && file.deletes())) {
+        change.fate = file.is_accepted() ? "accepted" : "withheld";
+    }
+    if (file.is_accepted() && file.changed_outside) change.reason = outside_reason;
+    if (file.saved) change.reason += "; saved in withheld.patch";
+    return change;
+}
+
+// A summary names only the first few, so what concerns the user's own work goes before what a build left.
+std::vector<audit::Change> records_of(const Differences& found, const std::vector<audit::Change>& others) {
+    std::vector<audit::Change> changes;
+    const auto add_files = [&](auto wanted) {
+        for (const FileDifference& file : found.files) {
+            if (file.ruling.ground != Ground::no_change && wanted(file.ruling.ground))
+                changes.push_back(record_of(file));
+        }
+    };
+    add_files([](Ground ground) { return ground == Ground::loss; });
+    add_files([](Ground ground) { return ground != Ground::loss && ground != Ground::ignored; });
+    changes.insert(changes.end(), others.begin(), others.end());
+    changes.insert(changes.end(), found.left_out.begin(), found.left_out.end());
+    add_files([](Ground ground) { return ground == Ground::ignored; });
+
+    std::size_t dropped = 0;
+    std::erase_if(changes,
+                  [&](const audit::Change& change) { return change.fate == "dropped" && ++dropped > most_named; });
+    if (dropped > most_named)
+        changes.push_back({"...", "modify", "dropped", fmt::format("{} more paths", dropped - most_named)});
+    return changes;
+}
+
+}  // namespace
+
+Collected collect_changes(const CollectRequest& request) {
+    const CollectSettings& settings = request.settings;
+    if (request.start.listing.folders.empty())
+        fail("there is no listing of {} from before the run", settings.workspace);
+    StartingTree tree(settings.workspace, request.start.listing, settings.git);
+    const PathRules rules(settings.hide, settings.protect);
+    Judge judge(tree, rules);
+    const ScratchGit git(request.scratch, settings.search_path);
+    Histories histories(request.start.listing.checkouts, request.layers, git);
+    const Collection collection(request, tree, judge, histories);
+
+    Differences found = find_differences(collection);
+    const bool whole = fit_within_limits(found, is_for_changes_patch) && found.complete;
+    read_all_contents(collection, found, is_for_changes_patch);
+    PatchNotes notes{.holds = settle_rulings(collection, found)};
+    if (std::ranges::any_of(found.files, is_for_changes_patch))
+        notes.holds.insert(notes.holds.end(), request.holds.begin(), request.holds.end());
+    notes.obstacles = find_obstacles(found, whole);
+
+    std::vector<audit::Change> others = set_aside_parked_work(collection, found);
+    fit_within_limits(found, is_for_withheld_patch);
+    read_all_contents(collection, found, is_for_withheld_patch);
+    std::ranges::move(note_folders_and_permissions(collection, found, notes), std::back_inserter(others));
+    write_patches(collection, found, notes, git);
+
+    Collected collected{records_of(found, others), notes.obstacles, notes.holds};
+    for (const FileDifference& file : found.files) {
+        const bool on_purpose =
+            file.ruling.ground == Ground::too_large && !file.deletes() && file.new_mode != FileMode::symlink;
+        if (on_purpose) collected.too_large.push_back(file.path);
+    }
+    return collected;
+}
+
+}  // namespace cordon::workspace

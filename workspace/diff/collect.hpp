@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <vector>
+
+#include "audit/records.hpp"
+#include "workspace/diff/touched.hpp"
+#include "workspace/layers.hpp"
+#include "workspace/scan/survey.hpp"
+
+namespace cordon::workspace {
+
+// What is known before a run starts. It is written down then, so that a patch can still be made if the run is killed.
+struct CollectSettings {
+    std::string workspace;          // the starting tree
+    std::vector<Mask> masks;        // those that do not come from the survey
+    std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
+    std::vector<std::string> protect;
+    GitEnvironment git;
+    timespec started{};  // by CLOCK_REALTIME; a later change to the starting tree came from outside
+    mode_t umask = 022;
+    std::string search_path;
+};
+
+// What the survey found in the workspace.
+struct StartingPoint {
+    ListingData listing;
+    std::vector<Mask> masks;
+};
+
+struct CollectRequest {
+    CollectSettings settings;
+    StartingPoint start;
+    int after = -1;  // the overlay as the agent left it
+    std::vector<Touched> touched;
+    Layers layers;
+    std::vector<std::string> holds;  // known beforehand
+    std::string renames;             // the run's log of them, as Moves reads it
+    std::string scratch;             // an empty folder, the only place that may be written
+    int changes_patch = -1;          // where the two patches go
+    int withheld_patch = -1;
+};
+
+struct Collected {
+    std::vector<audit::Change> changes;  // what became of each changed path
+    std::vector<std::string> obstacles;  // as in changes.patch
+    std::vector<std::string> holds;
+    std::vector<std::string> too_large;  // files that the agent wrote on purpose, and that no patch can hold
+};
+
+// Writes both patches. Call it without privilege.
+Collected collect_changes(const CollectRequest& request);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,47 @@
+#include "workspace/diff/collection.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+std::string read_side(int root, const std::string& path, FileMode mode) {
+    if (mode == FileMode::absent) return "";
+    if (mode == FileMode::symlink) return mode_of(status_of(root, path)) == mode ? read_link(root, path) : "";
+    if (auto content = read_plain(root, path, limits::file_bytes)) return std::move(*content);
+    if (mode_of(status_of(root, path)) != mode) return "";  // changed outside just now, which the caller finds out
+    fail("cannot read {}", printable(path));
+}
+
+}  // namespace
+
+Collection::Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge,
+                       Histories& the_histories)
+    : request(the_request), tree(the_tree), judge(the_judge), histories(the_histories) {
+    for (const auto* masks : {&request.start.masks, &request.settings.masks}) {
+        for (const Mask& mask : *masks) masks_[mask.path] = &mask;
+    }
+}
+
+std::string Collection::old_content(const FileDifference& file) const {
+    return file.old_content ? *file.old_content : read_side(tree.fd(), file.path, file.old_mode);
+}
+
+std::string Collection::new_content(const FileDifference& file) const {
+    return file.new_content ? *file.new_content : read_side(request.after, file.path, file.new_mode);
+}
+
+const Mask* Collection::mask_at(std::string_view path) const {
+    const auto found = masks_.find(path);
+    return found == masks_.end() ? nullptr : found->second;
+}
+
+bool Collection::is_masked(std::string_view path) const {
+    while (!path.empty() && !masks_.contains(path)) path = parent_of(path);
+    return !path.empty();
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "workspace/diff/collect.hpp"
+#include "workspace/git/history.hpp"
+#include "workspace/judge.hpp"
+
+namespace cordon::workspace {
+
+struct FileDifference : Proposal {
+    std::size_t old_size = 0;
+    std::size_t new_size = 0;
+    mode_t old_permissions = 0;
+    mode_t new_permissions = 0;
+    // Where a side is not the file in the starting tree or in the overlay.
+    std::optional<std::string> old_content;
+    std::optional<std::string> new_content;
+    bool is_build_output = false;
+    bool changed_outside = false;  // during the run
+    bool saved = false;            // in withheld.patch, although it is dropped
+};
+
+// All that the steps of making a patch look at.
+class Collection {
+public:
+    Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge, Histories& the_histories);
+
+    [[nodiscard]] std::string old_content(const FileDifference& file) const;
+    [[nodiscard]] std::string new_content(const FileDifference& file) const;
+    // The mask on exactly this path, or null.
+    [[nodiscard]] const Mask* mask_at(std::string_view path) const;
+    // Whether the agent saw something else than what is really at this path.
+    [[nodiscard]] bool is_masked(std::string_view path) const;
+
+    const CollectRequest& request;
+    StartingTree& tree;
+    Judge& judge;
+    Histories& histories;
+
+private:
+    std::map<std::string_view, const Mask*> masks_;
+};
+
+}  // namespace cordon::workspace

@@ -1,0 +1,298 @@
+#include "workspace/diff/differences.hpp"
+
+#include <dirent.h>
+
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/diff/by_products.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+using Status = std::optional<struct stat>;
+
+bool is_special(const Status& status) {
+    return status && !is_folder(status) && mode_of(status) == FileMode::absent;
+}
+
+class Comparison {
+public:
+    explicit Comparison(const Collection& collection)
+        : collection_(collection),
+          request_(collection.request),
+          tree_(collection.tree),
+          judge_(collection.judge),
+          histories_(collection.histories),
+          agents_rules_(tree_.rules_with([after = request_.after](const std::string& path) {
+              const Status status = status_of(after, path);
+              // Git, too, passes over one that is too large.
+              const bool fits = status && static_cast<std::size_t>(status->st_size) <= limits::settings_bytes;
+              return fits ? read_plain(after, path, limits::settings_bytes) : std::nullopt;
+          })) {
+        for (const Touched& touched : request_.touched) {
+            Node* node = &top_;
+            for (const std::string_view name : split(touched.path, '/')) {
+                node = &node->children[name];
+                node->same_content = node->same_content && touched.same_content;
+            }
+            node->whole_tree = touched.whole_tree;
+            node->is_folder = touched.is_folder;
+        }
+    }
+
+    Differences run() {
+        compare_children("", &top_, {});
+        reconsider_moved_files();
+        return std::move(found_);
+    }
+
+private:
+    // The touched paths as a tree. Where a null one is passed, everything may differ.
+    struct Node {
+        std::map<std::string_view, Node> children;
+        bool whole_tree = false;
+        bool same_content = true;  // for a folder, true of all below it
+        bool is_folder = false;
+    };
+
+    // What holds for all below a folder.
+    struct Within {
+        bool masked = false;  // the agent saw none of what is really there
+        bool build_output = false;
+    };
+
+    void compare_children(const std::string& folder, const Node* node, Within within) {
+        if (node != nullptr) {
+            for (const auto& [name, child] : node->children) compare(child_of(folder, name), &child, within);
+            return;
+        }
+        std::set<std::string> names;
+        for (const int root : {tree_.fd(), request_.after}) {
+            if ((root == tree_.fd() && within.masked) || !is_folder(status_of(root, folder))) continue;
+            const Fd opened = open_folder(root, folder);
+            check(opened.get(), "cannot open {}", printable(folder));
+            for (FolderEntry& entry : list_folder(opened.get())) names.insert(std::move(entry.name));
+        }
+        for (const std::string& name : names) compare(child_of(folder, name), nullptr, within);
+    }
+
+    void compare(const std::string& path, const Node* node, Within within) {
+        const std::size_t seen = found_.files.size() + found_.folders.size() + found_.left_out.size();
+        if (seen >= 5 * limits::changed_paths) found_.complete = false;
+        if (!found_.complete) return;
+        const bool same_content = node != nullptr && node->same_content;
+        if (const Mask* mask = collection_.mask_at(path)) {
+            if (mask->replacement) return compare_replaced(*mask);
+            within.masked = true;
+        }
+        const Status before = within.masked ? std::nullopt : tree_.status(path);
+        if (same_content && !node->is_folder && !before) return;
+        const Status after = status_of(request_.after, path);
+
+        if (!is_folder(before) || !is_folder(after)) {
+            compare_files(path, before, after, same_content, within);
+            node = nullptr;
+        }
+        if (node != nullptr && node->whole_tree) node = nullptr;
+        if (is_folder(before) || is_folder(after)) compare_folders(path, before, after, node, within);
+    }
+
+    void compare_replaced(const Mask& mask) {
+        constexpr const char* reason = "it holds credentials, which the agent's copy lacked";
+        const std::string& shown = *mask.replacement;
+        const Status after = status_of(request_.after, mask.path);
+        if (!after || !S_ISREG(after->st_mode) || static_cast<std::size_t>(after->st_size) > limits::settings_bytes) {
+            return leave_out(mask.path, after ? "modify" : "delete", reason);
+        }
+        if (read_plain(request_.after, mask.path, limits::settings_bytes) == shown) return;
+        FileDifference& file = found_.files.emplace_back();
+        static_cast<Proposal&>(file) = {mask.path, mode_of(after), mode_of(after), {Fate::withheld, reason}};
+        file.old_content = shown;
+        file.new_size = after->st_size;
+    }
+
+    void compare_folders(const std::string& path, const Status& before, const Status& after, const Node* node,
+                         Within within) {
+        const char* kind = !is_folder(before) ? "add" : !is_folder(after) ? "delete" : "modify";
+        if (const auto ruling = rule_on_all_below(path, before, after, within)) {
+            const bool may_be_on_purpose = ruling->ground != Ground::other && is_folder(after) &&
+                                           !within.build_output && !is_cache_folder(request_.after, path) &&
+                                           !is_build_folder(path) && !agents_rules_.scope(path).ignores_itself() &&
+                                           has_few_changes(path, node);
+            const bool has_tracked = ruling->ground == Ground::ignored && histories_.tracks_below_at_end(path);
+            if (!may_be_on_purpose && !has_tracked) return skip_folder(path, kind, ruling->reason, node);
+            within.build_output = !may_be_on_purpose;
+        }
+        compare_children(path, node, within);
+
+        // Someone else made or removed it during the run.
+        const auto had = tree_.listing().had(path);
+        if (had && !within.masked && *had != before.has_value()) return;
+        FolderDifference& folder = found_.folders.emplace_back();
+        folder.path = path;
+        folder.ruling = within.masked                               ? Ruling::hidden()
+                        : is_ignored(path, true, is_folder(before)) ? Ruling::ignored()
+                                                                    : judge_.rule_on_folder(path);
+        const ListedFolder* listed = tree_.listing().folder(path);
+        if (is_folder(before)) folder.old_permissions = listed ? listed->permissions : before->st_mode & ACCESSPERMS;
+        if (is_folder(after)) folder.new_permissions = after->st_mode & ACCESSPERMS;
+    }
+
+    // A ruling if nothing below the folder would be accepted by its path.
+    std::optional<Ruling> rule_on_all_below(const std::string& path, const Status& before, const Status& after,
+                                            Within within) {
+        if (auto ruling = judge_.rule_out_folder(path)) return ruling;
+        if (within.masked) return Ruling::hidden();
+        const auto has = [&](std::string_view name) { return status_of(request_.after, child_of(path, name)); };
+        if (!is_folder(before) && looks_like_git_folder(has)) return Ruling{Fate::dropped, new_repository_reason};
+        const auto all_ignored = [&](IgnoreRules& rules) {
+            return rules.leaves_out(path, true) || (rules.scope(path).ignores_itself() && !tree_.tracks_below(path));
+        };
+        const bool old_files_stay = !is_folder(before) || all_ignored(tree_.rules());
+        const bool no_new_files = !is_folder(after) || all_ignored(agents_rules_);
+        return old_files_stay && no_new_files ? std::optional(Ruling::ignored()) : std::nullopt;
+    }
+
+    // What exists is judged by the starting tree's rules, and what is new by the rules as the agent left them.
+    bool is_ignored(const std::string& path, bool is_folder, bool existed) {
+        return (existed ? tree_.rules() : agents_rules_).leaves_out(path, is_folder);
+    }
+
+    // Nobody writes more files than this by hand.
+    bool has_few_changes(const std::string& path, const Node* node) const {
+        std::ptrdiff_t room = 200;
+        count_changes(path, node, room);
+        return room > 0;
+    }
+
+    void count_changes(const std::string& path, const Node* node, std::ptrdiff_t& room) const {
+        if (--room <= 0) return;
+        if (node != nullptr && !node->whole_tree) {
+            for (const auto& [name, child] : node->children) {
+                if (!child.same_content) count_changes(child_of(path, name), &child, room);
+            }
+        } else if (const Fd folder = open_folder(request_.after, path)) {
+            for (const FolderEntry& entry : list_folder(folder.get())) {
+                count_changes(child_of(path, entry.name), nullptr, room);
+            }
+        }
+    }
+
+    void skip_folder(const std::string& path, const char* kind, const std::string& reason, const Node* node) {
+        if (node != nullptr && node->same_content) return;
+        found_.skipped_folders.push_back(path);
+        if (node == nullptr || name_of(path) != ".git") return leave_out(path + '/', kind, reason);
+        // Ordinary use of git writes all over its folder. Only what git would obey is worth a word.
+        for (const std::string_view name : {"config", "hooks", "info"}) {
+            const auto child = node->children.find(name);
+            if (child == node->children.end() || child->second.same_content) continue;
+            leave_out(child_of(path, name) + (name == "config" ? "" : "/"), kind, reason);
+        }
+    }
+
+    void compare_files(const std::string& path, const Status& before, const Status& after, bool same_content,
+                       Within within) {
+        if (is_special(after)) {
+            if (!is_special(before)) leave_out(path, before ? "modify" : "add", "special file");
+            return;
+        }
+        FileDifference file;
+        static_cast<Proposal&>(file) = {path, mode_of(before), mode_of(after)};
+        // Made outside during the run, in a folder that the agent had removed: not the agent's deletion.
+        if (file.deletes() && (file.adds() || tree_.listing().had(path) == false)) return;
+        if (!file.adds()) read_old_status(file, *before);
+        if (!file.deletes()) {
+            file.new_size = after->st_size;
+            file.new_permissions = after->st_mode & ACCESSPERMS;
+            const mode_t gained = after->st_mode & ~(file.adds() ? 0 : before->st_mode);
+            if ((gained & (S_ISUID | S_ISGID)) != 0) leave_out(path, "modify", "its setuid or setgid bit");
+        }
+        // If the agent left the permissions alone, a change to them from outside stands.
+        if (S_ISREG(file.adds() ? 0 : before->st_mode) && S_ISREG(file.deletes() ? 0 : after->st_mode) &&
+            file.new_permissions == file.old_permissions) {
+            file.new_mode = file.old_mode;
+        }
+        if (file.old_mode == file.new_mode && file.old_permissions == file.new_permissions &&
+            (same_content || same_bytes(path, *before, *after))) {
+            return;
+        }
+        file.is_build_output = within.build_output;
+        file.ruling = rule_on_file(file, within);
+        found_.files.push_back(std::move(file));
+    }
+
+    void read_old_status(FileDifference& file, const struct stat& before) {
+        const StartingFile* listed = S_ISREG(before.st_mode) ? tree_.listing().file(file.path) : nullptr;
+        file.old_size = before.st_size;
+        file.old_permissions = listed && listed->permissions ? *listed->permissions : before.st_mode & ACCESSPERMS;
+    }
+
+    Ruling rule_on_file(const FileDifference& file, Within within) {
+        Ruling ruling = judge_.rule_on_path(file);
+        if (ruling.fate == Fate::dropped) return ruling;
+        if (within.masked) return Ruling::hidden();
+        if (file.adds() && is_ignored(file.path, false, false)) return Ruling::ignored();
+        if (std::max(file.old_size, file.new_size) <= limits::file_bytes) return ruling;
+        return {Fate::dropped, "larger than the limit of " + human_bytes(limits::file_bytes), Ground::too_large};
+    }
+
+    // One that is too large is left out either way, so its time is enough to say whether to mention it.
+    [[nodiscard]] bool same_bytes(const std::string& path, const struct stat& before, const struct stat& after) const {
+        if (before.st_size != after.st_size) return false;
+        if (static_cast<std::size_t>(before.st_size) > limits::file_bytes) {
+            return before.st_mtim.tv_sec == after.st_mtim.tv_sec && before.st_mtim.tv_nsec == after.st_mtim.tv_nsec;
+        }
+        return read_content(tree_.fd(), path, before) == read_content(request_.after, path, after);
+    }
+
+    // An ignored file that looks like a tracked one that has gone may have moved. The judge decides by their contents.
+    void reconsider_moved_files() {
+        std::set<std::pair<std::size_t, std::string_view>> gone;
+        for (const FileDifference& file : found_.files) {
+            if (file.is_accepted() && file.deletes() && tree_.ignores(file.path)) {
+                gone.emplace(file.old_size, ending_of(file.path));
+            }
+        }
+        for (FileDifference& file : found_.files) {
+            if (file.adds() && file.ruling.ground == Ground::ignored &&
+                gone.contains({file.new_size, ending_of(file.path)})) {
+                file.ruling = judge_.rule_on_path(file);
+            }
+        }
+    }
+
+    void leave_out(std::string path, std::string kind, std::string reason) {
+        found_.left_out.push_back({std::move(path), std::move(kind), "dropped", std::move(reason)});
+    }
+
+    const Collection& collection_;
+    const CollectRequest& request_;
+    StartingTree& tree_;
+    Judge& judge_;
+    Histories& histories_;
+    IgnoreRules agents_rules_;
+    Node top_;
+    Differences found_;
+};
+
+}  // namespace
+
+Proposals Differences::proposals() {
+    Proposals all;
+    for (FileDifference& file : files) all.files.push_back(&file);
+    for (FolderDifference& folder : folders) {
+        if (folder.new_permissions) all.folders.push_back(&folder);
+    }
+    return all;
+}
+
+Differences find_differences(const Collection& collection) {
+    return Comparison(collection).run();
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/fd.hpp"
+#include "workspace/git/run_git.hpp"
+
+namespace cordon::workspace {
+
+// Has git compare pairs of contents, all in one go. They become two commits in a repository of cordon's own, under
+// numbers for names, so git never meets a hostile name or a symlink.
+class GitComparison {
+public:
+    explicit GitComparison(const ScratchGit& git);
+
+    // The two must differ.
+    void add(std::string_view old_content, std::string_view new_content);
+    void run();
+    // The body of the next pair's entry, in the order of `add`. It lasts until the next call.
+    std::string_view next_body();
+
+private:
+    const ScratchGit& git_;
+    std::string repository_;
+    Fd stream_;                         // for git fast-import
+    std::array<std::string, 2> trees_;  // the old and the new, as that stream lists them
+    std::size_t count_ = 0;
+    Fd output_;
+    std::size_t output_read_ = 0;
+    std::string buffer_;
+    std::size_t buffer_used_ = 0;
+};
+
+}  // namespace cordon::workspace

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cordon::workspace {
+
+// A path where the tree may differ from how it started.
+struct Touched {
+    std::string path;
+    bool whole_tree = false;    // a folder that was replaced or renamed: anything below it may differ
+    bool same_content = false;  // only its attributes were copied up
+    bool is_folder = false;
+};
+
+// Reads only names and overlay attributes, because as root that takes CAP_SYS_ADMIN.
+std::vector<Touched> list_touched(int upper_layer);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,193 @@
+#include "workspace/git/index.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cstdint>
+
+#include "workspace/digests.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+constexpr std::size_t entry_uid_offset = 28;
+constexpr std::size_t entry_gid_offset = 32;
+constexpr std::size_t entry_id_offset = 40;
+constexpr unsigned assume_valid_flag = 0x8000;
+constexpr unsigned extended_flag = 0x4000;
+
+struct DamagedIndex {};
+
+class IndexCursor {
+public:
+    explicit IndexCursor(std::string_view bytes) : bytes_(bytes) {}
+
+    [[nodiscard]] std::size_t offset() const { return offset_; }
+    [[nodiscard]] std::size_t left() const { return bytes_.size() - offset_; }
+
+    std::string_view take(std::size_t size) {
+        if (size > left()) throw DamagedIndex{};
+        offset_ += size;
+        return bytes_.substr(offset_ - size, size);
+    }
+
+    std::string_view take_until_nul() { return take(bytes_.find('\0', offset_) - offset_); }
+
+    std::uint64_t number(std::size_t size) {
+        std::uint64_t value = 0;
+        for (const unsigned char byte : take(size)) value = value << 8 | byte;
+        return value;
+    }
+
+    std::uint64_t varying_number() {
+        std::uint64_t byte = number(1);
+        std::uint64_t value = byte & 127;
+        while ((byte & 128) != 0) {
+            byte = number(1);
+            value = (value + 1) << 7 | (byte & 127);
+        }
+        return value;
+    }
+
+private:
+    std::string_view bytes_;
+    std::size_t offset_ = 0;
+};
+
+// Calls visit(offset, path) for each entry. Returns the "link" extension, which only a split index has.
+template <typename Visit>
+std::string_view read_index(std::string_view bytes, std::size_t id_bytes, Visit visit) {
+    IndexCursor cursor(bytes);
+    if (cursor.take(4) != "DIRC") throw DamagedIndex{};
+    const std::uint64_t version = cursor.number(4);
+    if (version < 2 || version > 4) throw DamagedIndex{};
+    std::string path;
+    for (std::uint64_t count = cursor.number(4); count > 0; --count) {
+        const std::size_t start = cursor.offset();
+        cursor.take(entry_id_offset + id_bytes);
+        if ((cursor.number(2) & extended_flag) != 0) cursor.take(2);
+        // Version 4 says how much of the path before to take off; the others pad each entry to eight bytes.
+        const std::uint64_t dropped = version == 4 ? cursor.varying_number() : path.size();
+        if (dropped > path.size()) throw DamagedIndex{};
+        path.resize(path.size() - dropped);
+        path += cursor.take_until_nul();
+        if (path.size() > PATH_MAX) throw DamagedIndex{};
+        cursor.take(version == 4 ? 1 : 8 - (cursor.offset() - start) % 8);
+        visit(start, path);
+    }
+    std::string_view link;
+    while (cursor.left() > id_bytes) {
+        const std::string_view name = cursor.take(4);
+        const std::string_view data = cursor.take(cursor.number(4));
+        if (name == "link") link = data;
+    }
+    if (cursor.left() != id_bytes) throw DamagedIndex{};
+    return link;
+}
+
+// The first `size` bits of an EWAH bitmap: runs of equal words, each followed by some literal words.
+std::vector<bool> read_bitmap(IndexCursor& cursor, std::size_t size) {
+    std::vector<bool> bits;
+    cursor.take(4);
+    IndexCursor words(cursor.take(cursor.number(4) * 8));
+    while (words.left() > 0 && bits.size() < size) {
+        const std::uint64_t marker = words.number(8);
+        const std::size_t run = (marker >> 1 & 0xffffffff) * 64;
+        bits.resize(std::min(size, bits.size() + run), (marker & 1) != 0);
+        for (std::uint64_t literals = marker >> 33; literals > 0; --literals) {
+            const std::uint64_t word = words.number(8);
+            for (int bit = 0; bit < 64; ++bit) bits.push_back((word >> bit & 1) != 0);
+        }
+    }
+    bits.resize(size);
+    return bits;
+}
+
+bool is_at_or_below_any(const std::vector<std::string>& sorted, std::string_view path) {
+    for (; !sorted.empty() && !path.empty(); path = parent_of(path)) {
+        if (std::binary_search(sorted.begin(), sorted.end(), path)) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+std::string_view IndexEntry::raw_id() const {
+    return fields.substr(entry_id_offset);
+}
+
+bool IndexEntry::describes(const struct stat& status) const {
+    IndexCursor cursor(fields);
+    // The index keeps only the low 32 bits of each number.
+    const auto next_is = [&](auto number) { return cursor.number(4) == static_cast<std::uint32_t>(number); };
+    const auto skip = [&](std::size_t numbers) { return !cursor.take(4 * numbers).empty(); };
+    return next_is(status.st_ctim.tv_sec) && next_is(status.st_ctim.tv_nsec) && next_is(status.st_mtim.tv_sec) &&
+           next_is(status.st_mtim.tv_nsec) && skip(1) && next_is(status.st_ino) && skip(3) && next_is(status.st_size);
+}
+
+TrackedPaths::TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder)
+    : index_(std::move(index)) {
+    try {
+        const std::string_view link = read_index(index_, id_bytes, [&](std::size_t at, const std::string& path) {
+            entries_.push_back({path, std::string_view(index_).substr(at, entry_id_offset + id_bytes)});
+        });
+        if (!link.empty()) add_shared(link, id_bytes, git_folder);
+        if (!std::ranges::is_sorted(entries_, {}, &IndexEntry::path))
+            std::ranges::sort(entries_, {}, &IndexEntry::path);
+    } catch (const DamagedIndex&) {
+        entries_.clear();
+    }
+}
+
+void TrackedPaths::add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder) {
+    IndexCursor cursor(link);
+    auto shared =
+        read_following(git_folder + "/sharedindex." + hexadecimal(cursor.take(id_bytes)), limits::index_bytes);
+    if (!shared) return;
+    shared_index_ = std::move(*shared);
+    const std::size_t most_entries = shared_index_.size() / entry_id_offset;
+    const auto deleted = cursor.left() > 0 ? read_bitmap(cursor, most_entries) : std::vector<bool>(most_entries);
+    std::size_t position = 0;
+    read_index(shared_index_, id_bytes, [&](std::size_t at, const std::string& path) {
+        if (deleted[position++]) return;
+        entries_.push_back({path, std::string_view(shared_index_).substr(at, entry_id_offset + id_bytes)});
+    });
+}
+
+const IndexEntry* TrackedPaths::find(std::string_view path) const {
+    const auto found = std::ranges::lower_bound(entries_, path, {}, &IndexEntry::path);
+    return found != entries_.end() && found->path == path ? &*found : nullptr;
+}
+
+bool TrackedPaths::has_below(std::string_view folder) const {
+    const std::string prefix = std::string(folder) + '/';
+    const auto first = std::ranges::lower_bound(entries_, prefix, {}, &IndexEntry::path);
+    return first != entries_.end() && first->path.starts_with(prefix);
+}
+
+std::optional<std::string> edited_index(std::string index, std::size_t id_bytes, const IndexEdits& edits) {
+    bool edited = false;
+    const auto set_byte = [&](std::size_t offset, unsigned byte) {
+        edited = edited || index[offset] != static_cast<char>(byte);
+        index[offset] = static_cast<char>(byte);
+    };
+    const auto edit_entry = [&](std::size_t entry, const std::string& path) {
+        for (std::size_t byte = 0; edits.owner && byte < 4; ++byte) {
+            set_byte(entry + entry_uid_offset + byte, edits.owner->uid >> (24 - 8 * byte));
+            set_byte(entry + entry_gid_offset + byte, edits.owner->gid >> (24 - 8 * byte));
+        }
+        const std::size_t flags = entry + entry_id_offset + id_bytes;
+        if (is_at_or_below_any(edits.masked, path)) set_byte(flags, index[flags] | assume_valid_flag >> 8);
+    };
+    try {
+        if (!read_index(index, id_bytes, edit_entry).empty() || !edited) return std::nullopt;
+    } catch (const DamagedIndex&) {
+        return std::nullopt;
+    }
+    const std::size_t checksum = index.size() - id_bytes;
+    index.replace(checksum, id_bytes, raw_digest(std::string_view(index).substr(0, checksum), id_bytes));
+    return index;
+}
+
+}  // namespace cordon::workspace

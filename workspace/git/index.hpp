@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "workspace/owner.hpp"
+
+// Git's index, versions 2 to 4, as gitformat-index(5) describes it. `id_bytes` is the size of the repository's hash.
+namespace cordon::workspace {
+
+struct IndexEntry {
+    std::string path;
+    std::string_view fields;  // the file's times, size and so on, and then its id
+
+    [[nodiscard]] std::string_view raw_id() const;
+    // Whether the file has the times, size and inode that it had when git last read it.
+    [[nodiscard]] bool describes(const struct stat& status) const;
+};
+
+// The paths that an index lists. A damaged index lists none, so that more is hidden and less carried back.
+class TrackedPaths {
+public:
+    // `git_folder` is where the other half of a split index lies.
+    TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder);
+    TrackedPaths(const TrackedPaths&) = delete;
+    TrackedPaths& operator=(const TrackedPaths&) = delete;
+
+    [[nodiscard]] const IndexEntry* find(std::string_view path) const;
+    [[nodiscard]] bool has(std::string_view path) const { return find(path) != nullptr; }
+    [[nodiscard]] bool has_below(std::string_view folder) const;
+
+private:
+    void add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder);
+
+    std::string index_;
+    std::string shared_index_;
+    std::vector<IndexEntry> entries_;  // sorted by path
+};
+
+struct IndexEdits {
+    // Git rehashes every file whose owner is not the one in the index.
+    std::optional<Owner> owner;
+    // Sorted paths that are masked, with all below them. Git is told to assume that they are unchanged.
+    std::vector<std::string> masked;
+};
+
+// Nothing if the index is damaged or split, or needs no edit.
+std::optional<std::string> edited_index(std::string index, std::size_t id_bytes, const IndexEdits& edits);
+
+}  // namespace cordon::workspace

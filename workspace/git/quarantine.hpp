@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workspace/git/run_git.hpp"
+#include "workspace/layers.hpp"
+#include "workspace/scan/listing.hpp"
+
+namespace cordon::workspace {
+
+// A repository of cordon's own that stands in for a checkout's, so that git can be asked what a run did there. It
+// borrows the real objects. Of what the agent wrote, only plain files of refs, logs and objects are copied in: never
+// configuration, hooks, alternates or a symlink.
+class Quarantine {
+public:
+    // It starts with objects only.
+    Quarantine(const CheckoutPlace& place, const ScratchGit& git, std::string folder);
+
+    // Whether the run wrote to HEAD or to any ref.
+    static bool has_new_refs(const CheckoutPlace& place, const Layers& layers);
+    // Takes in the refs of the real repository.
+    void add_real_refs();
+    // Lays what the run wrote over them.
+    void add_written(const Layers& layers);
+
+    [[nodiscard]] std::optional<std::string> ask(std::vector<std::string> arguments, std::string_view input = {}) const;
+
+private:
+    void copy(int root, const std::string& from, const std::string& to);
+
+    const CheckoutPlace& place_;
+    const ScratchGit& git_;
+    std::string common_folder_;
+    std::string git_folder_;
+    std::size_t bytes_ = 0;
+};
+
+}  // namespace cordon::workspace

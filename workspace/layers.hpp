@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cordon::workspace {
+
+// What a run wrote below one path of its sandbox: an overlay's upper layer, or all of a scratch folder.
+struct Layer {
+    std::string path;       // absolute, as the agent saw it
+    std::string name;       // of the folder in storage
+    bool is_cache = false;  // of a toolchain, which alone writes there
+};
+
+struct Layers {
+    int storage = -1;
+    std::vector<Layer> list;
+
+    // Where in storage a path of the sandbox is, if the run wrote it.
+    [[nodiscard]] std::optional<std::string> stored_path(std::string_view path) const;
+};
+
+}  // namespace cordon::workspace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include "workspace/patch/patch.hpp"
+
+// Which permissions a patch may give. Making a patch and applying one both ask here, so they cannot disagree.
+namespace cordon::workspace {
+
+// What a file gets if the patch has no note on it.
+inline mode_t usual_permissions(FileMode mode, mode_t umask) {
+    return (mode == FileMode::executable ? 0777 : 0666) & ~umask;
+}
+
+inline mode_t kept_permissions(mode_t old, FileMode new_mode) {
+    old &= ACCESSPERMS;
+    if (((old & S_IXUSR) != 0) == (new_mode == FileMode::executable)) return old;
+    return new_mode == FileMode::executable ? old | S_IXUSR | (old & 0044) >> 2 : old & ~0111U;
+}
+
+// A patch can close a path to other users, but can open it only as far as `open_to`: for a path that exists, its
+// permissions now; for a new one, the umask's, or those of something that the patch removes, as in a rename.
+// The owner can always read a file and use a folder, so that no later step is locked out of the checkout.
+inline mode_t permitted(mode_t wanted, mode_t open_to, bool is_folder) {
+    return is_folder ? S_IRWXU | (wanted & open_to) : S_IRUSR | (wanted & (open_to | S_IRWXU | 0011));
+}
+
+inline mode_t current_umask() {
+    const mode_t mask = ::umask(0777);
+    ::umask(mask);
+    return mask;
+}
+
+}  // namespace cordon::workspace

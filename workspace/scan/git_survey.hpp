@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "workspace/git/config.hpp"
+
+namespace cordon::workspace {
+
+// What a survey has found so far. Paths are absolute.
+struct Findings {
+    std::map<std::string, std::optional<std::string>> masks;  // as in Mask
+    std::vector<std::string> obeyed;                          // hooks and configuration, wherever they lie
+    std::vector<GitSetting> filters;
+};
+
+// Finds the credentials in git's own folders.
+class GitSurvey {
+public:
+    explicit GitSurvey(Findings& findings) : findings_(findings) {}
+
+    // Takes in the git folders of its submodules and worktrees. `top` is the checkout, or empty if there is none.
+    void add_git_folder(const std::string& folder, const std::string& top);
+
+private:
+    void add_nested(const std::string& folder, int depth);
+    void add_config(const std::string& path, const std::string& top);
+    void follow_setting(const GitSetting& setting, const std::string& file, const std::string& top);
+    void add_hooks(const std::string& folder);
+    bool add_log(const std::string& path);
+    void add_logs_below(const std::string& folder);
+
+    Findings& findings_;
+    std::set<std::string> seen_;
+};
+
+}  // namespace cordon::workspace

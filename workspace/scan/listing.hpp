@@ -1,0 +1,87 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "workspace/files.hpp"
+#include "workspace/git/ignore.hpp"
+
+// What the survey saw, outside ignored folders. The starting tree stays live during a run, so afterwards only this
+// tells a file that the agent added from one that someone else deleted, or a touched file from an edited one.
+namespace cordon::workspace {
+
+struct StartingFile {
+    std::string name;
+    std::optional<mode_t> permissions;  // only of a plain file that git shows
+    std::string id;                     // of its content, if that was read
+    std::string raw_index_id;           // empty if git does not track it
+    bool as_in_index = false;
+
+    // False also if the content is not known.
+    [[nodiscard]] bool had_content(std::string_view content) const;
+};
+
+struct ListedFolder {
+    std::string path;
+    ino_t inode = 0;
+    mode_t permissions = 0;
+    std::string files;  // an encoded list of StartingFile, which few runs need for more than a few folders
+};
+
+struct CheckoutPlace {
+    std::string top;  // relative to the workspace
+    std::string git_folder;
+    std::string common_folder;
+    std::size_t id_bytes = 0;
+};
+
+struct ListingData {
+    std::vector<ListedFolder> folders;
+    std::vector<std::string> symlinks;
+    std::vector<std::string> obeyed;  // paths that git runs or obeys, such as hooks, whatever their names
+    std::vector<CheckoutPlace> checkouts;
+};
+
+enum class ListingDetail : std::uint8_t { nothing, names, contents };
+
+class ListingWriter {
+public:
+    explicit ListingWriter(ListingDetail detail) : detail_(detail) {}
+
+    void add_folder(int folder, const std::string& path, const std::vector<FolderEntry>& entries,
+                    const GitScope& scope);
+    ListingData& data() { return data_; }
+
+private:
+    void add_content(StartingFile& file, int folder, const GitScope& scope);
+
+    ListingDetail detail_;
+    ListingData data_;
+    std::size_t bytes_read_ = 0;
+};
+
+class Listing {
+public:
+    // `data` must outlive this.
+    explicit Listing(const ListingData& data);
+
+    [[nodiscard]] const ListedFolder* folder(std::string_view path) const;
+    // Whether the path was there. Nothing if it lies in a folder that was not listed.
+    std::optional<bool> had(std::string_view path);
+    const StartingFile* file(std::string_view path);
+    // Sorted by name, and empty if the folder was not listed.
+    const std::vector<StartingFile>& files_in(std::string_view folder);
+    [[nodiscard]] const ListingData& data() const { return data_; }
+
+private:
+    const ListingData& data_;
+    std::map<std::string_view, const ListedFolder*> folders_;
+    std::map<std::string, std::vector<StartingFile>, std::less<>> files_;
+};
+
+}  // namespace cordon::workspace

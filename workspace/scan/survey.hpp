@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workspace/git/settings.hpp"
+#include "workspace/owner.hpp"
+#include "workspace/scan/git_inside.hpp"
+#include "workspace/scan/listing.hpp"
+
+namespace cordon::workspace {
+
+// One entry of the small overlay layer that covers a folder.
+struct Mask {
+    std::string path;                        // relative to the folder; every parent is a real folder
+    std::optional<std::string> replacement;  // the text to show; if empty, the file or folder is not there at all
+};
+
+struct MaskedFolder {
+    std::string path;  // absolute, with no symlink in it
+    std::vector<Mask> masks;
+};
+
+struct SurveyRequest {
+    std::string folder;
+    std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
+    std::optional<Owner> shown_as;  // set when the agent sees the files under other ids than they have on disk
+    GitEnvironment git;
+    ListingDetail detail = ListingDetail::nothing;
+};
+
+struct Survey {
+    // The folder itself comes first; then git folders outside it that it needs, as a linked worktree or submodule does.
+    std::vector<MaskedFolder> folders;
+    GitFilesInside git_files;
+    ListingData listing;
+};
+
+// Finds what the agent must not see. Reads hostile files and writes nothing: call it without privilege.
+Survey survey(const SurveyRequest& request);
+
+// The checkout's origin, without any credential in it. Reads only git's configuration.
+std::optional<std::string> origin_url(const std::string& folder);
+
+}  // namespace cordon::workspace
