@@ -131,6 +131,8 @@ private:
             ending_ = {outcome::denied, exit_status::denied, "failed because of --fail-on-deny"};
         }
         if (patch == nullptr || !patch->has_changes() || !is_to_be_applied(*patch)) return;
+        sandbox_->close_handles();
+        work_->remove_meanwhile(WorkFolder::storage);
         if (const auto refusal = fix_->apply()) ending_ = *refusal;
     }
 

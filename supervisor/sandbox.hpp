@@ -33,6 +33,7 @@ public:
     void leave();
 
     [[nodiscard]] const SandboxHandles& handles() const { return handles_; }
+    void close_handles() { handles_ = {}; }
     [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
     [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
     [[nodiscard]] bool user_typed() const { return user_typed_; }

@@ -47,6 +47,7 @@ WorkFolder::WorkFolder(const std::string& area) {
 
 WorkFolder::~WorkFolder() {
     try {
+        if (remover_) remover_->wait();
         clear();
     } catch (const Error&) {
         // The next command tries again, and reports it.
@@ -68,6 +69,19 @@ bool WorkFolder::has(const std::string& name) const {
 
 void WorkFolder::remove(const std::string& name) const {
     remove_tree(path(name));
+}
+
+void WorkFolder::remove_meanwhile(const std::string& name) {
+    remover_.emplace([&] {
+        try {
+            die_with_parent();
+            close_all_but({});
+            remove(name);
+        } catch (const Error&) {
+            // What is left falls to clear().
+        }
+        return 0;
+    });
 }
 
 std::string WorkFolder::make_folder(const std::string& name, Ids owner) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/identity.hpp"
 #include "supervisor/kernel/locked_folder.hpp"
 
@@ -39,6 +40,8 @@ public:
     [[nodiscard]] bool has(const std::string& name) const;
     [[nodiscard]] Fd open(const std::string& name, int flags) const { return open_file(path(name), flags, 0600); }
     void remove(const std::string& name) const;
+    // Starts removing a large part, which clear() would otherwise have to do when all else is done.
+    void remove_meanwhile(const std::string& name);
     // It is empty, even if a killed command had made it before.
     std::string make_folder(const std::string& name, Ids owner) const;
     // Moves a folder below this one to where no command clears it, gives it to the caller, and returns its new path.
@@ -53,6 +56,7 @@ public:
 
 private:
     LockedFolder folder_;
+    std::optional<Child> remover_;
 };
 
 }  // namespace cordon::supervisor

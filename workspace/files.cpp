@@ -63,9 +63,12 @@ std::vector<FolderEntry> list_folder(int folder) {
 }
 
 std::optional<struct stat> status_of(int root, const std::string& path) {
-    const Fd file = open_beneath(root, path, O_PATH | O_NOFOLLOW);
-    if (!file && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG)) return std::nullopt;
     struct stat status{};
+    // A single name has no symlink on its way, so one call does.
+    const bool is_name = !contains(path, "/") && path != "..";
+    if (is_name && ::fstatat(root, path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0) return status;
+    const Fd file = is_name ? Fd() : open_beneath(root, path, O_PATH | O_NOFOLLOW);
+    if (!file && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENAMETOOLONG)) return std::nullopt;
     if (!file || ::fstat(file.get(), &status) != 0) fail_on_path("look at", path);
     return status;
 }

@@ -25,6 +25,9 @@ inline constexpr std::size_t output_entries = 10'000;
 inline constexpr std::size_t settings_bytes = 16 << 20;  // a .gitignore, an .npmrc, git's configuration
 inline constexpr std::size_t index_bytes = 1000 << 20;
 
+// A file of up to this size stays in memory once it is read. `changed_bytes` bounds all of them together.
+inline constexpr std::size_t remembered_file_bytes = 32 << 10;
+
 inline bool too_deep(std::string_view path) {
     return path.size() > path_bytes || static_cast<std::size_t>(std::ranges::count(path, '/')) >= path_depth;
 }

@@ -12,8 +12,6 @@
 #include "supervisor/kernel/child.hpp"
 
 namespace cordon::supervisor {
-namespace {
-
 std::string as_seen_by(const seccomp_notif& call, int folder, const std::string& path) {
     const std::string process = fmt::format("/proc/{}", call.pid);
     for (const std::string_view own : {"/proc/self/", "/proc/thread-self/"}) {
@@ -24,8 +22,6 @@ std::string as_seen_by(const seccomp_notif& call, int folder, const std::string&
     const std::string start = folder == AT_FDCWD ? process + "/cwd" : fmt::format("{}/fd/{}", process, folder);
     return path.empty() ? start : start + "/" + path;
 }
-
-}  // namespace
 
 ssize_t read_memory(const seccomp_notif& call, std::uint64_t address, void* into, std::size_t size) {
     const iovec local{into, size};

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/limits.h>
 #include <linux/seccomp.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <array>
 
 #include "supervisor/sandbox/call_arguments.hpp"
 #include "supervisor/sandbox/movable_folders.hpp"
@@ -15,12 +19,17 @@
 namespace cordon::supervisor {
 namespace {
 
-// The last name stays as it is, since a rename moves a symlink rather than its target. Empty if there is no such
-// folder.
-std::string with_real_parent(std::string_view path) {
-    while (path.ends_with('/')) path.remove_suffix(1);
-    const Fd parent(::open((std::string(workspace::parent_of(path)) + '/').c_str(), O_PATH | O_CLOEXEC));
-    return parent ? real_path_of(parent) + '/' + std::string(workspace::name_of(path)) : "";
+// Empty if the process has gone.
+std::string absolute_path(const seccomp_notif& call, int folder, const std::string& path, std::string& current_folder) {
+    if (path.starts_with('/')) return path;
+    std::string other_folder;
+    std::string& start = folder == AT_FDCWD ? current_folder : other_folder;
+    if (start.empty()) {
+        std::array<char, PATH_MAX> target;
+        start.assign(target.data(), std::max<ssize_t>(0, ::readlink(as_seen_by(call, folder, "").c_str(), target.data(),
+                                                                    target.size())));
+    }
+    return start.empty() ? "" : start + '/' + path;
 }
 
 bool is_touch(const seccomp_notif& call) {
@@ -44,16 +53,19 @@ bool OverlayCalls::handle(const seccomp_notif& call) {
 
 void OverlayCalls::prepare_rename(const seccomp_notif& call) {
     const bool relative = call.data.nr == SYS_renameat || call.data.nr == SYS_renameat2;
-    const auto from = read_path(call, relative ? 1 : 0, relative);
-    const auto to = read_path(call, relative ? 3 : 1, relative);
-    if (!from || !to) return;
+    std::string current_folder;
+    const auto path_at = [&](std::size_t argument) {
+        const auto named = read_string(call, call.data.args[argument], PATH_MAX);
+        const int folder = relative ? static_cast<int>(call.data.args[argument - 1]) : AT_FDCWD;
+        return named ? absolute_path(call, folder, *named, current_folder) : "";
+    };
+    const std::string from = path_at(relative ? 1 : 0);
     if (rename_log_) {
-        const std::string real_from = with_real_parent(*from);
-        const std::string real_to = with_real_parent(*to);
-        log_rename(real_from, real_to);
-        if (call.data.nr == SYS_renameat2 && (call.data.args[4] & RENAME_EXCHANGE) != 0) log_rename(real_to, real_from);
+        const std::string to = path_at(relative ? 3 : 1);
+        log_rename(from, to);
+        if (call.data.nr == SYS_renameat2 && (call.data.args[4] & RENAME_EXCHANGE) != 0) log_rename(to, from);
     }
-    if (rootless_) make_folder_movable(*from, started_);
+    if (rootless_ && !from.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, from), started_);
 }
 
 // Where the log ends early, a moved file is still looked for by its content.

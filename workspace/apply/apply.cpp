@@ -24,6 +24,7 @@ namespace {
 struct PatchedFile : Proposal {
     std::vector<const PatchEntry*> entries;  // none if only its permissions change
     std::optional<struct stat> old_status;
+    std::optional<std::string> small_old_content;
     std::optional<mode_t> noted_permissions;
     const PatchedFile* takes_after = nullptr;  // whose owner and permissions it keeps
 };
@@ -88,6 +89,7 @@ private:
         std::string content = old_content(file);
         if (!file.adds()) file.old_id = blob_id(content);
         if (!file.entries.empty() && !file.old_id.starts_with(file.entries.front()->old_id)) refuse_mismatch(file);
+        if (content.size() <= limits::remembered_file_bytes) file.small_old_content = content;
         count_bytes(content.size());
 
         content = patched(file, std::move(content));
@@ -104,6 +106,7 @@ private:
     }
 
     [[nodiscard]] std::string old_content(const PatchedFile& file) const {
+        if (file.small_old_content) return *file.small_old_content;
         return file.old_status ? read_content(tree_.fd(), file.path, *file.old_status) : "";
     }
 
@@ -176,13 +179,15 @@ private:
     Replacement replacement_for(const PatchedFile& file, mode_t new_files_open_to) const {
         // If the patch leaves the executable bit alone, it stays as it is on disk.
         Replacement replacement{file.path, file.old_status,
-                                file.old_mode == file.new_mode ? mode_of(file.old_status) : file.new_mode, file.new_id};
-        // The content is made again when it is needed, so that only one file's is in memory at a time.
-        replacement.new_content = [this, &file] {
+                                file.old_mode == file.new_mode ? mode_of(file.old_status) : file.new_mode, file.new_id,
+                                file.old_id};
+        // A large file is read again when it is needed, so that only one is in memory at a time.
+        replacement.old_content = [this, &file] {
             std::string old = old_content(file);
-            if (file.old_status && blob_id(old) != file.old_id) refuse_outside_change(file.path);
-            return patched(file, std::move(old));
+            if (!file.small_old_content && blob_id(old) != file.old_id) refuse_outside_change(file.path);
+            return old;
         };
+        replacement.new_content = [&file, old = replacement.old_content] { return patched(file, old()); };
         if (file.takes_after != nullptr) {
             replacement.ownership = Ownership::of(tree_.fd(), file.takes_after->path);
             replacement.permissions = kept_permissions(file.takes_after->old_status->st_mode, replacement.new_mode);

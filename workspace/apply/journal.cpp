@@ -52,10 +52,10 @@ void remove_whole(const std::string& path) {
     if (error) throw SystemError(error.value(), "cannot remove " + path);
 }
 
-bool still_holds(int root, const Step& step) {
-    const auto status = status_of(root, step.path);
+bool holds(int root, const std::string& path, std::string_view id) {
+    const auto status = status_of(root, path);
     return mode_of(status) != FileMode::absent && static_cast<std::size_t>(status->st_size) <= limits::file_bytes &&
-           blob_id(read_content(root, step.path, *status)) == step.id;
+           blob_id(read_content(root, path, *status)) == id;
 }
 
 // Returns a path that could not be put back because someone has changed it since, if there is one.
@@ -64,6 +64,11 @@ std::optional<std::string> undo_steps(const Plan& plan, int root, int stage) {
     for (std::size_t position = plan.steps.size(); position-- > 0;) {
         const Step& step = plan.steps[position];
         const std::string slot = std::to_string(position);
+        // After a swap, this gives the stage the look that two moves would have left.
+        if (step.kind == Step::Kind::move_in && position > 0 && status_of(stage, slot) &&
+            !holds(stage, slot, step.id) && !move_between(stage, slot, stage, std::to_string(position - 1))) {
+            check(-1, "cannot put back {}", printable(step.path));
+        }
         const bool in_stage = status_of(stage, slot).has_value();
         if (step.kind == Step::Kind::make_folder) {
             remove_empty_folder(root, step.path);
@@ -72,7 +77,7 @@ std::optional<std::string> undo_steps(const Plan& plan, int root, int stage) {
             if (status && (status->st_mode & ACCESSPERMS) == step.mode_after())
                 set_folder_mode(root, step.path, step.mode_before());
         } else if (step.kind == Step::Kind::move_in && !in_stage) {
-            if (!still_holds(root, step)) {
+            if (!holds(root, step.path, step.id)) {
                 changed = step.path;
             } else if (!move_between(root, step.path, stage, slot)) {
                 check(-1, "cannot take back {}", printable(step.path));
@@ -113,19 +118,22 @@ bool set_folder_mode(int root, const std::string& path, mode_t permissions) {
 }
 
 bool move_between(int from_root, const std::string& from, int to_root, const std::string& to) {
-    const Fd source = open_parent(from_root, from);
-    const Fd target = source ? open_parent(to_root, to) : Fd();
-    if (!target) return false;
+    const Fd source_parent = contains(from, "/") ? open_parent(from_root, from) : Fd();
+    const int source = contains(from, "/") ? source_parent.get() : from_root;
+    if (source < 0) return false;
+    const Fd target_parent = contains(to, "/") ? open_parent(to_root, to) : Fd();
+    const int target = contains(to, "/") ? target_parent.get() : to_root;
+    if (target < 0) return false;
     const std::string old_name(name_of(from));
     const std::string new_name(name_of(to));
-    if (::renameat2(source.get(), old_name.c_str(), target.get(), new_name.c_str(), RENAME_NOREPLACE) == 0) return true;
+    if (::renameat2(source, old_name.c_str(), target, new_name.c_str(), RENAME_NOREPLACE) == 0) return true;
     if (errno != EINVAL) return false;
     // NFS lacks that flag.
-    if (status_of(target.get(), new_name)) {
+    if (status_of(target, new_name)) {
         errno = EEXIST;
         return false;
     }
-    return ::renameat(source.get(), old_name.c_str(), target.get(), new_name.c_str()) == 0;
+    return ::renameat(source, old_name.c_str(), target, new_name.c_str()) == 0;
 }
 
 bool means_outside_change(int error) {

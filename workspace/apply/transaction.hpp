@@ -27,6 +27,8 @@ struct Replacement {
     std::optional<struct stat> old_status;  // of the file or symlink that was checked
     FileMode new_mode = FileMode::absent;
     std::string new_id;
+    std::string old_id;
+    std::function<std::string()> old_content;  // only for the undo record
     std::function<std::string()> new_content;
     // Without these two, a file gets what any new file would.
     std::optional<Ownership> ownership;

@@ -140,7 +140,7 @@ private:
         if (!is_as_applied) return edited_.push_back(printable(file.path));
 
         Replacement& replacement =
-            changes_.files.emplace_back(Replacement{file.path, std::nullopt, file.old_mode, old_id});
+            changes_.files.emplace_back(Replacement{file.path, std::nullopt, file.old_mode, old_id, id});
         if (mode != FileMode::absent) replacement.old_status = status;
         replacement.new_content = [this, &file] { return old_content(file); };
         replacement.ownership = file.old_ownership;
@@ -179,12 +179,15 @@ void write_undo_record(int record, const Target& target, const StartingTree& tre
         file.applied_id = replacement.new_id;
         file.applied_permissions = replacement.permissions;
         if (!replacement.old_status) continue;
-        const std::string content = read_content(tree.fd(), replacement.path, *replacement.old_status);
+        const std::string content = replacement.old_content();
         write_all(record, content, name);
         file.offset = std::exchange(offset, offset + content.size());
         file.size = content.size();
         file.old_permissions = replacement.old_status->st_mode & ALLPERMS;
-        if (file.old_mode != FileMode::symlink) file.old_ownership = Ownership::of(tree.fd(), replacement.path);
+        if (file.old_mode == FileMode::symlink) continue;
+        // A file that replaces a plain one keeps that one's ownership.
+        file.old_ownership =
+            replacement.ownership ? *replacement.ownership : Ownership::of(tree.fd(), replacement.path);
     }
     write_all(record, fmt::format("{}{}{:0{}}", wire::encode(index), undo_mark, offset, offset_digits), name);
 }

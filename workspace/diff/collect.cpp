@@ -62,6 +62,8 @@ void read_contents(const Collection& collection, FileDifference& file) {
     if (!file.deletes()) file.new_id = blob_id(new_content);
     if (file.needs_text()) file.new_text = new_content;
     file.old_size = old_content.size();
+    if (old_content.size() <= limits::remembered_file_bytes) file.old_content = old_content;
+    if (new_content.size() <= limits::remembered_file_bytes) file.new_content = new_content;
     if (file.old_id == file.new_id) file.saved = false;
     // Asked after the read, so that what was read is known to be what the agent started from.
     if (collection.is_masked(file.path) ||

@@ -16,7 +16,7 @@ struct FileDifference : Proposal {
     std::size_t new_size = 0;
     mode_t old_permissions = 0;
     mode_t new_permissions = 0;
-    // Where a side is not the file in the starting tree or in the overlay.
+    // Where a side is small and has been read, or is not the file in the starting tree or in the overlay.
     std::optional<std::string> old_content;
     std::optional<std::string> new_content;
     bool is_build_output = false;
