@@ -49,7 +49,7 @@ TEST_P(Patching, ThePatchStartsFromADirtyTree) {
 
 TEST_P(Patching, ARunThatChangesNothingGivesAnEmptyPatch) {
     commit("echo a > f");
-    const Finished run = fix("touch f; git status; echo x > passing; rm passing; cp f g; mv g f");
+    const Finished run = fix("touch f; git status; git gc -q; echo x > passing; rm passing; cp f g; mv g f");
     EXPECT_EQ(saved("changes.patch"), "");
     EXPECT_THAT(scene.records("change"), testing::IsEmpty()) << run.err;
 }

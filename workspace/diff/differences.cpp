@@ -191,6 +191,8 @@ private:
         for (const std::string_view name : {"config", "hooks", "info"}) {
             const auto child = node->children.find(name);
             if (child == node->children.end() || child->second.same_content) continue;
+            // `git gc` rewrites this list for old web servers.
+            if (child->second.children.size() == 1 && child->second.children.contains("refs")) continue;
             leave_out(child_of(path, name) + (name == "config" ? "" : "/"), kind, reason);
         }
     }

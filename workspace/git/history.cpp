@@ -153,9 +153,9 @@ std::map<std::string, Version> History::in_own_commit(const std::vector<std::str
     if (paths.empty() || own_head_.id.empty()) return versions;
     std::vector<std::string> arguments{"ls-tree", "-r", "-z", "--full-tree", own_head_.id, "--"};
     // With no path, git lists them all, which is quicker than matching many.
-    constexpr std::size_t most_named = 200;
+    constexpr std::size_t most_asked_for = 200;
     for (const std::string& path : paths) {
-        if (paths.size() <= most_named) arguments.emplace_back(*relative_to(place_.top, path));
+        if (paths.size() <= most_asked_for) arguments.emplace_back(*relative_to(place_.top, path));
     }
     const std::string listing = quarantine().ask(std::move(arguments)).value_or("");
     for (const std::string_view line : split(listing, '\0')) {
