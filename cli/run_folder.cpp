@@ -16,6 +16,7 @@ namespace cordon::cli {
 namespace {
 
 bool has(const RunEntry& run, Having having) {
+    if (having == Having::any_patch) return static_cast<bool>(open_run_file(run.folder, "changes.patch"));
     if (having == Having::audit) return has_run_file(run.folder, "audit.jsonl");
     return has_run_file(run.folder, "changes.patch") || has_run_file(run.folder, "withheld.patch");
 }
@@ -49,13 +50,15 @@ RunEntry find_latest_run(Having having, const std::string& workspace, Elsewhere 
         if (is_here) return *run;
         elsewhere = run;
     }
+    if (having == Having::patch && from_elsewhere == Elsewhere::refused)
+        return find_latest_run(Having::any_patch, workspace, from_elsewhere);
     if (elsewhere && from_elsewhere == Elsewhere::taken) return *elsewhere;
-    const char* what = having == Having::patch ? "run with a patch" : "run";
+    const char* what = having != Having::audit ? "run with a patch" : "run";
     if (elsewhere)
         fail("there is no {} in {}; the latest is {}, in {}. Go there, or name a run", what, workspace, elsewhere->id,
              workspace_of(*elsewhere));
     fail("there is no {} in {}; make one with cordon run{}, or name a run folder", what, workspace,
-         having == Having::patch ? " --mode fix" : "");
+         having != Having::audit ? " --mode fix" : "");
 }
 
 }  // namespace

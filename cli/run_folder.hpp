@@ -33,7 +33,8 @@ RunOverview read_overview(const std::string& folder);
 std::string workspace_of(const RunEntry& run);
 bool is_applied(const RunEntry& run);
 
-enum class Having : std::uint8_t { audit, patch };
+// Where no run has a patch with anything in it, one with an empty patch can still say what it left out.
+enum class Having : std::uint8_t { audit, patch, any_patch };
 // Whether the latest run of another workspace will do, if this one has none.
 enum class Elsewhere : std::uint8_t { refused, taken };
 // The run that `named` is the folder or the id of; the result has no id if the folder came from elsewhere. With no

@@ -2,6 +2,7 @@
 
 // The low-level calls need no provider, whose loading would cost every run more than a millisecond.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <fmt/core.h>
 #include <openssl/sha.h>
 
 #include <initializer_list>
@@ -46,6 +47,9 @@ bool is_stored_as(std::string_view content, std::string_view id) {
     const std::size_t size = id.size() / 2;
     if (size != sha1_bytes && size != sha256_bytes) return false;
     if (blob_id_of_size(content, size) == id) return true;
+    const std::string pointer = fmt::format("{}{}\nsize {}\n", lfs_pointer_start,
+                                            hexadecimal(raw_digest(content, sha256_bytes)), content.size());
+    if (blob_id_of_size(pointer, size) == id) return true;
     if (!contains(content, "\r\n")) return false;
     std::string with_line_feeds;
     for (auto at = content.find("\r\n"); at != std::string_view::npos; at = content.find("\r\n")) {

@@ -15,4 +15,9 @@ std::optional<std::string> Layers::stored_path(std::string_view path) const {
     return child_of(innermost->name, *path_below(innermost->path, path));
 }
 
+bool Layers::has(std::string_view path) const {
+    const auto stored = stored_path(path);
+    return stored && status_of(storage, *stored);
+}
+
 }  // namespace cordon::workspace

@@ -20,6 +20,7 @@ struct Layers {
 
     // Where in storage a path of the sandbox is, if the run wrote it.
     [[nodiscard]] std::optional<std::string> stored_path(std::string_view path) const;
+    [[nodiscard]] bool has(std::string_view path) const;
 };
 
 }  // namespace cordon::workspace

@@ -14,7 +14,7 @@ namespace cordon::workspace {
 enum class Fate : std::uint8_t { accepted, withheld, dropped };
 
 // The grounds for dropping a change that later steps tell apart, for example to save it for the user to read.
-enum class Ground : std::uint8_t { other, ignored, hidden, stray_symlink, too_large, loss, no_change };
+enum class Ground : std::uint8_t { other, ignored, hidden, stray_symlink, too_large, loss, parked, no_change };
 
 struct Ruling {
     Fate fate = Fate::accepted;
@@ -25,6 +25,7 @@ struct Ruling {
     static Ruling hidden() { return {Fate::dropped, "hidden path", Ground::hidden}; }
 };
 
+inline constexpr const char* new_worktree_reason = "a new worktree does not come back";
 inline constexpr const char* new_repository_reason = "git would take its folder for a repository";
 
 // What a path alone says about a change to it. Touches no file.

@@ -20,7 +20,10 @@ std::optional<std::string> read_incoming(const std::string& folder, const char* 
 
 std::vector<std::string> paths_in(std::string_view patch) {
     std::vector<std::string> paths;
-    for (const workspace::PatchEntry& entry : workspace::read_patch(patch).entries) {
+    const workspace::Patch read = workspace::read_patch(patch);
+    for (const workspace::PatchEntry& entry : read.entries) {
+        // The agent's own notes and stashes are no concern of the pull request.
+        if (read.saved.contains(entry.path)) continue;
         if (paths.empty() || paths.back() != entry.path) paths.push_back(entry.path);
     }
     return paths;

@@ -101,15 +101,10 @@ private:
                 fail("the patch is for a commit that is not on the default branch");
         }
         facts_.withheld = paths_in(read_incoming(folder_, handoff::withheld, largest_patch).value_or(""));
-        // That patch also saves the agent's notes and stashes, which are no concern of the pull request.
-        const workspace::PathRules rules = path_rules();
-        std::erase_if(facts_.withheld, [&](const std::string& path) {
-            return rules.judge(path, false, true).fate == workspace::Fate::accepted;
-        });
         const std::string patch = read_incoming(folder_, handoff::changes, largest_patch).value_or("");
         if (patch.empty()) return;
         git_.emplace(environment_, reader_.client().token()).fetch(job_.repository.name, {facts_.start}, 1);
-        facts_.changes = changes_in(patch, facts_.start, rules, *git_);
+        facts_.changes = changes_in(patch, facts_.start, path_rules(), *git_);
     }
 
     bool gather_bundle() {

@@ -75,6 +75,13 @@ TEST_P(CallersGit, AnLfsAssetNeverBecomesItsPointer) {
     EXPECT_EQ(whole_picture(), whole_picture("../before"));
 }
 
+TEST_P(CallersGit, AStashedLfsAssetStays) {
+    start_project(with_lfs + "echo mine >> m.bin");
+    fix("git stash -q");
+    EXPECT_EQ(whole_picture(), whole_picture("../before"));
+    EXPECT_EQ(saved("withheld.patch"), "");
+}
+
 TEST_P(CallersGit, AFilterThatCannotWorkMakesGitFailAndNeverRunsOutside) {
     for (const char* scope : {"--global", "--local"}) {
         SCOPED_TRACE(scope);

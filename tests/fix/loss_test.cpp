@@ -98,6 +98,8 @@ TEST_P(Losses, WhatWentToAPlaceThatDoesNotComeBackStays) {
          }) {
         expect_spared(dirty, agent, "notes.txt");
     }
+    expect_spared("sed -i 3,9d a.txt; printf '\\0' > src/one.c", "git diff --binary > /tmp/mine; git checkout -q .",
+                  "a.txt");
     expect_spared("", "mv src tmp", "src/one.c");
     expect_spared("", "mv a.txt a.bak", "a.txt");
 }
@@ -107,6 +109,9 @@ TEST_P(Losses, WhereItCannotBeSureThePatchIsHeld) {
     expect_held(dirty, "xz -0c notes.txt > x.bak; rm notes.txt", "notes.txt");
     expect_held(dirty, "base64 notes.txt > notes.bak; rm notes.txt", "notes.txt");
     expect_held(dirty, "mv notes.txt notes.bak; echo fresh > notes.txt", "notes.txt");
+    expect_held(R"(echo '{"host": "example.test", "port": 80}' > c.json)",
+                "python3 -m json.tool c.json > x.bak; rm c.json", "c.json");
+    expect_held("git init -q lib; (cd lib; text lib > f; save)", "mv lib moved", "lib is a submodule or repository");
     expect_held(dirty, "git stash -q; echo other >> a.txt", "a.txt");
     const std::string other_branch =
         "git checkout -qb other; text theirs > theirs.txt; save; git checkout -q main; text m > m; save";
@@ -152,6 +157,9 @@ TEST_P(Losses, EverydayWorkIsAsOutside) {
          }) {
         expect_as_outside(dirty, agent);
     }
+    expect_as_outside("echo 'retries = 3' >> a.txt; echo 'f(a,b)' > n.py",
+                      "sed -i.bak 's/retries/attempts/; s/,/, /' a.txt n.py");
+    expect_as_outside("echo '*.dat' >> .gitignore", "seq 14000000 > large.dat; rm a.txt");
     expect_as_outside("git checkout -qb ahead; text t > theirs.txt; save; git checkout -q main; text m > m; save",
                       "git merge -q --no-edit ahead");
 }
@@ -191,6 +199,19 @@ TEST_P(Losses, WhatTheAgentWroteOnPurposeIsInTheWithheldPatch) {
     EXPECT_EQ(scene.shell("tail -n1 a.txt; cat s dist/app.js tmp/plan.md .env.local; readlink away; find . -name 'x.*' "
                           "-o -name build"),
               "stashed\nbranched\nforced\nplan\nKEY=1\n/etc\n");
+}
+
+TEST_P(Losses, EachVersionThatTheAgentLeftInGitIsInTheWithheldPatch) {
+    start_project("git lfs install --skip-repo > /dev/null; git lfs track '*.bin' > /dev/null; save");
+    fix(R"(exec > /dev/null 2>&1; commit() { git add -A; git commit -m x; }
+        for v in 1 2; do echo stash$v >> a.txt; git stash; git checkout -b b$v; echo branch$v | tee -a a.txt $v.bin; commit; git checkout main; done
+        git checkout --detach; echo tagged > t; commit; git tag v1; git checkout main
+        git worktree add ../wt; echo outer > ../wt/w; git worktree add inner; echo inner >> inner/b.txt
+        mkdir src/build; echo source > src/build/core.py; echo kept >> a.txt)");
+    EXPECT_EQ(scene.shell("git status --short"), " M a.txt\n");
+    scene.shell("git apply " + scene.run_folder() + "/withheld.patch");
+    EXPECT_EQ(scene.shell("tail -qn1 a.txt* | sort; tail -qn1 ?.bin t w b.txt src/build/core.py"),
+              "branch1\nbranch2\nkept\nstash1\nstash2\nbranch1\nbranch2\ntagged\nouter\ninner\nsource\n");
 }
 
 TEST_P(Losses, AFileTooLargeForAPatchIsKeptInTheCallersState) {

@@ -79,7 +79,7 @@ TEST_P(Patching, TheSummaryNamesWhatWasLeftOutAndWhy) {
 TEST_P(Patching, RemovingOrRenamingAFolderSparesWhatIsHiddenOrProtectedInIt) {
     commit("mkdir -p a/.claude b; touch a/f a/.claude/settings.json b/f");
     scene.shell("echo secret | tee a/.env b/.env");
-    fix("mv a c; rm -r b; test ! -e c/.env");
+    EXPECT_THAT(fix("mv a c; rm -r b; test ! -e c/.env").err, HasSubstr("b/.env (hidden, so it stays"));
     EXPECT_EQ(scene.shell("find a b c -type f | sort"), "a/.claude/settings.json\na/.env\nb/.env\nc/f\n");
 }
 

@@ -22,7 +22,7 @@ GIT_VARIABLES = {
     **{f"GIT_{who}_{what}": value for who in ("AUTHOR", "COMMITTER") for what, value in (("NAME", "a"), ("EMAIL", "a@example.com"))},
 }
 PRELUDE = """
-text() { for n in 1 2 3 4 5 6; do echo "line$n.mark$1 word$n.mark$1"; done; }
+text() { for n in 1 2 3 4 5 6; do echo "line${n}mark$1 word${n}mark$1"; done; }
 place() { mkdir -p "$(dirname "$1")"; }
 """
 SHOWN = ["new.txt", "src/new.c", "docs/new.md", "lib/deep/new.c", "other name.txt"]

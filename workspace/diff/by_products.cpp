@@ -54,7 +54,8 @@ bool is_cache_folder(int root, const std::string& path) {
 
 bool is_build_folder(std::string_view path) {
     static const NameTable table(build_folders);
-    return table.has(path);
+    // Among sources, "build" or "output" is a module like any other.
+    return table.has(path) && !contains("/" + std::string(path), "/src/");
 }
 
 bool is_below_build_folder(std::string_view path) {

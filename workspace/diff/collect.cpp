@@ -8,6 +8,7 @@
 #include "workspace/conflict.hpp"
 #include "workspace/diff/differences.hpp"
 #include "workspace/diff/loss/losses.hpp"
+#include "workspace/diff/loss/moves.hpp"
 #include "workspace/diff/notes.hpp"
 #include "workspace/diff/set_aside.hpp"
 #include "workspace/diff/write_patches.hpp"
@@ -105,11 +106,22 @@ std::vector<std::string> holds_for_other_branches(const Collection& collection, 
     return holds;
 }
 
+// Its files would move without its .git.
+void hold_for_moved_checkouts(const Collection& collection, std::vector<std::string>& holds) {
+    for (const History& history : collection.histories.all()) {
+        const std::string dot_git = child_of(history.top(), ".git");
+        if (history.top().empty() || status_of(collection.request.after, dot_git)) continue;
+        if (follow_moves({child_of(collection.tree.path(), dot_git)}, collection.request.renames).empty()) continue;
+        holds.push_back(history.top() + " is a submodule or repository that was moved, and its .git would stay behind");
+    }
+}
+
 // Taking a change out of the patch can put another in danger, so the two take turns until neither finds more.
 std::vector<std::string> settle_rulings(const Collection& collection, Differences& found) {
     const Proposals proposals = found.proposals();
     collection.judge.rule_on_whole(proposals);
     std::vector<std::string> holds = holds_for_other_branches(collection, found);
+    hold_for_moved_checkouts(collection, holds);
     const auto count_accepted = [&] { return std::ranges::count_if(found.files, is_for_changes_patch); };
     for (;;) {
         set_aside_dropped_files(collection, found);

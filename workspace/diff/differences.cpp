@@ -34,6 +34,9 @@ public:
               const bool fits = status && static_cast<std::size_t>(status->st_size) <= limits::settings_bytes;
               return fits ? read_plain(after, path, limits::settings_bytes) : std::nullopt;
           })) {
+        for (const History& history : histories_.all()) {
+            for (std::string& top : history.new_worktrees()) new_worktrees_.insert(std::move(top));
+        }
         for (const Touched& touched : request_.touched) {
             Node* node = &top_;
             for (const std::string_view name : split(touched.path, '/')) {
@@ -146,6 +149,7 @@ private:
     // A ruling if nothing below the folder would be accepted by its path.
     std::optional<Ruling> rule_on_all_below(const std::string& path, const Status& before, const Status& after,
                                             Within within) {
+        if (new_worktrees_.contains(child_of(tree_.path(), path))) return Ruling{Fate::dropped, new_worktree_reason};
         if (auto ruling = judge_.rule_out_folder(path)) return ruling;
         if (within.masked) return Ruling::hidden();
         const auto has = [&](std::string_view name) { return status_of(request_.after, child_of(path, name)); };
@@ -278,6 +282,7 @@ private:
     Judge& judge_;
     Histories& histories_;
     IgnoreRules agents_rules_;
+    std::set<std::string> new_worktrees_;
     Node top_;
     Differences found_;
 };

@@ -30,6 +30,12 @@ public:
         for (const FolderDifference& folder : differences_.folders) {
             if (!folder.new_permissions && folder.ruling.fate == Fate::accepted) note_removed(folder);
         }
+        for (const Mask& mask : collection_.request.start.masks) {
+            const bool loses_folder = losing_.contains(parent_of(mask.path)) &&
+                                      !status_of(collection_.request.after, std::string(parent_of(mask.path)));
+            if (loses_folder && !mask.replacement)
+                changes_.push_back({mask.path, "delete", "dropped", "hidden, so it stays although its folder went"});
+        }
         for (const FolderDifference& folder : differences_.folders) {
             if (folder.new_permissions) note_folder(folder);
         }

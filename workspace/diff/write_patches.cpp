@@ -48,6 +48,7 @@ public:
         const bool needs_two_entries =
             !file.adds() && !file.deletes() &&
             ((file.old_mode == FileMode::symlink) != is_link || (is_link && contains(file.new_text, "\n")));
+        if (file.saved || file.ruling.ground == Ground::parked) withheld_notes_.saved.insert(file.path);
         if (file.changed_outside) {
             // What the agent started from is lost, and a difference from what is there now would undo the outside
             // change. So the patch gets the agent's whole file.

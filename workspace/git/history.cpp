@@ -6,6 +6,7 @@
 #include <climits>
 
 #include "base/text.hpp"
+#include "workspace/digests.hpp"
 #include "workspace/files.hpp"
 #include "workspace/limits.hpp"
 
@@ -100,25 +101,25 @@ void History::read_new_commits(NewCommits& found) {
         if (base != own_head_.id) found.ended_on = place_called(head.ref);
     }
 
-    const auto park = [&](const std::string& ref, const std::string& place, const std::string& path, Version version) {
-        found.parked_refs.emplace(ref, place);
-        found.parked.emplace(path, Parked{std::move(version), place});
-    };
+    std::set<std::pair<std::string, std::string>> seen;  // paths, and where
     const std::string known_or_kept = known + (head.id.empty() ? "" : '^' + head.id + '\n');
+    const auto park = [&](const std::vector<std::string>& tips, const std::string& refs, const std::string& kind) {
+        return visit_changes(tips, known_or_kept, [&](std::string_view tip, const std::string& path, Version version) {
+            const std::string name(refs.ends_with('/') ? tip : "");
+            found.parked_refs.emplace(refs + name, kind + name);
+            if (seen.emplace(path, tip).second) found.parked.emplace(path, Parked{std::move(version), kind + name});
+        });
+    };
+    const auto note_committed = [&](auto, const std::string& path, Version version) {
+        if (version.mode != FileMode::absent) found.committed[path].insert(std::move(version.id));
+    };
     const auto stashes = lines_of(git.ask({"rev-list", "--walk-reflogs", "refs/stash", "--"}));
-    found.readable = old_tips && (!head.id.empty() || own_head_.id.empty()) &&
-                     (stashes.empty() || visit_changes(stashes, known_or_kept,
-                                                       [&](auto, const std::string& path, Version version) {
-                                                           park("refs/stash", "a stash", path, std::move(version));
-                                                       })) &&
-                     visit_changes({"--branches"}, known_or_kept,
-                                   [&](std::string_view name, const std::string& path, Version version) {
-                                       const std::string ref = "refs/heads/" + std::string(name);
-                                       park(ref, place_called(ref), path, std::move(version));
-                                   }) &&
-                     visit_changes({"--all", "--reflog"}, known, [&](auto, const std::string& path, Version version) {
-                         if (version.mode != FileMode::absent) found.committed[path].insert(std::move(version.id));
-                     });
+    found.readable =
+        old_tips && (!head.id.empty() || own_head_.id.empty()) &&
+        (stashes.empty() || park(stashes, "refs/stash", "a stash")) &&
+        park({"--branches"}, "refs/heads/", "the branch ") &&
+        (!layers_.has(place_.common_folder + "/refs/tags") || park({"--tags"}, "refs/tags/", "the tag ")) &&
+        visit_changes({"--all", "--reflog"}, known, note_committed);
 }
 
 std::vector<std::string> History::new_worktrees() const {
@@ -179,9 +180,23 @@ std::vector<std::optional<std::string>> History::contents(const std::vector<std:
         const auto [end, error] = std::from_chars(heading.begin(), heading.end(), size);
         if (error != std::errc() || end != heading.end() || size >= rest.size()) continue;
         content = rest.substr(0, size);
+        if (auto large = large_file_behind(*content)) content = std::move(large);
         rest.remove_prefix(size + 1);
     }
     return found;
+}
+
+// Git LFS keeps the content in a folder of its own, under the id in the pointer.
+std::optional<std::string> History::large_file_behind(std::string_view pointer) const {
+    if (!pointer.starts_with(lfs_pointer_start)) return std::nullopt;
+    const std::string_view id = pointer.substr(lfs_pointer_start.size(), 2 * sha256_bytes);
+    if (id.size() != 2 * sha256_bytes || id.find_first_not_of("0123456789abcdef") != std::string_view::npos)
+        return std::nullopt;
+    const auto stored = layers_.stored_path(
+        fmt::format("{}/lfs/objects/{}/{}/{}", place_.common_folder, id.substr(0, 2), id.substr(2, 2), id));
+    const auto status = stored ? status_of(layers_.storage, *stored) : std::nullopt;
+    if (!status || static_cast<std::size_t>(status->st_size) > limits::file_bytes) return std::nullopt;
+    return read_plain(layers_.storage, *stored, limits::file_bytes);
 }
 
 Histories::Histories(const std::vector<CheckoutPlace>& places, const Layers& layers, const ScratchGit& git) {

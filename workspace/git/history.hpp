@@ -20,10 +20,10 @@ struct Version {
     std::string id;
 };
 
-// A change that is in a stash, or on a branch that the run did not end on.
+// A change that is in a stash, or under a branch or tag that the run did not end on.
 struct Parked {
     Version version;
-    std::string place;  // "a stash" or "the branch NAME"
+    std::string place;  // such as "a stash" or "the branch NAME"
 };
 
 // Paths here are relative to the workspace.
@@ -31,7 +31,7 @@ struct NewCommits {
     bool readable = true;
     // Set if the run ended on another branch or commit, which does not start from the checkout's own.
     std::optional<std::string> ended_on;
-    std::map<std::string, Parked> parked;
+    std::multimap<std::string, Parked> parked;       // a path's last version in each place, the newest stash first
     std::map<std::string, std::string> parked_refs;  // the places, by the names of their refs
     // The ids that each path has had in any new commit, even in one that only the reflog still knows.
     std::map<std::string, std::set<std::string>> committed;
@@ -60,6 +60,7 @@ private:
     };
 
     Quarantine& quarantine();
+    [[nodiscard]] std::optional<std::string> large_file_behind(std::string_view pointer) const;
     Head read_head();
     void read_new_commits(NewCommits& found);
     template <typename Visit>

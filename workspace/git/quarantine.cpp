@@ -44,10 +44,7 @@ Quarantine::Quarantine(const CheckoutPlace& place, const ScratchGit& git, std::s
 
 bool Quarantine::has_new_refs(const CheckoutPlace& place, const Layers& layers) {
     const auto written_in = [&](const std::string& folder) {
-        return [&](const char* name) {
-            const auto stored = layers.stored_path(child_of(folder, name));
-            return stored && status_of(layers.storage, *stored);
-        };
+        return [&](const char* name) { return layers.has(child_of(folder, name)); };
     };
     return std::ranges::any_of(shared_ref_files, written_in(place.common_folder)) ||
            std::ranges::any_of(own_ref_files, written_in(place.git_folder));

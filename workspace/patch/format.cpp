@@ -16,6 +16,7 @@ std::string format_notes(const PatchNotes& notes) {
     for (const auto& sentence : notes.holds) text += fmt::format("{}{}\n", hold_mark, printable(sentence));
     for (const auto& path : notes.removed_folders) text += fmt::format("{}{}\n", no_folder_mark, noted_name(path));
     for (const auto& path : notes.folders) text += fmt::format("{}{}\n", folder_mark, noted_name(path));
+    for (const auto& path : notes.saved) text += fmt::format("{}{}\n", saved_mark, noted_name(path));
     for (const auto& [path, mode] : notes.permissions) {
         text += fmt::format("{}{:03o} {}\n", mode_mark, mode, noted_name(path));
     }

@@ -33,6 +33,7 @@ struct PatchNotes {
     std::set<std::string> folders;
     std::set<std::string> removed_folders;
     std::map<std::string, mode_t> permissions;  // of files, and of those in `folders`
+    std::set<std::string> saved;  // in withheld.patch, the files that are there only so that they are not lost
 };
 
 struct Patch : PatchNotes {

@@ -70,6 +70,8 @@ private:
             patch.folders.insert(noted_path(*folder));
         } else if (const auto removed = take_line(no_folder_mark)) {
             patch.removed_folders.insert(noted_path(*removed));
+        } else if (const auto saved = take_line(saved_mark)) {
+            patch.saved.insert(noted_path(*saved));
         } else if (const auto mode = take_line(mode_mark)) {
             if (mode->find_first_not_of("01234567") != 3 || (*mode)[3] != ' ') refuse("a mode is three octal digits");
             std::from_chars(mode->data(), mode->data() + 3, patch.permissions[noted_path(mode->substr(4))], 8);

@@ -18,6 +18,7 @@ inline constexpr std::string_view obstacle_mark = "# cordon: not to be applied: 
 inline constexpr std::string_view hold_mark = "# cordon: held: ";
 inline constexpr std::string_view folder_mark = "# cordon: folder ";
 inline constexpr std::string_view no_folder_mark = "# cordon: no folder ";
+inline constexpr std::string_view saved_mark = "# cordon: saved ";
 inline constexpr std::string_view mode_mark = "# cordon: mode ";
 
 // "a/PATH b/PATH", as after "diff --git".

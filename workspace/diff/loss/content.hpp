@@ -9,40 +9,38 @@
 // Recognising a file's content in another file.
 namespace cordon::workspace {
 
-// The distinct lines or words of a text: the length of each, by its hash. Of a large text it keeps a sample.
-class Pieces {
+// The distinct lines of a text: the length of each, by its hash. Of a large text it keeps a sample.
+class Lines {
 public:
-    enum class Unit : std::uint8_t { line, word };
-
-    Pieces(std::string_view text, Unit unit);
+    explicit Lines(std::string_view text);
 
     // Takes out those that `text` has too.
     void remove(std::string_view text);
     [[nodiscard]] std::size_t weight() const;
     [[nodiscard]] const std::unordered_map<std::size_t, std::size_t>& lengths() const { return lengths_; }
 
-    // Calls visit(hash, length) for each piece. A line counts without its indentation or a patch's "+". A zero byte
-    // ends a piece too, which frees a file's first line from the header before it in a tar archive.
+    // Calls visit(hash, line) for each. A line counts without its indentation or a patch's "+". A zero byte ends one
+    // too, which frees a file's first line from the header before it in a tar archive.
     template <typename Visit>
-    static void for_each(std::string_view text, Unit unit, Visit visit) {
-        const auto ends_piece = [unit](unsigned char letter) {
-            return letter == '\n' || letter == '\0' || (unit == Unit::word && letter <= ' ');
-        };
+    static void for_each(std::string_view text, Visit visit) {
         while (!text.empty()) {
             std::size_t size = 0;
-            while (size < text.size() && !ends_piece(text[size])) ++size;
-            std::string_view piece = text.substr(0, size);
+            while (size < text.size() && text[size] != '\n' && text[size] != '\0') ++size;
+            std::string_view line = text.substr(0, size);
             text.remove_prefix(std::min(size + 1, text.size()));
-            piece.remove_prefix(std::min(piece.size(), piece.find_first_not_of("+ \t")));
-            piece = piece.substr(0, piece.find_last_not_of(" \t\r") + 1);
-            if (!piece.empty()) visit(std::hash<std::string_view>()(piece), piece.size());
+            line.remove_prefix(std::min(line.size(), line.find_first_not_of("+ \t")));
+            line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+            if (!line.empty()) visit(std::hash<std::string_view>()(line), line);
         }
     }
 
 private:
-    Unit unit_;
     std::unordered_map<std::size_t, std::size_t> lengths_;
 };
+
+// Of the distinct words and signs on the lines that `old` has and `base` lacks, the share that `now` has on such lines.
+// It is 1 if there are none. Reformatting keeps it high, and so does changing a word or two.
+double share_of_words_kept(std::string_view old, std::string_view base, std::string_view now);
 
 // Machine code and the like, which is made from sources but does not hold them.
 bool is_compiled(std::string_view content);

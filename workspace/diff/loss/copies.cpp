@@ -12,6 +12,7 @@ namespace {
 
 // A line that more contents than this share, such as "}", says nothing about any of them.
 constexpr std::size_t most_sharers = 16;
+constexpr std::size_t short_id_size = 7;
 
 }  // namespace
 
@@ -27,7 +28,12 @@ public:
 
     void add_lines(const Leftover& file, std::string_view text) {
         std::unordered_map<std::size_t, std::size_t> in_file;
-        Pieces::for_each(text, Pieces::Unit::line, [&](std::size_t hash, std::size_t) {
+        Lines::for_each(text, [&](std::size_t hash, std::string_view words) {
+            // A patch of git's names each file's content, also where it holds none of its lines.
+            if (const auto dots = words.find(".."); words.starts_with("index ") && dots != std::string_view::npos) {
+                const auto named = search_.by_short_id_.find(std::string(words.substr(dots + 2, short_id_size)));
+                if (named != search_.by_short_id_.end()) tallies_[named->second].whole_copy = &file;
+            }
             const auto line = search_.lines_.find(hash);
             if (line == search_.lines_.end() || line->second.numbers.size() > most_sharers) return;
             if (!seen_.insert(hash).second) return;
@@ -66,9 +72,10 @@ private:
     std::map<std::size_t, Tally> tallies_;
 };
 
-std::size_t CopySearch::look_for(std::string_view content, const Pieces& lines) {
+std::size_t CopySearch::look_for(std::string_view content, const Lines& lines, std::string_view id) {
     const auto [known, is_new] = by_content_.emplace(std::hash<std::string_view>()(content), weights_.size());
     const std::size_t number = known->second;
+    if (!id.empty()) by_short_id_.emplace(id.substr(0, short_id_size), number);
     if (!is_new) return number;
     weights_.push_back(0);
     for (const auto& [hash, length] : lines.lengths()) {

@@ -12,8 +12,8 @@ namespace cordon::workspace {
 // by its lines, which may be edited, reordered, appended to another file, split over several or packed in an archive.
 class CopySearch {
 public:
-    // Returns the content's number. `lines` are those of its lines that count.
-    std::size_t look_for(std::string_view content, const Pieces& lines);
+    // Returns the content's number. `lines` are those of its lines that count, and `id` is its name in git.
+    std::size_t look_for(std::string_view content, const Lines& lines, std::string_view id = {});
     [[nodiscard]] std::size_t count() const { return weights_.size(); }
 
     struct Find {
@@ -40,6 +40,7 @@ private:
     std::vector<std::size_t> weights_;
     std::unordered_map<std::size_t, Line> lines_;              // by hash
     std::unordered_map<std::size_t, std::size_t> by_content_;  // numbers, by the hash of the whole
+    std::unordered_map<std::string, std::size_t> by_short_id_;
 };
 
 }  // namespace cordon::workspace

@@ -90,11 +90,7 @@ private:
 }  // namespace
 
 bool replaces_most(std::string_view old, std::string_view base, std::string_view now) {
-    Pieces words(old, Pieces::Unit::word);
-    words.remove(base);
-    const std::size_t own = words.weight();
-    words.remove(now);
-    return 2 * words.weight() > own;
+    return share_of_words_kept(old, base, now) <= 0.5;
 }
 
 LossVerdicts::LossVerdicts(Differences& differences) {

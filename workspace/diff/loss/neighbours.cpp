@@ -48,7 +48,7 @@ bool Neighbours::add(const std::string& path) {
         const auto status = status_of(root, path);
         if (!status || status->st_size == 0 || static_cast<std::size_t>(status->st_size) > largest) break;
         const std::string content = read_plain(root, path, largest).value_or("");
-        if (search_.look_for(content, Pieces(content, Pieces::Unit::line)) < first_number_) {
+        if (search_.look_for(content, Lines(content)) < first_number_) {
             names_of_look_alikes_.emplace(name_of(path));
         }
         paths_.insert(path);

@@ -21,7 +21,7 @@ struct Removal {
     std::string index_id;
 };
 
-// Whether less than half is left, in `now`, of the words that `old` has and `base` lacks.
+// Whether `now` keeps at most half of the words on the lines that `old` has and `base` lacks.
 bool replaces_most(std::string_view old, std::string_view base, std::string_view now);
 
 class LossVerdicts {

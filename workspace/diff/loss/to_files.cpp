@@ -113,11 +113,11 @@ private:
         if (!removal.moved_to.empty()) return settle(stake, removal.moved_to);
 
         const auto inside = stake.is_packed ? unpacked(old, limits::file_bytes) : std::nullopt;
-        Pieces lines(inside ? *inside : old, Pieces::Unit::line);
+        Lines lines(inside ? *inside : old);
         lines.remove(base);
         lines.remove(now);
         stake.is_telling = (lines.weight() > 0 ? lines.weight() : old.size()) >= least_telling_bytes;
-        stake.number = search_.look_for(old, lines);
+        stake.number = search_.look_for(old, lines, removal.is_only_copy ? removal.file->old_id : "");
         stakes_.push_back(stake);
     }
 
@@ -125,15 +125,16 @@ private:
         stake.goes_back ? verdicts_.keep(*stake.removal->file, place) : verdicts_.hold(*stake.removal->file, place);
     }
 
-    // A file that git would show is no build output, and anything may have been poured into one of that size.
+    // A file that git would show is no build output, and any archive may have been unpacked into one of that size.
     void hold_for_oversized_file() {
         const auto oversized = std::ranges::find_if(differences_.files, [](const FileDifference& file) {
             return file.ruling.ground == Ground::too_large && !file.deletes();
         });
         if (oversized == differences_.files.end()) return;
         std::erase_if(stakes_, [&](const Stake& stake) {
-            if (!stake.removal->successor) verdicts_.hold(*stake.removal->file, oversized->path);
-            return !stake.removal->successor;
+            const bool is_at_stake = stake.is_packed && !stake.removal->successor;
+            if (is_at_stake) verdicts_.hold(*stake.removal->file, oversized->path);
+            return is_at_stake;
         });
     }
 
@@ -198,7 +199,30 @@ private:
             const std::string object = fmt::format("{}/objects/{}/{}", repository, id.substr(0, 2), id.substr(2));
             if (is_only_copy && status_of(collection_.request.layers.storage, object)) return "a new repository";
         }
-        return converted_to(stake, result);
+        const auto twin = converted_to(stake, result);
+        return twin ? twin : reformatted_into(stake, result);
+    }
+
+    // A file of about its size that has all of its words, and that no build has left.
+    std::optional<std::string> reformatted_into(const Stake& stake, const CopySearch::Result& result) {
+        const std::size_t size = stake.removal->file->old_size;
+        for (const Leftover* file : result.uncompiled) {
+            if (file->in_build_folder || is_by_product(file->path) || size < 24 || file->size > 4 * size ||
+                2 * file->size < size)
+                continue;
+            compared_bytes_ += size + file->size + 4096;
+            if (compared_bytes_ > limits::hashed_file_bytes) break;
+            const std::string old = collection_.old_content(*stake.removal->file);
+            const auto other = file->content ? file->content
+                                             : read_plain(collection_.request.layers.storage, file->stored,
+                                                          limits::searched_file_bytes);
+            // A copy with the same lines has been judged already.
+            Lines lines(old);
+            const std::size_t weight = lines.weight();
+            lines.remove(other.value_or(""));
+            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other.value_or("")) == 1) return file->path;
+        }
+        return std::nullopt;
     }
 
     // The clock that dates files runs up to a tick behind.
@@ -240,6 +264,7 @@ private:
     Leftovers leftovers_;
     CopySearch search_;
     std::vector<Stake> stakes_;
+    std::size_t compared_bytes_ = 0;
     std::multimap<std::string_view, const Leftover*> by_stem_;
 };
 

@@ -78,8 +78,8 @@ private:
 
     // Whether `now` still has every line that the user added, and none that the user took out.
     static bool keeps_own_lines(std::string_view old, std::string_view base, std::string_view now) {
-        Pieces added(old, Pieces::Unit::line);
-        Pieces taken_out(base, Pieces::Unit::line);
+        Lines added(old);
+        Lines taken_out(base);
         added.remove(base);
         taken_out.remove(old);
         const std::size_t taken_out_before = taken_out.weight();
@@ -113,9 +113,14 @@ void keep_parked_states(const Collection& collection, History& history, Differen
     std::vector<FileDifference*> files;
     std::vector<std::string> paths;
     for (FileDifference& file : differences.files) {
-        const auto version = file.is_accepted() ? parked.find(file.path) : parked.end();
-        if (version == parked.end() || version->second.version.mode != file.old_mode) continue;
-        if (!file.adds() && !is_stored_as(collection.old_content(file), version->second.version.id)) continue;
+        if (!file.is_accepted()) continue;
+        const auto [first, last] = parked.equal_range(file.path);
+        const auto is_users = [&](const auto& entry) {
+            const Version& version = entry.second.version;
+            return version.mode == file.old_mode &&
+                   (file.adds() || is_stored_as(collection.old_content(file), version.id));
+        };
+        if (std::none_of(first, last, is_users)) continue;
         files.push_back(&file);
         paths.push_back(file.path);
     }
@@ -125,7 +130,7 @@ void keep_parked_states(const Collection& collection, History& history, Differen
         if (own.mode != file->new_mode || !(file->deletes() || is_stored_as(collection.new_content(*file), own.id)))
             continue;
         file->ruling = {Fate::dropped,
-                        "not reverted, because your change to it went to " + parked.at(file->path).place +
+                        "not reverted, because your change to it went to " + parked.find(file->path)->second.place +
                             ", which does not come back",
                         Ground::loss};
     }
