@@ -76,6 +76,7 @@ void fill(Json& row, const Spending& spending) {
     row["cache_read_tokens"] = spending.usage.cache_read_tokens;
     row["cache_write_tokens"] = spending.usage.cache_write_tokens;
     row["cost_usd"] = rounded_cost(spending.usage.cost_usd);
+    row["price_guessed"] = spending.usage.price_guessed;
 }
 
 void fill(Json& row, const Refusal& refusal) {

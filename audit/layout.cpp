@@ -55,7 +55,8 @@ Table models_table(const Report& report) {
         const Usage& usage = spending.usage;
         table.rows.push_back({model, to_string(spending.replies), to_string(usage.input_tokens),
                               to_string(usage.output_tokens), to_string(usage.cache_read_tokens),
-                              to_string(usage.cache_write_tokens), dollars(usage.cost_usd)});
+                              to_string(usage.cache_write_tokens),
+                              dollars(usage.cost_usd) + (usage.price_guessed ? " (a guess)" : "")});
     }
     return table;
 }

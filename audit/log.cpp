@@ -88,6 +88,7 @@ public:
             text("model", usage->model).number("input_tokens", usage->input_tokens);
             number("output_tokens", usage->output_tokens).number("cache_read_tokens", usage->cache_read_tokens);
             number("cache_write_tokens", usage->cache_write_tokens).number("cost_usd", usage->cost_usd);
+            if (usage->price_guessed) raw("price_guessed", "true");
         }
         if (!response.screened.empty()) list("screened", response.screened);
         text_if_any("error", response.error);
@@ -96,7 +97,10 @@ public:
     void operator()(const Connect& connect) {
         text("event", "connect").text("host", connect.host).number("port", connect.port).verdict(connect.verdict);
     }
-    void operator()(const Tool& tool) { text("event", "tool").text("name", tool.name).verdict(tool.verdict); }
+    void operator()(const Tool& tool) {
+        text("event", "tool").text("name", tool.name).text_if_any("input", tool.input).verdict(tool.verdict);
+        if (tool.overrules != 0) number("overrules", tool.overrules);
+    }
     void operator()(const Exec& exec) {
         text("event", "exec").text("name", exec.name).list("arguments", exec.arguments).verdict(exec.verdict);
     }

@@ -41,6 +41,7 @@ struct Usage {
     std::uint64_t cache_read_tokens = 0;
     std::uint64_t cache_write_tokens = 0;
     double cost_usd = 0;
+    bool price_guessed = false;
 };
 
 struct Response {
@@ -70,6 +71,8 @@ struct Connect {
 struct Tool {
     std::string name;
     policy::Verdict verdict;
+    std::string input;            // the command, path or URL
+    std::uint64_t overrules = 0;  // the seq of the record that had allowed this call
 };
 
 struct Exec {

@@ -30,7 +30,7 @@ public:
         if (event == "request") return attempt(entry, report_.counts.requests, traffic(entry).requests);
         if (event == "response") return response(entry);
         if (event == "exec") return attempt(entry, report_.counts.programs, report_.programs[field(entry, "name")]);
-        if (event == "tool") return attempt(entry, report_.counts.tools, report_.tools[field(entry, "name")]);
+        if (event == "tool") return tool(entry);
         if (event == "dns") return attempt(entry, report_.counts.lookups, lookups_);
         if (event == "connect") return attempt(entry, report_.counts.connections, traffic(entry).requests);
         if (event == "change") return change(entry);
@@ -80,6 +80,15 @@ private:
         if (entry.refused()) refuse(entry);
     }
 
+    void tool(const Entry& entry) {
+        Uses& uses = report_.tools[field(entry, "name")];
+        if (entry.has("overrules") && uses.allowed > 0) {
+            --uses.allowed;
+            --report_.counts.tools;
+        }
+        attempt(entry, report_.counts.tools, uses);
+    }
+
     void refuse(const Entry& entry) {
         ++report_.counts.refused;
         out_of_budget_ |= entry.count("status") == payment_required;
@@ -118,6 +127,7 @@ private:
         model.usage.cache_read_tokens += entry.count("cache_read_tokens");
         model.usage.cache_write_tokens += entry.count("cache_write_tokens");
         model.usage.cost_usd += entry.amount("cost_usd");
+        model.usage.price_guessed |= entry.flag("price_guessed");
         report_.cost_usd += entry.amount("cost_usd");
     }
 

@@ -56,6 +56,14 @@ void say_spent(const Report& report, Lines& lines) {
     } else if (!credential.empty()) {
         lines.push_back("spent nothing" + credential);
     }
+    std::vector<std::string> guessed;
+    for (const auto& [model, spending] : report.models) {
+        if (spending.usage.price_guessed) guessed.push_back(shortened(model, longest_subject));
+    }
+    if (!guessed.empty())
+        lines.push_back(fmt::format(
+            "the price of {} is a guess, the highest that cordon knows; set it in the policy's model.prices",
+            first_few(guessed)));
 }
 
 std::string changes_with_fate(const Report& report, std::string_view fate, std::uint64_t total) {

@@ -36,6 +36,7 @@ std::string what_happened(const Entry& entry) {
     if (entry.event() == "change") return fmt::format("{} {}", entry.text("kind"), entry.text("path"));
     if (entry.event() == "request" || entry.event() == "connect") return subject_of(entry);
     std::string text(entry.text("name"));
+    if (entry.has("input")) text.append(" ").append(entry.text("input"));
     const auto arguments = entry.texts("arguments");
     for (std::size_t i = 1; i < arguments.size(); ++i) text += " " + shell_word(arguments[i]);
     return text;
@@ -62,6 +63,11 @@ void Timeline::add_response(const Entry& entry) {
 void Timeline::add(const Line& line) {
     const Entry& entry = line.entry;
     if (entry.event() == "response") return add_response(entry);
+    if (const auto call = moments_.find(entry.count("overrules")); entry.has("overrules") && call != moments_.end()) {
+        call->second.refused = true;
+        call->second.detail = shortened(entry.text("reason"), longest_moment_text);
+        return;
+    }
     const auto event = std::ranges::find(timeline_events, entry.event());
     if (event == timeline_events.end()) return;
     const bool refused = entry.refused() || entry.text("fate") == "withheld";

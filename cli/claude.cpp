@@ -1,7 +1,4 @@
 // `cordon claude`: starts Claude Code so that nothing in the checkout configures it.
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +8,7 @@
 #include "cli/claude_output.hpp"
 #include "cli/launch.hpp"
 #include "cli/load_policy.hpp"
-#include "cli/say.hpp"
+#include "cli/prompt.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/plan/agent_environment.hpp"
 
@@ -20,44 +17,31 @@ namespace {
 
 using supervisor::Job;
 
-constexpr std::size_t longest_prompt = 8 << 20;
 constexpr std::size_t longest_schema = 100 << 10;  // it goes on a command line
 
 void add_words(Job& job, std::initializer_list<std::string> words) {
     job.command.insert(job.command.end(), words);
 }
 
-std::string read_text(const std::string& path, const policy::Policy& policy, std::size_t limit) {
-    const std::string bytes = read_named_file(path, policy.workspace, limit);
-    if (bytes.find('\0') != std::string::npos) fail("{} is not UTF-8 text (is it UTF-16?); save it as UTF-8", path);
-    return std::string(without_bom(bytes));
-}
-
-// As in `git diff | cordon claude "review this"`. A pipe that a CI system leaves open and idle must not hold up the
-// run.
-std::string piped_input() {
-    pollfd input{STDIN_FILENO, POLLIN};
-    if (::poll(&input, 1, 3000) > 0) return read_all(STDIN_FILENO, longest_prompt, "standard input");
-    say("going on without standard input, which was silent for 3 s; add < /dev/null to skip the wait");
-    return {};
-}
-
-// Empty for Claude Code's own screen.
-std::optional<std::string> read_prompt(const ClaudeArguments& arguments, const policy::Policy& policy) {
-    std::vector<std::string> parts;
-    if (arguments.prompt) parts.push_back(*arguments.prompt);
-    if (arguments.prompt_file) parts.push_back(read_text(*arguments.prompt_file, policy, longest_prompt));
-    if (parts.empty() && ::isatty(STDIN_FILENO) != 0) {
-        if (::isatty(STDOUT_FILENO) != 0 && !arguments.schema) return std::nullopt;
-    } else if (parts.empty()) {
-        parts.push_back(read_all(STDIN_FILENO, longest_prompt, "standard input"));
-    } else if (!arguments.prompt_file && ::isatty(STDIN_FILENO) == 0) {
-        if (std::string piped = piped_input(); !piped.empty()) parts.push_back(std::move(piped));
+// Claude Code adds these to the lists that cordon gives it, or lets those lists win, so they would restrict nothing.
+void refuse_idle_restrictions(const std::vector<std::string>& words, const policy::Policy& policy) {
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        const std::string option = words[at].substr(0, words[at].find('='));
+        std::string value = option != words[at]     ? words[at].substr(option.size() + 1)
+                            : at + 1 < words.size() ? words[at + 1]
+                                                    : "";
+        if (option == "--settings" && !trim(value).starts_with('{')) value = read_text(value, policy, longest_prompt);
+        const bool is_idle =
+            option == "--allowedTools" || option == "--allowed-tools" || option == "--tools" ||
+            option == "--restricted" ||
+            (option == "--permission-mode" && value != "plan" && value != "dontAsk" && value != "bypassPermissions") ||
+            (option == "--settings" && (contains(value, "\"allow\"") || contains(value, "\"defaultMode\"")));
+        if (!is_idle) continue;
+        fail(
+            "Claude Code's {} would restrict nothing here, because all of the policy's tools stay allowed. List the "
+            "tools that you want under \"tools\" in a policy, or take some away with -- --disallowedTools",
+            option);
     }
-    std::string prompt = join(parts, "\n\n");
-    if (trim(prompt).empty())
-        fail("there is no prompt; give it as an argument, with --prompt-file, or on standard input");
-    return prompt;
 }
 
 Job bare_client(const ClaudeArguments& arguments) {
@@ -151,6 +135,7 @@ void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArgumen
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments) {
     supervisor::Surveyor surveyor;
     policy::Policy policy = load_policy(arguments.policy, surveyor);
+    refuse_idle_restrictions(claude_arguments.passed_on, policy);
     Job job = bare_client(claude_arguments);
     std::vector<std::string> instructions;
     if (const auto& path = claude_arguments.instructions)
@@ -164,6 +149,9 @@ int claude(const RunArguments& arguments, const ClaudeArguments& claude_argument
     offer_tools(job, policy);
     job.input = read_prompt(claude_arguments, policy);
     if (job.input) {
+        // With a slash first, Claude Code would take the prompt for a command of its own, and never ask the model.
+        const bool names_skill = claude_arguments.skills && job.input->starts_with("/operator:");
+        if (job.input->starts_with('/') && !names_skill) job.input->insert(0, " ");
         if (!claude_arguments.skills) add_words(job, {"--disable-slash-commands"});
         read_the_answer(job, policy, claude_arguments, arguments.quiet);
     } else {

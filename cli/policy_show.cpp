@@ -36,7 +36,7 @@ nlohmann::ordered_json describe_sandbox(const supervisor::SandboxPlan& plan) {
             files[path + "/" + mask.path] = mask.replacement ? "replaced" : "hidden";
     }
     std::set<std::string> programs;
-    for (const std::string& path : plan.programs.paths) {
+    for (const std::string& path : plan.programs.paths()) {
         if (::access(path.c_str(), F_OK) == 0 || plan.mounts.contains(path)) programs.insert(path);
     }
     return {{"environment", plan.environment}, {"files", files}, {"programs", programs}};

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/json/basic_parser_impl.hpp>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace cordon::policy {
@@ -24,6 +25,8 @@ public:
     [[nodiscard]] const std::string& problem() const { return problem_; }
     // Whether the parser stands in a string, not a key, of which nothing more is wanted.
     [[nodiscard]] bool in_long_string() const { return in_long_string_; }
+
+    void note_stepped_over(std::size_t bytes) { stepped_over_ += bytes; }
 
     bool on_object_begin(Code&) { return open(Kind::object); }
     bool on_array_begin(Code&) { return open(Kind::array); }
@@ -54,7 +57,7 @@ public:
     }
     bool on_string(Text part, std::size_t size, Code& code) {
         on_string_part(part, size, code);
-        scalar(Kind::string);
+        scalar(Kind::string, 0, size + std::exchange(stepped_over_, 0));
         in_long_string_ = false;
         text_.clear();
         return true;
@@ -62,7 +65,7 @@ public:
     bool on_int64(std::int64_t value, Text, Code&) { return scalar(Kind::number, static_cast<double>(value)); }
     bool on_uint64(std::uint64_t value, Text, Code&) { return scalar(Kind::number, static_cast<double>(value)); }
     bool on_double(double value, Text, Code&) { return scalar(Kind::number, value); }
-    bool on_bool(bool, Code&) { return scalar(Kind::other); }
+    bool on_bool(bool value, Code&) { return scalar(Kind::other, value ? 1 : 0); }
     bool on_null(Code&) { return scalar(Kind::other); }
 
     static bool on_document_begin(Code&) { return true; }
@@ -75,8 +78,8 @@ private:
     static constexpr std::size_t kept_text = 256;
     static constexpr std::size_t most_open_keys = 100'000;
 
-    bool scalar(Kind kind, double number = 0) {
-        if (skipped_depth_ == 0) visit_({kind, path_, text_, number});
+    bool scalar(Kind kind, double number = 0, std::size_t size = 0) {
+        if (skipped_depth_ == 0) visit_({kind, path_, text_, number, size});
         return true;
     }
     bool open(Kind kind) {
@@ -100,6 +103,7 @@ private:
     std::vector<std::string> keys_;  // of every object that is still open
     std::string text_;
     bool in_long_string_ = false;
+    std::size_t stepped_over_ = 0;
     std::size_t skipped_depth_ = 0;
     std::string problem_;
 };
@@ -137,7 +141,10 @@ std::optional<std::string> walk_json(std::string_view json, const JsonVisitor& v
     constexpr std::size_t piece_size = 160;
     std::size_t used = 0;
     for (bool more = true; more && !code;) {
-        if (parser.handler().in_long_string()) used = after_harmless_text(json, used);
+        if (parser.handler().in_long_string()) {
+            const std::size_t before = std::exchange(used, after_harmless_text(json, used));
+            parser.handler().note_stepped_over(used - before);
+        }
         const std::size_t end = std::min(used + piece_size, json.size());
         more = end < json.size();
         used += parser.write_some(more, json.data() + used, end - used, code);

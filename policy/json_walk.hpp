@@ -16,7 +16,8 @@ struct JsonItem {
     Kind kind = Kind::other;
     std::span<const std::string> path;  // the keys that lead here, with "[]" for an array's element
     std::string_view text;              // a string's first 256 bytes
-    double number = 0;
+    double number = 0;                  // 1 for true
+    std::size_t size = 0;               // of a string, roughly
 };
 
 // Returns false to be told nothing of what is inside an object or array.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include "base/text.hpp"
 #include "policy/github.hpp"
@@ -21,6 +22,8 @@ namespace {
 constexpr std::uint64_t largest_context = 1'000'000;
 constexpr std::uint64_t longest_reply = 128'000;
 constexpr std::uint64_t tokens_for_an_image = 5'000;
+constexpr std::uint64_t tokens_for_a_usual_image = 1'600;
+constexpr std::uint64_t bytes_in_a_token_of_pdf = 50;
 constexpr std::uint64_t tokens_the_api_adds = 1'000;
 
 // What the API does by itself, out of the proxy's sight. Each is allowed by putting `name` among the tools.
@@ -67,6 +70,20 @@ std::string cure_for_model(std::string_view name) {
     return fmt::format(R"("{}" to "model.allow" in the policy)", name);
 }
 
+// How Claude Code's own refusals begin. An error from a tool that ran begins otherwise.
+bool is_clients_refusal(std::string_view result) {
+    constexpr std::array openings{"Permission to ",
+                                  "Permission for ",
+                                  "Claude requested permissions ",
+                                  "The user doesn't want to ",
+                                  "Auto mode is unavailable",
+                                  "This command requires approval",
+                                  "PreToolUse:",
+                                  "<tool_use_error>Error: No such tool",
+                                  "<tool_use_error>File is in a directory that is denied"};
+    return std::ranges::any_of(openings, [&](const char* opening) { return result.starts_with(opening); });
+}
+
 class RequestInspector {
 public:
     explicit RequestInspector(const Policy& policy) : policy_(policy) {}
@@ -77,6 +94,7 @@ public:
         if (item.path.size() == 1) visit_top_level(item);
         const std::string key = folded_key(item.path.back());
         const std::string parent = item.path.size() > 1 ? folded_key(item.path.rbegin()[1]) : "";
+        if (item.path.size() >= 4 && item.path.front() == "messages") visit_result(key, item);
         if (parent == "source") {
             visit_source(key, item);
         } else if (key == "type") {
@@ -91,7 +109,12 @@ public:
     ModelRequest result(std::size_t body_size) && {
         if (request_.model.empty()) malformed("the request names no model");
         request_.most_input_tokens =
-            std::min(largest_context, request_.most_input_tokens + body_size + tokens_the_api_adds);
+            std::min(largest_context, request_.most_input_tokens + body_size -
+                                          std::min<std::uint64_t>(body_size, image_bytes_) + tokens_the_api_adds);
+        const std::uint64_t documents = encoded_bytes_ - std::min(encoded_bytes_, image_bytes_);
+        request_.likely_input_tokens = std::min(
+            largest_context, (body_size - std::min<std::uint64_t>(body_size, encoded_bytes_)) / bytes_in_a_token +
+                                 images_ * tokens_for_a_usual_image + documents / bytes_in_a_token_of_pdf);
         request_.verdict = refusal_.value_or(Verdict{true, "the model route", ""});
         return std::move(request_);
     }
@@ -103,6 +126,16 @@ public:
     }
 
 private:
+    struct Source {
+        std::string media_type;
+        std::uint64_t size = 0;
+    };
+    struct ToolResult {
+        std::string id;
+        bool is_error = false;
+        bool is_refusal = false;
+    };
+
     static bool is_free_form(const JsonItem& item) {
         const auto& path = item.path;
         if (path.size() == 5 && path[4] == "input") return path[0] == "messages" && path[2] == "content";
@@ -116,7 +149,8 @@ private:
             malformed(fmt::format("the request has the unknown key \"{}\"", key.substr(0, 64)));
         }
         if (key == "model") request_.model = item.text;
-        if (key == "speed") request_.fast = item.text == "fast";
+        if (key == "speed") request_.premiums.fast = item.text == "fast";
+        if (key == "inference_geo") request_.premiums.us_only = item.text == "us";
         if (key == "tools" && item.kind == JsonItem::Kind::object) malformed("\"tools\" is not a list");
         if (key == "max_tokens" && item.number >= 1) {
             request_.most_output_tokens = static_cast<std::uint64_t>(std::min(item.number, 1e9));
@@ -129,8 +163,30 @@ private:
         if (key == "type" && std::ranges::find(inline_sources, item.text) == inline_sources.end()) {
             need(std::string(item.text) + "_source");
         }
+        if (key == "data") source_.size = item.size;
+        if (key == "media_type") source_.media_type = item.text;
+        if (source_.size > 0 && !source_.media_type.empty()) count_source(std::exchange(source_, {}));
         if (key != "media_type" || item.text == "text/plain") return;
         request_.most_input_tokens += item.text.starts_with("image/") ? tokens_for_an_image : largest_context;
+    }
+
+    // An image costs by its pixels, which are bounded, rather than by its bytes.
+    void count_source(const Source& source) {
+        if (source.media_type == "text/plain") return;
+        encoded_bytes_ += source.size;
+        if (!source.media_type.starts_with("image/")) return;
+        image_bytes_ += source.size;
+        ++images_;
+    }
+
+    // The parts of a tool's result come in any order.
+    void visit_result(std::string_view key, const JsonItem& item) {
+        if (item.path.size() == 4) result_ = {};
+        if (key == "tool_use_id") result_.id = item.text;
+        if (key == "is_error") result_.is_error = item.number != 0;
+        if (key == "content" || key == "text") result_.is_refusal |= is_clients_refusal(item.text);
+        if (result_.is_error && result_.is_refusal && !result_.id.empty())
+            request_.refused_calls.push_back(std::exchange(result_, {}).id);
     }
 
     void visit_type(const JsonItem& item) {
@@ -176,6 +232,11 @@ private:
     const Policy& policy_;
     ModelRequest request_{.most_output_tokens = longest_reply};
     std::optional<Verdict> refusal_;
+    Source source_;
+    ToolResult result_;
+    std::uint64_t encoded_bytes_ = 0;
+    std::uint64_t image_bytes_ = 0;
+    std::uint64_t images_ = 0;
 };
 
 // All that the tool needs in order to work, not just to be called.

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "policy/policy.hpp"
+#include "policy/prices.hpp"
 #include "policy/verdict.hpp"
 
 // What may be asked of the model's API, and which of its tool calls may reach the client.
@@ -21,7 +23,10 @@ struct ModelRequest {
     std::string model;
     std::uint64_t most_input_tokens = 0;
     std::uint64_t most_output_tokens = 0;
-    bool fast = false;       // the dearer, quicker tier
+    std::uint64_t likely_input_tokens = 0;
+    Premiums premiums;
+    // The ids of the tool calls that, by this request, the client refused to run.
+    std::vector<std::string> refused_calls;
     bool unbounded = false;  // the API may take many turns by itself, so no cost can be foreseen
 };
 

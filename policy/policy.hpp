@@ -62,6 +62,7 @@ struct Price {
     double input = 0;
     double output = 0;
     double cache_read = 0;
+    double long_prompt_factor = 1;  // for a request of more than 100,000 tokens
 };
 
 struct Model {

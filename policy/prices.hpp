@@ -8,6 +8,9 @@
 
 namespace cordon::policy {
 
+// For estimates. It errs towards more tokens.
+inline constexpr std::uint64_t bytes_in_a_token = 3;
+
 struct TokenCounts {
     std::uint64_t input = 0;  // less what the cache read or wrote
     std::uint64_t output = 0;
@@ -17,11 +20,17 @@ struct TokenCounts {
     std::uint64_t web_searches = 0;
 };
 
+// What a request can ask for at a higher price.
+struct Premiums {
+    bool fast = false;
+    bool us_only = false;
+};
+
 // The policy's price for the model, by its longest matching pattern.
 std::optional<Price> policy_price(const Model& settings, std::string_view model);
 // The policy's price, else the built-in one.
 std::optional<Price> known_price(const Model& settings, std::string_view model);
 Price dearest_price(const Model& settings);
-double cost_usd(const Price& price, const TokenCounts& tokens, bool fast);
+double cost_usd(const Price& price, const TokenCounts& tokens, Premiums premiums);
 
 }  // namespace cordon::policy

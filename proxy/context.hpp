@@ -1,11 +1,13 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <string>
 
 #include "proxy/capture.hpp"
 #include "proxy/dialer.hpp"
 #include "proxy/model/budget.hpp"
+#include "proxy/model/tool_calls.hpp"
 #include "proxy/recorder.hpp"
 #include "proxy/settings.hpp"
 
@@ -16,6 +18,11 @@ struct RepositoryFacts {
     std::string name;  // empty if it said nothing
     bool is_public = false;
     Clock::time_point learned;
+};
+
+struct IdleClient {
+    Socket* socket;
+    Clock::time_point since;
 };
 
 // What the tasks of one run share.
@@ -31,10 +38,10 @@ struct Context {
     AddressBook addresses{policy};
     Budget budget{policy.model.budget_usd};
     Signal budget_settled{loop};
+    ToolCalls tool_calls{recorder};
     std::map<std::string, RepositoryFacts> repositories;  // by path in the API
     std::size_t held_bytes = 0;                           // in every WholeBody
-    std::size_t connections = 0;
-    Signal connection_closed{loop};
+    std::list<IdleClient> idle_clients;                   // the longest idle first
 };
 
 }  // namespace cordon::proxy

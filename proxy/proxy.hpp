@@ -28,6 +28,8 @@ public:
     // The names of the variables in use; empty if there is none.
     [[nodiscard]] std::string model_credential() const;
     [[nodiscard]] std::string github_credential() const;
+    // A sentence if the operator chose a provider that the model route does not serve, or empty.
+    [[nodiscard]] const std::string& other_provider() const;
     // The name of a managed token that `text` holds in any form, or empty.
     [[nodiscard]] std::string secret_in(std::string_view text) const;
     // The routes' addresses and a placeholder for each token.
@@ -74,7 +76,7 @@ struct Handover {
 
 // What the agent and the upstreams may ask of the proxy. docs/network.md states these.
 struct Limits {
-    std::size_t connections = 512;                    // open at once; more wait their turn
+    std::size_t connections = 512;                    // open at once on one port; more wait, or replace idle ones
     std::uint64_t look_ups = 100'000;                 // in a run; one more stops it
     std::uint64_t sightings = 1'000'000;              // likewise
     std::uint64_t audit_bytes = 1ULL << 30;           // likewise

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -27,7 +28,12 @@ struct RecordMasker {
     }
     void operator()(audit::Dns& record) const { mask(record.name, record.verdict.cure); }
     void operator()(audit::Connect& record) const { mask(record.host, record.verdict.cure); }
-    void operator()(audit::Tool& record) const { mask(record.name, record.verdict.cure); }
+    // The input is cut only now, since half a token would not be recognised.
+    void operator()(audit::Tool& record) const {
+        constexpr std::size_t longest_input = 2000;
+        mask(record.name, record.verdict.cure, record.input);
+        record.input = audit::shortened(record.input, longest_input);
+    }
     void operator()(audit::Exec& record) const {
         mask(record.name, record.verdict.cure);
         for (std::string& argument : record.arguments) mask(argument);

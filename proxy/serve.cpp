@@ -8,21 +8,51 @@ namespace cordon::proxy {
 namespace {
 
 constexpr Patience when_out_of_descriptors{50};
+constexpr Patience when_full{5};
+// A client that has only just connected, or had its reply, is probably about to speak.
+constexpr Patience least_idle_time{250};
 
-// One of the limited number of open connections.
+// Each listener has its own count of open connections, so that traffic to one cannot starve another.
+struct Room {
+    std::size_t taken = 0;
+    Signal freed;
+};
+
 class ConnectionSlot {
 public:
-    explicit ConnectionSlot(Context& context) : context_(&context) { ++context.connections; }
-    ConnectionSlot(ConnectionSlot&& other) noexcept : context_(std::exchange(other.context_, nullptr)) {}
+    explicit ConnectionSlot(std::shared_ptr<Room> room) : room_(std::move(room)) { ++room_->taken; }
+    ConnectionSlot(ConnectionSlot&&) noexcept = default;
     ~ConnectionSlot() {
-        if (context_ == nullptr) return;
-        --context_->connections;
-        context_->connection_closed.notify();
+        if (!room_) return;
+        --room_->taken;
+        room_->freed.notify();
     }
 
 private:
-    Context* context_;
+    std::shared_ptr<Room> room_;
 };
+
+// HTTP lets a server close an idle connection at any time, and clients then open another.
+bool close_idle_client(Context& context, const Endpoint& listener) {
+    const auto oldest = std::ranges::find_if(context.idle_clients, [&](const IdleClient& client) {
+        return local_endpoint(client.socket->fd()).port == listener.port;
+    });
+    if (oldest == context.idle_clients.end() || Clock::now() - oldest->since < least_idle_time) return false;
+    oldest->socket->give_up({Fault::Kind::abandoned, "it was idle, and another connection needed its place"});
+    return true;
+}
+
+Task<> make_room(Context& context, Socket& listener, Room& room) {
+    while (room.taken >= context.limits.connections) {
+        if (!context.loop.stopping()) co_await listener.readable();
+        if (room.taken < context.limits.connections) break;
+        if (context.loop.stopping() || close_idle_client(context, local_endpoint(listener.fd()))) {
+            co_await room.freed.wait();
+        } else {
+            co_await pause_for(context.loop, when_full);
+        }
+    }
+}
 
 Task<> serve_connection(Context& context, Fd socket, const policy::Forward* forward, ConnectionSlot slot) {
     const ConnectionSlot held = std::move(slot);
@@ -34,12 +64,13 @@ Task<> serve_connection(Context& context, Fd socket, const policy::Forward* forw
 // Past the limit, connections wait in the kernel's queue. They are still read, and recorded, if the run ends first.
 Task<> accept_connections(Context& context, Fd fd, const policy::Forward* forward) {
     Socket listener(context.loop, std::move(fd));
+    const auto room = std::make_shared<Room>(0, Signal(context.loop));
     for (;;) {
-        while (context.connections >= context.limits.connections) co_await context.connection_closed.wait();
+        co_await make_room(context, listener, *room);
         context.loop.require_no_failure();
         Fd socket(::accept4(listener.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (socket) {
-            context.loop.spawn(serve_connection(context, std::move(socket), forward, ConnectionSlot(context)));
+            context.loop.spawn(serve_connection(context, std::move(socket), forward, ConnectionSlot(room)));
         } else if (errno == EAGAIN) {
             co_await listener.readable();
         } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {

@@ -32,6 +32,7 @@ struct CompanyProxy {
 struct Upstreams::Settings {
     policy::Services services;
     Credentials model;
+    std::string other_provider;            // if the operator chose one, why the model route is closed
     std::vector<std::string> model_betas;  // added to those that the client asks for
     Credentials github;
     Credentials git;

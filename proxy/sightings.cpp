@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
+#include "policy/github.hpp"
 #include "policy/hosts.hpp"
 #include "proxy/tasks.hpp"
 
@@ -27,7 +28,7 @@ std::string cure_for_port(const std::string& host, std::uint16_t port) {
 
 // The agent can name its own files, and a bare name would then allow another program, or a group such as "@system".
 std::string cure_for_program(std::string_view path) {
-    if (!path.starts_with('/')) return "";
+    if (!path.starts_with('/')) return policy::is_plain_name(path) ? fmt::format("--allow-program {}", path) : "";
     const auto name = path_below("/usr/bin", path);
     const bool plain = name && !contains(*name, "/") && !name->starts_with('@') && !name->starts_with('~');
     return fmt::format("--allow-program {}", plain ? *name : path);

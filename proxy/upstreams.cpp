@@ -108,6 +108,19 @@ void require_tls(const policy::Url& url, const Credentials& credentials, std::st
     fail("{} would send {} in the clear to {}; use https", variable, names_of(credentials), url.origin.host);
 }
 
+std::string find_other_provider(const Environment& environment) {
+    for (const char* provider :
+         {"BEDROCK", "MANTLE", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY"}) {
+        const std::string name = fmt::format("CLAUDE_CODE_USE_{}", provider);
+        const std::string value = lower(trim(environment.get(name).value_or("")));
+        if (value.empty() || value == "0" || value == "false" || value == "no" || value == "off") continue;
+        return name +
+               " chooses a provider that cordon does not serve, so nothing goes to Anthropic in its place; to use "
+               "Anthropic or a gateway, unset it";
+    }
+    return "";
+}
+
 void set_up_model(const Environment& environment, Settings& settings) {
     Variables& agent = settings.agent_variables;
     agent["ANTHROPIC_BASE_URL"] = policy::local_url(policy::model_port);
@@ -121,6 +134,8 @@ void set_up_model(const Environment& environment, Settings& settings) {
     }
     if (const auto text = environment.get(custom_headers)) take_custom_headers(*text, settings);
     require_tls(settings.services.model, settings.model, "ANTHROPIC_BASE_URL");
+    settings.other_provider = find_other_provider(environment);
+    if (!settings.other_provider.empty()) settings.model.clear();
 }
 
 void set_up_github(const policy::GitHub& github, const Environment& environment, Settings& settings) {
@@ -244,6 +259,10 @@ std::string Upstreams::model_credential() const {
 
 std::string Upstreams::github_credential() const {
     return names_of(settings_->github);
+}
+
+const std::string& Upstreams::other_provider() const {
+    return settings_->other_provider;
 }
 
 std::string Upstreams::secret_in(std::string_view text) const {

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "proxy/identify.hpp"
 #include "proxy/routes.hpp"
 #include "proxy/tasks.hpp"
@@ -22,6 +23,20 @@ Task<> dispatch(Exchange& exchange) {
             return serve_host(exchange);
     }
 }
+
+// While this lives, the client is waiting for no reply, so its connection may be closed to make room for another.
+class Resting {
+public:
+    Resting(Context& context, Socket& socket)
+        : clients_(context.idle_clients), place_(clients_.insert(clients_.end(), {&socket, Clock::now()})) {}
+    Resting(const Resting&) = delete;
+    Resting& operator=(const Resting&) = delete;
+    ~Resting() { clients_.erase(place_); }
+
+private:
+    std::list<IdleClient>& clients_;
+    std::list<IdleClient>::iterator place_;
+};
 
 // One connection from the agent.
 class WebClient final : public Sink {
@@ -78,7 +93,11 @@ private:
     }
 
     Task<> start_tls_if_offered() {
-        const std::optional<char> first = co_await connection_.peek();
+        std::optional<char> first;
+        {
+            const Resting resting(context_, connection_);
+            first = co_await connection_.peek();
+        }
         if (first != tls_handshake_byte) co_return;
         std::string presented = arrival_.host.value_or(dialled_);
         try {
@@ -112,6 +131,11 @@ private:
         exchange.request = identify(arrival_, head);
         find_route(exchange);
         if (names_disagree_) throw Refusal{400, {false, "the name in TLS is not the CONNECT target", ""}};
+        for (const Field& field : head.fields) {
+            if (name_matches("upgrade", field.name) && contains(lower(field.value), "websocket")) {
+                throw Refusal{403, {false, "a WebSocket is not allowed, since its messages cannot be checked", ""}};
+            }
+        }
         if (exchange.has_body && (head_only_ || head.method == "GET" || head.method == "CONNECT")) {
             throw Refusal{400, {false, "a " + head.method + " request cannot have a body", ""}};
         }
@@ -123,7 +147,10 @@ private:
         bool began = false;
         head_only_ = false;
         try {
-            open_ = began = co_await connection_.read_head(Expecting::request, exchange.head);
+            {
+                const Resting resting(context_, connection_);
+                open_ = began = co_await connection_.read_head(Expecting::request, exchange.head);
+            }
             if (!began) co_return;
             tunnel_unrecorded_ = false;
             understand(exchange);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <nss.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -74,8 +73,7 @@ ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams&
 
 std::optional<std::string> ProxyProcess::finish(std::chrono::milliseconds patience) {
     close_inits_end();
-    pollfd ended{fd(), POLLIN};
-    const bool in_time = ::poll(&ended, 1, static_cast<int>(patience.count())) > 0;
+    const bool in_time = child_.wait_for_input(fd(), patience);
     if (!in_time) child_.kill();
     const auto last_words = control_.first.receive();
     if (last_words && last_words->kind == Say::exited) {

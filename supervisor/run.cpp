@@ -74,6 +74,7 @@ private:
     // The tokens exist in this process only in here, and in its environment until run_agent wipes that.
     void start_proxy() {
         const proxy::Upstreams upstreams(policy_, environment_);
+        if (job_.needs_model && !upstreams.other_provider().empty()) throw Error(upstreams.other_provider());
         if (job_.needs_model && upstreams.model_credential().empty()) {
             fail(
                 "there is no model token. Set ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which "
@@ -115,8 +116,7 @@ private:
         if (job_.has_result) result_file_ = create("result.json");
         sandbox_.emplace(plan_, policy_,
                          work_ && work_->can_hold_overlays() ? work_->make_folder(WorkFolder::storage, own_ids()) : "");
-        ending_ =
-            sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), surveyor_.worker().answer()});
+        ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), surveyor_.worker()});
     }
 
     void bring_out_work() {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "supervisor/kernel/alarm.hpp"
 #include "supervisor/kernel/obstacles.hpp"
 #include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
@@ -28,8 +29,8 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     Relay relay({interactive, job.input, job.output_reader != nullptr},
                 plan_.caller.privileged ? plan_.agent : own_ids());
     auto [to_init, to_supervisor] = Channel::make_pair();
-    start_init(
-        {plan_, company.survey, policy_, storage_, relay.agent_streams(), to_supervisor, company.proxy.for_init()});
+    start_init({plan_, company.survey.answer(), policy_, storage_, relay.agent_streams(), to_supervisor,
+                company.proxy.for_init()});
     make_cgroup(to_init);
     to_supervisor.release();
     company.proxy.close_inits_end();
@@ -42,6 +43,12 @@ Ending Sandbox::run(const Job& job, const Company& company) {
                        [&] { return wire::encode(job.output_reader(output.get(), company.result_file)); });
     }
     if (!interactive) relay.start(-1);
+    const WakeUpCall at_time_limit(plan_.limits.time);
+    const auto deadline = std::chrono::steady_clock::now() + plan_.limits.time;
+    if (!company.survey.process().wait_for_input(to_init.fd(), plan_.limits.time)) {
+        end();
+        return out_of_time(plan_.limits);
+    }
     wait_until_built(to_init);
     std::optional<Terminal> terminal;
     if (interactive) {
@@ -51,8 +58,8 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     }
 
     LimitWatch limits(plan_, cgroup_, handles_, !storage_.empty());
-    const Ending ending =
-        watch({plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal});
+    const Ending ending = watch(
+        {plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal, deadline});
     cgroup_.reset();
     ended_mid_line_ = relay.ended_mid_line();
     user_typed_ = relay.user_typed();

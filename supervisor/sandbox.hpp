@@ -21,7 +21,7 @@ public:
         const Signals& signals;
         const Channel* caller;
         int result_file;
-        Answer survey;
+        const Worker& survey;
     };
     // Builds it, and runs the job to its end. If it cannot be built, this throws and the agent never starts.
     // After any throw, call end().

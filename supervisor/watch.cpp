@@ -114,7 +114,8 @@ private:
         if (number == SIGWINCH) {
             if (run_.terminal) run_.terminal->copy_size();
         } else if (number == SIGCONT) {
-            if (run_.terminal) run_.terminal->take();
+            // Past the time limit this is the wake-up call, and a job in the background may not take the terminal.
+            if (run_.terminal && Clock::now() < run_.time_limit) run_.terminal->take();
             pass_on(SIGCONT);
         } else if (number == SIGTSTP) {
             pass_on(SIGSTOP);
@@ -150,10 +151,7 @@ private:
         if (Clock::now() >= deadline_) {
             deadline_ = Clock::time_point::max();
             if (reason_) return run_.init.kill();
-            const double seconds = std::chrono::duration<double>(run_.plan.limits.time).count();
-            return ask_to_stop({outcome::timeout, exit_status::timeout,
-                                fmt::format("stopped at the time limit of {} s; raise it with --timeout", seconds)},
-                               SIGTERM, grace_after_timeout);
+            return ask_to_stop(out_of_time(run_.plan.limits), SIGTERM, grace_after_timeout);
         }
         if (auto reached = run_.limits.check()) stop_now(std::move(*reached));
         if (run_.relay.output_size() > run_.plan.limits.disk) {
@@ -198,12 +196,18 @@ private:
     bool signalled_ = false;
     std::optional<int> status_;
     std::optional<Ending> reason_;  // why cordon stopped the run; the first cause stands
-    Clock::time_point deadline_ = Clock::now() + run_.plan.limits.time;
+    Clock::time_point deadline_ = run_.time_limit;
     Clock::time_point next_look_ = Clock::now() + LimitWatch::interval;
     Clock::time_point asked_at_;
 };
 
 }  // namespace
+
+Ending out_of_time(const policy::Limits& limits) {
+    const double seconds = std::chrono::duration<double>(limits.time).count();
+    return {outcome::timeout, exit_status::timeout,
+            fmt::format("stopped at the time limit of {} s; raise it with --timeout", seconds)};
+}
 
 std::optional<Ending> late_cancellation(const Signals& signals, const Channel* caller) {
     while (const int number = signals.next()) {

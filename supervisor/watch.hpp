@@ -23,7 +23,10 @@ struct Watched {
     Relay& relay;
     LimitWatch& limits;
     std::optional<Terminal>& terminal;
+    std::chrono::steady_clock::time_point time_limit;
 };
+
+Ending out_of_time(const policy::Limits& limits);
 
 // The supervisor's loop while the agent runs. Returns when no process of the agent is left and its output is passed on.
 Ending watch(const Watched& run);

@@ -67,6 +67,7 @@ Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::func
 }
 
 std::string Worker::result() {
+    child_.wait_for_input(done_.read.get());
     std::string bytes = answer().read();
     child_.leave();
     return bytes;

@@ -35,6 +35,7 @@ public:
 
     [[nodiscard]] Answer answer() const { return {file_.get(), done_.read.get()}; }
     std::string result();
+    [[nodiscard]] const Child& process() const { return child_; }
     // Whether or not it has finished.
     void end();
 

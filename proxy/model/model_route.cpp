@@ -15,7 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 6> model_request_fields{
     "accept", "user-agent", "anthropic-*", "x-app", "x-stainless-*", "x-claude-code-*",
 };
-constexpr std::uint64_t bytes_in_a_token = 3;
 
 // Holds a request's share of the budget while it is under way, and checks and meters its reply.
 class MeteredReply final : public ReplyFilter {
@@ -23,8 +22,8 @@ public:
     MeteredReply(Context& context, policy::ModelRequest request)
         : context_(context),
           request_(std::move(request)),
-          check_([this](const std::string& name) { return record_tool(name, judge_tool(context_.policy, name)); },
-                 [this](const std::string& name) { record_tool(name, {true, "run by the API", ""}); }),
+          check_([this](const std::string& name) { return judge_tool(context_.policy, name); },
+                 [this](const ToolCall& call) { context_.tool_calls.record(call); }),
           events_([this](std::string& data) { return check_.check(data); }) {}
     MeteredReply(const MeteredReply&) = delete;
     MeteredReply& operator=(const MeteredReply&) = delete;
@@ -39,7 +38,8 @@ public:
         const policy::TokenCounts most{.output = request_.most_output_tokens,
                                        .cache_write = request_.most_input_tokens,
                                        .cache_write_for_an_hour = request_.most_input_tokens};
-        const double share = request_.unbounded ? settings.budget_usd : cost_usd(price(), most, request_.fast);
+        const double share =
+            request_.unbounded ? settings.budget_usd : cost_usd(price_or_guess(own_price()), most, request_.premiums);
         Budget::Answer answer = context_.budget.reserve(share);
         for (; answer == Budget::Answer::wait; answer = context_.budget.reserve(share)) {
             co_await context_.budget_settled.wait();
@@ -79,6 +79,7 @@ public:
     }
 
     void on_end(Ending ending, audit::Response& record) override {
+        check_.finish_calls();
         // A gateway that timed out has left the model at work.
         const bool timed_out = status_ == 504 || status_ == 524;
         if (status_ / 100 != 2 && !timed_out && (status_ != 0 || ending == Ending::unsent)) return;
@@ -86,13 +87,19 @@ public:
         if (has_all() && !check_.facts().began && !check_.facts().output_final) return;
         const policy::TokenCounts tokens = billed(timed_out ? Ending::abandoned : ending, record);
         const std::string& model = check_.facts().model;
-        cost_ = cost_usd(price(), tokens, request_.fast);
-        record.usage = audit::Usage{model.empty() ? request_.model : model,
-                                    tokens.input,
-                                    tokens.output,
-                                    tokens.cache_read,
-                                    tokens.cache_write,
-                                    cost_};
+        audit::Usage& usage = record.usage.emplace(audit::Usage{model.empty() ? request_.model : model});
+        const auto add = [&](const std::optional<policy::Price>& price, const policy::TokenCounts& counts) {
+            usage.input_tokens += counts.input;
+            usage.output_tokens += counts.output;
+            usage.cache_read_tokens += counts.cache_read;
+            usage.cache_write_tokens += counts.cache_write;
+            usage.cost_usd += cost_usd(price_or_guess(price), counts, request_.premiums);
+            usage.price_guessed |= !price;
+        };
+        add(own_price(), tokens);
+        for (const auto& [other, counts] : check_.facts().other_models)
+            add(known_price(context_.policy.model, other), counts);
+        cost_ = usage.cost_usd;
     }
 
 private:
@@ -100,17 +107,16 @@ private:
         return piece.empty() ? !events_.in_event() : piece.ends_with("\n\n") || piece.ends_with("\r\n\r\n");
     }
 
-    bool record_tool(const std::string& name, const policy::Verdict& verdict) {
-        context_.recorder.add(audit::Tool{name.substr(0, 256), verdict});
-        return verdict.allowed;
-    }
-
-    [[nodiscard]] policy::Price price() const {
+    [[nodiscard]] std::optional<policy::Price> own_price() const {
         const policy::Model& settings = context_.policy.model;
         const std::string& answered = check_.facts().model;
-        if (const auto known = known_price(settings, answered.empty() ? request_.model : answered)) return *known;
+        if (const auto known = known_price(settings, answered.empty() ? request_.model : answered)) return known;
         // The policy may price a gateway's alias.
-        return policy_price(settings, request_.model).value_or(dearest_price(settings));
+        return policy_price(settings, request_.model);
+    }
+
+    [[nodiscard]] policy::Price price_or_guess(const std::optional<policy::Price>& price) const {
+        return price.value_or(dearest_price(context_.policy.model));
     }
 
     // What the reply did not count is estimated from its bytes, or, if the model may have gone on unseen, at its most.
@@ -118,10 +124,10 @@ private:
         const ReplyFacts& facts = check_.facts();
         const bool unseen = ending == Ending::abandoned;
         policy::TokenCounts tokens = facts.tokens;
-        if (!facts.input_known)
-            tokens.input = unseen ? request_.most_input_tokens : record.bytes_sent / bytes_in_a_token;
+        if (!facts.input_known) tokens.input = unseen ? request_.most_input_tokens : request_.likely_input_tokens;
         if (facts.output_final) return tokens;
-        const std::uint64_t seen = std::min(request_.most_output_tokens, record.bytes_received / bytes_in_a_token);
+        const std::uint64_t seen =
+            std::min(request_.most_output_tokens, record.bytes_received / policy::bytes_in_a_token);
         tokens.output = std::max(tokens.output, unseen ? request_.most_output_tokens : seen);
         return tokens;
     }
@@ -170,6 +176,7 @@ Task<> serve_model(Exchange& exchange) {
     const auto endpoint = policy::model_endpoint(exchange.request.method, exchange.routed.target);
     const policy::Verdict verdict = policy::judge_model_endpoint(endpoint);
     if (!verdict.allowed) throw Refusal{403, verdict};
+    if (!context.settings.other_provider.empty()) throw Refusal{403, {false, context.settings.other_provider, ""}};
     if (context.settings.model.empty()) {
         throw Refusal{401,
                       {false,
@@ -189,6 +196,7 @@ Task<> serve_model(Exchange& exchange) {
     if (!request.verdict.allowed) throw Refusal{request.malformed ? 400U : 403U, request.verdict};
     if (endpoint == policy::ModelEndpoint::count_tokens) co_return co_await relay(exchange, outbound, unchanged);
 
+    for (const std::string& id : request.refused_calls) context.tool_calls.record_clients_refusal(id);
     MeteredReply metered(context, std::move(request));
     co_await metered.reserve(exchange.client);
     co_await relay(exchange, outbound, metered);

@@ -1,6 +1,7 @@
 #include "supervisor/kernel/child.hpp"
 
 #include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -60,6 +61,19 @@ void Child::kill() const {
     ::kill(-pid_, SIGKILL);
 }
 
+void Child::resume() const {
+    if (pid_ != 0 && ::kill(-pid_, SIGCONT) != 0) ::kill(pid_, SIGCONT);
+}
+
+bool Child::wait_for_input(int fd, std::chrono::milliseconds patience) const {
+    constexpr std::chrono::milliseconds step(500);
+    for (pollfd input{fd, POLLIN}; patience.count() > 0; patience -= step) {
+        if (::poll(&input, 1, static_cast<int>(std::min(step, patience).count())) > 0) return true;
+        resume();
+    }
+    return false;
+}
+
 int Child::wait() {
     if (pid_ != 0) status_ = wait_for(std::exchange(pid_, 0));
     return status_;
@@ -69,7 +83,10 @@ void Child::leave() {
     static struct Leavers {
         std::vector<pid_t> pids;
         ~Leavers() {
-            for (const pid_t pid : pids) ::waitpid(pid, nullptr, 0);
+            for (const pid_t pid : pids) {
+                for (int status = 0; ::waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status);)
+                    ::kill(pid, SIGKILL);
+            }
         }
     } leavers;
     std::erase_if(leavers.pids, [](pid_t pid) { return ::waitpid(pid, nullptr, WNOHANG) != 0; });

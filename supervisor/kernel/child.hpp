@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -23,6 +24,10 @@ public:
 
     // With its process group, if it leads one.
     void kill() const;
+    // Wakes it, and its process group, if someone has stopped it.
+    void resume() const;
+    // Waits until `fd` can be read, or for `patience` at most, and keeps this child from staying stopped meanwhile.
+    bool wait_for_input(int fd, std::chrono::milliseconds patience = std::chrono::milliseconds::max()) const;
     // The exit status, or 128 + signal.
     int wait();
     // For one whose work is done: its exit takes a while, so it is reaped when the next one is left, or this process

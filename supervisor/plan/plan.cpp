@@ -185,17 +185,23 @@ private:
         } else if (!holder.rights.run) {
             plan_.mounts.insert({path, {Kind::program, {.run = true}}});
         }
-        plan_.programs.paths.push_back(path);
-        if (path.ends_with("/git")) std::ranges::move(git_helpers(), std::back_inserter(plan_.programs.paths));
+        if (is_folder(path)) return plan_.programs.folders.push_back(path);
+        plan_.programs.files.push_back({path, program.name});
+        if (path.ends_with("/git")) allow_files(git_helpers());
+    }
+
+    void allow_files(const std::vector<std::string>& paths) {
+        for (const std::string& path : paths) plan_.programs.files.push_back({path, path.substr(path.rfind('/') + 1)});
     }
 
     void allow_groups() {
-        std::vector<std::string>& paths = plan_.programs.paths;
-        if (lists(policy_.programs, "@inspect")) std::ranges::move(inspection_programs(), std::back_inserter(paths));
+        std::vector<std::string>& paths = plan_.programs.folders;
         if (all_installed_ && plan_.programs.own_code) {
+            plan_.programs.files.clear();
             paths = {"/"};
             return;
         }
+        if (lists(policy_.programs, "@inspect")) allow_files(inspection_programs());
         for (const auto& [path, mount] : plan_.mounts) {
             const bool agents_own = mount.rights.write || path == plan_.workspace;
             if (mount.rights.run && (agents_own ? plan_.programs.own_code : all_installed_)) paths.push_back(path);
@@ -239,6 +245,12 @@ private:
 };
 
 }  // namespace
+
+std::vector<std::string> ProgramRules::paths() const {
+    std::vector<std::string> all = folders;
+    for (const NamedProgram& file : files) all.push_back(file.path);
+    return all;
+}
 
 std::string SandboxPlan::holder_of(const std::string& path) const {
     for (std::string at = path; at != "/"; at = parent_of(at)) {

@@ -38,9 +38,17 @@ struct Mount {
     [[nodiscard]] bool is_overlay() const { return kind == Kind::toolchain || kind == Kind::checkout; }
 };
 
+struct NamedProgram {
+    std::string path;
+    std::string name;  // as the policy has it, which decides what a file that is many programs may do
+};
+
 struct ProgramRules {
-    std::vector<std::string> paths;  // real files, and folders with all below them
-    bool own_code = false;           // "@workspace": the agent may run what it writes
+    std::vector<NamedProgram> files;
+    std::vector<std::string> folders;  // with all below them
+    bool own_code = false;             // "@workspace": the agent may run what it writes
+
+    [[nodiscard]] std::vector<std::string> paths() const;
 };
 
 // The whole sandbox as plain data.

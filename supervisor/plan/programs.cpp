@@ -51,7 +51,7 @@ struct ProgramSearch {
     void add(const std::string& name, bool chosen_by_workspace, bool is_loader) {
         const auto path = contains(name, "/") ? name : find_program(name, search_path);
         if (!path || found.size() > 8) return;  // the kernel follows no longer chain of interpreters
-        Program program{trace(*path), chosen_by_workspace, is_loader};
+        Program program{trace(*path), path->substr(path->rfind('/') + 1), chosen_by_workspace, is_loader};
         if (!program.route.exists) return;
         program.chosen_by_workspace |=
             program.route.has_link_in(plan.workspace) || within(program.route.real, plan.workspace);

@@ -10,6 +10,7 @@ namespace cordon::supervisor {
 // An allowed file or folder.
 struct Program {
     Route route;
+    std::string name;  // the last part of the path that was asked for
     // The workspace had a say in which file this is, so nothing may be made visible for its sake.
     bool chosen_by_workspace = false;
     bool is_loader = false;

@@ -70,7 +70,7 @@ void confine_agent(const InitSetup& setup, const CgroupEntrance& cgroup, dev_t h
     if (device_of_root() == hosts_root) fail("the agent did not follow init into the sandbox's root");
     check(::chdir(plan.folder.c_str()), "the agent cannot enter {}", plan.folder);
     // Init is outside this domain, so the agent can never trace it.
-    allow_running_only(plan.programs.paths);
+    allow_running_only(plan.programs.paths());
     check(::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC), "cannot close inherited descriptors");
 }
 

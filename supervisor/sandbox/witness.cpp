@@ -40,7 +40,7 @@ Witness::Witness(Fd notifications, int sightings, const SandboxPlan& plan, Fd re
     : notifications_(std::move(notifications)),
       sightings_(sightings),
       plan_(plan),
-      allowed_(plan.programs.paths.begin(), plan.programs.paths.end()),
+      allowed_(plan.programs),
       overlay_calls_(std::move(rename_log), !plan.caller.privileged) {
     // SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP: only a speed-up, which kernels before 6.6 lack.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
@@ -79,40 +79,41 @@ int Witness::see_exec(const seccomp_notif& call) {
         path = *named;
         arguments = read_arguments(call, call.data.args[relative ? 2 : 1]);
     }
+    return see_program(call, path, arguments, 0);
+}
 
+int Witness::see_program(const seccomp_notif& call, const std::string& path, const std::string& arguments, int depth) {
+    constexpr int most_interpreters = 5;  // the kernel follows no more
     const Fd program(::open(path.c_str(), O_PATH | O_CLOEXEC));
     // A shell tries every folder on its PATH, so what is no program is no news. Failing it here keeps a path that leads
     // somewhere only for the caller from running unrecorded.
     if (!program) return errno;
     struct stat status{};
     if (::fstat(program.get(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return EACCES;
-    const auto refused = first_refused(program);
-    if (refused) return report(SightingKind::exec_refused, *refused + '\0' + arguments);
-    return report(SightingKind::exec_allowed, real_path_of(program) + '\0' + arguments);
-}
 
-std::optional<std::string> Witness::first_refused(const Fd& program) const {
-    struct statvfs mount{};
-    const std::string name = real_path_of(program);
+    const std::string real = real_path_of(program);
+    std::vector<std::string> called{arguments.c_str()};
+    if (!path.ends_with("/exe") && parent_of(path) != as_seen_by(call, AT_FDCWD, "/proc/self/fd"))
+        called.insert(called.begin(), path);
+    struct statvfs system{};
+    const auto mount = plan_.mounts.find(real);
+    const bool is_disarmed = ::fstatvfs(program.get(), &system) != 0 || (system.f_flag & ST_NOEXEC) != 0 ||
+                             (mount != plan_.mounts.end() && mount->second.kind == Mount::Kind::loader);
+    if (const auto refused = is_disarmed ? real : allowed_.refusal(real, status, called)) {
+        report(SightingKind::exec_refused, *refused + '\0' + arguments);
+        return EACCES;
+    }
 
-    if (::fstatvfs(program.get(), &mount) != 0 || (mount.f_flag & ST_NOEXEC) != 0 || !is_listed(name)) return name;
-    if (plan_.programs.paths.front() == "/") return std::nullopt;
-
-    const auto loader = plan_.mounts.find(name);
-    if (loader != plan_.mounts.end() && loader->second.kind == Mount::Kind::loader) return name;
     const Fd file(::open(path_of_descriptor(program.get()).c_str(), O_RDONLY | O_CLOEXEC));
     const auto interpreters = script_interpreters(file.get());
-    const Fd interpreter(interpreters.empty() ? -1 : ::open(interpreters.front().c_str(), O_PATH | O_CLOEXEC));
-    if (interpreter && !is_listed(real_path_of(interpreter))) return real_path_of(interpreter);
-    return std::nullopt;
-}
-
-bool Witness::is_listed(const std::string& real) const {
-    for (std::string at = real; at.starts_with('/'); at = parent_of(at)) {
-        if (allowed_.contains(at)) return true;
-        if (at == "/") break;
+    if (!interpreters.empty()) {
+        if (depth == most_interpreters) return ELOOP;
+        const std::string& name = interpreters.front();
+        // The script runs only if its interpreter does, so that is on record first.
+        const int error = see_program(call, as_seen_by(call, AT_FDCWD, name), name + '\0' + real + '\0', depth + 1);
+        if (error != 0) return error;
     }
-    return false;
+    return report(SightingKind::exec_allowed, real + '\0' + arguments);
 }
 
 int Witness::see_connect(const seccomp_notif& call) const {

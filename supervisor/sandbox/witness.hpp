@@ -3,13 +3,12 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <optional>
-#include <set>
 #include <string>
 
 #include "base/fd.hpp"
 #include "proxy/proxy.hpp"
 #include "supervisor/plan/plan.hpp"
+#include "supervisor/sandbox/allowed_programs.hpp"
 #include "supervisor/sandbox/overlay_calls.hpp"
 
 struct seccomp_notif;
@@ -17,7 +16,8 @@ struct seccomp_notif;
 namespace cordon::supervisor {
 
 // Tells the proxy, for the audit, of each exec and connect, while seccomp holds the call. The agent can change the
-// arguments after they are read, so this only records: Landlock and the empty network enforce.
+// arguments after they are read, so it is Landlock that keeps other files from starting, and the empty network that
+// keeps connections in.
 class Witness {
 public:
     Witness(Fd notifications, int sightings, const SandboxPlan& plan, Fd rename_log);
@@ -31,14 +31,13 @@ private:
     int see_connect(const seccomp_notif& call) const;
     int report(proxy::Sighting::Kind kind, std::string_view text, std::uint16_t port = 0) const;
 
-    // The program itself or its interpreter, if the kernel is going to refuse either.
-    [[nodiscard]] std::optional<std::string> first_refused(const Fd& program) const;
-    [[nodiscard]] bool is_listed(const std::string& real) const;
+    // `arguments` each end in a zero byte. For a script, this goes on to its interpreter.
+    int see_program(const seccomp_notif& call, const std::string& path, const std::string& arguments, int depth);
 
     Fd notifications_;
     int sightings_;
     const SandboxPlan& plan_;
-    std::set<std::string> allowed_;
+    AllowedPrograms allowed_;
     OverlayCalls overlay_calls_;
     bool seen_command_ = false;
 };

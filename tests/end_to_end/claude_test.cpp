@@ -104,6 +104,62 @@ TEST_P(Claude, AFailureOfTheServiceFailsTheRunWithItsReason) {
     EXPECT_THAT(run.err, HasSubstr("--budget"));
 }
 
+TEST_P(Claude, EachAliasCostsWhatTheClientSaysThatItCosts) {
+    for (const char* alias : {"default", "best", "opus", "sonnet", "haiku", "fable", "opusplan", "sonnet[1m]"}) {
+        const Finished run = scene.cordon({"claude", "--model", alias, "hello", "--", "--output-format", "json"});
+        const double clients = json::parse(run.out)["total_cost_usd"];
+        EXPECT_GT(clients, 0) << alias;
+        EXPECT_NEAR(scene.run_json()["cost_usd"].get<double>(), clients, 1e-8) << alias;
+        EXPECT_THAT(run.err, Not(HasSubstr("guess"))) << alias;
+    }
+    EXPECT_THAT(scene.cordon({"claude", "--model", "claude-unheard-of", "hello"}).err, HasSubstr("is a guess"));
+}
+
+TEST_P(Claude, TheRecordHasEachCallsInputAndWhatTheClientRefused) {
+    model.play({turn("Bash", {{"command", "touch made"}}), turn("Bash", {{"command", "rm made"}}), words("Done.")});
+    EXPECT_EQ(scene.cordon({"claude", "--mode", "fix", "go", "--", "--disallowedTools", "Bash(rm:*)"}).status, 0);
+    EXPECT_EQ(scene.shell("ls"), "made\n");
+    const auto calls = scene.records("tool");
+    ASSERT_EQ(calls.size(), 3);
+    EXPECT_EQ(calls[0]["input"], "touch made");
+    EXPECT_EQ(calls[2]["overrules"], calls[1]["seq"]);
+    EXPECT_EQ(json::parse(scene.cordon({"audit", "show", "--format", "json"}).out)["tools"],
+              R"([{"name": "Bash", "allowed": 1, "refused": 1}])"_json);
+}
+
+TEST_P(Claude, AnArgumentThatOnlyLooksLikeARestrictionIsRefused) {
+    for (const Words& passed :
+         {Words{"--allowedTools", "Bash(npm test:*)"}, Words{"--allowed-tools=Read"}, Words{"--tools", "Read"},
+          Words{"--permission-mode", "default"}, Words{"--settings", R"({"permissions": {"allow": ["Read"]}})"}}) {
+        const Finished run = scene.cordon(Words{"claude", "--mode", "fix", "go", "--"} + passed);
+        EXPECT_EQ(run.status, 125);
+        EXPECT_THAT(run.err, HasSubstr("would restrict nothing"));
+    }
+    EXPECT_THAT(model.requests(), IsEmpty());
+}
+
+TEST_P(Claude, ThePromptNeverGoesToAProviderThatWasNotChosen) {
+    for (const char* name : {"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}) {
+        scene.environment[name] = "1";
+        EXPECT_THAT(scene.cordon({"claude", "hello"}).err, HasSubstr(name));
+        EXPECT_NE(scene.cordon({"run", "--", "claude", "-p", "hello"}).status, 0);
+        scene.environment[name] = "0";
+    }
+    EXPECT_THAT(model.requests(), IsEmpty());
+    EXPECT_EQ(scene.cordon({"claude", "hello"}).out, "Done.\n");
+}
+
+TEST_P(Claude, APromptArrivesWholeOrIsRefusedBeforeAnythingIsPaid) {
+    EXPECT_THAT(scene.cordon({"claude"}, "first\nGr\xf6\xdf").err, HasSubstr("not UTF-8 text, at line 2"));
+    EXPECT_THAT(model.requests(), IsEmpty());
+    for (const char* prompt : {"/usr/bin/foo crashes", "/help me", "/cost"}) {
+        EXPECT_EQ(scene.cordon({"claude", prompt}).out, "Done.\n");
+        EXPECT_THAT(conversation(), HasSubstr(prompt));
+    }
+    scene.shell("(sleep 4; echo slow-log) | cordon claude explain");
+    EXPECT_THAT(conversation(), HasSubstr("slow-log"));
+}
+
 TEST_P(Claude, ItsOwnScreenWorksInATerminal) {
     model.play(json::array({words("interactive-answer")}));
     Screen screen(scene);

@@ -1,3 +1,5 @@
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -61,6 +63,13 @@ TEST_P(Lifetime, TheTimeLimitHoldsAgainstAnAgentThatIgnoresSignalsAndAReaderThat
     EXPECT_EQ(run.status, 124);
     EXPECT_THAT(run.err, HasSubstr("--timeout"));
     EXPECT_EQ(scene.run_json()["outcome"], "timeout");
+}
+
+TEST_P(Lifetime, TheTimeLimitHoldsWhenCordonItselfIsStopped) {
+    LiveRun run(scene, {"--timeout", "2s"}, "echo; read -t 100");
+    for (const pid_t process : {run.proxy(), run.init(), run.pid()}) ::kill(process, SIGSTOP);
+    EXPECT_TRUE(eventually([&] { return scene.top.has("home/.local/state/cordon/latest/run.json"); }));
+    EXPECT_EQ(run.finish().status, 124);
 }
 
 TEST_P(Lifetime, NothingOutlivesTheCommand) {
@@ -170,14 +179,19 @@ TEST_P(Lifetime, TheRunStopsIfTheProxyOrInitDies) {
 }
 
 TEST_P(Lifetime, AProxyThatIsSlowToEndFailsOnlyACancelledRun) {
+    SKIP_UNLESS_ROOT();
     for (const bool cancelled : {true, false}) {
         LiveRun run(scene, fix_mode, "echo edit > file; trap 'exit 0' USR1; echo; read -t 100");
         const pid_t proxy = run.proxy();
-        ::kill(proxy, SIGSTOP);
+        // cordon would wake one that a signal had stopped.
+        ASSERT_EQ(::ptrace(PTRACE_ATTACH, proxy, 0, 0), 0);
+        ::waitpid(proxy, nullptr, __WALL);
         ::kill(run.pid(), cancelled ? SIGINT : SIGUSR1);
-        if (!cancelled) {
+        if (cancelled) {
+            ::waitpid(proxy, nullptr, __WALL);
+        } else {
             ::sleep(3);
-            ::kill(proxy, SIGCONT);
+            ::ptrace(PTRACE_DETACH, proxy, 0, 0);
         }
         const Finished ended = run.finish();
         EXPECT_EQ(contains(ended.err, "did not finish its records"), cancelled) << ended.err;

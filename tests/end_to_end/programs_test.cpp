@@ -95,6 +95,41 @@ os.wait(); os.chdir("/usr/bin"); os.execv("/proc/self/cwd/./id", ["innocent", "-
     EXPECT_EQ(scene.records("exec").back()["arguments"], R"(["innocent", "-u"])"_json);
 }
 
+TEST_P(Programs, AnAllowedFileRunsUnderAnyNameAndIsRecordedAsAllowed) {
+    scene.shell("mkdir ../tools; cd ../tools; cp /usr/bin/uname tool; ln tool hard; ln -s tool soft; cp tool copy");
+    const std::string tools = scene.top / "tools";
+    const Words options{"--read", tools, "--allow-program", tools + "/tool", "--fail-on-deny"};
+    const Finished run = scene.run(options, "../tools/hard; ../tools/soft; true");
+    EXPECT_EQ(run.out, "Linux\nLinux\n");
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(scene.run(options, "../tools/copy; true").status, 123);
+}
+
+TEST_P(Programs, AFileThatIsManyProgramsActsOnlyAsThoseThatAreAllowed) {
+    const std::string tools = scene.top / "tools";
+    for (const std::string link : {"ln", "ln -s"}) {
+        scene.shell(
+            "rm -rf ../tools; mkdir ../tools; cd ../tools; cp $(command -v busybox) all; for name in cat uname; do " +
+            link + " all $name; done");
+        const Words options{"--read", tools, "--allow-program", tools + "/cat"};
+        const std::string script = "echo read | ../tools/cat; ../tools/uname; (exec -a uname ../tools/cat); true";
+        const Finished run = scene.run(options, script);
+        EXPECT_EQ(run.out, "read\n") << run.err;
+        EXPECT_EQ(scene.run_json()["counts"]["refused"], 2);
+        EXPECT_EQ(scene.run(options + Words{"--allow-program", tools + "/uname"}, script).out, "read\nLinux\nLinux\n");
+    }
+    scene.shell("cd ../tools; mv all busybox; ln -sf busybox cat");
+    const std::string by_argument = "../tools/busybox uname; true";
+    EXPECT_EQ(scene.run({"--read", tools, "--allow-program", tools + "/cat"}, by_argument).out, "");
+    EXPECT_EQ(scene.run({"--read", tools, "--allow-program", tools + "/busybox"}, by_argument).out, "Linux\n");
+}
+
+TEST_P(Programs, AScriptsInterpreterIsListed) {
+    scene.shell("printf '#!/usr/bin/tac\\n' > script; chmod +x script");
+    EXPECT_EQ(scene.run(fix_mode, "./script; true").out, "#!/usr/bin/tac\n");
+    EXPECT_EQ(execs(), (Words{"allow /usr/bin/bash", "allow /usr/bin/tac", "allow " + scene.workspace() + "/script"}));
+}
+
 TEST_P(Programs, AMissingCommandIs127AndOneThatCannotRunIs126) {
     scene.shell("touch plain; echo garbage > broken; chmod +x broken");
     EXPECT_EQ(scene.cordon({"run", "--", "no-such-program"}).status, 127);

@@ -342,6 +342,38 @@ TEST_F(ModelRoute, AnAbandonedReplyCountsAtItsMost) {
     EXPECT_EQ(records("response").at(0)["output_tokens"], 200000);
 }
 
+TEST_F(ModelRoute, AResetBeforeAnyReplyCostsWhatImagesCostAndNotTheirBytes) {
+    upstream.on("/v1/messages", R"({"raw": ""})");
+    const Json image{
+        {"type", "image"},
+        {"source", {{"type", "base64"}, {"media_type", "image/png"}, {"data", std::string(2'000'000, 'A')}}}};
+    const Json request{
+        {"model", "claude-opus-5"}, {"max_tokens", 32000}, {"messages", {{{"content", {image, image}}}}}};
+    EXPECT_EQ(post(messages_url, request.dump(), {"-H", "Expect:"}).status, 502);
+    const double cost = records("response").at(0)["cost_usd"];
+    EXPECT_GT(cost, 0);
+    EXPECT_LT(cost, 0.1);
+}
+
+TEST_F(ModelRoute, IdleConnectionsGiveWayToOneThatAsks) {
+    limits.connections = 8;
+    policy.network = {{"a.example.org"}};
+    std::vector<Fd> idle;
+    for (const std::uint16_t port : {701, 702}) {
+        for (int count = 0; count < 8; ++count) idle.push_back(open_socket(port, ""));
+    }
+    EXPECT_EQ(post(messages_url, question, {"--max-time", "30"}).status, 200);
+}
+
+TEST_F(ModelRoute, AWebSocketIsRefusedByName) {
+    policy.network = {{"a.example.org"}};
+    const Reply reply = curl("https://a.example.org/live", {"-H", "Connection: Upgrade", "-H", "Upgrade: WebSocket"});
+    EXPECT_EQ(reply.status, 403);
+    EXPECT_THAT(reply.body, HasSubstr("WebSocket"));
+    EXPECT_THAT(upstream.requests(), IsEmpty());
+    EXPECT_EQ(curl("https://a.example.org/live").status, 200);
+}
+
 TEST_F(ModelRoute, AnUnknownModelCountsAtTheDearestRate) {
     upstream.on("/v1/messages", R"({"json": {"model": "new", "usage": {"input_tokens": 1e5, "output_tokens": 1e4}}})");
     post(messages_url, question);

@@ -72,8 +72,8 @@ TEST_F(Plan, AScriptBringsItsPackagesAndItsInterpreter) {
     const SandboxPlan made = plan(top / "tools/bin/agent");
     EXPECT_TRUE(made.shows(top / "tools/lib/node_modules/other"));
     EXPECT_FALSE(made.shows(top / "tools/secret"));
-    EXPECT_THAT(made.programs.paths, Contains("/usr/bin/env"));
-    EXPECT_THAT(made.programs.paths, Contains(trace("/usr/bin/sh").real));
+    EXPECT_THAT(made.programs.paths(), Contains("/usr/bin/env"));
+    EXPECT_THAT(made.programs.paths(), Contains(trace("/usr/bin/sh").real));
 }
 
 TEST_F(Plan, TheWorkspaceCannotChooseAFileToBeMadeVisible) {

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "policy/verdict.hpp"
+#include "proxy/recorder.hpp"
+
+namespace cordon::proxy {
+
+struct ToolCall {
+    std::string id;
+    std::string name;
+    policy::Verdict verdict;
+    std::string input;  // as JSON; cut short if it is very long
+};
+
+// Puts a run's tool calls on record, and remembers the allowed ones until the client has had its say on them.
+class ToolCalls {
+public:
+    explicit ToolCalls(Recorder& recorder) : recorder_(recorder) {}
+
+    void record(const ToolCall& call);
+    // The client says that it did not run this call. One that is unknown, or already on record as refused, is no news.
+    void record_clients_refusal(const std::string& id);
+
+private:
+    struct Allowed {
+        std::uint64_t seq;
+        audit::Tool record;
+    };
+
+    Recorder& recorder_;
+    std::map<std::string, Allowed> allowed_;  // by id
+};
+
+}  // namespace cordon::proxy
