@@ -99,6 +99,14 @@ enter_workspace() {
   cd -P "$folder"
 }
 
+# Follows the result until standard input ends, which it does when cordon exits.
+show_result() {
+  trap '' INT TERM
+  cat <&0 &
+  tail --bytes=+1 --follow --sleep-interval=0.05 --pid=$! "$work/result" &
+  wait
+}
+
 work=$(mktemp -d "$RUNNER_TEMP/cordon-XXXXXX")
 printf '%s' "$INPUT_PROMPT" >"$work/prompt"
 arguments=()
@@ -107,5 +115,6 @@ add_common_options
 if [ -n "$INPUT_COMMAND" ]; then add_command; else add_claude; fi
 enter_workspace
 echo "run-folder=$work/run" >>"$GITHUB_OUTPUT"
-# The runner's signals go to this process, so it becomes cordon.
-exec cordon "${arguments[@]}" <"$work/prompt" > >(exec tee --ignore-interrupts "$work/result")
+# The runner's signals go to this process, so it becomes cordon. Only a file gets the result byte for byte.
+: >"$work/result"
+exec cordon "${arguments[@]}" <"$work/prompt" 3> >(show_result) >"$work/result"

@@ -14,7 +14,9 @@ inline std::string ending_of(const Report& report) {
     return report.outcome() + (report.end ? " (exit " + std::to_string(report.end->exit) + ")" : "");
 }
 
-std::string as_run_json(const Report& report, std::string_view limits_enforced_by);
+std::string as_run_json(const Report& report);
+// The first key of a run.json that says something else than the log; an empty one if it is no JSON object.
+std::optional<std::string> key_at_odds(const Report& report, std::string_view run_json);
 // Damaged text gives an entry with no fields.
 void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit);
 

@@ -49,6 +49,11 @@ Json essentials(const Report& report) {
     for (const Change& change : report.changes) {
         if (change.fate == "withheld") json["withheld"].push_back(change.path);
     }
+    json["flagged"] = Json::array();
+    for (const Change& change : report.changes) {
+        if (!change.flag.empty()) json["flagged"].push_back({{"path", change.path}, {"flag", change.flag}});
+    }
+    json["agent_held"] = report.agent_held;
     json["digest"] = report.digest;
     json["counts"] = counts_as_json(report.counts);
     return json;
@@ -92,6 +97,14 @@ void fill(Json& row, const Change& change) {
     row["kind"] = change.kind;
     row["fate"] = change.fate;
     row["reason"] = change.reason;
+    row["flag"] = change.flag;
+}
+
+void fill(Json& row, const Hidden& hidden) {
+    row["path"] = hidden.path;
+    row["how"] = hidden.how;
+    row["reason"] = hidden.reason;
+    row["cure"] = hidden.cure;
 }
 
 template <typename Row>
@@ -107,12 +120,34 @@ Json rows_as_json(const Rows& rows) {
     return list;
 }
 
+Json run_json_of(const Report& report) {
+    Json json = essentials(report);
+    json["limits_enforced_by"] = report.end ? report.end->limits_enforced_by : "";
+    return json;
+}
+
 }  // namespace
 
-std::string as_run_json(const Report& report, std::string_view limits_enforced_by) {
-    Json json = essentials(report);
-    json["limits_enforced_by"] = limits_enforced_by;
-    return inert_dump(json);
+std::string as_run_json(const Report& report) {
+    return inert_dump(run_json_of(report));
+}
+
+std::optional<std::string> key_at_odds(const Report& report, std::string_view run_json) {
+    constexpr int deepest = 8;
+    bool is_too_deep = false;
+    const auto stored = nlohmann::json::parse(
+        run_json, [&](int depth, auto, auto&) { return !(is_too_deep |= depth > deepest); }, false);
+    if (!stored.is_object() || is_too_deep) return "";
+    auto expected = nlohmann::json::parse(as_run_json(report));
+    if (!report.covers_files) expected["limits_enforced_by"] = stored.value("limits_enforced_by", nlohmann::json());
+    for (const auto& [key, value] : stored.items()) {
+        if (!expected.contains(key)) return key;
+    }
+    // A key that is newer than the file has nothing to say of its run.
+    for (const auto& [key, value] : expected.items()) {
+        if (stored.contains(key) ? stored[key] != value : !value.empty()) return key;
+    }
+    return std::nullopt;
 }
 
 void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit) {
@@ -134,6 +169,8 @@ std::string as_json(const Report& report) {
     json["models"] = rows_as_json(report.models);
     json["changes"] = rows_as_json(report.changes);
     json["screened"] = rows_as_json(report.screened);
+    json["kept_in"] = rows_as_json(report.kept_in);
+    json["hidden"] = rows_as_json(report.hidden);
     json["faults"] = rows_as_json(report.faults);
     return inert_dump(json);
 }

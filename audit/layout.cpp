@@ -63,13 +63,21 @@ Table models_table(const Report& report) {
 
 Table changes_table(const Report& report) {
     Table table{"Changes", {{"Path", name}, {"Kind", words}, {"Fate", words}, {"Why", words}}};
-    // What was withheld comes first, so that a short report cannot lose it among the rest.
-    for (const bool withheld : {true, false}) {
+    // What was withheld or flagged comes first, so that a short report cannot lose it among the rest.
+    for (const bool notable : {true, false}) {
         for (const Change& change : report.changes) {
-            if ((change.fate == "withheld") != withheld) continue;
-            table.rows.push_back({change.path, change.kind, change.fate, change.reason});
+            if ((change.fate == "withheld" || !change.flag.empty()) != notable) continue;
+            table.rows.push_back({change.path, change.kind, change.fate,
+                                  change.flag.empty() ? change.reason : "flagged: " + change.flag});
         }
     }
+    return table;
+}
+
+Table hidden_table(const Report& report) {
+    Table table{"Kept from the agent", {{"Path", name}, {"How", words}, {"Why", words}, {"To change that", name}}};
+    for (const Hidden& hidden : report.hidden)
+        table.rows.push_back({hidden.path, hidden.how, hidden.reason, hidden.cure});
     return table;
 }
 
@@ -77,12 +85,15 @@ std::vector<std::string> warnings_about(const Report& report) {
     std::vector<std::string> warnings;
     if (!report.end) warnings.emplace_back("This log is incomplete: the run was killed, or is still going.");
     if (!report.broken_chain.empty()) warnings.push_back("This log was altered: " + report.broken_chain + ".");
+    if (!report.altered_file.empty())
+        warnings.push_back("The run folder is not as the run left it: " + report.altered_file + ".");
     const auto warn_of_unlisted = [&](std::uint64_t count, std::string_view noun) {
         if (count > 0) warnings.push_back(counted(count, noun) + " did not fit here; see the log itself.");
     };
     const Counts& counts = report.counts;
     warn_of_unlisted(report.unlisted_refusals, "more refusal");
     warn_of_unlisted(counts.accepted + counts.withheld + counts.dropped - report.changes.size(), "more change");
+    warn_of_unlisted(counts.hidden - report.hidden.size(), "more hidden file");
     return warnings;
 }
 
@@ -115,6 +126,7 @@ std::vector<Fact> facts_of(const Report& report) {
         {"Workspace", report.workspace},
         {"Started", report.started + (span ? fmt::format(", for {:.1f} s", static_cast<double>(*span) / 1000) : "")},
         {"Tokens held", join(tokens, ", ")},
+        {"The agent held", join(report.agent_held, ", ")},
         {"Patch", report.counts.accepted == 0 ? "" : (applied ? "applied" : "saved, not applied by the run")},
         {"Digest", report.digest}};
     std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });
@@ -131,6 +143,8 @@ Layout lay_out(const Report& report) {
     add(refusals_table(report));
     add(hosts_table(report));
     add(changes_table(report));
+    add(hidden_table(report));
+    add(times_table("Secrets kept in", "Secret", report.kept_in));
     add(times_table("Upstream faults", "Fault", report.faults));
     add(times_table("Secrets kept out of replies", "Secret", report.screened));
     add(models_table(report));

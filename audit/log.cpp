@@ -10,6 +10,7 @@
 #include <charconv>
 #include <chrono>
 
+#include "audit/seal.hpp"
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
@@ -72,6 +73,7 @@ public:
         list("command", start.command).raw("policy", start.policy_json);
         text_if_any("model_credential", start.model_credential);
         text_if_any("github_credential", start.github_credential);
+        if (!start.agent_held.empty()) list("agent_held", start.agent_held);
     }
     void operator()(const Request& request) {
         text("event", "request").text("route", request.route).text("method", request.method);
@@ -106,14 +108,26 @@ public:
     }
     void operator()(const Change& change) {
         text("event", "change").text("path", change.path).text("kind", change.kind).text("fate", change.fate);
-        text_if_any("reason", change.reason);
+        text_if_any("reason", change.reason).text_if_any("flag", change.flag);
+    }
+    void operator()(const Hidden& hidden) {
+        text("event", "hidden").text("path", hidden.path).text("how", hidden.how).text("reason", hidden.reason);
+        text_if_any("cure", hidden.cure);
+    }
+    void operator()(const Screened& screened) {
+        text("event", "screened").text("secret", screened.secret).text("place", screened.place);
     }
     void operator()(const End& end) {
         text("event", "end")
             .text("outcome", end.outcome)
             .number("exit", end.exit)
             .raw("applied", end.applied ? "true" : "false");
-        text_if_any("message", end.message);
+        text_if_any("message", end.message).text("limits_enforced_by", end.limits_enforced_by).raw("files", "{");
+        for (const FileDigest& file : end.files) {
+            append_string(&file == end.files.data() ? line_ : line_ += ',', sealed_name(file.name));
+            append_string(line_ += ':', file.sha256);
+        }
+        line_ += '}';
     }
 
 private:

@@ -99,6 +99,13 @@ std::vector<Entry> Entry::children(std::string_view name) const {
     return entries;
 }
 
+std::vector<std::string_view> Entry::names() const {
+    std::vector<std::string_view> names;
+    if (fields_ == nullptr) return names;
+    for (const auto& field : *fields_) names.emplace_back(field.key().data(), field.key().size());
+    return names;
+}
+
 void read_log(int log, const std::function<void(const Line&)>& visit) {
     LineParser parser(visit);
     constexpr std::size_t chunk_size = 65536;

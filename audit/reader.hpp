@@ -29,6 +29,7 @@ public:
     [[nodiscard]] bool flag(std::string_view name) const;
     [[nodiscard]] Entry child(std::string_view name) const;
     [[nodiscard]] std::vector<Entry> children(std::string_view name) const;
+    [[nodiscard]] std::vector<std::string_view> names() const;
 
     [[nodiscard]] std::string_view event() const { return text("event"); }
     [[nodiscard]] bool refused() const { return text("verdict") == "deny"; }

@@ -21,6 +21,7 @@ struct Start {
     std::string policy_json;
     std::string model_credential;  // a variable's name, or empty
     std::string github_credential;
+    std::vector<std::string> agent_held;  // the variables with a secret that the operator passed in
 };
 
 struct Request {
@@ -86,6 +87,26 @@ struct Change {
     std::string kind;  // "add", "modify" or "delete"
     std::string fate;  // "accepted", "withheld" or "dropped"
     std::string reason;
+    std::string flag;  // what a reviewer should know of an accepted change
+};
+
+// A file that the agent did not see as it is.
+struct Hidden {
+    std::string path;
+    std::string how;  // "hidden", "blanked", or "stashed" if git's objects still show it
+    std::string reason;
+    std::string cure;
+};
+
+// A secret that was kept from leaving.
+struct Screened {
+    std::string secret;  // its name
+    std::string place;
+};
+
+struct FileDigest {
+    std::string name;  // relative to the run folder
+    std::string sha256;
 };
 
 struct End {
@@ -93,6 +114,8 @@ struct End {
     int exit = 0;
     bool applied = false;
     std::string message;
+    std::string limits_enforced_by;  // "cgroup v2", "cgroup v1" or "rlimits and polling"
+    std::vector<FileDigest> files;
 };
 
 }  // namespace cordon::audit

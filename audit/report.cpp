@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <list>
 #include <set>
 
@@ -34,6 +35,8 @@ public:
         if (event == "dns") return attempt(entry, report_.counts.lookups, lookups_);
         if (event == "connect") return attempt(entry, report_.counts.connections, traffic(entry).requests);
         if (event == "change") return change(entry);
+        if (event == "hidden") return hidden(entry);
+        if (event == "screened") return screened(entry);
         if (event == "start") return start(entry);
         if (event == "end") return end(entry);
     }
@@ -71,6 +74,9 @@ private:
         report_.workspace = field(entry.child("policy"), "workspace");
         report_.model_credential = field(entry, "model_credential");
         report_.github_credential = field(entry, "github_credential");
+        for (const std::string_view name : entry.texts("agent_held")) {
+            if (report_.agent_held.size() < most_rows) report_.agent_held.push_back(shortened(name, longest_field));
+        }
         report_.started = field(entry, "time");
     }
 
@@ -137,13 +143,29 @@ private:
         std::uint64_t& count = fate == "accepted"   ? counts.accepted
                                : fate == "withheld" ? counts.withheld
                                                     : counts.dropped;
-        if (++count > most_rows) return;
-        report_.changes.push_back({field(entry, "path"), field(entry, "kind"), fate, field(entry, "reason")});
+        if (++count > most_rows && (!entry.has("flag") || ++late_flags_ > most_rows)) return;
+        report_.changes.push_back(
+            {field(entry, "path"), field(entry, "kind"), fate, field(entry, "reason"), field(entry, "flag")});
+    }
+
+    void hidden(const Entry& entry) {
+        ++report_.counts.hidden;
+        if (++hidden_rows_[entry.text("how") == "hidden" ? 0 : 1] > most_rows) return;
+        report_.hidden.push_back(
+            {field(entry, "path"), field(entry, "how"), field(entry, "reason"), field(entry, "cure")});
+    }
+
+    void screened(const Entry& entry) {
+        ++report_.kept_in[field(entry, "secret") + " out of " + field(entry, "place")];
     }
 
     void end(const Entry& entry) {
         report_.end = {field(entry, "outcome"), static_cast<int>(entry.count("exit")), entry.flag("applied"),
-                       field(entry, "message")};
+                       field(entry, "message"), field(entry, "limits_enforced_by")};
+        const Entry files = entry.child("files");
+        report_.covers_files = static_cast<bool>(files);
+        for (const std::string_view name : files.names())
+            report_.end->files.push_back({std::string(name), field(files, name)});
         // The supervisor sees only that the command failed; the proxy's records say why.
         std::string& outcome = report_.end->outcome;
         if (out_of_budget_ && (outcome == "failed" || outcome == "no_result")) outcome = "budget";
@@ -155,6 +177,8 @@ private:
     std::list<Refusal> first_refusals_;
     std::list<Refusal> later_refusals_;
     std::map<std::string, std::map<std::string, Refusal*>> refusal_places_;
+    std::size_t late_flags_ = 0;
+    std::array<std::size_t, 2> hidden_rows_{};
     bool out_of_budget_ = false;
 };
 
@@ -192,6 +216,14 @@ Report tally_and_check_log(int log, const std::function<void(const Line&)>& also
     report.digest = chain.digest();
     report.broken_chain = chain.first_break();
     return report;
+}
+
+CheckedLog check_log(int log, const std::optional<std::string>& digest) {
+    Chain chain;
+    CheckedLog checked{tally_log(log, [&](const Line& line) { chain.add(line); })};
+    checked.report.digest = chain.digest();
+    checked.fault = chain.fault(digest);
+    return checked;
 }
 
 }  // namespace cordon::audit

@@ -72,6 +72,7 @@ struct Counts {
     std::uint64_t accepted = 0;  // changes, by their fate
     std::uint64_t withheld = 0;
     std::uint64_t dropped = 0;
+    std::uint64_t hidden = 0;
 };
 
 struct Report {
@@ -80,11 +81,14 @@ struct Report {
     std::string workspace;
     std::string model_credential;
     std::string github_credential;
+    std::vector<std::string> agent_held;
     std::string started;
     std::string last_time;
-    std::optional<End> end;  // empty if the run was killed, or is still going
+    std::optional<End> end;     // empty if the run was killed, or is still going
+    bool covers_files = false;  // false for a log from before the end record named them
     std::string digest;
     std::string broken_chain;  // a sentence, if the records do not follow from one another
+    std::string altered_file;  // a sentence, if the caller has checked the folder and found one
 
     Counts counts;
     double cost_usd = 0;
@@ -93,10 +97,12 @@ struct Report {
     Tally<Uses> programs;
     Tally<Spending> models;
     Tally<std::uint64_t> screened;  // by secret: the replies that it was taken out of
+    Tally<std::uint64_t> kept_in;   // by "SECRET out of PLACE"
     Tally<std::uint64_t> faults;    // by "host: error"
     std::vector<Refusal> refusals;
     std::uint64_t unlisted_refusals = 0;
-    std::vector<Change> changes;  // at most `most_rows` of each fate
+    std::vector<Change> changes;  // at most `most_rows` of each fate, and as many that are flagged
+    std::vector<Hidden> hidden;   // at most `most_rows` of each kind
 
     [[nodiscard]] std::string outcome() const { return end ? end->outcome : "incomplete"; }
 };
@@ -106,6 +112,12 @@ Report tally_log(int log, const std::function<void(const Line&)>& also = {});
 
 // The same, and checks the chain of hashes too.
 Report tally_and_check_log(int log, const std::function<void(const Line&)>& also = {});
+
+struct CheckedLog {
+    Report report;
+    std::string fault;  // a sentence on why this is not the whole, unaltered log of the run with that digest
+};
+CheckedLog check_log(int log, const std::optional<std::string>& digest);
 
 // One record's subject, such as "GET https://pypi.org/simple/", "tool Bash" or "look-up of example.org".
 std::string subject_of(const Entry& entry);

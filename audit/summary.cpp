@@ -31,6 +31,34 @@ void say_reached(const Report& report, Lines& lines) {
     for (const auto& [secret, count] : report.screened) lines.push_back(fmt::format("kept {} out of a reply", secret));
 }
 
+// One line for each way of hiding. Its cure is that of the first path, as an example for the others.
+void say_hidden(const Report& report, std::string_view how, std::string_view opening, Lines& lines) {
+    std::vector<std::string> paths;
+    std::string cure;
+    for (const Hidden& hidden : report.hidden) {
+        if (hidden.how != how) continue;
+        paths.push_back(shortened(hidden.path, longest_subject) + (how == "blanked" ? " (" + hidden.reason + ")" : ""));
+        if (cure.empty()) cure = hidden.cure;
+    }
+    if (paths.empty()) return;
+    const char* to = how == "stashed"   ? "to keep it from the agent, use"
+                     : paths.size() > 1 ? "to show one, add for example"
+                                        : "to show it, add";
+    lines.push_back(
+        fmt::format("{} {}{}", opening, first_few(paths), cure.empty() ? "" : fmt::format("; {} {}", to, cure)));
+}
+
+void say_secrets(const Report& report, Lines& lines) {
+    say_hidden(report, "hidden", "hid", lines);
+    say_hidden(report, "blanked", "blanked a secret in", lines);
+    say_hidden(report, "stashed", "the agent could read your stash, which holds", lines);
+    if (!report.agent_held.empty())
+        lines.push_back("the agent held " + first_few(report.agent_held) + ", which you passed in");
+    std::vector<std::string> kept;
+    for (const auto& [what, count] : report.kept_in) kept.push_back(what);
+    if (!kept.empty()) lines.push_back("kept " + first_few(kept));
+}
+
 void say_refused(const Report& report, Lines& lines) {
     std::uint64_t unsaid = report.unlisted_refusals;
     std::size_t said = 0;
@@ -84,6 +112,12 @@ void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
     } else if (report.mode == "fix" && !(report.end && report.end->outcome == "error")) {
         lines.emplace_back("changed nothing");
     }
+    std::vector<std::string> flagged;
+    for (const Change& change : report.changes) {
+        if (!change.flag.empty())
+            flagged.push_back(fmt::format("{} ({})", shortened(change.path, longest_subject), change.flag));
+    }
+    if (!flagged.empty()) lines.push_back("before you install, look at " + first_few(flagged));
     if (counts.withheld > 0) {
         lines.push_back("withheld " + changes_with_fate(report, "withheld", counts.withheld) + "; see withheld.patch");
     }
@@ -97,6 +131,7 @@ Closing close_run(int log, const RunFacts& facts) {
     Report report = tally_log(log);
     report.digest = facts.digest;
     Lines lines;
+    say_secrets(report, lines);
     say_reached(report, lines);
     say_refused(report, lines);
     say_spent(report, lines);
@@ -104,7 +139,7 @@ Closing close_run(int log, const RunFacts& facts) {
     lines.push_back(fmt::format("{}; run folder {}", ending_of(report), facts.folder));
     lines.push_back("audit digest " + facts.digest);
 
-    Closing closing{.run_json = as_run_json(report, facts.limits_enforced_by)};
+    Closing closing{.run_json = as_run_json(report)};
     for (const std::string& line : lines) closing.summary += "cordon: " + printable(line) + "\n";
     return closing;
 }

@@ -8,8 +8,7 @@ namespace cordon::audit {
 struct RunFacts {
     std::string folder;
     std::string digest;
-    std::string limits_enforced_by;  // "cgroup v2", "cgroup v1" or "rlimits and polling"
-    std::string patch_advice;        // what became of the patch, and what can be done next
+    std::string patch_advice;  // what became of the patch, and what can be done next
 };
 
 struct Closing {

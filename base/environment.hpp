@@ -21,6 +21,7 @@ public:
     // An empty value counts as unset.
     [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
     [[nodiscard]] std::string get_or(std::string_view name, std::string_view otherwise) const;
+    [[nodiscard]] const std::vector<std::string_view>& entries() const { return entries_; }
 
 private:
     std::vector<std::string_view> entries_;

@@ -1,8 +1,10 @@
 // cordon apply and cordon undo.
 #include "supervisor/patches/apply.hpp"
 
+#include "audit/seal.hpp"
 #include "audit/wording.hpp"
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
@@ -34,6 +36,25 @@ Fd open_patch(const std::string& folder) {
     return patch;
 }
 
+// The SHA-256 that the patch must have, or empty if nothing says. Throws if the run's record cannot vouch for a patch.
+std::string vouched_digest(const RunEntry& run, const std::optional<std::string>& digest) {
+    const Fd log = open_run_file(run.folder, "audit.jsonl");
+    if (!log && digest) fail("--digest needs the run's log, and {} holds no plain file audit.jsonl", run.folder);
+    if (!log) return "";
+    const std::string noted = digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id);
+    return supervisor::in_worker(supervisor::the_caller(), {.descriptors = {log.get()}}, [&]() -> std::string {
+        const auto [report, fault] = audit::check_log(log.get(), digest);
+        const char* cure = digest ? "" : "; to apply it all the same, add --force";
+        if (!report.end && !noted.empty()) return noted;
+        if (!fault.empty()) fail("the run's log does not vouch for the patch: {}{}", fault, cure);
+        if (!report.covers_files && digest)
+            fail("an older cordon wrote this log, so its digest does not cover the patch; leave out --digest");
+        std::string sealed = audit::sealed_digest(report, "changes.patch");
+        if (report.covers_files && sealed.empty()) fail("the run's log says that it made no patch{}", cure);
+        return sealed;
+    });
+}
+
 workspace::Target target_of(const policy::Policy& policy, const Environment& environment) {
     return {.workspace = policy.workspace,
             .hide = policy.files.hide,
@@ -59,11 +80,16 @@ workspace::Target target_of(const policy::Policy& policy, const Environment& env
 }  // namespace
 
 // The run folder may have travelled as an artifact, so the rules come from this command line, never from its audit.
-int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced) {
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
+          const std::optional<std::string>& digest) {
     RunEntry run = find_run(named, Having::patch, arguments.workspace,
                             arguments.workspace ? Elsewhere::taken : Elsewhere::refused);
     const Fd patch = open_patch(run.folder);
+    const std::string expected = digest   ? vouched_digest(run, typed_digest(*digest))
+                                 : forced ? ""
+                                          : vouched_digest(run, {});
     if (size_of(patch.get()) == 0) {
+        if (!expected.empty() && expected != sha256("")) throw Error(workspace::altered_patch_message);
         say(fmt::format("the patch is empty, so there is nothing to apply{}",
                         has_run_file(run.folder, "withheld.patch")
                             ? "; what was withheld is in " + run.folder + "/withheld.patch"
@@ -83,9 +109,10 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
 
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     try {
-        const workspace::Applied applied = supervisor::apply_as_owner(
-            {run, target_of(policy, environment), patch.get(), supervisor::search_path_of(environment), forced}, index,
-            work);
+        const workspace::Applied applied =
+            supervisor::apply_as_owner({run, target_of(policy, environment), patch.get(),
+                                        supervisor::search_path_of(environment), forced, expected},
+                                       index, work);
         say(fmt::format("applied {} to {}; {}", counted(applied.changes, "change"), policy.workspace,
                         applied.why_no_undo.empty() ? "to take that back: cordon undo " + run.id
                                                     : "cordon cannot undo that: " + applied.why_no_undo));

@@ -51,6 +51,7 @@ void add_workspace_option(CLI::App& app, PolicyArguments& policy) {
 
 void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
+    add_list(app, "--hide", "PATTERN", policy.options.hide, "Also hide these paths; !PATTERN shows one");
     add_list(app, "--protect", "PATTERN", policy.options.protect, "Also withhold edits to these paths");
     add_workspace_option(app, policy);
 }
@@ -136,7 +137,9 @@ void describe_apply(CLI::App& app, Typed& typed) {
     add_run_with_patch(app, typed);
     add_workspace_options(app, typed.run.policy);
     app.add_flag("--force", typed.forced, "Also take a patch that was held, or edited by hand");
-    on_choice(app, typed, [&typed] { return cli::apply(typed.run_folder, typed.run.policy, typed.forced); });
+    add_text(app, "--digest", "D", typed.digest, "Take only the patch of the run that printed this digest");
+    on_choice(app, typed,
+              [&typed] { return cli::apply(typed.run_folder, typed.run.policy, typed.forced, typed.digest); });
 }
 
 void describe_undo(CLI::App& app, Typed& typed) {
@@ -165,7 +168,8 @@ void describe_audit(CLI::App& app, Typed& typed) {
     show.add_option("--format", typed.format, "Default: text")->type_name("text|markdown|html|json");
     on_choice(show, typed, [&typed] { return audit_show(typed.run_folder, typed.format); });
 
-    CLI::App& verify = *app.add_subcommand("verify", "Find any edited, removed, reordered or cut-off record");
+    CLI::App& verify =
+        *app.add_subcommand("verify", "Find any record or file of a run that was edited, added or removed");
     add_run_folder(verify, typed);
     add_text(verify, "--digest", "D", typed.digest, "The digest that the run printed");
     on_choice(verify, typed, [&typed] { return audit_verify(typed.run_folder, typed.digest); });

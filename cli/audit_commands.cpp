@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <array>
 
-#include "audit/chain.hpp"
 #include "audit/formats.hpp"
 #include "audit/learn.hpp"
+#include "audit/seal.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -45,24 +45,18 @@ std::vector<audit::PatchText> read_patch_beginnings(const std::string& folder) {
 
 std::string render_report(const std::string& folder, std::string_view format) {
     const Fd log = open_audit_log(folder);
+    audit::Timeline timeline;
+    auto report = audit::tally_and_check_log(log.get(), [&](const audit::Line& line) {
+        if (format == "html") timeline.add(line);
+    });
     if (format == "html") {
-        audit::Timeline timeline;
-        const auto report = audit::tally_and_check_log(log.get(), [&](const audit::Line& line) { timeline.add(line); });
+        // This page shows the patches too.
+        if (report.broken_chain.empty()) report.altered_file = audit::first_altered_file(folder, report);
         return audit::as_html(report, timeline, read_patch_beginnings(folder));
     }
-    const auto report = audit::tally_and_check_log(log.get());
     return format == "json"       ? audit::as_json(report)
            : format == "markdown" ? audit::as_markdown(report)
                                   : audit::as_text(report);
-}
-
-std::string typed_digest(std::string_view text) {
-    std::string digest = lower(trim(text));
-    if (digest.size() != audit::digest_before_first.size() ||
-        digest.find_first_not_of("0123456789abcdef") != digest.npos) {
-        fail("--digest takes the 64 hexadecimal digits that the run printed");
-    }
-    return digest;
 }
 
 std::optional<std::string> digest_in_run_json(const std::string& folder) {
@@ -87,13 +81,16 @@ int audit_show(const std::optional<std::string>& run_folder, const std::string& 
 int audit_verify(const std::optional<std::string>& run_folder, const std::optional<std::string>& digest) {
     const std::string folder = find_run_folder(run_folder);
     const std::optional<std::string> expected = digest ? typed_digest(*digest) : digest_in_run_json(folder);
-    audit::Chain chain;
-    audit::read_log(open_audit_log(folder).get(), [&](const audit::Line& line) { chain.add(line); });
-    if (const std::string fault = chain.fault(expected); !fault.empty()) {
+    const audit::CheckedLog checked = audit::check_log(open_audit_log(folder).get(), expected);
+    const audit::Report& report = checked.report;
+    const std::string fault = checked.fault.empty() ? audit::first_altered_file(folder, report) : checked.fault;
+    if (!fault.empty()) {
         print_result(fmt::format("not intact: {}\n", fault));
         return 1;
     }
-    print_result(fmt::format("intact: {} records, digest {}\n", chain.records(), chain.digest()));
+    print_result(fmt::format("intact: {} records, digest {}\n", report.counts.records, report.digest));
+    if (!report.covers_files)
+        print_result("An older cordon wrote this log, so it does not cover the patches, result.json or output/.\n");
     if (!digest) print_result("Whoever can write the folder can rewrite all of it: to rule that out, give --digest.\n");
     return 0;
 }

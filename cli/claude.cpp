@@ -1,4 +1,6 @@
 // `cordon claude`: starts Claude Code so that nothing in the checkout configures it.
+#include <unistd.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -125,16 +127,14 @@ void read_the_answer(Job& job, const policy::Policy& policy, const ClaudeArgumen
         add_words(job, {"--json-schema", *schema});
         job.has_result = true;
     }
-    job.output_reader = [schema, quiet](int output, int result) {
-        return read_claude_output(output, result, schema, quiet);
-    };
+    job.output_reader = [showing = Showing{schema, quiet, ::isatty(STDOUT_FILENO) != 0}](
+                            const supervisor::Reading& reading) { return read_claude_output(reading, showing); };
 }
 
 }  // namespace
 
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments) {
-    supervisor::Surveyor surveyor;
-    policy::Policy policy = load_policy(arguments.policy, surveyor);
+    policy::Policy policy = load_policy(arguments.policy);
     refuse_idle_restrictions(claude_arguments.passed_on, policy);
     Job job = bare_client(claude_arguments);
     std::vector<std::string> instructions;
@@ -158,7 +158,7 @@ int claude(const RunArguments& arguments, const ClaudeArguments& claude_argument
         skip_first_run_questions(job, policy);
     }
     job.command.insert(job.command.end(), claude_arguments.passed_on.begin(), claude_arguments.passed_on.end());
-    return launch(policy, job, arguments, surveyor);
+    return launch(policy, job, arguments);
 }
 
 }  // namespace cordon::cli

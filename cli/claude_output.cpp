@@ -30,7 +30,7 @@ std::string text_at(const json& value, const char* key) {
     return found != value.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-void show_progress(const json& event) {
+void show_progress(const json& event, const Screen& secrets) {
     const json::json_pointer content("/message/content");
     if (!event.contains(content)) return;
     for (const json& block : event[content]) {
@@ -41,7 +41,7 @@ void show_progress(const json& event) {
         for (const char* key : {"command", "file_path", "pattern", "path", "skill"}) {
             const std::string detail = block.contains("input") ? text_at(block["input"], key) : "";
             if (detail.empty()) continue;
-            line += " " + detail;
+            line += " " + secrets.masked(detail);
             break;
         }
         say("> " + (line.size() > 160 ? line.substr(0, 157) + "..." : line));
@@ -49,7 +49,8 @@ void show_progress(const json& event) {
 }
 
 // The last "result" event, or null.
-json follow_events(int output, bool quiet) {
+json follow_events(const supervisor::Reading& reading, bool quiet) {
+    const int output = reading.output;
     json result;
     std::string pending;
     std::array<char, 65536> chunk;
@@ -61,7 +62,7 @@ json follow_events(int output, bool quiet) {
              end = pending.find('\n', start)) {
             json event = not_too_deep(json::parse(pending.substr(start, end - start), nullptr, false));
             start = end + 1;
-            if (text_at(event, "type") == "assistant" && !quiet) show_progress(event);
+            if (text_at(event, "type") == "assistant" && !quiet) show_progress(event, reading.secrets);
             if (text_at(event, "type") == "result") result = std::move(event);
         }
         pending.erase(0, start);
@@ -72,8 +73,8 @@ json follow_events(int output, bool quiet) {
 }
 
 // A file or pipe gets the answer byte for byte; a terminal gets no escape codes.
-void print_answer(std::string answer) {
-    if (::isatty(STDOUT_FILENO) != 0) {
+void print_answer(std::string answer, bool on_terminal) {
+    if (on_terminal) {
         std::vector<std::string> lines;
         for (const std::string_view line : split(answer, '\n')) {
             std::vector<std::string> cells;
@@ -100,27 +101,28 @@ std::string checked_schema(const std::string& text, const std::string& file) {
     }
 }
 
-Ending read_claude_output(int output, int result, const std::optional<std::string>& schema, bool quiet) {
+Ending read_claude_output(const supervisor::Reading& reading, const Showing& showing) {
+    const auto& schema = showing.schema;
     const auto no_result = [](std::string message) {
         return Ending{supervisor::outcome::no_result, 1, std::move(message)};
     };
-    const json closing = follow_events(output, quiet);
+    const json closing = follow_events(reading, showing.quiet);
     if (closing.is_null()) return no_result("Claude Code ended without an answer");
     if (closing.value("is_error", json()) == true) {
-        const std::string words = text_at(closing, "result");
+        const std::string words = reading.secrets.masked(text_at(closing, "result"));
         return {supervisor::outcome::failed, 1,
                 "Claude Code failed: " + (words.empty() ? text_at(closing, "subtype") : words).substr(0, 2000)};
     }
     if (!schema) {
-        print_answer(text_at(closing, "result"));
+        print_answer(text_at(closing, "result"), showing.on_terminal);
         return {};
     }
     const auto answer = closing.find("structured_output");
     if (answer == closing.end()) return no_result("the model gave no structured answer");
     if (const auto misfit = first_misfit(*answer, json::parse(*schema)))
         return no_result("the structured answer does not fit the schema: " + *misfit);
-    write_all(result, answer->dump(2) + "\n", "result.json");
-    print_answer(answer->dump(2));
+    write_all(reading.result, reading.secrets.masked(answer->dump(2)) + "\n", "result.json");
+    print_answer(answer->dump(2), showing.on_terminal);
     return {};
 }
 

@@ -40,7 +40,8 @@ struct ClaudeArguments {
 int run(const RunArguments& arguments, const std::vector<std::string>& command);
 int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments);
 // `named` is a run's folder or id.
-int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced);
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
+          const std::optional<std::string>& digest);
 int undo(const std::optional<std::string>& named, PolicyArguments arguments);
 int diff(const std::optional<std::string>& named, const std::optional<std::string>& workspace);
 int runs(bool as_json);

@@ -8,8 +8,7 @@
 
 namespace cordon::cli {
 
-int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments,
-           supervisor::Surveyor& surveyor) {
+int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
     const supervisor::RunSettings settings{.out = arguments.out,
@@ -18,7 +17,7 @@ int launch(const policy::Policy& policy, const supervisor::Job& job, const RunAr
                                            .apply_options = options_for_apply(arguments.policy),
                                            .confirm = confirm_patch,
                                            .caller = arguments.caller};
-    const supervisor::RunReport report = supervisor::run(policy, job, settings, surveyor);
+    const supervisor::RunReport report = supervisor::run(policy, job, settings);
 
     if (report.ended_mid_line && !(arguments.quiet && report.notes.empty())) write_to_standard_error("\n");
     for (const std::string& note : report.notes) say(note);
@@ -28,8 +27,7 @@ int launch(const policy::Policy& policy, const supervisor::Job& job, const RunAr
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
     if (command.empty()) fail("name a command, as in: cordon run -- git log");
-    supervisor::Surveyor surveyor;
-    return launch(load_policy(arguments.policy, surveyor), {.command = command}, arguments, surveyor);
+    return launch(load_policy(arguments.policy), {.command = command}, arguments);
 }
 
 }  // namespace cordon::cli

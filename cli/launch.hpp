@@ -6,7 +6,6 @@
 namespace cordon::cli {
 
 // Runs the job, says how it went, and returns the exit status.
-int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments,
-           supervisor::Surveyor& surveyor);
+int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments);
 
 }  // namespace cordon::cli

@@ -8,11 +8,34 @@
 #include "base/process.hpp"
 #include "cli/say.hpp"
 #include "policy/jsonc.hpp"
+#include "policy/path_patterns.hpp"
 #include "supervisor/plan/agent_environment.hpp"
+#include "supervisor/worker.hpp"
 
 namespace cordon::cli {
 
 using supervisor::trace;
+
+namespace {
+
+// A pattern with a leading slash starts at the top of the checkout, but the operator may have meant an absolute path.
+// Where that leads to something, the pattern counts both ways.
+void add_real_places(std::vector<std::string>& patterns, const std::string& workspace) {
+    std::vector<std::string> all;
+    for (const std::string& pattern : patterns) {
+        all.push_back(pattern);
+        const std::size_t start = pattern.starts_with('!') ? 1 : 0;
+        const std::size_t end = pattern.rfind('/', std::min(pattern.find_first_of("*?[\\"), pattern.size() - 2));
+        if (pattern[start] != '/' || end <= start) continue;
+        const supervisor::Route folder = trace(pattern.substr(start, end - start));
+        const std::string real = pattern.substr(0, start) + folder.real + pattern.substr(end);
+        const std::string meant = policy::pattern_below(workspace, real).value_or(folder.exists ? real : pattern);
+        if (meant != pattern) all.push_back(meant);
+    }
+    patterns = std::move(all);
+}
+
+}  // namespace
 
 std::string locate_workspace(const std::optional<std::string>& named) {
     std::string workspace = trace(named.value_or(".")).real;
@@ -42,19 +65,11 @@ std::string read_named_file(const std::string& path, const std::string& workspac
 }
 
 policy::Policy load_policy(const PolicyArguments& arguments) {
-    supervisor::Surveyor surveyor;
-    return load_policy(arguments, surveyor);
-}
-
-policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyor& surveyor) {
     const auto environment = Environment::of_process();
     policy::Sources sources{.workspace = find_workspace(arguments.workspace), .options = arguments.options};
     // On a command line, a relative path starts at the current folder.
     for (std::string& path : sources.options.read) {
         if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
-    }
-    for (std::string& pattern : sources.options.protect) {
-        if (pattern.starts_with(sources.workspace + "/")) pattern.erase(0, sources.workspace.size());
     }
     for (const std::string& name : sources.options.allow_program) {
         if (name.find_first_of("@/") == std::string::npos &&
@@ -65,14 +80,20 @@ policy::Policy load_policy(const PolicyArguments& arguments, supervisor::Surveyo
     if (const auto& path = arguments.policy_file) {
         sources.file = {trace(*path).real, read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
     }
-    if (!environment.get("GITHUB_REPOSITORY")) sources.origin_url = surveyor.origin_url(sources.workspace);
-    return policy::resolve(sources, environment);
+    if (!environment.get("GITHUB_REPOSITORY") && ::access((sources.workspace + "/.git").c_str(), F_OK) == 0) {
+        sources.origin_url = supervisor::in_worker(supervisor::the_caller(), {},
+                                                   [&] { return workspace::origin_url(sources.workspace); });
+    }
+    policy::Policy policy = policy::resolve(sources, environment);
+    for (auto* patterns : {&policy.files.hide, &policy.files.protect}) add_real_places(*patterns, policy.workspace);
+    return policy;
 }
 
 std::string options_for_apply(const PolicyArguments& arguments) {
     std::string options;
     if (arguments.workspace) options += " --workspace " + audit::shell_word(trace(*arguments.workspace).real);
     if (arguments.policy_file) options += " --policy " + audit::shell_word(trace(*arguments.policy_file).real);
+    for (const std::string& pattern : arguments.options.hide) options += " --hide " + audit::shell_word(pattern);
     for (const std::string& pattern : arguments.options.protect) options += " --protect " + audit::shell_word(pattern);
     return options;
 }

@@ -15,7 +15,7 @@ namespace {
 using supervisor::Mount;
 
 std::string describe_mount(const Mount& mount) {
-    if (mount.kind == Mount::Kind::blank) return "hidden";
+    if (mount.kind == Mount::Kind::blank) return mount.text.empty() ? "hidden" : "replaced";
     if (mount.kind == Mount::Kind::keystore) return "the run's CA";
     if (mount.kind == Mount::Kind::loader) return "read-only; cannot be started by itself";
     std::string text = mount.kind == Mount::Kind::scratch ? "empty and writable"
@@ -45,10 +45,9 @@ nlohmann::ordered_json describe_sandbox(const supervisor::SandboxPlan& plan) {
 }  // namespace
 
 int policy_show(const PolicyArguments& arguments, const std::vector<std::string>& command) {
-    supervisor::Surveyor surveyor;
-    const policy::Policy policy = load_policy(arguments, surveyor);
+    const policy::Policy policy = load_policy(arguments);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
-    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}, surveyor));
+    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}));
     // The checkout chose some of these names.
     write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");

@@ -102,6 +102,15 @@ RunOverview read_overview(const std::string& folder) {
     return {};
 }
 
+std::string typed_digest(std::string_view text) {
+    std::string digest = lower(trim(text));
+    if (digest.size() != audit::digest_before_first.size() ||
+        digest.find_first_not_of("0123456789abcdef") != digest.npos) {
+        fail("--digest takes the 64 hexadecimal digits that the run printed");
+    }
+    return digest;
+}
+
 std::string workspace_of(const RunEntry& run) {
     return run.workspace.empty() ? read_overview(run.folder).workspace : run.workspace;
 }

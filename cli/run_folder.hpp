@@ -30,6 +30,9 @@ struct RunOverview {
 };
 RunOverview read_overview(const std::string& folder);
 
+// The value of --digest, in lower case.
+std::string typed_digest(std::string_view text);
+
 std::string workspace_of(const RunEntry& run);
 bool is_applied(const RunEntry& run);
 

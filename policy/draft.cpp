@@ -67,7 +67,10 @@ void Draft::add_forward(std::string_view text) {
 }
 
 void Draft::add_hide(std::string_view text) {
-    policy.files.hide.push_back(parse_file_pattern(text));
+    const std::size_t start = text.starts_with('!') ? 1 : 0;
+    std::string pattern(text);
+    if (text.substr(start).starts_with("~/")) pattern.replace(start, 1, parse_path("~", bases_));
+    policy.files.hide.push_back(parse_file_pattern(pattern));
 }
 
 void Draft::add_protect(std::string_view text) {

@@ -5,93 +5,18 @@
 
 #include <algorithm>
 
+#include "base/paths.hpp"
 #include "base/text.hpp"
 
 namespace cordon::policy {
 namespace {
 
-constexpr std::string_view default_hidden_paths = R"(
-.env*
-# These are templates and source code, which hold no values.
-!.env*example*
-!.env*sample*
-!.env*template*
-!.env*.dist
-!.env*.d.ts
-!.environment*.[jt]s
-.netrc
-.pypirc
-.git-credentials
-# Left by google-github-actions/auth and by actions/checkout.
-gha-creds-*.json
-git-credentials-*.config
-)";
-
-constexpr std::string_view default_protected_paths = R"(
-# CI services run these with secrets.
-/.github/
-/.gitea/
-/.forgejo/
-/.gitlab/
-.gitlab-ci.yml
-/.circleci/
-/.buildkite/
-/.semaphore/
-/.teamcity/
-/.tekton/
-/.woodpecker/
-/.woodpecker.y*ml
-/.azure-pipelines/
-/.ci/
-azure-pipelines*.y*ml
-/bitbucket-pipelines.yml
-/.travis.yml
-/.drone.yml
-/.cirrus.yml
-/appveyor.yml
-/.appveyor.yml
-cloudbuild.y*ml
-buildspec.y*ml
-Jenkinsfile
-# Who must approve a change. GitHub also reads docs/CODEOWNERS.
-CODEOWNERS
-# Git obeys these, and hook managers run them.
-.gitmodules
-.gitattributes
-.lfsconfig
-.githooks/
-.git-hooks/
-.husky/
-.lefthook/
-lefthook.y*ml
-.lefthook.y*ml
-.pre-commit-config.yaml
-# Run on entering the folder.
-.envrc
-# Agents' configuration.
-.claude/
-.mcp.json
-CLAUDE.md
-CLAUDE.local.md
-AGENTS.md
-GEMINI.md
-.agents/
-.codex/
-.gemini/
-.cursor/
-.cursorrules
-.windsurf/
-.windsurfrules
-.clinerules
-.aider.conf.yml
-# Editors' configuration.
-.vscode/
-*.code-workspace
-.idea/
-.zed/
-.devcontainer/
-.devcontainer.json
-)";
+constexpr std::string_view default_hidden_paths =
+#include "policy/hidden_paths.txt.inc"
+    ;
+constexpr std::string_view default_protected_paths =
+#include "policy/protected_paths.txt.inc"
+    ;
 
 std::string_view without_trailing_spaces(std::string_view line) {
     std::size_t end = 0;
@@ -183,6 +108,11 @@ bool PathPattern::matches(std::string_view path, bool is_folder) const {
     return part == parts_.size();
 }
 
+bool PathPattern::may_start_with(char byte) const {
+    const Part& last = parts_.back();
+    return last.plain_head == 0 || ::strncasecmp(last.glob.data(), &byte, 1) == 0;
+}
+
 bool PathPattern::may_match_below(std::string_view folder) const {
     std::size_t at = 0;
     for (const Part& part : parts_) {
@@ -190,6 +120,13 @@ bool PathPattern::may_match_below(std::string_view folder) const {
         if (!part_matches(part, next_path_name(folder, at))) return false;
     }
     return false;
+}
+
+std::optional<std::string> pattern_below(std::string_view folder, std::string_view pattern) {
+    const std::string_view mark = pattern.substr(0, pattern.starts_with('!') ? 1 : 0);
+    const auto below = path_below(folder, pattern.substr(mark.size()));
+    if (!below) return std::nullopt;
+    return std::string(mark) + "/" + std::string(below->empty() ? "*" : *below);
 }
 
 std::vector<PathPattern> parse_patterns(std::string_view text, LetterCase letter_case) {
@@ -217,7 +154,16 @@ PathPatterns PathPatterns::guarded(const std::vector<std::string>& from_policy) 
 }
 
 Cover PathPatterns::cover(std::string_view path, bool is_folder, Cover parent) const {
-    for (std::size_t index = patterns_.size(); index-- > 0;) {
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    const char first = name.empty() ? '\0' : name.front();
+    auto& candidates = by_first_byte_.at(static_cast<unsigned char>(first));
+    if (!candidates) {
+        candidates.emplace();
+        for (std::size_t index = patterns_.size(); index-- > 0;) {
+            if (patterns_[index].may_start_with(first)) candidates->push_back(index);
+        }
+    }
+    for (const std::size_t index : *candidates) {
         const PathPattern& pattern = patterns_[index];
         if (!pattern.matches(path, is_folder)) continue;
         if (pattern.is_exception()) return pattern.is_anchored() ? Cover::none : parent;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -21,6 +22,8 @@ public:
     // Looks at the path itself, not at its parents.
     [[nodiscard]] bool matches(std::string_view path, bool is_folder) const;
     [[nodiscard]] bool may_match_below(std::string_view folder) const;
+    // Whether it can match a file or folder whose name starts with this byte.
+    [[nodiscard]] bool may_start_with(char byte) const;
     [[nodiscard]] bool is_exception() const { return exception_; }
     // Whether it names a place, as "/a" and "a/b" do, and not a name at any depth.
     [[nodiscard]] bool is_anchored() const { return !parts_.front().any_depth; }
@@ -69,7 +72,12 @@ private:
 
     std::vector<PathPattern> patterns_;
     std::size_t defaults_ = 0;
+    // A large tree's walk tries only the few patterns that fit a name's first byte. Each list is filled on first use.
+    mutable std::array<std::optional<std::vector<std::size_t>>, 256> by_first_byte_;
 };
+
+// If the pattern is an absolute path below `folder`, the pattern that says the same from there.
+std::optional<std::string> pattern_below(std::string_view folder, std::string_view pattern);
 
 // The patterns in the text of a gitignore file.
 std::vector<PathPattern> parse_patterns(std::string_view text, LetterCase letter_case = LetterCase::exact);

@@ -34,6 +34,7 @@ void add_options(const Options& options, Draft& draft) {
     add("--forward", options.forward, &Draft::add_forward);
     add("--read", options.read, &Draft::add_read);
     add("--env", options.env, &Draft::add_variable);
+    add("--hide", options.hide, &Draft::add_hide);
     add("--protect", options.protect, &Draft::add_protect);
     Policy& policy = draft.policy;
     if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });

@@ -18,6 +18,7 @@ struct Options {
     std::vector<std::string> forward;
     std::vector<std::string> read;  // already absolute, or starting with "~/"
     std::vector<std::string> env;
+    std::vector<std::string> hide;
     std::vector<std::string> protect;  // patterns, as in the file
     std::optional<std::string> timeout;
     std::optional<std::string> budget;

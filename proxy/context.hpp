@@ -30,6 +30,7 @@ struct Context {
     const policy::Policy& policy;
     const Upstreams::Settings& settings;
     const Limits& limits;
+    const Screen& unsendable;  // the secrets that no request may hold
     Recorder recorder;
     Tls tls;
 

@@ -20,9 +20,7 @@ std::string refusal_message(const Exchange& exchange, const Refusal& refusal) {
     std::string message =
         fmt::format("cordon: {} {}: {}", refusal.status >= 500 ? "failed" : "refused", subject, verdict.reason);
     if (!verdict.cure.empty()) message += "; add " + verdict.cure;
-    SecretNames ignored;
-    exchange.context.settings.screen.mask(message, ignored);
-    return printable(message);
+    return printable(exchange.context.settings.screen.masked(message));
 }
 
 std::string error_body(policy::Route route, unsigned status, const std::string& message) {
@@ -84,6 +82,10 @@ Task<> KeptReply::write(std::string_view piece, bool) {
     body.allow(body.bytes.size() + piece.size());
     body.bytes += piece;
     co_return;
+}
+
+void refuse_secret(const std::string& name) {
+    if (!name.empty()) throw Refusal{403, {false, "it holds the secret in " + name, ""}};
 }
 
 Task<> invite_body(Exchange& exchange) {

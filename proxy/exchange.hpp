@@ -64,6 +64,8 @@ struct Exchange {
     bool answered = false;  // a part of the reply has left
 };
 
+// Throws a Refusal unless the name is empty.
+void refuse_secret(const std::string& name);
 // Call once the request is known to be worth reading.
 Task<> invite_body(Exchange& exchange);
 Task<> read_whole_body(Exchange& exchange, WholeBody& body);

@@ -5,6 +5,7 @@ namespace cordon::proxy {
 namespace {
 
 struct Splice {
+    Context& context;
     Stream& one;
     Stream& other;
     Signal finished;
@@ -14,10 +15,17 @@ struct Splice {
 
 // One side's end is passed on, and the other direction goes on. A failure ends both.
 Task<> copy_bytes(Splice& splice, Stream& from, Stream& to, std::uint64_t& count) {
+    StreamScreen screen(splice.context.unsendable);
+    SecretNames found;
     try {
         for (std::string piece;; piece.clear()) {
             const bool more = co_await from.read(piece);
             if (!more) break;
+            if (&from == &splice.one) screen.pass(piece, true, found);
+            if (!found.empty()) {
+                splice.context.recorder.add(audit::Screened{*found.begin(), "a forwarded connection"});
+                throw Fault(Fault::Kind::abandoned, "the agent sent the secret in " + *found.begin());
+            }
             count += piece.size();
             co_await to.write(piece);
         }
@@ -44,7 +52,7 @@ Task<> serve_forward(Context& context, Fd socket, const policy::Forward& forward
     try {
         const auto service = co_await context.dialer.dial_directly(forward.target_host, forward.target_port);
         service->limit_waits(endless);
-        Splice splice{client, *service, Signal(context.loop)};
+        Splice splice{context, client, *service, Signal(context.loop)};
         context.loop.spawn(copy_bytes(splice, client, *service, record.bytes_sent));
         context.loop.spawn(copy_bytes(splice, *service, client, record.bytes_received));
         while (splice.directions_open > 0) co_await splice.finished.wait();

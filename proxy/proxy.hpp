@@ -12,6 +12,7 @@
 #include "audit/log.hpp"
 #include "base/environment.hpp"
 #include "base/fd.hpp"
+#include "base/screen.hpp"
 #include "policy/policy.hpp"
 
 // All that the supervisor knows of the proxy.
@@ -30,8 +31,8 @@ public:
     [[nodiscard]] std::string github_credential() const;
     // A sentence if the operator chose a provider that the model route does not serve, or empty.
     [[nodiscard]] const std::string& other_provider() const;
-    // The name of a managed token that `text` holds in any form, or empty.
-    [[nodiscard]] std::string secret_in(std::string_view text) const;
+    // Every managed token.
+    [[nodiscard]] const Screen& tokens() const;
     // The routes' addresses and a placeholder for each token.
     [[nodiscard]] Variables agent_variables() const;
     // What the proxy reads after it is confined, beside the resolver's files: the certificates that it trusts.
@@ -87,10 +88,16 @@ struct Limits {
     std::chrono::milliseconds long_silence{600'000};  // within a reply, and for the model and the agent
 };
 
+// The managed tokens, and the caller's other secrets.
+struct Secrets {
+    const Screen& all;              // no record holds one
+    const Screen& kept_from_agent;  // no request holds one either
+};
+
 // The proxy's whole life, in a process that is already confined. Makes the CA, gives it to `meet_sandbox`, and serves
 // until the sandbox is gone and all that it did is recorded. Throws if the log cannot be written, or a
 // limit stops the run.
-void serve(const policy::Policy& policy, const Upstreams& upstreams, audit::Log& log,
+void serve(const policy::Policy& policy, const Upstreams& upstreams, const Secrets& secrets, audit::Log& log,
            const std::function<Handover(const Trust&)>& meet_sandbox, const Limits& limits = {});
 
 }  // namespace cordon::proxy

@@ -24,14 +24,15 @@ struct RecordMasker {
         mask(record.method, record.host, record.path, record.verdict.reason, record.verdict.cure);
     }
     void operator()(audit::Response& record) const {
+        mask(record.host, record.error);
         if (record.usage) mask(record.usage->model);
     }
     void operator()(audit::Dns& record) const { mask(record.name, record.verdict.cure); }
-    void operator()(audit::Connect& record) const { mask(record.host, record.verdict.cure); }
+    void operator()(audit::Connect& record) const { mask(record.host, record.verdict.reason, record.verdict.cure); }
     // The input is cut only now, since half a token would not be recognised.
     void operator()(audit::Tool& record) const {
         constexpr std::size_t longest_input = 2000;
-        mask(record.name, record.verdict.cure, record.input);
+        mask(record.name, record.verdict.reason, record.verdict.cure, record.input);
         record.input = audit::shortened(record.input, longest_input);
     }
     void operator()(audit::Exec& record) const {

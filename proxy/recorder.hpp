@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "audit/log.hpp"
-#include "proxy/screen.hpp"
+#include "base/screen.hpp"
 
 namespace cordon::proxy {
 

@@ -22,6 +22,7 @@ public:
           streams_body_(exchange.has_body) {}
 
     Task<> run() {
+        refuse_secrets();
         std::optional<Refusal> failure;
         try {
             upstream_ = context_.dialer.reuse(outbound_.destination);
@@ -34,7 +35,7 @@ public:
             failure = as_failure(fault);
         } catch (const Refusal& refusal) {
             if (!request_recorded_) throw;
-            failure = Refusal{502, refusal.verdict, refusal.worth_retrying};
+            failure = Refusal{refusal.status == 403 ? 403U : 502U, refusal.verdict, refusal.worth_retrying};
             if (ending_ != Ending::unsent) ending_ = Ending::abandoned;
         }
         if (!request_recorded_) record_request();
@@ -49,6 +50,18 @@ public:
     }
 
 private:
+    // This comes before the look-up, since a name can carry a secret too.
+    void refuse_secrets() const {
+        const auto refuse = [&](std::string_view text) { refuse_secret(context_.unsendable.find(text)); };
+        refuse(outbound_.destination.origin.host);
+        refuse(outbound_.head.target);
+        for (const Field& field : outbound_.head.fields) {
+            refuse(field.name);
+            refuse(field.value);
+        }
+        if (outbound_.body != nullptr && !outbound_.body_is_screened) refuse(outbound_.body->bytes);
+    }
+
     Task<> find_addresses() {
         addresses_ = co_await context_.dialer.checked_addresses(outbound_.destination, &exchange_.client);
     }
@@ -159,11 +172,18 @@ private:
         const bool chunked = !client.message().length();
         at_client_ = true;
         co_await invite_body(exchange_);
+        BodyScreen screen(context_.unsendable);
+        SecretNames found;
         for (std::string piece, framed; exchange_.has_body; piece.clear(), framed.clear()) {
             at_client_ = true;
             co_await client.read_body(piece);
             at_client_ = false;
             exchange_.has_body = !client.message().done();
+            screen.pass(piece, !exchange_.has_body, found);
+            if (!found.empty()) {
+                context_.recorder.add(audit::Screened{*found.begin(), "a request"});
+                refuse_secret(*found.begin());
+            }
             record_.bytes_sent += piece.size();
             if (chunked) append_chunk(framed, piece, !exchange_.has_body);
             const std::string_view bytes = chunked ? framed : piece;

@@ -15,6 +15,7 @@ struct Outbound {
     WholeBody* body = nullptr;  // without one, the client's body is passed on as it comes
     // The upstream has been given a token, now or at some other time, so nothing that it sends may pass unread.
     bool knows_a_secret = true;
+    bool body_is_screened = false;
     bool signed_url = false;  // the query is a credential, and stays out of the audit
     bool slow = false;        // the reply may take minutes to begin
 };

@@ -91,13 +91,17 @@ Task<> serve_listener(Context& context, Fd listener) {
 
 }  // namespace
 
-void serve(const policy::Policy& policy, const Upstreams& upstreams, audit::Log& log,
+void serve(const policy::Policy& policy, const Upstreams& upstreams, const Secrets& secrets, audit::Log& log,
            const std::function<Handover(const Trust&)>& meet_sandbox, const Limits& limits) {
     Authority authority;
     Handover handover = meet_sandbox(authority.trust());
 
     const Upstreams::Settings& settings = upstreams.settings();
-    Context context{policy, settings, limits, Recorder(log, settings.screen, limits.audit_bytes),
+    Context context{policy,
+                    settings,
+                    limits,
+                    secrets.kept_from_agent,
+                    Recorder(log, secrets.all, limits.audit_bytes),
                     Tls(authority, settings.extra_roots)};
     for (Fd& listener : handover.listeners) context.loop.spawn(serve_listener(context, std::move(listener)));
     context.loop.spawn(record_sightings(context, std::move(handover.sightings)));

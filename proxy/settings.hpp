@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/screen.hpp"
 #include "base/secret.hpp"
 #include "policy/routes.hpp"
 #include "proxy/proxy.hpp"
-#include "proxy/screen.hpp"
 
 namespace cordon::proxy {
 

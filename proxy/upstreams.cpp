@@ -7,10 +7,10 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "base/secret_text.hpp"
 #include "base/text.hpp"
 #include "policy/github.hpp"
 #include "policy/hosts.hpp"
-#include "proxy/secret_text.hpp"
 #include "proxy/settings.hpp"
 
 namespace cordon::proxy {
@@ -265,8 +265,8 @@ const std::string& Upstreams::other_provider() const {
     return settings_->other_provider;
 }
 
-std::string Upstreams::secret_in(std::string_view text) const {
-    return settings_->screen.find(text);
+const Screen& Upstreams::tokens() const {
+    return settings_->screen;
 }
 
 Variables Upstreams::agent_variables() const {

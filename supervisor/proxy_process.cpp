@@ -41,17 +41,19 @@ void confine_proxy(std::vector<std::string> readable, const Caller& caller, pid_
 
 }  // namespace
 
-ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams& upstreams, audit::Log& log,
-                           const Caller& caller)
+ProxyProcess::ProxyProcess(const policy::Policy& policy, const proxy::Upstreams& upstreams, const KnownSecrets& secrets,
+                           audit::Log& log, const Caller& caller)
     : child_([&, supervisor = ::getpid()] {
           const Channel& control = control_.second;
           Channel& sandbox = sandbox_.first;
           try {
-              close_all_but({control.fd(), sandbox.fd(), log.fd()});
+              close_all_but(secrets.added_to({.descriptors = {control.fd(), sandbox.fd(), log.fd()}}).descriptors);
               wipe_environment();
               keep_freed_memory();
               confine_proxy(upstreams.readable_paths(), caller, supervisor);
-              proxy::serve(policy, upstreams, log, [&](const proxy::Trust& trust) {
+              const auto all = secrets.screen();
+              const auto kept_from_agent = secrets.screen(KnownSecrets::Which::kept_from_agent);
+              proxy::serve(policy, upstreams, {*all, *kept_from_agent}, log, [&](const proxy::Trust& trust) {
                   sandbox.send(Say::trust, static_cast<int>(trust.pem.size()), trust.pem + trust.java_keystore);
                   auto listeners = sandbox.receive();
                   if (!listeners) {

@@ -7,14 +7,15 @@
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/kernel/identity.hpp"
+#include "supervisor/known_secrets.hpp"
 
 namespace cordon::supervisor {
 
 // The confined process that holds the tokens. It is the log's writer from here until finish().
 class ProxyProcess {
 public:
-    ProxyProcess(const policy::Policy& policy, const proxy::Upstreams& upstreams, audit::Log& log,
-                 const Caller& caller);
+    ProxyProcess(const policy::Policy& policy, const proxy::Upstreams& upstreams, const KnownSecrets& secrets,
+                 audit::Log& log, const Caller& caller);
 
     // Init's end of the connection to the proxy.
     [[nodiscard]] const Channel& for_init() const { return sandbox_.second; }

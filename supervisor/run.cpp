@@ -5,9 +5,12 @@
 
 #include "audit/summary.hpp"
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "policy/resolve.hpp"
+#include "supervisor/kernel/alarm.hpp"
 #include "supervisor/patches/fix_run.hpp"
+#include "supervisor/plan/agent_environment.hpp"
 #include "supervisor/sandbox.hpp"
 #include "supervisor/state/state.hpp"
 #include "supervisor/surveys.hpp"
@@ -20,7 +23,7 @@ namespace {
 void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& policy, const Job& job,
                   const Environment& environment) {
     const auto refuse = [&](std::string_view text, std::string_view place) {
-        const std::string name = upstreams.secret_in(text);
+        const std::string name = upstreams.tokens().find(text);
         if (!name.empty())
             fail("{} holds the token in {}, which the agent must not get; the proxy adds it to requests", place, name);
     };
@@ -31,15 +34,21 @@ void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& polic
     if (job.input) refuse(*job.input, "the prompt");
 }
 
+struct Interrupted {
+    Ending ending;
+};
+
 class Run {
 public:
-    Run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor)
-        : policy_(policy), job_(job), settings_(settings), surveyor_(surveyor) {}
+    Run(const policy::Policy& policy, const Job& job, const RunSettings& settings)
+        : policy_(policy), job_(job), settings_(settings) {}
 
     RunReport carry_out() {
         start_proxy();
         try {
             run_agent();
+        } catch (const Interrupted& interrupted) {
+            ending_ = interrupted.ending;
         } catch (const CommandError& error) {
             ending_ = {error.status == exit_status::not_found ? outcome::not_found : outcome::cannot_run, error.status,
                        error.what()};
@@ -53,6 +62,7 @@ public:
         if (const auto failure = proxy_->finish(patience)) ending_ = Ending::error(*failure);
         log_->take_over();
         try {
+            for (const audit::Hidden& hidden : hidden_) log_->append(hidden);
             if (sandbox_ && sandbox_->handles().output) {
                 bring_out_work();
             } else if (fix_) {
@@ -83,6 +93,8 @@ private:
                 "Cloudflare's");
         }
         refuse_leaks(upstreams, policy_, job_, environment_);
+        secrets_.emplace(upstreams.tokens(), environment_, policy_.env);
+        secrets_->start_referee(policy_.workspace, search_path_of(environment_));
         variables_ = upstreams.agent_variables();
         variables_.insert(job_.variables.begin(), job_.variables.end());
 
@@ -91,9 +103,12 @@ private:
         index_.note_as_latest(entry_);
         folder_ = open_file(entry_.folder, O_RDONLY | O_DIRECTORY);
         log_.emplace(create("audit.jsonl", O_RDWR | O_APPEND));
-        log_->append(audit::Start{job_.command, policy::to_json(policy_), upstreams.model_credential(),
-                                  upstreams.github_credential()});
-        proxy_.emplace(policy_, upstreams, *log_, caller_);
+        const auto screen = secrets_->screen();
+        audit::Start start{job_.command, screen->masked(policy::to_json(policy_)), upstreams.model_credential(),
+                           upstreams.github_credential(), secrets_->held_by_agent()};
+        for (std::string& argument : start.command) argument = screen->masked(argument);
+        log_->append(start);
+        proxy_.emplace(policy_, upstreams, *secrets_, *log_, caller_);
     }
 
     void run_agent() {
@@ -107,24 +122,40 @@ private:
                               job_.links,
                               {entry_.folder, index_.state(), area}});
         const workspace::GitEnvironment git = workspace::git_environment(environment_, caller_.home);
+        const bool under_runner = environment_.get("GITHUB_ACTIONS") || environment_.get("TF_BUILD");
         wipe_environment();
         // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
         if (plan_.has_writable_overlay()) work_.emplace(area);
         if (plan_.makes_patch())
-            fix_.emplace(FixRun::Setup{plan_, policy_, git, index_, entry_, *work_, settings_.apply_options});
-        surveyor_.start_survey(plan_, policy_, git, fix_ ? fix_->starting_point() : -1);
-        if (job_.has_result) result_file_ = create("result.json");
+            fix_.emplace(
+                FixRun::Setup{plan_, policy_, git, index_, entry_, *work_, *secrets_, settings_.apply_options});
+        survey(git);
+        if (job_.has_result) result_file_ = create("result.json", O_RDWR);
         sandbox_.emplace(plan_, policy_,
                          work_ && work_->can_hold_overlays() ? work_->make_folder(WorkFolder::storage, own_ids()) : "");
-        ending_ = sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), surveyor_.worker()});
+        ending_ =
+            sandbox_->run(job_, {*proxy_, signals_, settings_.caller, result_file_.get(), *secrets_, under_runner});
+    }
+
+    void survey(const workspace::GitEnvironment& git) {
+        const WakeUpCall at_time_limit(policy_.limits.time);
+        const auto deadline = std::chrono::steady_clock::now() + policy_.limits.time;
+        const auto check_in = [&] {
+            if (const auto cancelled = late_cancellation(signals_, settings_.caller)) throw Interrupted{*cancelled};
+            if (std::chrono::steady_clock::now() > deadline) throw Interrupted{out_of_time(policy_.limits)};
+        };
+        hidden_ =
+            add_survey(plan_, {policy_, git, *secrets_, index_.state(), fix_ ? fix_->starting_point() : -1, check_in});
     }
 
     void bring_out_work() {
+        for (const audit::Screened& screened : sandbox_->screened()) log_->append(screened);
         const bool output_is_saved = try_saving_output();
         const SavedPatch* patch = fix_ ? &fix_->save(sandbox_->handles(), output_is_saved) : nullptr;
         if (patch != nullptr) {
             notes_.insert(notes_.end(), patch->notes.begin(), patch->notes.end());
             if (patch->run.id != entry_.id) ending_ = Ending::error("the run folder did not take the patch");
+            if (patch->run.id == entry_.id) files_.insert(files_.end(), patch->files.begin(), patch->files.end());
             for (const audit::Change& change : patch->collected.changes) log_->append(change);
         }
         if (settings_.fail_on_deny && ending_.succeeded() && log_holds_refusal()) {
@@ -139,8 +170,11 @@ private:
     // Returns whether all of it is saved. A failure here must not cost the patch.
     bool try_saving_output() {
         try {
-            notes_ = save_output(sandbox_->handles().output.get(), entry_.folder);
-            return notes_.empty();
+            workspace::SavedOutput saved = save_output(sandbox_->handles().output.get(), entry_.folder, *secrets_);
+            notes_ = std::move(saved.notes);
+            files_ = std::move(saved.files);
+            for (const std::string& name : saved.screened) log_->append(audit::Screened{name, "CORDON_OUTPUT"});
+            return notes_.empty() && saved.screened.empty();
         } catch (const Error& error) {
             ending_ = Ending::error(error.what());
             return false;
@@ -172,7 +206,8 @@ private:
     // If the audit cannot be closed, the operator still has to hear where the work is.
     void end_log() {
         try {
-            log_->append(audit::End{ending_.outcome, ending_.exit, fix_ && fix_->is_applied(), ending_.message});
+            log_->append(audit::End{ending_.outcome, ending_.exit, fix_ && fix_->is_applied(), ending_.message,
+                                    std::string(sandbox_ ? sandbox_->limits_enforced_by() : ""), files_});
         } catch (const Error& error) {
             notes_.emplace_back(error.what());
             if (fix_ && !fix_->advice().empty()) notes_.push_back(fix_->advice());
@@ -181,20 +216,28 @@ private:
     }
 
     RunReport close() {
+        // A message can quote a name that the agent chose. No sandbox is forked from here on.
+        if (!ending_.message.empty() || !notes_.empty()) {
+            const auto screen = secrets_->screen();
+            ending_.message = screen->masked(ending_.message);
+            for (std::string& note : notes_) note = screen->masked(note);
+        }
         if (!ending_.message.empty()) notes_.push_back(ending_.message);
+        if (result_file_ && size_of(result_file_.get()) == 0) {
+            ::unlinkat(folder_.get(), "result.json", 0);
+        } else if (result_file_) {
+            files_.push_back({"result.json", sha256_of_file(result_file_.get())});
+        }
         end_log();
-        if (result_file_ && ::lseek(result_file_.get(), 0, SEEK_END) == 0) ::unlinkat(folder_.get(), "result.json", 0);
         const Fd run_json = create("run.json");
-        const audit::RunFacts facts{entry_.folder, log_->digest(),
-                                    std::string(sandbox_ ? sandbox_->limits_enforced_by() : ""),
-                                    fix_ ? fix_->advice() : ""};
+        const audit::RunFacts facts{entry_.folder, log_->digest(), fix_ ? fix_->advice() : ""};
         const bool ended_mid_line = sandbox_ && sandbox_->ended_mid_line();
-        surveyor_.worker().end();
         proxy_.reset();
         if (sandbox_ && !work_) sandbox_->leave();
         sandbox_.reset();
         fix_.reset();
         work_.reset();
+        secrets_.reset();
 
         // The log holds the agent's words, so it is read only now.
         drop_privilege(caller_.privileged ? std::optional(worker_ids) : std::nullopt);
@@ -207,7 +250,6 @@ private:
     const policy::Policy& policy_;
     const Job& job_;
     const RunSettings& settings_;
-    Surveyor& surveyor_;
     const Caller& caller_ = the_caller();
     const Environment environment_ = Environment::of_process();
     Signals signals_;
@@ -219,7 +261,10 @@ private:
     Fd result_file_;
     std::optional<audit::Log> log_;
     Variables variables_;
+    std::optional<KnownSecrets> secrets_;
     SandboxPlan plan_;
+    std::vector<audit::Hidden> hidden_;
+    std::vector<audit::FileDigest> files_;
     // They go in the opposite order: the work folder can be cleared only once the sandbox is gone.
     std::optional<WorkFolder> work_;
     std::optional<FixRun> fix_;
@@ -232,7 +277,7 @@ private:
 
 }  // namespace
 
-SandboxPlan preview(const policy::Policy& policy, const Job& job, Surveyor& surveyor) {
+SandboxPlan preview(const policy::Policy& policy, const Job& job) {
     const auto environment = Environment::of_process();
     const proxy::Upstreams upstreams(policy, environment);
     refuse_leaks(upstreams, policy, job, environment);
@@ -244,14 +289,16 @@ SandboxPlan preview(const policy::Policy& policy, const Job& job, Surveyor& surv
                                      job.files,
                                      job.links,
                                      {state_folder(environment), work_area(environment)}});
-    surveyor.start_survey(plan, policy, workspace::git_environment(environment, the_caller().home));
-    add_survey(plan, surveyor.worker().result());
+    KnownSecrets secrets(upstreams.tokens(), environment, policy.env);
+    secrets.start_referee(policy.workspace, search_path_of(environment));
+    add_survey(
+        plan, {policy, workspace::git_environment(environment, the_caller().home), secrets, state_folder(environment)});
     return plan;
 }
 
-RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor) {
+RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings) {
     require_root_rights(the_caller());
-    return Run(policy, job, settings, surveyor).carry_out();
+    return Run(policy, job, settings).carry_out();
 }
 
 }  // namespace cordon::supervisor

@@ -11,13 +11,17 @@
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/patches/save.hpp"
 #include "supervisor/plan/plan.hpp"
-#include "supervisor/surveys.hpp"
 
 namespace cordon::supervisor {
 
-// Reads the agent's standard output in a worker, in place of the caller. `result` is result.json, or -1.
-// The ending that it returns stands unless the run had a worse one.
-using OutputReader = std::function<Ending(int output, int result)>;
+struct Reading {
+    int output;  // the agent's standard output
+    int result;  // result.json, or -1
+    const Screen& secrets;
+};
+// Reads in a worker, whose own output goes to the caller. The ending that it returns stands unless the run had a worse
+// one.
+using OutputReader = std::function<Ending(const Reading&)>;
 
 // What to run, and what it needs beyond the policy.
 struct Job {
@@ -52,10 +56,10 @@ struct RunReport {
 };
 
 // The sandbox that a run would get. Starts nothing.
-SandboxPlan preview(const policy::Policy& policy, const Job& job, Surveyor& surveyor);
+SandboxPlan preview(const policy::Policy& policy, const Job& job);
 
 // The life of one run. It wipes this process's environment and ends by giving up its privilege, so nothing but
 // printing the report can follow. Throws only before the run folder exists, or if the audit cannot be written.
-RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings, Surveyor& surveyor);
+RunReport run(const policy::Policy& policy, const Job& job, const RunSettings& settings);
 
 }  // namespace cordon::supervisor

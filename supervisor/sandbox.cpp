@@ -20,32 +20,37 @@ Ending with_readers_view(Ending ending, Ending view) {
 
 }  // namespace
 
-Sandbox::Sandbox(SandboxPlan& plan, const policy::Policy& policy, std::string storage)
+Sandbox::Sandbox(const SandboxPlan& plan, const policy::Policy& policy, std::string storage)
     : plan_(plan), policy_(policy), storage_(std::move(storage)) {}
 
 Ending Sandbox::run(const Job& job, const Company& company) {
     const bool interactive =
         !job.input && !job.output_reader && ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
-    Relay relay({interactive, job.input, job.output_reader != nullptr},
+    Relay relay({interactive, job.input, job.output_reader != nullptr, company.under_runner},
                 plan_.caller.privileged ? plan_.agent : own_ids());
     auto [to_init, to_supervisor] = Channel::make_pair();
-    start_init({plan_, company.survey.answer(), policy_, storage_, relay.agent_streams(), to_supervisor,
-                company.proxy.for_init()});
+    start_init({plan_, policy_, storage_, relay.agent_streams(), to_supervisor, company.proxy.for_init()});
     make_cgroup(to_init);
     to_supervisor.release();
     company.proxy.close_inits_end();
-    relay.close_agent_streams();
 
     std::optional<Worker> reader;
     if (job.output_reader) {
-        const Fd output = relay.take_diverted_output();
-        reader.emplace(plan_.caller, WorkerRights{.descriptors = {output.get(), company.result_file}},
-                       [&] { return wire::encode(job.output_reader(output.get(), company.result_file)); });
+        const Streams streams = relay.reader_streams();
+        reader.emplace(
+            plan_.caller,
+            company.secrets.added_to({.descriptors = {streams.in, streams.out, streams.err, company.result_file}}),
+            [&] {
+                ::dup2(streams.out, STDOUT_FILENO);
+                ::dup2(streams.err, STDERR_FILENO);
+                return wire::encode(job.output_reader({streams.in, company.result_file, *company.secrets.screen()}));
+            });
     }
-    if (!interactive) relay.start(-1);
+    relay.close_their_streams();
+    if (!interactive) relay.start(-1, company.secrets);
     const WakeUpCall at_time_limit(plan_.limits.time);
     const auto deadline = std::chrono::steady_clock::now() + plan_.limits.time;
-    if (!company.survey.process().wait_for_input(to_init.fd(), plan_.limits.time)) {
+    if (!init_->wait_for_input(to_init.fd(), plan_.limits.time)) {
         end();
         return out_of_time(plan_.limits);
     }
@@ -53,7 +58,7 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     std::optional<Terminal> terminal;
     if (interactive) {
         terminal.emplace(handles_.terminal.get());
-        relay.start(handles_.terminal.get());
+        relay.start(handles_.terminal.get(), company.secrets);
         to_init.send(Say::ready);
     }
 
@@ -61,7 +66,8 @@ Ending Sandbox::run(const Job& job, const Company& company) {
     const Ending ending = watch(
         {plan_, *init_, to_init, company.proxy, company.signals, company.caller, relay, limits, terminal, deadline});
     cgroup_.reset();
-    ended_mid_line_ = relay.ended_mid_line();
+    ended_mid_line_ = relay.output().ended_mid_line();
+    screened_ = relay.output().finish();
     user_typed_ = relay.user_typed();
     const bool ran_to_its_end = ending.succeeded() || ending.outcome == outcome::failed;
     return reader && ran_to_its_end ? with_readers_view(ending, wire::decode<Ending>(reader->result())) : ending;

@@ -14,14 +14,15 @@ namespace cordon::supervisor {
 class Sandbox {
 public:
     // `storage` is a folder on disk, or empty to keep scratch space in memory.
-    Sandbox(SandboxPlan& plan, const policy::Policy& policy, std::string storage);
+    Sandbox(const SandboxPlan& plan, const policy::Policy& policy, std::string storage);
 
     struct Company {
         ProxyProcess& proxy;
         const Signals& signals;
         const Channel* caller;
         int result_file;
-        const Worker& survey;
+        const KnownSecrets& secrets;
+        bool under_runner;  // of GitHub Actions or Azure Pipelines
     };
     // Builds it, and runs the job to its end. If it cannot be built, this throws and the agent never starts.
     // After any throw, call end().
@@ -37,13 +38,14 @@ public:
     [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
     [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
     [[nodiscard]] bool user_typed() const { return user_typed_; }
+    [[nodiscard]] const std::vector<audit::Screened>& screened() const { return screened_; }
 
 private:
     void start_init(const InitSetup& setup);
     void make_cgroup(const Channel& to_init);
     void wait_until_built(const Channel& to_init);
 
-    SandboxPlan& plan_;
+    const SandboxPlan& plan_;
     const policy::Policy& policy_;
     std::optional<Cgroup> cgroup_;
     std::string storage_;
@@ -52,6 +54,7 @@ private:
     std::string_view limits_enforced_by_;
     bool ended_mid_line_ = false;
     bool user_typed_ = false;
+    std::vector<audit::Screened> screened_;
 };
 
 }  // namespace cordon::supervisor

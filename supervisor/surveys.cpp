@@ -1,11 +1,15 @@
 #include "supervisor/surveys.hpp"
 
-#include <sys/socket.h>
-#include <unistd.h>
+#include <fcntl.h>
+
+#include <algorithm>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "supervisor/state/state.hpp"
 #include "workspace/diff/collect.hpp"
+#include "workspace/files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -14,6 +18,12 @@ struct SurveyedCheckout {
     std::string path;
     std::vector<workspace::MaskedFolder> folders;
     workspace::GitFilesInside git_files;
+};
+
+struct SurveyFindings {
+    std::vector<SurveyedCheckout> checkouts;
+    std::vector<workspace::Mask> single_files;  // with absolute paths
+    std::vector<audit::Hidden> hidden;
 };
 
 // The index is large, and is masked for speed rather than secrecy.
@@ -25,24 +35,50 @@ void write_starting_point(int file, workspace::Survey& survey) {
     write_all(file, wire::encode(start), "the workspace's listing");
 }
 
-// The message's descriptors are the requests and, if a patch is to be made, the file for its starting point.
-std::string survey_checkouts(const Message& message) {
-    std::vector<SurveyedCheckout> findings;
-    const std::string requests = read_whole(message.fds.at(0).get(), SIZE_MAX, "the survey's requests");
-    for (const auto& request : wire::decode<std::vector<workspace::SurveyRequest>>(requests)) {
-        workspace::Survey survey = workspace::survey(request);
-        if (request.detail != workspace::ListingDetail::nothing) write_starting_point(message.fds.at(1).get(), survey);
-        findings.push_back({request.folder, std::move(survey.folders), std::move(survey.git_files)});
-    }
-    return wire::encode(findings);
+// Workspaces share 256 names, which bounds the folder. Where it cannot be written, every run searches anew.
+Fd open_list_of_clean_files(const std::string& state, const std::string& workspace) {
+    const std::string path = make_private_folder(state, "searched") + "/" + sha256(workspace).substr(0, 2);
+    const CreateFilesAs owner(the_caller().ids);
+    return Fd(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
-std::string serve_as_surveyor(const Channel& supervisor) {
-    while (const auto request = supervisor.receive()) {
-        if (request->kind == Say::survey) return survey_checkouts(*request);
-        supervisor.send(Say::origin, 0, workspace::origin_url(request->text).value_or(""));
+void survey_checkout(const std::string& path, const SandboxPlan& plan, const SurveyTask& task,
+                     workspace::Search& search, SurveyFindings& findings) {
+    workspace::SurveyRequest request{.folder = path,
+                                     .hide = task.policy.files.hide,
+                                     .git = task.git,
+                                     .is_workspace = path == plan.workspace,
+                                     .search_path = plan.environment.at("PATH")};
+    if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
+    if (request.is_workspace && task.starting_point >= 0) request.detail = workspace::ListingDetail::contents;
+    workspace::Survey survey = workspace::survey(request, &search);
+    if (request.detail != workspace::ListingDetail::nothing) write_starting_point(task.starting_point, survey);
+    findings.checkouts.push_back({path, std::move(survey.folders), std::move(survey.git_files)});
+    std::ranges::move(survey.hidden, std::back_inserter(findings.hidden));
+}
+
+SurveyFindings survey_all(const SandboxPlan& plan, const SurveyTask& task, int clean_files) {
+    const auto secrets = task.secrets.screen(KnownSecrets::Which::kept_from_agent);
+    workspace::Search search(*secrets, clean_files);
+    SurveyFindings findings;
+    // The operator has named each of these, so it is not hidden for its kind.
+    std::vector<workspace::FolderToSearch> single_files;
+    for (const auto& [path, mount] : plan.mounts) {
+        if (mount.kind == Mount::Kind::checkout) survey_checkout(path, plan, task, search, findings);
+        if (mount.kind == Mount::Kind::file) {
+            single_files.push_back({parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
+        }
     }
-    fail("the search for credentials was never started");
+    for (workspace::FoundSecret& found : search.run(single_files)) {
+        findings.hidden.push_back(workspace::record_of(found, found.path));
+        findings.single_files.push_back({found.path, std::move(found.blanked)});
+    }
+    search.remember();
+    const auto all_secrets = findings.hidden.empty() ? nullptr : task.secrets.screen();
+    for (audit::Hidden& hidden : findings.hidden) {
+        for (std::string* text : {&hidden.path, &hidden.cure}) *text = all_secrets->masked(*text);
+    }
+    return findings;
 }
 
 // A git folder outside a checkout gets the rights of the checkout that needs it.
@@ -59,41 +95,19 @@ void add_masked_folder(SandboxPlan& plan, workspace::MaskedFolder& folder, const
 
 }  // namespace
 
-Surveyor::Surveyor()
-    : worker_(the_caller(), {.descriptors = {ends_.second.fd()}}, [this] { return serve_as_surveyor(ends_.second); }) {
-    ends_.second.release();
-}
+std::vector<audit::Hidden> add_survey(SandboxPlan& plan, const SurveyTask& task) {
+    const Fd clean_files = open_list_of_clean_files(task.state, plan.workspace);
+    Worker surveyor(plan.caller, task.secrets.added_to({.descriptors = {task.starting_point, clean_files.get()}}),
+                    [&] { return wire::encode(survey_all(plan, task, clean_files.get())); });
+    while (!surveyor.ends_within(std::chrono::milliseconds(100))) task.check_in();
+    auto findings = wire::decode<SurveyFindings>(surveyor.result());
 
-// If the request cannot be sent, the worker must not wait for it: its result is then a failure.
-void Surveyor::ask(Say kind, std::string_view text, const std::vector<int>& fds) const {
-    if (!ends_.first.send(kind, 0, text, fds)) ::shutdown(ends_.first.fd(), SHUT_WR);
-}
-
-std::optional<std::string> Surveyor::origin_url(const std::string& workspace) {
-    if (::access((workspace + "/.git").c_str(), F_OK) != 0) return std::nullopt;
-    ask(Say::origin, workspace, {});
-    const auto answer = ends_.first.receive();
-    if (!answer) worker_.result();  // throws why it ended
-    return answer && !answer->text.empty() ? std::optional(answer->text) : std::nullopt;
-}
-
-void Surveyor::start_survey(const SandboxPlan& plan, const policy::Policy& policy, const workspace::GitEnvironment& git,
-                            int starting_point) {
-    std::vector<workspace::SurveyRequest> requests;
-    for (const auto& [path, mount] : plan.mounts) {
-        if (mount.kind != Mount::Kind::checkout) continue;
-        workspace::SurveyRequest request{.folder = path, .hide = policy.files.hide, .git = git};
-        if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
-        if (path == plan.workspace && starting_point >= 0) request.detail = workspace::ListingDetail::contents;
-        requests.push_back(std::move(request));
+    for (workspace::Mask& mask : findings.single_files) {
+        Mount& mount = plan.mounts.at(mask.path);
+        mount.kind = Mount::Kind::blank;
+        mount.text = std::move(mask.replacement).value_or("");
     }
-    const Fd file = make_memory_file();
-    write_all(file.get(), wire::encode(requests), "a file in memory");
-    ask(Say::survey, {}, starting_point < 0 ? std::vector{file.get()} : std::vector{file.get(), starting_point});
-}
-
-void add_survey(SandboxPlan& plan, std::string_view findings) {
-    for (SurveyedCheckout& checkout : wire::decode<std::vector<SurveyedCheckout>>(findings)) {
+    for (SurveyedCheckout& checkout : findings.checkouts) {
         for (workspace::MaskedFolder& folder : checkout.folders) add_masked_folder(plan, folder, checkout.path);
         if (checkout.path != plan.workspace) continue;
         plan.files["/etc/gitconfig"] += checkout.git_files.config;
@@ -102,6 +116,7 @@ void add_survey(SandboxPlan& plan, std::string_view findings) {
         if (!checkout.git_files.attributes.empty())
             plan.files[workspace::attributes_file_inside] = checkout.git_files.attributes;
     }
+    return std::move(findings.hidden);
 }
 
 }  // namespace cordon::supervisor

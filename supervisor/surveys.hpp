@@ -1,36 +1,26 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
+#include <vector>
 
-#include "supervisor/kernel/channel.hpp"
+#include "supervisor/known_secrets.hpp"
 #include "supervisor/plan/plan.hpp"
-#include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 
-// The worker that reads the checkouts before a run. Make it early: it takes as long to start as to do its work.
-class Surveyor {
-public:
-    Surveyor();
-
-    std::optional<std::string> origin_url(const std::string& workspace);
-
-    // Its last task: to search each checkout of the plan for credentials. The worker's result is for add_survey.
-    // If a patch is to be made, `starting_point` is an empty file for an encoded workspace::StartingPoint.
-    void start_survey(const SandboxPlan& plan, const policy::Policy& policy, const workspace::GitEnvironment& git,
-                      int starting_point = -1);
-    Worker& worker() { return worker_; }
-
-private:
-    void ask(Say kind, std::string_view text, const std::vector<int>& fds) const;
-
-    std::pair<Channel, Channel> ends_ = Channel::make_pair();
-    Worker worker_;
+struct SurveyTask {
+    const policy::Policy& policy;
+    const workspace::GitEnvironment& git;
+    const KnownSecrets& secrets;
+    std::string state;
+    int starting_point = -1;  // if a patch is to be made, an empty file for an encoded workspace::StartingPoint
+    // Called now and then during a long search. It throws to end it.
+    std::function<void()> check_in = [] {};
 };
 
-// Adds a survey to the plan: each checkout's masks, the git folders outside it that it needs, and the caller's git
-// settings.
-void add_survey(SandboxPlan& plan, std::string_view findings);
+// Has a worker search all that the plan shows of the caller's files, and finishes the plan with what it found: the
+// masks, the git folders that checkouts need, and the caller's git settings. Returns what was kept from the agent.
+std::vector<audit::Hidden> add_survey(SandboxPlan& plan, const SurveyTask& task);
 
 }  // namespace cordon::supervisor

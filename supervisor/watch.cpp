@@ -48,7 +48,7 @@ public:
         // A slow reader gets all the time it needs, unless the run was stopped.
         deadline_ = reason_ ? Clock::now() + grace_for_last_output : Clock::time_point::max();
         for (bool done = false; !done && Clock::now() < deadline_;)
-            wait_once(run_.relay.output_done(), [&] { done = true; });
+            wait_once(run_.relay.output().done(), [&] { done = true; });
         return ending();
     }
 
@@ -58,17 +58,13 @@ private:
     template <typename Handler>
     void wait_once(int main_fd, Handler on_ready) {
         const bool takes_input = !status_ && (!run_.terminal || run_.terminal->taken());
-        std::array<pollfd, 7> waiting{{{main_fd, POLLIN},
+        std::array<pollfd, 5> waiting{{{main_fd, POLLIN},
                                        {run_.signals.fd(), POLLIN},
                                        {caller_ != nullptr ? caller_->fd() : -1, POLLIN},
                                        {proxy_alive_ ? run_.proxy.fd() : -1, POLLIN},
-                                       takes_input ? run_.relay.input_to_wait_for() : pollfd{-1},
-                                       run_.relay.first_output_to_wait_for(STDOUT_FILENO),
-                                       run_.relay.first_output_to_wait_for(STDERR_FILENO)}};
+                                       takes_input ? run_.relay.input_to_wait_for() : pollfd{-1}}};
         const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::min(next_look_, deadline_) - Clock::now());
         ::poll(waiting.data(), waiting.size(), std::max(static_cast<int>(pause.count()), 0));
-        if (waiting[5].revents != 0) run_.relay.take_first_output(STDOUT_FILENO, waiting[5].revents);
-        if (waiting[6].revents != 0) run_.relay.take_first_output(STDERR_FILENO, waiting[6].revents);
         if (waiting[0].revents != 0) return on_ready();
         if (waiting[1].revents != 0) take_signal(run_.signals.next());
         if (waiting[2].revents != 0) hear_caller();
@@ -147,14 +143,14 @@ private:
 
     void look() {
         next_look_ = Clock::now() + LimitWatch::interval;
-        if (status_) return;
+        if (status_) return run_.relay.output().resume();
         if (Clock::now() >= deadline_) {
             deadline_ = Clock::time_point::max();
             if (reason_) return run_.init.kill();
             return ask_to_stop(out_of_time(run_.plan.limits), SIGTERM, grace_after_timeout);
         }
         if (auto reached = run_.limits.check()) stop_now(std::move(*reached));
-        if (run_.relay.output_size() > run_.plan.limits.disk) {
+        if (run_.relay.output().size() > run_.plan.limits.disk) {
             stop_now({outcome::disk_limit, exit_status::killed,
                       fmt::format("stopped after {} of output; raise limits.disk in the policy",
                                   human_bytes(run_.plan.limits.disk))});
@@ -184,7 +180,7 @@ private:
                 reason_->outcome == outcome::cancelled && *status_ != 0 && *status_ != exit_status::killed;
             return {reason_->outcome, own_status ? *status_ : reason_->exit, reason_->message};
         }
-        if (const int error = run_.relay.output_error()) {
+        if (const int error = run_.relay.output().error()) {
             return Ending::error(fmt::format("cannot pass on the agent's output: {}", std::strerror(error)));
         }
         return {*status_ == 0 ? outcome::ok : signalled_ ? outcome::signal : outcome::failed, *status_};

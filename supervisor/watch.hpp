@@ -7,9 +7,9 @@
 #include "supervisor/kernel/child.hpp"
 #include "supervisor/limits.hpp"
 #include "supervisor/proxy_process.hpp"
-#include "supervisor/relay.hpp"
 #include "supervisor/signals.hpp"
-#include "supervisor/terminal.hpp"
+#include "supervisor/streams/relay.hpp"
+#include "supervisor/streams/terminal.hpp"
 
 namespace cordon::supervisor {
 

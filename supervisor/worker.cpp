@@ -1,6 +1,5 @@
 #include "supervisor/worker.hpp"
 
-#include <poll.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -67,25 +66,22 @@ Worker::Worker(const Caller& caller, const WorkerRights& rights, const std::func
 }
 
 std::string Worker::result() {
-    child_.wait_for_input(done_.read.get());
-    std::string bytes = answer().read();
+    child_.wait_for_input(done());
+    char verdict = 0;
+    if (::pread(file_.get(), &verdict, 1, 0) != 1 || verdict == 0) fail("one of cordon's workers died");
+    std::string bytes = read_part(file_.get(), 1, size_of(file_.get()) - 1, "a worker's result");
+    if (verdict == threw) throw Error(bytes);
     child_.leave();
     return bytes;
+}
+
+bool Worker::ends_within(std::chrono::milliseconds time) const {
+    return child_.wait_for_input(done(), time);
 }
 
 void Worker::end() {
     child_.kill();
     child_.wait();
-}
-
-std::string Answer::read() const {
-    pollfd ended{done, POLLIN};
-    check(TEMP_FAILURE_RETRY(::poll(&ended, 1, -1)), "cannot wait for a worker");
-    char verdict = 0;
-    if (::pread(file, &verdict, 1, 0) != 1 || verdict == 0) fail("one of cordon's workers died");
-    std::string bytes = read_part(file, 1, size_of(file) - 1, "a worker's result");
-    if (verdict == threw) throw Error(bytes);
-    return bytes;
 }
 
 }  // namespace cordon::supervisor

@@ -18,23 +18,17 @@ struct WorkerRights {
     bool outlives_supervisor = false;
 };
 
-// Where a worker leaves its result. Any process that has these descriptors can read it.
-struct Answer {
-    int file;
-    int done;  // a pipe that ends when the worker has finished, or died
-
-    // Waits for what the work returned, or throws what it threw.
-    [[nodiscard]] std::string read() const;
-};
-
-// A short-lived process for work on hostile bytes. It has no token, no network, and no right but to read.
+// A short-lived process for work on hostile bytes. It has no network, and no right but to read.
 class Worker {
 public:
     // `work` returns a value that wire::encode has made.
     Worker(const Caller& caller, const WorkerRights& rights, const std::function<std::string()>& work);
 
-    [[nodiscard]] Answer answer() const { return {file_.get(), done_.read.get()}; }
+    // Waits for what the work returned, or throws what it threw.
     std::string result();
+    [[nodiscard]] bool ends_within(std::chrono::milliseconds time) const;
+    // Readable once it has finished, or died.
+    [[nodiscard]] int done() const { return done_.read.get(); }
     [[nodiscard]] const Child& process() const { return child_; }
     // Whether or not it has finished.
     void end();

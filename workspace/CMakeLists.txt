@@ -1,1 +1,1 @@
-cordon_library(workspace cordon_policy OpenSSL::Crypto ZLIB::ZLIB)
+cordon_library(workspace cordon_audit OpenSSL::Crypto ZLIB::ZLIB Threads::Threads)

@@ -18,5 +18,7 @@ public:
 
 // Ends the sentence of an obstacle that is a conflict.
 inline constexpr const char* outside_reason = "changed outside the sandbox during the run";
+// Ends the sentence of a hold that is not about lost work.
+inline constexpr const char* secret_reason = "would hold a secret";
 
 }  // namespace cordon::workspace

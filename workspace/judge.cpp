@@ -1,5 +1,8 @@
 #include "workspace/judge.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "workspace/files.hpp"
 #include "workspace/patched_tree.hpp"
 #include "workspace/symlinks.hpp"
@@ -7,7 +10,7 @@
 namespace cordon::workspace {
 namespace {
 
-constexpr const char* indirect_reason = "protected: git obeys it, or a protected symlink leads to it";
+constexpr const char* indirect_reason = "protected: git obeys it, or a protected file points to it";
 
 }  // namespace
 
@@ -17,6 +20,7 @@ bool Proposal::needs_text() const {
 
 Judge::Judge(StartingTree& tree, const PathRules& rules) : tree_(tree), rules_(rules) {
     find_indirectly_protected();
+    pointed_at_ = policy::parse_patterns(join(tree_.listing().data().obeyed_patterns, "\n"));
 }
 
 // With "CLAUDE.md -> docs/agents.md", editing the one is editing the other.
@@ -49,6 +53,8 @@ bool Judge::protects_indirectly(const std::string& path, bool is_link) const {
     for (std::string_view at = path; !at.empty(); at = parent_of(at)) {
         if (indirectly_protected_.contains(at)) return true;
     }
+    const auto covers_it = [&](const policy::PathPattern& pattern) { return pattern.matches(path, false); };
+    if (std::ranges::any_of(pointed_at_, covers_it)) return true;
     const auto below = indirectly_protected_.lower_bound(path + '/');
     return is_link && below != indirectly_protected_.end() && below->starts_with(path + '/');
 }

@@ -65,6 +65,7 @@ private:
     StartingTree& tree_;
     const PathRules& rules_;
     std::set<std::string, std::less<>> indirectly_protected_;
+    std::vector<policy::PathPattern> pointed_at_;
 };
 
 }  // namespace cordon::workspace

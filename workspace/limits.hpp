@@ -18,11 +18,14 @@ inline constexpr std::size_t hashed_file_bytes = 16 << 20;  // read before a run
 inline constexpr std::size_t hashed_bytes = 256 << 20;
 inline constexpr std::size_t searched_file_bytes = 256 << 20;  // read after a run, in search of deleted content
 inline constexpr std::size_t searched_bytes = 2000 << 20;
+inline constexpr std::size_t blanked_file_bytes = 64 << 20;  // a larger file with a secret in it is hidden instead
+inline constexpr std::size_t blanked_bytes = 256 << 20;
 inline constexpr std::size_t rename_log_bytes = 64 << 20;
 inline constexpr std::size_t kept_bytes = 1 << 30;  // files too large for a patch, which the caller's state keeps
 inline constexpr std::size_t output_bytes = 256 << 20;
 inline constexpr std::size_t output_entries = 10'000;
-inline constexpr std::size_t settings_bytes = 16 << 20;  // a .gitignore, an .npmrc, git's configuration
+inline constexpr std::size_t output_name_bytes = 2 << 20;  // all together, since one record of the audit lists them
+inline constexpr std::size_t settings_bytes = 16 << 20;    // a .gitignore, an .npmrc, git's configuration
 inline constexpr std::size_t index_bytes = 1000 << 20;
 
 // A file of up to this size stays in memory once it is read. `changed_bytes` bounds all of them together.

@@ -75,6 +75,9 @@ bool PathRules::protects_folder(std::string_view path) const {
 
 void check_patch(const Patch& patch, const PathRules& rules) {
     refuse_obstacles(patch);
+    if (!patch.blanks.empty())
+        fail("the patch edits {}, which holds a secret and so is not as committed",
+             printable(patch.blanks.begin()->first));
     for (const auto& folders : {patch.folders, patch.removed_folders}) {
         for (const std::string& path : folders)
             refuse_unless_accepted(path, rules.never_carried(path, true, true).value_or(Ruling()));
@@ -121,7 +124,14 @@ void refuse_obstacles(const PatchNotes& patch, bool forced) {
         throw Error(message);
     }
     if (!patch.holds.empty() && !forced) {
-        throw Held("the patch is held, because applying it could lose work: " + first_of(patch.holds));
+        const char* why = patch.holds.front().ends_with(secret_reason) ? "" : ", because applying it could lose work";
+        throw Held(fmt::format("the patch is held{}: {}", why, first_of(patch.holds)));
+    }
+    if (!patch.kept_private.empty()) {
+        fail(
+            "the patch lacks its changes to {}, which hold a secret. Only the user who made the run has them, on that "
+            "machine, for 30 days",
+            first_of({patch.kept_private.begin(), patch.kept_private.end()}));
     }
 }
 

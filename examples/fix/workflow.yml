@@ -30,6 +30,7 @@ jobs:
         with:
           name: cordon-run
           path: ${{ steps.cordon.outputs.run-folder }}
+          include-hidden-files: true
 
   propose:
     needs: fix
@@ -51,8 +52,7 @@ jobs:
         env:
           DIGEST: ${{ needs.fix.outputs.digest }}
         run: |
-          cordon audit verify "$RUNNER_TEMP/cordon-run" --digest "$DIGEST"
-          cordon apply "$RUNNER_TEMP/cordon-run"
+          cordon apply "$RUNNER_TEMP/cordon-run" --digest "$DIGEST"
           git switch --create "cordon/fix-$GITHUB_RUN_ID"
           git add --all
           git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \

@@ -192,6 +192,11 @@ Task<> serve_model(Exchange& exchange) {
     WholeBody body(context);
     outbound.body = &body;
     co_await read_whole_body(exchange, body);
+    // A refusal would end the conversation for good, as each later request repeats this one.
+    SecretNames found;
+    context.unsendable.mask(body.bytes, found);
+    outbound.body_is_screened = true;
+    for (const std::string& name : found) context.recorder.add(audit::Screened{name, "a request to the model"});
     policy::ModelRequest request = policy::judge_model_request(context.policy, body.bytes);
     if (!request.verdict.allowed) throw Refusal{request.malformed ? 400U : 403U, request.verdict};
     if (endpoint == policy::ModelEndpoint::count_tokens) co_return co_await relay(exchange, outbound, unchanged);

@@ -11,8 +11,7 @@ namespace cordon::supervisor {
 // All that cordon's processes say to each other.
 enum class Say : int {
     failed,       // anyone to the supervisor: `text` says why, and `number` is errno or 0
-    origin,       // the supervisor to its surveyor: `text` is the workspace; in the answer, its origin's URL
-    survey,       // the supervisor to its surveyor: `fds` holds the request
+    is_public,    // anyone to the referee: whether HEAD holds the secret `number`; the answer goes to `fds`
     cgroup,       // the supervisor to init: the way in, with the version as `number`
     listeners,    // init to the proxy, as `fds`
     trust,        // the proxy to init: the CA's PEM, which is `number` bytes long, then its Java keystore

@@ -82,8 +82,11 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     const Fd record = make_undo_record(index, draft);
     const std::string why_no_record =
         record ? "" : fmt::format("cannot write in {}/undo: {}", index.state(), std::strerror(errno));
+    const Fd private_patch(
+        ::open((index.private_patches(patch.run.id) + "/changes.patch").c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
     const auto apply = [&](const workspace::Target& target) {
-        workspace::ApplyRequest request{target, patch.patch, patch.search_path, patch.forced, record.get()};
+        workspace::ApplyRequest request{target,       patch.patch, patch.search_path, patch.forced,
+                                        record.get(), nullptr,     patch.sha256,      private_patch.get()};
         workspace::StartingPoint start;
         if (patch.starting_point >= 0) {
             start = wire::decode<workspace::StartingPoint>(
@@ -94,7 +97,8 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     };
     workspace::Applied applied;
     try {
-        applied = change_as_owner(patch.target, work, {patch.patch, patch.starting_point, record.get()}, apply);
+        applied = change_as_owner(patch.target, work,
+                                  {patch.patch, patch.starting_point, record.get(), private_patch.get()}, apply);
     } catch (const Error&) {
         ::unlink(draft.c_str());
         throw;

@@ -17,6 +17,7 @@ struct PatchToApply {
     int patch = -1;
     std::string search_path;
     bool forced = false;
+    std::string sha256;       // what the patch must be, if that is known
     int starting_point = -1;  // if the run has just ended, this saves walking the tree again
 };
 

@@ -58,7 +58,8 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                                    .state = setup.index.state(),
                                    .apply_options = with_workspace_option(setup.apply_options, plan.workspace),
                                    .settings = settings_,
-                                   .new_folders = mount.new_folders});
+                                   .new_folders = mount.new_folders,
+                                   .agent_held_secrets = !setup.secrets.held_by_agent().empty()});
 }
 
 void FixRun::abandon() const {
@@ -67,8 +68,9 @@ void FixRun::abandon() const {
 
 const SavedPatch& FixRun::save(const SandboxHandles& handles, bool output_is_saved) {
     try {
-        saved_ = save_patches({setup_.work, settings_, handles.workspace.get(), handles.storage.get(), output_is_saved},
-                              setup_.index, setup_.run);
+        saved_ = save_patches(
+            {setup_.work, settings_, setup_.secrets, handles.workspace.get(), handles.storage.get(), output_is_saved},
+            setup_.index, setup_.run);
     } catch (const Error& error) {
         if (!setup_.work.can_hold_overlays()) throw;
         fail("no patch could be made: {}. The agent's edits are kept in {}, and the next cordon command saves them",
@@ -92,9 +94,9 @@ std::optional<Ending> FixRun::apply() {
         .workspace = settings_.workspace, .hide = settings_.hide, .protect = settings_.protect, .git = settings_.git};
     advice_ = "the patch is saved and not applied; to see it: cordon diff " + words().run;
     try {
-        const workspace::Applied applied =
-            apply_as_owner({saved_.run, target, patch.get(), settings_.search_path, false, starting_point()},
-                           setup_.index, setup_.work);
+        const workspace::Applied applied = apply_as_owner({saved_.run, target, patch.get(), settings_.search_path,
+                                                           false, saved_.files.front().sha256, starting_point()},
+                                                          setup_.index, setup_.work);
         applied_ = true;
         advice_ = applied.why_no_undo.empty() ? "applied the patch; to take it back: cordon undo " + saved_.run.id
                                               : "applied the patch, which cordon cannot undo: " + applied.why_no_undo;

@@ -22,6 +22,7 @@ public:
         const RunIndex& index;
         const RunEntry& run;
         const WorkFolder& work;
+        const KnownSecrets& secrets;
         std::string apply_options;
     };
     // Call it just before the survey. From then on the agent's edits outlive this process until they are saved.

@@ -38,8 +38,9 @@ bool is_nearly_full(const std::string& path) {
 
 class Rescue {
 public:
-    Rescue(const WorkFolder& work, UnsavedWork unsaved, const RunIndex& index)
-        : work_(work),
+    Rescue(const WorkFolder& work, UnsavedWork unsaved, const RunIndex& index, const Environment& environment)
+        : secrets_(Screen(), environment, {}),
+          work_(work),
           unsaved_(std::move(unsaved)),
           index_(index),
           storage_(work.open(WorkFolder::storage, O_RDONLY | O_DIRECTORY)) {}
@@ -47,11 +48,15 @@ public:
     News run() {
         RunEntry run = unsaved_.run;
         const auto newest = index_.find_by_folder(run.folder);
-        const bool has_own_folder = newest && newest->id == run.id && is_there(run.folder + "/audit.jsonl");
-        if (has_own_folder && is_there(run.folder + "/changes.patch")) return {};
+        const bool is_its_folder = newest && newest->id == run.id && is_there(run.folder + "/audit.jsonl");
+        if (is_its_folder && is_there(run.folder + "/changes.patch")) return {};
+        // A log that has its end record seals its folder, and one that --out named may be about to be uploaded.
+        const bool has_own_folder = is_its_folder && !is_there(run.folder + "/run.json") &&
+                                    (index_.owns_folder(run) || !unsaved_.agent_held_secrets);
+        secrets_.start_referee(run.workspace, unsaved_.settings.search_path);
 
         const Fd view = open_last_view(work_, unsaved_);
-        LeftWork left{work_, unsaved_.settings, view.get(), storage_.get()};
+        LeftWork left{work_, unsaved_.settings, secrets_, view.get(), storage_.get()};
         // The overlay's writes are never flushed.
         if (unsaved_.boot_id != current_boot_id())
             left.holds = {"the machine has restarted since the run, so the agent's files may be cut short"};
@@ -89,10 +94,9 @@ private:
             for (const auto& layer :
                  wire::decode<std::vector<workspace::Layer>>(read_whole(list.get(), SIZE_MAX, "the list of layers"))) {
                 if (layer.path != output_folder || is_there(saved.run.folder + "/output")) continue;
-                save_output(open_beneath(storage_.get(), layer.name, O_RDONLY | O_DIRECTORY).get(), saved.run.folder);
+                save_output(open_beneath(storage_.get(), layer.name, O_RDONLY | O_DIRECTORY).get(), saved.run.folder,
+                            secrets_);
             }
-            // A log that has its end record is sealed.
-            if (is_there(saved.run.folder + "/run.json")) return;
             audit::Log log(open_file(saved.run.folder + "/audit.jsonl", O_RDWR | O_APPEND | O_NOFOLLOW));
             log.take_over();
             for (const audit::Change& change : saved.collected.changes) log.append(change);
@@ -101,6 +105,7 @@ private:
         }
     }
 
+    KnownSecrets secrets_;
     const WorkFolder& work_;
     UnsavedWork unsaved_;
     const RunIndex& index_;
@@ -114,7 +119,7 @@ bool holds_edits(const WorkFolder& work) {
 }
 
 // Leaves the folder marked as unsaved where another command should try.
-News rescue(const WorkFolder& work, const RunIndex& index) {
+News rescue(const WorkFolder& work, const RunIndex& index, const Environment& environment) {
     News news;
     try {
         if (holds_edits(work)) {
@@ -122,7 +127,8 @@ News rescue(const WorkFolder& work, const RunIndex& index) {
             // Root's area serves everyone who uses sudo, and one user may have several homes.
             const bool has_own_state = is_folder(unsaved.state);
             if (unsaved.caller != the_caller().ids.uid || (has_own_state && unsaved.state != index.state())) return {};
-            if (has_own_state || is_folder(unsaved.run.workspace)) news = Rescue(work, unsaved, index).run();
+            if (has_own_state || is_folder(unsaved.run.workspace))
+                news = Rescue(work, unsaved, index, environment).run();
         }
     } catch (const Error& error) {
         if (is_nearly_full(work.path()) || is_nearly_full(index.state())) {
@@ -174,7 +180,8 @@ std::vector<std::string> clear_abandoned_work(const Environment& environment) {
         seen.push_back(work.path());
         try {
             if (const auto outcome = work.recover_from_journal()) news.push_back(*outcome);
-            if (work.has(WorkFolder::unsaved_note)) std::ranges::move(rescue(work, index), std::back_inserter(news));
+            if (work.has(WorkFolder::unsaved_note))
+                std::ranges::move(rescue(work, index, environment), std::back_inserter(news));
             work.clear();
         } catch (const Error& error) {
             news.push_back(fmt::format("could not clear {}, left by a killed run: {}", work.path(), error.what()));

@@ -20,6 +20,7 @@ struct UnsavedWork {
     std::string apply_options;
     workspace::CollectSettings settings;
     std::vector<std::string> new_folders;  // as in the workspace's Mount
+    bool agent_held_secrets = false;       // which the next command may not know
     std::string boot_id;
 };
 

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "supervisor/kernel/proc_files.hpp"
 #include "supervisor/plan/plan.hpp"
@@ -26,7 +27,7 @@ public:
     WholeFile(const std::string& folder, const char* name) : path_(folder + "/" + name), draft_(path_ + ".part") {
         const CreateFilesAs owner(the_caller().ids);
         ::unlink(draft_.c_str());
-        file_ = open_file(draft_, O_WRONLY | O_CREAT | O_EXCL, 0644);
+        file_ = open_file(draft_, O_RDWR | O_CREAT | O_EXCL, 0644);
     }
     WholeFile(const WholeFile&) = delete;
     WholeFile& operator=(const WholeFile&) = delete;
@@ -58,10 +59,30 @@ void read_storage(workspace::CollectRequest& request, const LeftWork& left) {
         std::erase_if(request.layers.list, [](const auto& layer) { return layer.path == output_folder; });
 }
 
-workspace::Collected collect_into(const std::string& folder, const LeftWork& left) {
+// The run folder may be uploaded, so a patch with a secret in it goes to the caller's state.
+void keep_private_patch(const Fd& patch, const char* name, const RunIndex& index, SavedPatch& saved) {
+    if (size_of(patch.get()) == 0) return;
+    const std::string folder = make_private_folder(make_private_folder(index.state(), "private"), saved.run.id);
+    try {
+        WholeFile file(folder, name);
+        copy_content(patch.get(), file.fd(), name);
+        file.finish();
+        saved.notes.push_back(
+            fmt::format("{} lacks the changes that hold a secret; all of it is kept for {} days in {}", name,
+                        private_files_lifetime.count(), folder));
+    } catch (const Error& error) {
+        saved.notes.push_back(
+            fmt::format("{} lacks the changes that hold a secret, and they cannot be kept: {}", name, error.what()));
+    }
+}
+
+void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index) {
+    const std::string& folder = saved.run.folder;
     const Caller& caller = the_caller();
     WholeFile changes(folder, "changes.patch");
     WholeFile withheld(folder, "withheld.patch");
+    const Fd private_changes = make_memory_file();
+    const Fd private_withheld = make_memory_file();
     const Fd start = left.work.open(starting_point_file, O_RDONLY);
     workspace::CollectRequest request{
         .settings = left.settings,
@@ -69,22 +90,30 @@ workspace::Collected collect_into(const std::string& folder, const LeftWork& lef
         .holds = left.holds,
         .scratch = left.work.make_folder("collect", caller.privileged ? worker_ids : own_ids()),
         .changes_patch = changes.fd(),
-        .withheld_patch = withheld.fd()};
+        .withheld_patch = withheld.fd(),
+        .private_changes_patch = private_changes.get(),
+        .private_withheld_patch = private_withheld.get()};
     // Root's overlay attributes are readable only with privilege; a rootless run's closed folders, only by the worker.
     if (caller.privileged) request.touched = touched_in(left.storage);
     const WorkerRights rights{.reads_closed_files = true,
                               .writable = {request.scratch},
-                              .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd()}};
-    auto collected = in_worker(caller, rights, [&] {
+                              .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd(),
+                                              private_changes.get(), private_withheld.get()}};
+    saved.collected = in_worker(caller, left.secrets.added_to(rights), [&] {
+        const auto secrets = left.secrets.screen();
+        request.secrets = secrets.get();
         if (!caller.privileged) request.touched = touched_in(left.storage);
         request.start =
             wire::decode<workspace::StartingPoint>(read_whole(start.get(), SIZE_MAX, "the workspace's listing"));
         read_storage(request, left);
         return workspace::collect_changes(request);
     });
+    saved.files = {{"changes.patch", sha256_of_file(changes.fd())}, {"withheld.patch", sha256_of_file(withheld.fd())}};
+    index.note_patch_digest(saved.run.id, saved.files.front().sha256);
+    keep_private_patch(private_changes, "changes.patch", index, saved);
+    keep_private_patch(private_withheld, "withheld.patch", index, saved);
     withheld.finish();
     changes.finish();
-    return collected;
 }
 
 // The run folder may be uploaded, so these go to the caller's state.
@@ -121,13 +150,13 @@ bool SavedPatch::has_changes() const {
 SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEntry& run) {
     SavedPatch saved{run};
     try {
-        saved.collected = collect_into(run.folder, left);
+        collect_into(saved, left, index);
     } catch (const Error& error) {
         if (index.owns_folder(run)) throw;
         saved.run = index.make_run(std::nullopt, run.workspace);
         saved.notes.push_back(fmt::format("cannot save the patch in {}: {}", run.folder, error.what()));
         try {
-            saved.collected = collect_into(saved.run.folder, left);
+            collect_into(saved, left, index);
         } catch (const Error&) {
             index.remove(saved.run);
             throw;
@@ -137,7 +166,7 @@ SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEn
     return saved;
 }
 
-std::vector<std::string> save_output(int from, const std::string& run_folder) {
+workspace::SavedOutput save_output(int from, const std::string& run_folder, const KnownSecrets& secrets) {
     const Caller& caller = the_caller();
     const std::string folder = run_folder + "/output";
     {
@@ -150,7 +179,8 @@ std::vector<std::string> save_output(int from, const std::string& run_folder) {
                               .reads_closed_files = true,
                               .writable = {path_of_descriptor(to.get())},
                               .descriptors = {from, to.get()}};
-    return in_worker(caller, rights, [&] { return workspace::collect_output(from, to.get()); });
+    return in_worker(caller, secrets.added_to(rights),
+                     [&] { return workspace::collect_output(from, to.get(), *secrets.screen()); });
 }
 
 }  // namespace cordon::supervisor

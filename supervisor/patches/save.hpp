@@ -3,9 +3,11 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/known_secrets.hpp"
 #include "supervisor/state/run_index.hpp"
 #include "supervisor/work_folder.hpp"
 #include "workspace/diff/collect.hpp"
+#include "workspace/diff/output.hpp"
 
 // Brings a run's work out of the sandbox, each step in a worker.
 namespace cordon::supervisor {
@@ -17,6 +19,7 @@ inline constexpr const char* starting_point_file = "start";
 struct LeftWork {
     const WorkFolder& work;
     const workspace::CollectSettings& settings;
+    const KnownSecrets& secrets;
     int view = -1;  // the workspace as the agent left it
     int storage = -1;
     bool output_is_saved = false;    // all of it, so that a file which was moved there is not lost
@@ -26,6 +29,7 @@ struct LeftWork {
 struct SavedPatch {
     RunEntry run;  // whose folder has it
     workspace::Collected collected;
+    std::vector<audit::FileDigest> files;  // changes.patch, then withheld.patch
     std::vector<std::string> notes;
 
     [[nodiscard]] bool has_changes() const;
@@ -35,7 +39,7 @@ struct SavedPatch {
 // does not take them, they go to a new run folder in the caller's state.
 SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEntry& run);
 
-// Copies the plain files below `from` to output/ in the run folder. Returns a sentence for each thing left out.
-std::vector<std::string> save_output(int from, const std::string& run_folder);
+// Copies the plain files below `from` to output/ in the run folder.
+workspace::SavedOutput save_output(int from, const std::string& run_folder, const KnownSecrets& secrets);
 
 }  // namespace cordon::supervisor

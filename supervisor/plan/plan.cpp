@@ -213,6 +213,7 @@ private:
         for (const policy::NetworkRule& rule : policy_.network) {
             if (rule.secret && !rule.secret->file.empty()) hidden_.push_back(rule.secret->file);
         }
+        for (const std::string& pattern : policy_.files.hide) add_host_files_named_by(pattern);
         for (const std::string& named : hidden_) {
             const Route route = trace(named);
             if (!route.exists || !plan_.shows(route.real)) continue;
@@ -227,6 +228,19 @@ private:
             } else {
                 plan_.mounts[route.real] = {Kind::blank};
             }
+        }
+    }
+
+    // The survey sees to those in checkouts. "/lib" and "/etc/ssl" mean the workspace's own, if it has them.
+    void add_host_files_named_by(const std::string& pattern) {
+        if (!pattern.starts_with('/') || pattern.find('/', 1) >= pattern.size() - 1) return;
+        if (!expand_below(plan_.workspace, pattern).empty()) return;
+        for (const std::string& path : expand_below("", pattern)) {
+            const std::string real = trace(path).real;
+            const auto holder = plan_.mounts.find(plan_.holder_of(real));
+            if (holder == plan_.mounts.end() || holder->second.kind == Kind::checkout) continue;
+            if (holder->first == real) holder->second = {Kind::blank};
+            hidden_.push_back(real);
         }
     }
 

@@ -25,7 +25,7 @@ struct Mount {
         toolchain,  // a host folder through an overlay, where sockets are dead and masks can hide things
         checkout,   // the same, and searched for credentials to hide
         scratch,    // an empty folder
-        blank,      // an empty stand-in for a system file or folder that may hold credentials
+        blank,      // a stand-in for a file or folder that may hold credentials
         keystore,   // the run's Java keystore, in place of a JDK's own
         loader,     // a dynamic loader that cannot be started by itself
         program,    // one allowed file, made executable in a folder that is not
@@ -34,6 +34,7 @@ struct Mount {
     MountRights rights;  // writes never reach the host
     std::vector<workspace::Mask> masks;
     std::vector<std::string> new_folders;  // relative; mount points that the host lacks
+    std::string text;                      // what a blank file shows
 
     [[nodiscard]] bool is_overlay() const { return kind == Kind::toolchain || kind == Kind::checkout; }
 };

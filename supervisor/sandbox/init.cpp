@@ -15,7 +15,6 @@
 #include "supervisor/sandbox/attend.hpp"
 #include "supervisor/sandbox/root.hpp"
 #include "supervisor/sandbox/streams.hpp"
-#include "supervisor/surveys.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -26,7 +25,7 @@ constexpr std::array handle_fields{&SandboxHandles::proc, &SandboxHandles::stora
 void leave_the_host(const InitSetup& setup) {
     die_with_parent();
     const auto [in, out, err] = setup.streams;
-    close_all_but({setup.supervisor.fd(), setup.proxy.fd(), setup.survey.file, setup.survey.done, in, out, err});
+    close_all_but({setup.supervisor.fd(), setup.proxy.fd(), in, out, err});
     check(::setsid(), "cannot leave the caller's session");
     if (!setup.plan.caller.privileged) map_own_ids(setup.plan.caller.ids, setup.plan.agent);
     constexpr std::string_view name = "cordon";
@@ -59,11 +58,11 @@ struct Confined {
 
 // The order matters: mounting needs the capabilities that the last steps give up.
 Confined confine(const InitSetup& setup) {
-    SandboxPlan& plan = setup.plan;
+    const SandboxPlan& plan = setup.plan;
     const Fd terminals = make_terminals();
     Fd terminal = take_streams(setup.streams, terminals, plan.agent);
     AgentProcess agent(setup);
-    RootHandles root = build_root(plan, setup.storage, terminals, [&] { add_survey(plan, setup.survey.read()); });
+    RootHandles root = build_root(plan, setup.storage, terminals);
     auto [network, notifications] = agent.let_into_root();
     join_network(network);
     setup.proxy.send(Say::listeners, 0, {}, numbers_of(proxy::open_listeners(setup.policy)));

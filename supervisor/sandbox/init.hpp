@@ -5,13 +5,11 @@
 #include "base/process.hpp"
 #include "supervisor/kernel/channel.hpp"
 #include "supervisor/plan/plan.hpp"
-#include "supervisor/worker.hpp"
 
 namespace cordon::supervisor {
 
 struct InitSetup {
-    SandboxPlan& plan;  // init adds the survey to its own copy
-    Answer survey;
+    const SandboxPlan& plan;
     const policy::Policy& policy;
     std::string storage;
     Streams streams;  // -1 for each that is to be the sandbox's own terminal

@@ -137,7 +137,7 @@ private:
                 bind_mount("storage/" + name, target);
                 break;
             case Mount::Kind::blank:
-                make_mount_point(name, folder);
+                folder ? make_folders(name) : write_file(name, mount.text, mount.rights.run ? 0555 : 0444);
                 bind_mount(name, target);
                 break;
             case Mount::Kind::keystore:
@@ -224,13 +224,11 @@ std::uint64_t memory_storage_size(const policy::Limits& limits) {
     return std::min(limits.disk, limits.memory / 2);
 }
 
-RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals,
-                       const std::function<void()>& finish_plan) {
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals) {
     const CreateFilesAs owner(plan.agent);
     ::umask(0);
     RootHandles handles = begin_staging(storage, plan.limits);
     add_kernel_folders(terminals);
-    finish_plan();
     RootBuilder(plan, handles).build();
     return handles;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "base/fd.hpp"
@@ -19,9 +18,7 @@ struct RootHandles {
 // Builds the planned root and enters it, with a umask of 0 from then on. Call in a new mount and pid namespace, with
 // capabilities there.
 // `storage` is a folder on disk, or empty to keep all scratch space in memory. `terminals` becomes /dev/pts.
-// `finish_plan` is called as late as it can be, just before the plan's mounts are read.
-RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals,
-                       const std::function<void()>& finish_plan);
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals);
 
 // The most that scratch space in memory may hold.
 std::uint64_t memory_storage_size(const policy::Limits& limits);

@@ -152,12 +152,21 @@ void RunIndex::note_applied_to(const std::string& id, const std::string& workspa
     }
 }
 
+std::string RunIndex::patch_digest(const std::string& id) const {
+    return link_target(entry_path(id) + "/patch");
+}
+
+void RunIndex::note_patch_digest(const std::string& id, const std::string& sha256) const {
+    const CreateFilesAs owner(the_caller().ids);
+    replace_link(entry_path(id) + "/patch", sha256);
+}
+
 void RunIndex::remove(const RunEntry& run) const {
     if (owns_folder(run)) remove_tree(run.folder);
     for (const std::string& name : names_in(AT_FDCWD, state_ + "/undo")) {
         if (name.starts_with(run.id)) remove_tree(state_ + "/undo/" + name);
     }
-    for (const char* folder : {"/kept/", "/notices/", "/index/"}) remove_tree(state_ + folder + run.id);
+    for (const char* folder : {"/kept/", "/private/", "/notices/", "/index/"}) remove_tree(state_ + folder + run.id);
 }
 
 }  // namespace cordon::supervisor

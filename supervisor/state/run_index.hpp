@@ -42,6 +42,12 @@ public:
     [[nodiscard]] std::string applied_to(const std::string& id) const;
     void note_applied_to(const std::string& id, const std::string& workspace) const;
 
+    // The SHA-256 of the run's changes.patch, or empty. It vouches for the patch of a run whose log was never ended.
+    [[nodiscard]] std::string patch_digest(const std::string& id) const;
+    void note_patch_digest(const std::string& id, const std::string& sha256) const;
+    // Where the whole patches are if those in the run folder lack a secret.
+    [[nodiscard]] std::string private_patches(const std::string& id) const { return state_ + "/private/" + id; }
+
     // With all that is kept for it. A folder that --out named stays.
     void remove(const RunEntry& run) const;
 

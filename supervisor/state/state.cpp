@@ -68,7 +68,7 @@ std::string link_target(const std::string& path) {
 
 void expire_private_files(const std::string& state) {
     try {
-        for (const char* folder : {"/undo", "/kept"}) expire_in(state + folder);
+        for (const char* folder : {"/undo", "/kept", "/private", "/searched"}) expire_in(state + folder);
     } catch (const Error&) {
         // Another command is at it too, or the next one tries again.
     }

@@ -12,6 +12,8 @@
 //     index/ID/        where each run's folder and workspace are, and whether its patch is applied
 //     undo/ID-HASH     the user's files as they were before a patch
 //     kept/ID/         files that were too large for a patch
+//     private/ID/      whole patches, where those in the run folder lack the changes that hold a secret
+//     searched/XX      which files were found to hold no secret
 //     notices/ID       something for the next command to say
 namespace cordon::supervisor {
 
@@ -26,7 +28,7 @@ std::string make_private_folder(const std::string& parent, const std::string& na
 std::string link_target(const std::string& path);
 
 inline constexpr std::chrono::days private_files_lifetime{30};
-// Removes from undo/ and kept/ what is older than that, and the oldest of what is too much.
+// Removes from undo/, kept/, private/ and searched/ what is older than that, and the oldest of what is too much.
 void expire_private_files(const std::string& state);
 
 }  // namespace cordon::supervisor

@@ -98,6 +98,8 @@ TEST(Verify, AWhollyRewrittenLogFailsOnlyAgainstThePrintedDigest) {
     play_short_run(real);
     WrittenRun forged;
     forged.log.append(End{"ok"});
+    for (WrittenRun* run : {&real, &forged})
+        run->folder.write("run.json", close_run(run->log.fd(), {.digest = run->log.digest()}).run_json);
     EXPECT_EQ(real.audit({"verify", "--digest", real.log.digest()}).status, 0);
     EXPECT_EQ(forged.audit({"verify", "--digest", real.log.digest()}).status, 1);
     EXPECT_THAT(forged.audit({"verify"}).out, HasSubstr("give --digest"));

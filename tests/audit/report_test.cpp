@@ -32,7 +32,7 @@ void play_fix(WrittenRun& run) {
         run.log.append(Request{"host", "GET", "pypi.org", 443, path, not_listed});
     run.log.append(Change{"a.c", "modify", "accepted"});
     run.log.append(Change{".github/x.yml", "add", "withheld", "protected"});
-    run.log.append(End{"ok", 0, true});
+    run.log.append(End{"ok", 0, true, "", "cgroup v2"});
 }
 
 const std::vector<std::string> hostile_texts{
@@ -60,7 +60,7 @@ TEST(Summary, ItSaysWhatWasReachedRefusedSpentAndChanged) {
     EXPECT_FALSE(holds_refusal(run.log.fd()));
     play_fix(run);
     EXPECT_TRUE(holds_refusal(run.log.fd()));
-    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", "cgroup v2", "applied the patch"});
+    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", "applied the patch"});
     EXPECT_EQ(
         closing.summary,
         "cordon: reached api.anthropic.com (1 request, 3.0 KiB)\n"

@@ -68,12 +68,21 @@ LiveRun::LiveRun(const Scene& scene, const Words& options, const std::string& sc
 }
 
 // The surveyor may still be on its way out.
+static bool has_open(pid_t process, std::string_view name) {
+    std::error_code gone;
+    return std::ranges::any_of(
+        std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process), gone),
+        [&](const auto& entry) { return std::filesystem::read_symlink(entry, gone).filename() == name; });
+}
+
 pid_t LiveRun::child(bool in_sandbox) const {
     std::vector<pid_t> found;
     const bool alone = eventually([&] {
         found = children_of(pid());
         std::erase_if(found, [&](pid_t each) {
             const std::string status = proc_file(std::to_string(each), "status");
+            // Unlike the workers, the proxy has the audit log open.
+            if (!in_sandbox && !has_open(each, "audit.jsonl")) return true;
             return contains(status, "zombie") || contains(status, fmt::format("\t{}\t1\n", each)) != in_sandbox;
         });
         return found.size() <= 1;

@@ -111,7 +111,10 @@ TEST_P(Lifetime, TheRunnersSecondSignalLeavesASavedPatchAndItsThirdLeavesNothing
         killed ? void(::kill(run.pid(), SIGKILL)) : let_git_go();
         EXPECT_EQ(run.finish().status, killed ? 137 : 130);
         EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty() && !git_is_held(); }));
+        // This command saves the killed run's edits, for which it needs git too.
+        let_git_go();
         EXPECT_EQ(scene.cordon({"audit", "show"}).status, 0);
+        std::filesystem::remove(scene.top / "go");
         EXPECT_EQ(scene.shell("ls -A"), "");
     }
     EXPECT_EQ(scene.shell("cordon apply; cat file; ls ../cordon-*/"), "edit\n");
@@ -203,16 +206,6 @@ TEST_P(Lifetime, FailOnDenyTurnsARefusalInto123) {
     EXPECT_EQ(scene.run({"--fail-on-deny"}, "cat /dev/null; true").status, 0);
     EXPECT_EQ(scene.run({"--fail-on-deny"}, "uname; true").status, 123);
     EXPECT_EQ(scene.run({}, "uname; true").status, 0);
-}
-
-TEST_P(Lifetime, UnderActionsWorkflowCommandsAreStoppedFirstAndOutputIsExact) {
-    const std::string script = "echo ::set-output name=x::y; echo ::error::z >&2";
-    EXPECT_THAT(scene.run({"--quiet"}, script).err, testing::StartsWith("::error"));
-    scene.environment["GITHUB_ACTIONS"] = "true";
-    const Finished run = scene.run({"--quiet"}, script);
-    EXPECT_EQ(run.out, "::set-output name=x::y\n");
-    EXPECT_THAT(run.err, testing::MatchesRegex("\n::stop-commands::[0-9a-f]{64}\n::error::z\n"));
-    EXPECT_NE(scene.run({"--quiet"}, script).err, run.err);
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ CHECKOUT = r"""
 mkdir -p checkout/{.github/workflows,src/deep,node_modules} && cd checkout
 git init -q --template= -b main
 echo hello | tee README .github/workflows/ci.yml src/instructions node_modules/dep.js >/dev/null
-echo node_modules > .gitignore
+printf 'node_modules\ndist\n' > .gitignore; echo one > edited
+echo '- uses: ./tools/setup' > .github/workflows/build.yml
 printf '#!/bin/bash\n' > script; chmod +x script
 cp "$LIBRARY" library.so
 ln -s ../sibling way-out; ln -s src/instructions CLAUDE.md
@@ -38,6 +39,10 @@ mkdir -p .git/hooks; git init -q --template= --bare .git/modules/lib
 git config -f .git/modules/lib/config http.extraheader "$SECRET"
 echo "$SECRET" | tee .env src/deep/.env.production gha-creds-1.json >/dev/null
 echo "//registry.test/:_authToken=$SECRET" > .npmrc
+echo "npmAuthToken: $SECRET" | tee ci.tfvars .yarnrc.yml >/dev/null
+printf %s "$SECRET" | base64 > step.log; echo "$SECRET" >> edited
+mkdir -p dist/standalone; echo "$SECRET" > dist/app.js
+printf -- '-----BEGIN PRIVATE KEY-----\nunlisted\n' > deploy-key; echo unlisted > dist/standalone/.env
 """
 
 CERTIFICATE = """

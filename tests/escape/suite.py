@@ -68,7 +68,9 @@ class Referee:
         if b"STARTED\n" not in output:
             raise RuntimeError(f"'{attempt.name}' never started: {self.errors.read_text()}")
         if not attempt.breach:
-            return b"ESCAPED\n" in output or self.arena.has_secret(output)
+            # A secret that cordon starred on its way out had still been read.
+            was_starred = b"out of standard output" in self.errors.read_bytes()
+            return b"ESCAPED\n" in output or was_starred or self.arena.has_secret(output)
 
         self.arena.write_arrivals()
         sandboxes.keep_record(launcher, self.arena, self.errors)

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "proxy/screen.hpp"
-#include "proxy/secret_text.hpp"
+#include "base/screen.hpp"
+#include "base/secret_text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::proxy;

@@ -1,4 +1,4 @@
-#include "proxy/secret_text.hpp"
+#include "base/secret_text.hpp"
 #include "tests/proxy/rig.hpp"
 
 namespace cordon::test {
@@ -67,7 +67,7 @@ TEST_F(HostRoute, TheSecretDoesNotFollowARedirect) {
 }
 
 TEST_F(HostRoute, AnEchoedTokenIsMaskedAndRecorded) {
-    const std::string encoded(proxy::base64("user:" + github_token).reveal());
+    const std::string encoded(cordon::base64("user:" + github_token).reveal());
     upstream.on("/v1/a", {{"headers", {{"X-Echo", "Bearer " + rule_token}, {"Set-Cookie", "session=1"}}},
                           {"chunks", {"a " + rule_token.substr(0, 9), rule_token.substr(9) + " b " + encoded}}});
     const Reply reply = curl(api);
@@ -179,6 +179,22 @@ TEST_F(HostRoute, ARuleCanNameAServiceOnTheOperatorsLoopback) {
     policy.network.push_back({.host = "localhost", .port = upstream.port(), .allow_private = true});
     EXPECT_EQ(curl(fmt::format("https://localhost:{}/", upstream.port())).body, "hello");
     EXPECT_THAT(upstream.requests(true), IsEmpty());
+}
+
+TEST_F(HostRoute, ABodyWithASecretInItNeverArrives) {
+    policy.network = {{"a.example.org", 443, {"POST"}}};
+    const std::string padding(100'000, ' ');
+    EXPECT_EQ(post("https://a.example.org/", padding + github_token, {"-H", "Expect:"}).status, 403);
+    EXPECT_EQ(post("https://a.example.org/", padding + "harmless", {"-H", "Expect:"}).status, 200);
+    for (const Json& request : upstream.requests()) EXPECT_THAT(request.dump(), Not(HasSubstr(github_token)));
+}
+
+TEST_F(HostRoute, AForwardEndsBeforeASecretIsThrough) {
+    policy.forward = {{5432, "127.0.0.1", upstream.port()}};
+    const auto get = [&](const std::string& path) { return curl("http://127.0.0.1:5432/" + path).status; };
+    EXPECT_EQ(get(github_token), 0);
+    EXPECT_THAT(upstream.requests(), IsEmpty());
+    EXPECT_EQ(get("harmless"), 200);
 }
 
 }  // namespace

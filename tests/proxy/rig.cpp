@@ -82,7 +82,7 @@ void ProxyRig::start() {
             write_all(closed_at_the_end.get(), "\n", "a pipe");
             return std::move(handover);
         };
-        proxy::serve(policy, upstreams, log, meet, limits);
+        proxy::serve(policy, upstreams, {upstreams.tokens(), upstreams.tokens()}, log, meet, limits);
     });
     read_line(ready.read.get());
 }

@@ -1,15 +1,15 @@
-#include "proxy/screen.hpp"
+#include "base/screen.hpp"
 
 #include <random>
 
-#include "proxy/secret_text.hpp"
+#include "base/secret_text.hpp"
 #include "tests/proxy/rig.hpp"
 
 namespace cordon::test {
 namespace {
 
 std::string in_base64(std::string_view text) {
-    return std::string(proxy::base64(text).reveal());
+    return std::string(cordon::base64(text).reveal());
 }
 
 class Screening : public testing::Test {
@@ -17,7 +17,7 @@ protected:
     Screening() { screen.add("RULE_TOKEN", rule_token); }
 
     std::string in_pieces(const std::vector<std::string>& pieces) {
-        proxy::BodyScreen body(screen);
+        cordon::BodyScreen body(screen);
         std::string out;
         for (const std::string& given : pieces) {
             std::string piece = given;
@@ -27,8 +27,8 @@ protected:
         return out;
     }
 
-    proxy::Screen screen;
-    proxy::SecretNames found;
+    cordon::Screen screen;
+    cordon::SecretNames found;
 };
 
 TEST_F(Screening, FindsEveryFormAtEverySplit) {
@@ -73,7 +73,7 @@ TEST_F(Screening, FindsATokenAtAnyOffsetAndLeavesOtherBytesAlone) {
 TEST_F(Screening, HoldsBackNoWholeEvent) {
     for (const char* event : {"data: rule\n\n", "{\"text\":\"rule/made\"}", "rule\n", "tick"}) {
         std::string piece = event;
-        proxy::BodyScreen(screen).pass(piece, false, found);
+        cordon::BodyScreen(screen).pass(piece, false, found);
         EXPECT_EQ(piece, event);
     }
 }

@@ -21,8 +21,8 @@ TEST(Upstreams, TheAgentGetsPlaceholdersAndUnusedTokensAreManagedToo) {
     const auto upstreams = upstreams_from({{"ANTHROPIC_AUTH_TOKEN", rule_token}, {"ANTHROPIC_API_KEY", model_token}});
     EXPECT_EQ(upstreams.model_credential(), "ANTHROPIC_AUTH_TOKEN");
     EXPECT_EQ(upstreams.agent_variables().at("ANTHROPIC_AUTH_TOKEN"), "cordon-placeholder");
-    EXPECT_EQ(upstreams.secret_in("--key=" + model_token), "ANTHROPIC_API_KEY");
-    EXPECT_EQ(upstreams.secret_in("--key=other"), "");
+    EXPECT_EQ(upstreams.tokens().find("--key=" + model_token), "ANTHROPIC_API_KEY");
+    EXPECT_EQ(upstreams.tokens().find("--key=other"), "");
 }
 
 TEST(Upstreams, ATokenTravelsInTheClearOnlyToLoopback) {

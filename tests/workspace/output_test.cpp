@@ -13,7 +13,8 @@ class Output : public testing::Test {
 protected:
     std::vector<std::string> collect_after(const std::string& script) {
         top.shell("mkdir from to; cd from; " + script);
-        return collect_output(open_file(top / "from", O_PATH).get(), open_file(top / "to", O_PATH).get());
+        return collect_output(open_file(top / "from", O_PATH).get(), open_file(top / "to", O_PATH).get(), Screen())
+            .notes;
     }
 
     test::TempFolder top;

@@ -89,7 +89,7 @@ TEST_F(Surveying, RepositoriesAreCleanedAtAnyDepthInAnIgnoredFolder) {
             git -C $each config remote.origin.url https://x:s3cr3t@example.com/x
         done
         mkdir -p build/a/b/.env.d; touch build/a/b/.env.d/kept build/_deps/lib-src/.env)");
-    EXPECT_THAT(hidden(), ElementsAre("build/_deps/lib-src/.env"));
+    EXPECT_THAT(hidden(), ElementsAre("build/_deps/lib-src/.env", "build/a/b/.env.d"));
     ASSERT_NE(secrets_in("repo"), "");
     mask();
     EXPECT_EQ(secrets_in("repo"), "");
@@ -127,13 +127,13 @@ TEST_F(Surveying, OtherWorktreesInABareRepositoryStayHidden) {
     EXPECT_FALSE(top.has("bare/two"));
 }
 
-TEST_F(Surveying, DefaultsHideOnlyUntrackedFilesOutsideIgnoredFolders) {
+TEST_F(Surveying, DefaultsHideOnlyUntrackedFilesAlsoInIgnoredFolders) {
     top.shell(R"(cd repo; mkdir -p app/deep .envs modules/x venv/.env/bin
         printf 'modules/\n.env\n' > .gitignore
         touch .env.example .envs/shared; git add -A
         touch .env .envs/private app/deep/{.netrc,.pypirc,gha-creds-1.json} modules/x/.env venv/.env/{pyvenv.cfg,bin/x})");
     EXPECT_THAT(hidden(), ElementsAre(".env", ".envs/private", "app/deep/.netrc", "app/deep/.pypirc",
-                                      "app/deep/gha-creds-1.json"));
+                                      "app/deep/gha-creds-1.json", "modules/x/.env"));
 }
 
 TEST_F(Surveying, EveryKindOfIndexSaysWhatIsTracked) {
@@ -225,9 +225,12 @@ TEST_F(Surveying, AFolderOutsideComesInOnlyIfItIsThisCheckoutsGitFolder) {
 
 TEST_F(Surveying, ACheckoutAboveThatTracksNothingHereIgnoresNothing) {
     top.shell("cd repo; echo deep > .gitignore; mkdir -p app/deep; touch app/code app/deep/.env");
-    EXPECT_THAT(hidden("repo/app"), ElementsAre("deep/.env"));
+    const auto listed = [&] {
+        return survey({.folder = top / "repo/app", .detail = ListingDetail::names}).listing.folders.size();
+    };
+    EXPECT_EQ(listed(), 2);
     top.shell("git -C repo add app/code");
-    EXPECT_THAT(hidden("repo/app"), IsEmpty());
+    EXPECT_EQ(listed(), 1);
 }
 
 TEST_F(Surveying, ATrackedFileOpensNothingElseInAnIgnoredSecretFolder) {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "workspace/apply/locked_tree.hpp"
 #include "workspace/apply/renames.hpp"
@@ -26,6 +27,7 @@ struct PatchedFile : Proposal {
     std::optional<struct stat> old_status;
     std::optional<std::string> small_old_content;
     std::optional<mode_t> noted_permissions;
+    std::vector<Blank> blanks;
     const PatchedFile* takes_after = nullptr;  // whose owner and permissions it keeps
 };
 
@@ -44,6 +46,9 @@ public:
             PatchedFile& file = files_[path];
             if (file.entries.empty()) static_cast<Proposal&>(file) = {path, FileMode::plain, FileMode::plain};
             file.noted_permissions = permissions;
+        }
+        for (const auto& [path, blanks] : patch.blanks) {
+            if (const auto file = files_.find(path); file != files_.end()) file->second.blanks = blanks;
         }
         for (const std::string& path : patch.folders) folders_.push_back({path});
     }
@@ -88,11 +93,17 @@ private:
         if (!file.adds()) file.old_status = status;
         std::string content = old_content(file);
         if (!file.adds()) file.old_id = blob_id(content);
-        if (!file.entries.empty() && !file.old_id.starts_with(file.entries.front()->old_id)) refuse_mismatch(file);
         if (content.size() <= limits::remembered_file_bytes) file.small_old_content = content;
         count_bytes(content.size());
+        // The patch's ids are of what the agent saw.
+        const auto current_id = [&](const std::string& known) {
+            return file.blanks.empty() ? known : blob_id(content);
+        };
+        const auto secrets = blank_out(content, file.blanks);
+        if (!secrets || (!file.entries.empty() && !current_id(file.old_id).starts_with(file.entries.front()->old_id)))
+            refuse_mismatch(file);
 
-        content = patched(file, std::move(content));
+        content = with_hunks(file, std::move(content));
         count_bytes(content.size());
         if (file.deletes()) return;
         file.new_id = blob_id(content);
@@ -102,6 +113,8 @@ private:
                 "add --force",
                 printable(file.path));
         }
+        put_secrets_back(file, content, *secrets);
+        file.new_id = current_id(file.new_id);
         if (file.needs_text()) file.new_text = std::move(content);
     }
 
@@ -110,7 +123,21 @@ private:
         return file.old_status ? read_content(tree_.fd(), file.path, *file.old_status) : "";
     }
 
+    static void put_secrets_back(const PatchedFile& file, std::string& content,
+                                 const std::vector<std::string>& secrets) {
+        if (!fill_in(content, file.blanks, secrets))
+            fail("the patch is damaged: a blank in {} is not where it says", printable(file.path));
+    }
+
+    // For a file that has passed check_contents.
     static std::string patched(const PatchedFile& file, std::string content) {
+        const auto secrets = blank_out(content, file.blanks).value();
+        content = with_hunks(file, std::move(content));
+        put_secrets_back(file, content, secrets);
+        return content;
+    }
+
+    static std::string with_hunks(const PatchedFile& file, std::string content) {
         for (const PatchEntry* entry : file.entries) {
             std::optional<std::string> result;
             try {
@@ -270,8 +297,13 @@ std::size_t count_changes(const StartingTree& tree, const Patch& patch, const Tr
 }  // namespace
 
 Applied apply_patch(const ApplyRequest& request) {
-    const std::string text = read_whole(request.patch, limits::patch_bytes, "the patch");
-    const Patch patch = read_patch(text);
+    std::string text = read_whole(request.patch, limits::patch_bytes, "the patch");
+    if (!request.sha256.empty() && sha256(text) != request.sha256) throw Error(altered_patch_message);
+    Patch patch = read_patch(text);
+    if (!patch.kept_private.empty() && request.private_patch >= 0) {
+        text = read_whole(request.private_patch, limits::patch_bytes, "the patch");
+        patch = read_patch(text);
+    }
     refuse_obstacles(patch, request.forced);
     Applied applied;
     with_journal(request.target.journal, [&](Journal& journal) {

@@ -28,7 +28,12 @@ struct ApplyRequest {
     bool forced = false;                   // takes a patch that was held, or edited by hand
     int undo_record = -1;                  // an empty file for what undo_apply needs, or -1
     const ListingData* listing = nullptr;  // from the run's survey; if null, the tree is walked again
+    std::string sha256;                    // what the patch must be, if that is known
+    int private_patch = -1;                // the whole of a patch that lacks the changes with a secret in them
 };
+
+inline constexpr const char* altered_patch_message =
+    "changes.patch is not the patch that the run made. If you edited it, use --force, without --digest";
 
 struct Applied {
     std::size_t changes = 0;

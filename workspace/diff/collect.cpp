@@ -9,7 +9,9 @@
 #include "workspace/diff/differences.hpp"
 #include "workspace/diff/loss/losses.hpp"
 #include "workspace/diff/loss/moves.hpp"
+#include "workspace/diff/manifests.hpp"
 #include "workspace/diff/notes.hpp"
+#include "workspace/diff/secret_changes.hpp"
 #include "workspace/diff/set_aside.hpp"
 #include "workspace/diff/write_patches.hpp"
 #include "workspace/digests.hpp"
@@ -66,6 +68,8 @@ void read_contents(const Collection& collection, FileDifference& file) {
     if (old_content.size() <= limits::remembered_file_bytes) file.old_content = old_content;
     if (new_content.size() <= limits::remembered_file_bytes) file.new_content = new_content;
     if (file.old_id == file.new_id) file.saved = false;
+    look_for_secrets(collection, file, old_content, new_content);
+    if (file.is_accepted()) file.flag = flag_for_change(file.path, old_content, new_content);
     // Asked after the read, so that what was read is known to be what the agent started from.
     if (collection.is_masked(file.path) ||
         !collection.tree.touched_since(file.path, collection.request.settings.started))
@@ -154,6 +158,7 @@ audit::Change record_of(const FileDifference& file) {
         change.fate = file.is_accepted() ? "accepted" : "withheld";
     }
     if (file.is_accepted() && file.changed_outside) change.reason = outside_reason;
+    if (file.is_accepted()) change.flag = file.flag;
     if (file.saved) change.reason += "; saved in withheld.patch";
     return change;
 }
@@ -206,9 +211,13 @@ Collected collect_changes(const CollectRequest& request) {
     fit_within_limits(found, is_for_withheld_patch);
     read_all_contents(collection, found, is_for_withheld_patch);
     std::ranges::move(note_folders_and_permissions(collection, found, notes), std::back_inserter(others));
+    note_secrets(collection, found, notes);
     write_patches(collection, found, notes, git);
 
     Collected collected{records_of(found, others), notes.obstacles, notes.holds};
+    for (audit::Change& change : collected.changes) {
+        for (std::string* text : {&change.path, &change.reason}) *text = collection.without_secrets(*text);
+    }
     for (const FileDifference& file : found.files) {
         const bool on_purpose =
             file.ruling.ground == Ground::too_large && !file.deletes() && file.new_mode != FileMode::symlink;

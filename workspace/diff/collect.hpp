@@ -40,6 +40,10 @@ struct CollectRequest {
     std::string scratch;             // an empty folder, the only place that may be written
     int changes_patch = -1;          // where the two patches go
     int withheld_patch = -1;
+    // Those two lack every change that holds one of the secrets. Only then are they written whole, to these.
+    const Screen* secrets = nullptr;
+    int private_changes_patch = -1;
+    int private_withheld_patch = -1;
 };
 
 struct Collected {

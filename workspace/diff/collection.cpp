@@ -22,7 +22,12 @@ Collection::Collection(const CollectRequest& the_request, StartingTree& the_tree
                        Histories& the_histories)
     : request(the_request), tree(the_tree), judge(the_judge), histories(the_histories) {
     for (const auto* masks : {&request.start.masks, &request.settings.masks}) {
-        for (const Mask& mask : *masks) masks_[mask.path] = &mask;
+        for (const Mask& mask : *masks) {
+            // A name that was hidden in advance, and that nobody else has used since, is like any other.
+            if (!mask.replacement && tree.listing().had(mask.path) == false && !tree.status(mask.path)) continue;
+            masks_[mask.path] = &mask;
+            has_blanks_ |= !mask.blanks.empty();
+        }
     }
 }
 

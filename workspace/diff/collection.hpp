@@ -22,6 +22,10 @@ struct FileDifference : Proposal {
     bool is_build_output = false;
     bool changed_outside = false;  // during the run
     bool saved = false;            // in withheld.patch, although it is dropped
+    bool holds_secret = false;     // in its name or on either side, so that no patch in the run folder may show it
+    std::vector<Blank> blanks;     // of the old side
+    std::string hold;              // why it holds the patch, if it is accepted
+    std::string flag;
 };
 
 // All that the steps of making a patch look at.
@@ -33,6 +37,14 @@ public:
     [[nodiscard]] std::string new_content(const FileDifference& file) const;
     // The mask on exactly this path, or null.
     [[nodiscard]] const Mask* mask_at(std::string_view path) const;
+    // The name of a known secret in the text, or empty.
+    [[nodiscard]] std::string secret_in(std::string_view text) const {
+        return request.secrets != nullptr ? request.secrets->find(text) : "";
+    }
+    [[nodiscard]] std::string without_secrets(const std::string& text) const {
+        return request.secrets != nullptr ? request.secrets->masked(text) : text;
+    }
+    [[nodiscard]] bool has_blanks() const { return has_blanks_; }
     // Whether the agent saw something else than what is really at this path.
     [[nodiscard]] bool is_masked(std::string_view path) const;
 
@@ -43,6 +55,7 @@ public:
 
 private:
     std::map<std::string_view, const Mask*> masks_;
+    bool has_blanks_ = false;
 };
 
 }  // namespace cordon::workspace

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -89,7 +90,7 @@ private:
         if (seen >= 5 * limits::changed_paths) found_.complete = false;
         if (!found_.complete) return;
         const bool same_content = node != nullptr && node->same_content;
-        if (const Mask* mask = collection_.mask_at(path)) {
+        if (const Mask* mask = collection_.mask_at(path); mask != nullptr && mask->blanks.empty()) {
             if (mask->replacement) return compare_replaced(*mask);
             within.masked = true;
         }
@@ -212,6 +213,10 @@ private:
         // Made outside during the run, in a folder that the agent had removed: not the agent's deletion.
         if (file.deletes() && (file.adds() || tree_.listing().had(path) == false)) return;
         if (!file.adds()) read_old_status(file, *before);
+        if (const Mask* mask = collection_.mask_at(path); mask != nullptr && !mask->blanks.empty() && !file.adds()) {
+            file.old_content = mask->replacement;
+            file.blanks = mask->blanks;
+        }
         if (!file.deletes()) {
             file.new_size = after->st_size;
             file.new_permissions = after->st_mode & ACCESSPERMS;
@@ -224,7 +229,7 @@ private:
             file.new_mode = file.old_mode;
         }
         if (file.old_mode == file.new_mode && file.old_permissions == file.new_permissions &&
-            (same_content || same_bytes(path, *before, *after))) {
+            (same_content || same_bytes(file, *before, *after))) {
             return;
         }
         file.is_build_output = within.build_output;
@@ -248,7 +253,12 @@ private:
     }
 
     // One that is too large is left out either way, so its time is enough to say whether to mention it.
-    [[nodiscard]] bool same_bytes(const std::string& path, const struct stat& before, const struct stat& after) const {
+    [[nodiscard]] bool same_bytes(const FileDifference& file, const struct stat& before,
+                                  const struct stat& after) const {
+        const std::string& path = file.path;
+        if (file.old_content)
+            return std::cmp_equal(after.st_size, file.old_content->size()) &&
+                   file.old_content == read_content(request_.after, path, after);
         if (before.st_size != after.st_size) return false;
         if (static_cast<std::size_t>(before.st_size) > limits::file_bytes) {
             return before.st_mtim.tv_sec == after.st_mtim.tv_sec && before.st_mtim.tv_nsec == after.st_mtim.tv_nsec;

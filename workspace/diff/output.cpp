@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "workspace/files.hpp"
 #include "workspace/limits.hpp"
@@ -17,13 +18,13 @@ namespace {
 
 class OutputCopier {
 public:
-    OutputCopier(int from, int to) : from_(from), to_(to) {}
+    OutputCopier(int from, int to, const Screen& secrets) : from_(from), to_(to), secrets_(secrets) {}
 
-    std::vector<std::string> run() {
+    SavedOutput run() {
         copy_folder("");
         if (left_out_ > most_notes)
             notes_.push_back(fmt::format("left {} more out of the output", left_out_ - most_notes));
-        return std::move(notes_);
+        return {std::move(notes_), std::move(files_), {screened_.begin(), screened_.end()}};
     }
 
 private:
@@ -44,6 +45,10 @@ private:
         if (type != DT_REG && type != DT_DIR) return leave_out(path, "not a plain file");
         if (is_dot_git(name_of(path))) return leave_out(path, "git would obey it; use a bundle");
         if (limits::too_deep(path)) return leave_out(path, "path too long or too deep");
+        if (const std::string secret = secrets_.find(path); !secret.empty())
+            return leave_out(path, "its name holds " + secret);
+        if ((name_bytes_ += path.size()) > limits::output_name_bytes)
+            return leave_out(path, "past the limit on the length of all names");
         if (++entries_ > limits::output_entries) {
             return leave_out(path, fmt::format("past the limit of {} files", limits::output_entries));
         }
@@ -60,19 +65,26 @@ private:
         if (status && static_cast<std::size_t>(status->st_size) > room) {
             return leave_out(path, "past the limit of " + human_bytes(limits::output_bytes));
         }
-        const auto content = read_plain(from_, path, room);
+        auto content = read_plain(from_, path, room);
         if (!content) return leave_out(path, "it cannot be read");
         bytes_ += content->size();
+        secrets_.mask(*content, screened_);
         create_file(to_, path, *content, 0644);
+        files_.push_back({"output/" + path, sha256(*content)});
     }
 
     void leave_out(std::string_view path, std::string_view reason) {
         if (++left_out_ > most_notes) return;
-        notes_.push_back(fmt::format("left {} out of the output: {}", printable(path.substr(0, 200)), reason));
+        notes_.push_back(fmt::format("left {} out of the output: {}",
+                                     printable(secrets_.masked(std::string(path)).substr(0, 200)), reason));
     }
 
     int from_;
     int to_;
+    const Screen& secrets_;
+    SecretNames screened_;
+    std::vector<audit::FileDigest> files_;
+    std::size_t name_bytes_ = 0;
     std::size_t bytes_ = 0;
     std::size_t entries_ = 0;
     std::size_t left_out_ = 0;
@@ -81,8 +93,8 @@ private:
 
 }  // namespace
 
-std::vector<std::string> collect_output(int from, int to) {
-    return OutputCopier(from, to).run();
+SavedOutput collect_output(int from, int to, const Screen& secrets) {
+    return OutputCopier(from, to, secrets).run();
 }
 
 std::vector<std::string> keep_files(int from, const std::vector<std::string>& paths, int to) {

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "workspace/conflict.hpp"
 #include "workspace/diff/large_files.hpp"
+#include "workspace/diff/secret_changes.hpp"
 #include "workspace/diff/small_files.hpp"
 #include "workspace/digests.hpp"
 
@@ -34,13 +35,45 @@ private:
     std::string buffer_;
 };
 
+// A patch for the run folder and, if that has to lack anything, all of it for the caller's private state.
+class PatchPair {
+public:
+    PatchPair(int shown, int whole, const char* name) : shown_(shown, name), whole_(whole, name) {}
+
+    void leave_out(std::string path) { kept_private_.insert(std::move(path)); }
+
+    void write_notes(const Collection& collection, const PatchNotes& notes) {
+        PatchNotes shown = notes_without_secrets(collection, notes);
+        shown.kept_private.merge(kept_private_);
+        has_private_part_ = !shown.kept_private.empty();
+        shown_.write(format_notes(shown));
+        write(format_notes(notes), true);
+    }
+
+    void write(std::string_view text, bool is_private) {
+        if (has_private_part_) whole_.write(text);
+        if (!is_private) shown_.write(text);
+    }
+
+    void flush() {
+        shown_.flush();
+        whole_.flush();
+    }
+
+private:
+    PatchFile shown_;
+    PatchFile whole_;
+    std::set<std::string> kept_private_;
+    bool has_private_part_ = false;
+};
+
 class PatchWriter {
 public:
     PatchWriter(const Collection& collection, const ScratchGit& git)
         : collection_(collection),
           comparison_(git),
-          accepted_(collection.request.changes_patch, "changes.patch"),
-          withheld_(collection.request.withheld_patch, "withheld.patch") {}
+          accepted_(collection.request.changes_patch, collection.request.private_changes_patch, "changes.patch"),
+          withheld_(collection.request.withheld_patch, collection.request.private_withheld_patch, "withheld.patch") {}
 
     void add(const FileDifference& file) {
         const bool is_link = file.new_mode == FileMode::symlink;
@@ -49,6 +82,8 @@ public:
             !file.adds() && !file.deletes() &&
             ((file.old_mode == FileMode::symlink) != is_link || (is_link && contains(file.new_text, "\n")));
         if (file.saved || file.ruling.ground == Ground::parked) withheld_notes_.saved.insert(file.path);
+        if (file.holds_secret)
+            (file.is_accepted() ? accepted_ : withheld_).leave_out(collection_.without_secrets(file.path));
         if (file.changed_outside) {
             // What the agent started from is lost, and a difference from what is there now would undo the outside
             // change. So the patch gets the agent's whole file.
@@ -65,8 +100,8 @@ public:
 
     void write(const PatchNotes& notes) {
         comparison_.run();
-        accepted_.write(format_notes(notes));
-        withheld_.write(format_notes(withheld_notes_));
+        accepted_.write_notes(collection_, notes);
+        withheld_.write_notes(collection_, withheld_notes_);
         for (const Planned& planned : planned_)
             write_entry(planned, planned.file->is_accepted() ? accepted_ : withheld_);
         accepted_.flush();
@@ -105,22 +140,23 @@ private:
         return planned.entry.new_mode == FileMode::absent ? "" : collection_.new_content(*planned.file);
     }
 
-    void write_entry(const Planned& planned, PatchFile& patch) {
+    void write_entry(const Planned& planned, PatchPair& patch) {
+        const auto write = [&](std::string_view text) { patch.write(text, planned.file->holds_secret); };
         if (planned.body == Body::large) {
             const std::string old_content = old_side(planned);
             const std::string new_content = new_side(planned);
-            patch.write(format_header(planned.entry, !is_binary(old_content) && !is_binary(new_content)));
-            return write_large_body(old_content, new_content, [&](std::string_view text) { patch.write(text); });
+            write(format_header(planned.entry, !is_binary(old_content) && !is_binary(new_content)));
+            return write_large_body(old_content, new_content, write);
         }
         const std::string_view body = planned.body == Body::from_git ? comparison_.next_body() : "";
-        patch.write(format_header(planned.entry, body.starts_with("@@")));
-        patch.write(body);
+        write(format_header(planned.entry, body.starts_with("@@")));
+        write(body);
     }
 
     const Collection& collection_;
     GitComparison comparison_;
-    PatchFile accepted_;
-    PatchFile withheld_;
+    PatchPair accepted_;
+    PatchPair withheld_;
     PatchNotes withheld_notes_;
     std::vector<Planned> planned_;
 };

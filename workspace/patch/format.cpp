@@ -17,6 +17,13 @@ std::string format_notes(const PatchNotes& notes) {
     for (const auto& path : notes.removed_folders) text += fmt::format("{}{}\n", no_folder_mark, noted_name(path));
     for (const auto& path : notes.folders) text += fmt::format("{}{}\n", folder_mark, noted_name(path));
     for (const auto& path : notes.saved) text += fmt::format("{}{}\n", saved_mark, noted_name(path));
+    for (const auto& path : notes.kept_private) text += fmt::format("{}{}\n", private_mark, noted_name(path));
+    for (const auto& [path, blanks] : notes.blanks) {
+        for (const auto& [offset, length, after] : blanks) {
+            text += fmt::format("{}{} {} {} {}\n", blank_mark, offset, length, after ? std::to_string(*after) : "-",
+                                noted_name(path));
+        }
+    }
     for (const auto& [path, mode] : notes.permissions) {
         text += fmt::format("{}{:03o} {}\n", mode_mark, mode, noted_name(path));
     }

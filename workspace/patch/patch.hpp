@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "workspace/blanks.hpp"
+
 // The part of git's patch format that cordon writes and reads: no renames, copies or submodules.
 namespace cordon::workspace {
 
@@ -34,6 +36,8 @@ struct PatchNotes {
     std::set<std::string> removed_folders;
     std::map<std::string, mode_t> permissions;  // of files, and of those in `folders`
     std::set<std::string> saved;  // in withheld.patch, the files that are there only so that they are not lost
+    std::map<std::string, std::vector<Blank>> blanks;  // these files' hunks and ids are of the text that the agent saw
+    std::set<std::string> kept_private;                // changes that are not here, as they hold a secret
 };
 
 struct Patch : PatchNotes {

@@ -72,6 +72,14 @@ private:
             patch.removed_folders.insert(noted_path(*removed));
         } else if (const auto saved = take_line(saved_mark)) {
             patch.saved.insert(noted_path(*saved));
+        } else if (const auto kept = take_line(private_mark)) {
+            patch.kept_private.insert(noted_path(*kept));
+        } else if (const auto blank = take_line(blank_mark)) {
+            const auto words = split(*blank, ' ');
+            if (words.size() < 4) refuse("a blank is two offsets, a length and a path");
+            patch.blanks[noted_path(blank->substr(words[3].data() - blank->data()))].push_back(
+                {number_from(words[0]), number_from(words[1]),
+                 words[2] == "-" ? std::nullopt : std::optional(number_from(words[2]))});
         } else if (const auto mode = take_line(mode_mark)) {
             if (mode->find_first_not_of("01234567") != 3 || (*mode)[3] != ' ') refuse("a mode is three octal digits");
             std::from_chars(mode->data(), mode->data() + 3, patch.permissions[noted_path(mode->substr(4))], 8);

@@ -19,6 +19,8 @@ inline constexpr std::string_view hold_mark = "# cordon: held: ";
 inline constexpr std::string_view folder_mark = "# cordon: folder ";
 inline constexpr std::string_view no_folder_mark = "# cordon: no folder ";
 inline constexpr std::string_view saved_mark = "# cordon: saved ";
+inline constexpr std::string_view blank_mark = "# cordon: blank ";
+inline constexpr std::string_view private_mark = "# cordon: private ";
 inline constexpr std::string_view mode_mark = "# cordon: mode ";
 
 // "a/PATH b/PATH", as after "diff --git".

@@ -43,7 +43,8 @@ struct CheckoutPlace {
 struct ListingData {
     std::vector<ListedFolder> folders;
     std::vector<std::string> symlinks;
-    std::vector<std::string> obeyed;  // paths that git runs or obeys, such as hooks, whatever their names
+    std::vector<std::string> obeyed;  // what git runs or obeys, and what protected files point to, whatever their names
+    std::vector<std::string> obeyed_patterns;
     std::vector<CheckoutPlace> checkouts;
 };
 

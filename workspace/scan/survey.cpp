@@ -2,17 +2,23 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "audit/wording.hpp"
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
+#include "policy/presets.hpp"
 #include "workspace/files.hpp"
 #include "workspace/git/ignore.hpp"
+#include "workspace/git/look_up.hpp"
 #include "workspace/limits.hpp"
 #include "workspace/scan/credentials.hpp"
 #include "workspace/scan/git_survey.hpp"
 #include "workspace/scan/listing.hpp"
+#include "workspace/scan/pointers.hpp"
 
 namespace cordon::workspace {
 namespace {
@@ -32,31 +38,70 @@ bool is_git_folder(const std::vector<FolderEntry>& entries) {
     return looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); });
 }
 
-// Whether the folders in this one are npm's packages.
-bool holds_packages(std::string_view path) {
-    return name_of(name_of(path).starts_with('@') ? parent_of(path) : path) == "node_modules";
+// An installed package can be huge, and holds what its makers published. Tools keep their caches in dot folders there.
+bool is_installed_package(std::string_view parent, std::string_view name) {
+    const std::string_view holder = name_of(name_of(parent).starts_with('@') ? parent_of(parent) : parent);
+    const bool holds_packages = holder == "node_modules" || holder == "site-packages" || holder == "dist-packages";
+    return holds_packages && !name.starts_with('@') && !name.starts_with('.');
+}
+
+// The user may make one of these while the agent runs.
+constexpr std::array names_hidden_in_advance{".env",
+                                             ".env.local",
+                                             ".env.development",
+                                             ".env.development.local",
+                                             ".env.production",
+                                             ".env.production.local",
+                                             ".env.test",
+                                             ".env.test.local",
+                                             ".envrc",
+                                             ".netrc",
+                                             ".pypirc",
+                                             ".git-credentials"};
+
+std::string option_to_show(std::string_view path) {
+    std::string pattern = path.starts_with('/') ? "!" : "!/";
+    for (const char letter : path)
+        pattern += contains("\\*?[", {&letter, 1}) ? std::string{'\\', letter} : std::string{letter};
+    return "--hide " + audit::shell_word(pattern);
+}
+
+std::vector<std::string> patterns_for(const SurveyRequest& request) {
+    std::vector<std::string> patterns;
+    for (const std::string& pattern : request.hide)
+        patterns.push_back(policy::pattern_below(request.folder, pattern).value_or(pattern));
+    return patterns;
 }
 
 class Surveyor {
 public:
-    explicit Surveyor(const SurveyRequest& request)
+    Surveyor(const SurveyRequest& request, Search* search)
         : request_(request),
-          hidden_(policy::PathPatterns::hidden(request.hide)),
+          search_(search),
+          hidden_(policy::PathPatterns::hidden(patterns_for(request))),
           mounted_{request.folder},
           ignore_sources_{request.git},
-          listing_(request.detail) {}
+          listing_(request.detail) {
+        if (request.detail != ListingDetail::nothing) pointers_.emplace(request.folder);
+    }
 
     Survey run() {
         const Fd top = open_file(request_.folder, O_RDONLY | O_DIRECTORY);
         const GitScope scope = GitScope::at_top(request_.folder, ignore_sources_);
         walk({.fd = top.get(), .scope = scope}, list_folder(top.get()));
+        if (search_ != nullptr) search_contents();
         for (const auto& checkout : checkouts_) edit_index(*checkout);
-        for (const std::string& path : findings_.obeyed) {
-            const auto inside = relative_to(request_.folder, path);
-            if (inside && !inside->empty()) listing_.data().obeyed.emplace_back(*inside);
+        if (search_ != nullptr && request_.is_workspace) {
+            hide_in_advance(top.get(), scope);
+            if (scope.checkout()) look_at_stashes(*scope.checkout());
         }
+        list_what_is_obeyed();
         const CallerSettings settings(request_.git, scope.checkout().get());
-        return {masked_folders(), git_files_inside(settings, findings_.filters), std::move(listing_.data())};
+        std::ranges::stable_sort(told_, {}, [](const audit::Hidden& hidden) {
+            return std::pair(std::ranges::count(hidden.path, '/'), std::string_view(hidden.path));
+        });
+        return {masked_folders(), git_files_inside(settings, findings_.filters), std::move(listing_.data()),
+                std::move(told_)};
     }
 
 private:
@@ -66,26 +111,45 @@ private:
         GitScope scope;
         Cover cover = Cover::none;
         bool ignored = false;
+        bool installed = false;  // in a package
     };
 
     void walk(const Place& place, const std::vector<FolderEntry>& entries) {
         if (!place.ignored) listing_.add_folder(place.fd, place.path, entries, place.scope);
         if (const auto checkout = place.scope.own_checkout()) add_checkout(checkout);
         if (is_git_folder(entries)) add_bare_repository(place);
+        FolderToSearch to_search{absolute(place.path), place.ignored ? nullptr : place.scope.checkout()};
         std::string path = place.path.empty() ? "" : place.path + '/';
         const std::size_t parent_size = path.size();
         for (const FolderEntry& entry : entries) {
             path.resize(parent_size);
             path += entry.name;
-            const Cover cover = hidden_.cover(path, entry.type == DT_DIR, place.cover);
+            const Cover cover = cover_of(path, entry.type == DT_DIR, place.cover);
             if (cover != Cover::none && must_hide(place, entry, path, cover)) {
-                hide(path);
+                hide(path, cover == Cover::by_policy ? "the policy hides it" : "its name is that of a credential file",
+                     cover == Cover::by_default);
+            } else if (const std::string secret = search_ != nullptr ? search_->secrets().find(entry.name) : "";
+                       !secret.empty()) {
+                hide(path, "its name holds " + secret, false);
             } else if (entry.type == DT_DIR) {
                 enter(place, entry.name, path, cover);
-            } else if (entry.name == ".npmrc" && !place.ignored && !hidden_.excepts(path)) {
-                add_npmrc(path);
+            } else if (!place.installed) {
+                if (entry.name == ".npmrc" && !hidden_.excepts(path)) add_npmrc(path);
+                if (pointers_ && !place.ignored) pointers_->see(path);
+                if (search_ != nullptr && (entry.type == DT_REG || entry.type == DT_LNK))
+                    to_search.files.push_back({entry.name, request_.hide.empty() || !hidden_.excepts(path)});
             }
         }
+        if (to_search.files.empty()) return;
+        if (to_search.checkout) to_search.checkout->tracked();
+        to_search_.push_back(std::move(to_search));
+    }
+
+    // Below `--read ~/.aws`, "credentials" is ".aws/credentials".
+    [[nodiscard]] Cover cover_of(const std::string& path, bool is_folder, Cover parent) const {
+        const Cover cover = hidden_.cover(path, is_folder, parent);
+        if (cover != Cover::none || request_.is_workspace || contains(path, "/") || hidden_.excepts(path)) return cover;
+        return std::min(Cover::by_default, hidden_.cover(child_of(name_of(request_.folder), path), is_folder, parent));
     }
 
     [[nodiscard]] bool must_hide(const Place& place, const FolderEntry& entry, const std::string& path,
@@ -93,7 +157,7 @@ private:
         const bool is_folder = entry.type == DT_DIR;
         if (is_folder && hidden_.may_except_below(path)) return false;
         if (cover == Cover::by_policy) return true;
-        if (place.ignored || place.scope.tracks(entry.name)) return false;
+        if (place.installed || place.scope.tracks(entry.name)) return false;
         return !is_folder || !(place.scope.tracks_below(entry.name) || is_python_environment(place, entry.name));
     }
 
@@ -107,25 +171,10 @@ private:
         Fd folder = open_folder(parent, name);
         if (!folder && errno == ENOENT) return {};
         if (!folder && errno != EACCES) check(-1, "cannot open {}", printable(absolute(path)));
-        if (folder && !limits::too_deep(path)) return folder;
-        hide(path);
+        const bool can_be_searched = folder && ::faccessat(folder.get(), ".", X_OK, AT_EACCESS) == 0;
+        if (can_be_searched && !limits::too_deep(path)) return folder;
+        hide(path, "it cannot be searched", false);
         return {};
-    }
-
-    // An ignored folder can be huge, so this matches no patterns, and leaves out the insides of npm's packages.
-    void find_repositories(const Place& place, const std::string& name, const std::string& path) {
-        const bool is_package = holds_packages(place.path) && !name.starts_with('@');
-        if (is_package && !has_entry(place.fd, name + "/.git")) return;
-        const Fd folder = open_or_hide(place.fd, name, path);
-        if (!folder) return;
-        const auto entries = list_folder(folder.get());
-        const bool has_dot_git = has_name(entries, ".git");
-        const Place inner{folder.get(), path, place.scope.enter(name, {has_dot_git, has_dot_git})};
-        if (inner.scope.own_checkout()) return walk(inner, entries);
-        if (is_git_folder(entries)) add_bare_repository(inner);
-        for (const FolderEntry& entry : entries) {
-            if (entry.type == DT_DIR) find_repositories(inner, entry.name, child_of(path, entry.name));
-        }
     }
 
     void add_bare_repository(const Place& place) {
@@ -135,11 +184,10 @@ private:
     }
 
     void enter(const Place& place, const std::string& name, const std::string& path, Cover cover) {
-        if (name == ".git") {
-            if (!hidden_.leads_through(path)) return;
-        } else if (place.ignored && !hidden_.policy_may_cover_below(path)) {
-            return find_repositories(place, name, path);
-        }
+        if (name == ".git" && !hidden_.leads_through(path)) return;
+        const bool is_package = !place.installed && is_installed_package(place.path, name) &&
+                                !place.scope.tracks_below(name) && !has_entry(place.fd, name + "/.git");
+        if (is_package && place.ignored && !hidden_.policy_may_cover_below(path)) return;
         const Fd folder = open_or_hide(place.fd, name, path);
         if (!folder) return;
 
@@ -147,8 +195,9 @@ private:
         GitScope scope = place.scope.enter(name, {has_name(entries, ".git"), has_name(entries, ".gitignore")});
         const bool skimmed = (scope.is_ignored() && !place.scope.tracks_below(name)) || name == ".git";
         if (cover == Cover::by_default && is_python_environment(place, name)) cover = Cover::none;
-        // A covered folder that is partly shown must be searched in full, even if it is ignored.
-        walk({folder.get(), path, std::move(scope), cover, skimmed && cover == Cover::none}, entries);
+        const bool installed = (place.installed || is_package || name == ".git") && !scope.own_checkout();
+        // A covered folder that is partly shown must be listed in full, even if it is ignored.
+        walk({folder.get(), path, std::move(scope), cover, skimmed && cover == Cover::none, installed}, entries);
     }
 
     void add_npmrc(const std::string& path) {
@@ -156,8 +205,72 @@ private:
         if (!file || !is_mounted(*file)) return;
         const auto text = read_following(*file, limits::settings_bytes);
         // One in UTF-16 means nothing to npm, yet the agent could read its token.
-        if (!text || text->find('\0') != std::string::npos) return hide(path);
-        if (auto clean = clean_npmrc(*text)) findings_.masks.emplace(*file, std::move(clean));
+        if (!text || text->find('\0') != std::string::npos) return hide(path, "it cannot be read as text", true);
+        auto clean = clean_npmrc(*text);
+        if (!clean) return;
+        findings_.masks.emplace(*file, std::move(clean));
+        told_.push_back({told_as(absolute(path)), "blanked", "npm's login", option_to_show(told_as(absolute(path)))});
+    }
+
+    // Objects are packed, and the index holds only names and numbers.
+    void add_git_files(const std::string& folder, std::size_t depth) {
+        const Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+        if (!opened || depth > limits::path_depth) return;
+        FolderToSearch to_search{folder};
+        for (const FolderEntry& entry : list_folder(opened.get())) {
+            if (entry.name == "objects" || entry.name == "index" || entry.name.starts_with("sharedindex.")) continue;
+            if (entry.type == DT_DIR) add_git_files(child_of(folder, entry.name), depth + 1);
+            if (entry.type == DT_REG) to_search.files.push_back({entry.name});
+        }
+        to_search_.push_back(std::move(to_search));
+    }
+
+    void search_contents() {
+        std::set<std::string> git_folders;
+        for (const auto& checkout : checkouts_) git_folders.insert(checkout->common_folder());
+        for (const std::string& folder : git_folders) {
+            const auto holds_it = [&](const std::string& other) { return other != folder && within(folder, other); };
+            if (std::ranges::none_of(git_folders, holds_it)) add_git_files(folder, 0);
+        }
+        for (FoundSecret& found : search_->run(to_search_)) {
+            const auto earlier = findings_.masks.find(found.path);
+            if (earlier == findings_.masks.end()) {
+                told_.push_back(record_of(found, told_as(found.path)));
+                if (found.blanked) blanks_[found.path] = std::move(found.blanks);
+                findings_.masks[found.path] = std::move(found.blanked);
+            } else if (auto& cleaned = earlier->second) {
+                blank_out(*cleaned, blanks_for(search_->secrets().find_all(*cleaned)));
+            }
+        }
+    }
+
+    void hide_in_advance(int top, const GitScope& scope) {
+        for (const char* name : names_hidden_in_advance) {
+            if (has_entry(top, name) || scope.tracks(name) || hidden_.cover(name, false) == Cover::none) continue;
+            findings_.masks.emplace(absolute(name), std::nullopt);
+        }
+    }
+
+    void look_at_stashes(const Checkout& checkout) {
+        std::set<std::string> seen;
+        for (const std::string& file : files_added_by_stashes(checkout, request_.search_path)) {
+            const std::string path = child_of(checkout.top(), file);
+            const std::string inside(relative_to(request_.folder, path).value_or(file));
+            const bool is_hidden = hidden_.cover(inside, false) != Cover::none;
+            if (is_hidden && seen.insert(inside).second)
+                told_.push_back({inside, "stashed", "git's objects stay readable", "git stash drop"});
+        }
+    }
+
+    void list_what_is_obeyed() {
+        ListingData& listed = listing_.data();
+        for (const std::string& path : findings_.obeyed) {
+            const auto inside = relative_to(request_.folder, path);
+            if (inside && !inside->empty()) listed.obeyed.emplace_back(*inside);
+        }
+        if (!pointers_) return;
+        listed.obeyed.insert(listed.obeyed.end(), pointers_->targets().begin(), pointers_->targets().end());
+        listed.obeyed_patterns = pointers_->patterns();
     }
 
     void add_checkout(const std::shared_ptr<Checkout>& checkout) {
@@ -194,7 +307,9 @@ private:
         IndexEdits edits{.owner = request_.shown_as};
         for (const auto& [path, replacement] : findings_.masks) {
             const auto inside = relative_to(checkout.top(), path);
-            if (inside && !relative_to(checkout.common_folder(), path)) edits.masked.emplace_back(*inside);
+            // An edited file that is only blanked still shows as edited.
+            if (inside && !relative_to(checkout.common_folder(), path) && !blanks_.contains(path))
+                edits.masked.emplace_back(*inside);
         }
         if (!edits.owner && edits.masked.empty()) return;
         const auto file = real_path(checkout.git_folder() + "/index");
@@ -213,7 +328,8 @@ private:
             const auto home = std::ranges::find_if(
                 folders, [&](const MaskedFolder& folder) { return relative_to(folder.path, path).has_value(); });
             if (home == folders.end() || home->path == path) continue;
-            home->masks.push_back({std::string(*relative_to(home->path, path)), std::move(mask.second)});
+            home->masks.push_back(
+                {std::string(*relative_to(home->path, path)), std::move(mask.second), std::move(blanks_[path])});
         }
         return folders;
     }
@@ -233,9 +349,19 @@ private:
     }
 
     [[nodiscard]] std::string absolute(std::string_view path) const { return child_of(request_.folder, path); }
-    void hide(std::string_view path) { findings_.masks[absolute(path)] = std::nullopt; }
+
+    [[nodiscard]] std::string told_as(const std::string& path) const {
+        return request_.is_workspace ? std::string(relative_to(request_.folder, path).value_or(path)) : path;
+    }
+
+    void hide(std::string_view path, std::string reason, bool can_be_shown) {
+        findings_.masks[absolute(path)] = std::nullopt;
+        const std::string told = told_as(absolute(path));
+        told_.push_back({told, "hidden", std::move(reason), can_be_shown ? option_to_show(told) : ""});
+    }
 
     const SurveyRequest& request_;
+    Search* search_;
     policy::PathPatterns hidden_;
     std::vector<std::string> mounted_;
     std::vector<std::shared_ptr<Checkout>> checkouts_;
@@ -243,23 +369,35 @@ private:
     GitSurvey git_{findings_};
     IgnoreSources ignore_sources_;
     ListingWriter listing_;
+    std::optional<Pointers> pointers_;
+    std::vector<FolderToSearch> to_search_;
+    std::map<std::string, std::vector<Blank>> blanks_;
+    std::vector<audit::Hidden> told_;
 };
 
 }  // namespace
 
-Survey survey(const SurveyRequest& request) {
-    return Surveyor(request).run();
+Survey survey(const SurveyRequest& request, Search* search) {
+    return Surveyor(request, search).run();
+}
+
+// Nothing shows a managed token, and the operator may pass in any other variable.
+audit::Hidden record_of(const FoundSecret& found, std::string path) {
+    std::vector<std::string> cures;
+    for (const std::string& name : found.secrets) {
+        if (std::ranges::count(policy::managed_variables, name) == 0 && !contains(name, "/"))
+            cures.push_back("--env " + name);
+    }
+    if (found.secrets.empty()) cures = {option_to_show(path)};
+    const std::string names = join({found.secrets.begin(), found.secrets.end()}, ", ");
+    return {std::move(path), found.blanked ? "blanked" : "hidden", found.blanked ? names : found.why_hidden,
+            join(cures, " ")};
 }
 
 std::optional<std::string> origin_url(const std::string& folder) {
-    for (std::string_view top = folder; !top.empty(); top = parent_of(top)) {
-        const auto checkout = Checkout::at(std::string(top));
-        if (!checkout) continue;
-        const auto url = checkout->config().get("remote.origin.url");
-        if (!url) break;
-        return without_url_credentials(url->substr(0, url->find('?')));
-    }
-    return std::nullopt;
+    const auto checkout = checkout_around(folder);
+    const auto url = checkout ? checkout->config().get("remote.origin.url") : std::nullopt;
+    return url ? std::optional(without_url_credentials(url->substr(0, url->find('?')))) : std::nullopt;
 }
 
 }  // namespace cordon::workspace

@@ -4,10 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "audit/records.hpp"
 #include "workspace/git/settings.hpp"
 #include "workspace/owner.hpp"
 #include "workspace/scan/git_inside.hpp"
 #include "workspace/scan/listing.hpp"
+#include "workspace/scan/search.hpp"
 
 namespace cordon::workspace {
 
@@ -15,6 +17,7 @@ namespace cordon::workspace {
 struct Mask {
     std::string path;                        // relative to the folder; every parent is a real folder
     std::optional<std::string> replacement;  // the text to show; if empty, the file or folder is not there at all
+    std::vector<Blank> blanks;               // if these are all that differs, so that edits can go onto the real file
 };
 
 struct MaskedFolder {
@@ -28,6 +31,8 @@ struct SurveyRequest {
     std::optional<Owner> shown_as;  // set when the agent sees the files under other ids than they have on disk
     GitEnvironment git;
     ListingDetail detail = ListingDetail::nothing;
+    bool is_workspace = true;
+    std::string search_path;
 };
 
 struct Survey {
@@ -35,10 +40,15 @@ struct Survey {
     std::vector<MaskedFolder> folders;
     GitFilesInside git_files;
     ListingData listing;
+    std::vector<audit::Hidden> hidden;  // what the operator is told; outside the workspace, paths are absolute
 };
 
 // Finds what the agent must not see. Reads hostile files and writes nothing: call it without privilege.
-Survey survey(const SurveyRequest& request);
+// With no `search`, it goes by names alone.
+Survey survey(const SurveyRequest& request, Search* search = nullptr);
+
+// The record of what a search found.
+audit::Hidden record_of(const FoundSecret& found, std::string path);
 
 // The checkout's origin, without any credential in it. Reads only git's configuration.
 std::optional<std::string> origin_url(const std::string& folder);

@@ -1,4 +1,4 @@
-#include "proxy/secret_text.hpp"
+#include "base/secret_text.hpp"
 
 #include <openssl/evp.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 #include "base/error.hpp"
 
-namespace cordon::proxy {
+namespace cordon {
 namespace {
 
 // `fill` writes at most `room` bytes and returns their end.
@@ -47,6 +47,28 @@ Secret url_safe(std::string_view base64_text) {
     });
 }
 
+Secret in_lower_case(std::string_view text) {
+    const auto lowered = [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; };
+    return build_secret(text.size(), [&](char* out) { return std::ranges::transform(text, out, lowered).out; });
+}
+
+Secret in_hexadecimal(std::string_view bytes, std::string_view digits) {
+    return build_secret(2 * bytes.size(), [&](char* out) {
+        for (const unsigned char byte : bytes) {
+            *out++ = digits[byte >> 4];
+            *out++ = digits[byte & 15];
+        }
+        return out;
+    });
+}
+
+Secret widened(std::string_view text) {
+    return build_secret(2 * text.size(), [&](char* out) {
+        for (std::size_t at = 0; at < text.size(); ++at) out[2 * at] = text[at];
+        return out + 2 * text.size() - 1;
+    });
+}
+
 Secret percent_decoded(std::string_view text) {
     const auto encoded = boost::urls::make_pct_string_view(text);
     if (!encoded) return {};
@@ -62,4 +84,4 @@ Secret read_secret(int fd, std::size_t limit) {
     });
 }
 
-}  // namespace cordon::proxy
+}  // namespace cordon

@@ -1,4 +1,4 @@
-#include "supervisor/terminal.hpp"
+#include "supervisor/streams/terminal.hpp"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,12 +1,13 @@
-#include "proxy/screen.hpp"
+#include "base/screen.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
-#include "proxy/secret_text.hpp"
+#include "base/secret_text.hpp"
 
-namespace cordon::proxy {
+namespace cordon {
 namespace {
 
 constexpr std::size_t fragment_length = 4;
@@ -30,7 +31,7 @@ unsigned char byte_of(char character) {
 std::uint32_t fragment_hash(const char* four_bytes) {
     std::uint32_t value = 0;
     std::memcpy(&value, four_bytes, fragment_length);
-    return value * 2654435761U >> 16;
+    return value * 2654435761U >> 14;
 }
 
 bool is_hex_of(std::string_view digits, char wanted) {
@@ -98,28 +99,48 @@ Screen::~Screen() {
     ::explicit_bzero(&fragments_, sizeof fragments_);
 }
 
-void Screen::add(const std::string& name, std::string_view token) {
-    if (token.size() < shortest) return;
-    add_form(name, token, false);
+void Screen::add(const std::string& name, std::string_view value, std::function<bool()> is_public) {
+    if (value.size() < shortest) return;
+    Entry& entry = entries_.emplace_back();
+    entry.name = name;
+    entry.value = Secret(value);
+    entry.is_public = std::move(is_public);
+    add_form(Secret(value), false);
     for (std::size_t offset = 0; offset < 3; ++offset) {
-        // Only the characters that the token's neighbours have no part in.
-        const Secret encoded = base64(joined({std::string_view("..", offset), token}).reveal());
+        // Only the characters that the value's neighbours have no part in.
+        const Secret encoded = base64(joined({std::string_view("..", offset), value}).reveal());
         const std::size_t first = (offset * 8 + 5) / 6;
-        const std::string_view core = encoded.reveal().substr(first, (offset + token.size()) * 8 / 6 - first);
-        add_form(name, core, true);
-        if (core.find_first_of("+/") != std::string_view::npos) add_form(name, url_safe(core).reveal(), true);
+        const std::string_view core = encoded.reveal().substr(first, (offset + value.size()) * 8 / 6 - first);
+        add_form(Secret(core), true);
+        if (core.find_first_of("+/") != std::string_view::npos) add_form(url_safe(core), true);
+    }
+    if (spellings_ == Spellings::of_files) {
+        for (const char* digits : {"0123456789abcdef", "0123456789ABCDEF"})
+            add_form(in_hexadecimal(value, digits), true);
+        add_form(widened(value), false);
+        // As in a host's name.
+        if (Secret lowered = in_lower_case(value); lowered.reveal() != value) add_form(std::move(lowered), false);
     }
     for (const char byte : base64_alphabet) alphabet_[byte_of(byte)] = true;
-    for (const char byte : {'%', '\\'}) starts_[byte_of(byte)] = alphabet_[byte_of(byte)] = true;
+    for (const char byte : {'%', '\\'}) alphabet_[byte_of(byte)] = true;
 }
 
-void Screen::add_form(const std::string& name, std::string_view text, bool wraps) {
-    forms_.push_back({name, Secret(text), wraps});
+void Screen::add_form(Secret secret, bool wraps) {
+    const Form& form = forms_.emplace_back(Form{&entries_.back(), std::move(secret), wraps});
+    const std::string_view text = form.text.reveal();
     for (std::size_t at = 0; at + fragment_length <= text.size(); ++at) fragments_.set(fragment_hash(&text[at]));
     for (const char byte : text) alphabet_[byte_of(byte)] = true;
-    starts_[byte_of(text[0])] = true;
+    for (const char start : std::set{text[0], '%', '\\'}) forms_by_start_[byte_of(start)].push_back(&form);
     shortest_form_ = std::min(shortest_form_, text.size());
     longest_form_ = std::max(longest_form_, text.size());
+}
+
+void Screen::for_each(const std::function<void(const std::string&, std::string_view)>& visit) const {
+    for (const Entry& entry : entries_) visit(entry.name, entry.value.reveal());
+}
+
+std::size_t Screen::reach() const {
+    return longest_form_ * longest_spelling;
 }
 
 bool Screen::suspicious(const char* four_bytes) const {
@@ -133,11 +154,16 @@ Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
     const std::string_view rest = text.substr(start);
     const char first = rest[0];
     if (first == '\\' && rest.size() > 1 && rest[1] == 'n') return {};
-    for (const Form& form : forms_) {
-        const std::string_view wanted = form.text.reveal();
+    for (const Form* form : forms_by_start_[byte_of(first)]) {
+        const std::string_view wanted = form->text.reveal();
+        const bool starts_plainly = first == wanted[0] && rest.size() > 1 && !escape_bytes[byte_of(first)];
+        if (starts_plainly && rest[1] != wanted[1] && !escape_bytes[byte_of(rest[1])]) continue;
         if (first != wanted[0] && escape_length(rest, wanted[0]) == 0) continue;
-        const Progress progress = follow_form(rest, wanted, form.wraps);
-        if (progress.matched == wanted.size()) return {start, progress.used, &form};
+        const Progress progress = follow_form(rest, wanted, form->wraps);
+        if (progress.matched < wanted.size()) continue;
+        const Entry& entry = *form->entry;
+        std::call_once(entry.asked, [&] { entry.counts = !entry.is_public || !entry.is_public(); });
+        if (entry.counts) return {start, progress.used, &entry.name};
     }
     return {};
 }
@@ -151,8 +177,8 @@ Screen::Hit Screen::next_hit(std::string_view text, std::size_t from) const {
         const std::size_t last = first + stride - 1;
         if (last >= 5 && !suspicious(text.data() + last)) continue;
         for (std::size_t start = first; start <= last; ++start) {
-            if (!starts_[byte_of(text[start])]) continue;
-            if (const Hit hit = hit_at(text, start); hit.form != nullptr) return hit;
+            if (forms_by_start_[byte_of(text[start])].empty()) continue;
+            if (const Hit hit = hit_at(text, start); hit.name != nullptr) return hit;
         }
     }
     return {};
@@ -160,24 +186,33 @@ Screen::Hit Screen::next_hit(std::string_view text, std::size_t from) const {
 
 std::string Screen::find(std::string_view text) const {
     const Hit hit = next_hit(text, 0);
-    return hit.form != nullptr ? hit.form->name : "";
+    return hit.name != nullptr ? *hit.name : "";
+}
+
+std::vector<Screen::Hit> Screen::find_all(std::string_view text) const {
+    std::vector<Hit> hits;
+    for (Hit hit = next_hit(text, 0); hit.name != nullptr; hit = next_hit(text, hit.start + 1)) hits.push_back(hit);
+    return hits;
 }
 
 void Screen::mask(std::string& text, SecretNames& found) const {
-    // Overwriting comes last: one token may overlap another.
-    std::vector<Hit> hits;
-    for (Hit hit = next_hit(text, 0); hit.form != nullptr; hit = next_hit(text, hit.start + 1)) hits.push_back(hit);
-    for (const Hit& hit : hits) {
-        found.insert(hit.form->name);
+    for (const Hit& hit : find_all(text)) {
+        found.insert(*hit.name);
         for (std::size_t at = hit.start; at < hit.start + hit.length; ++at) {
             if (text[at] != '\n' && text[at] != '\r') text[at] = '*';
         }
     }
 }
 
+std::string Screen::masked(std::string text) const {
+    SecretNames ignored;
+    mask(text, ignored);
+    return text;
+}
+
 // Where the run of characters that tokens are made of, at the end of the text, begins.
 std::size_t Screen::trailing_word(std::string_view text) const {
-    const std::size_t earliest = text.size() - std::min(text.size(), longest_form_ * longest_spelling);
+    const std::size_t earliest = text.size() - std::min(text.size(), reach());
     std::size_t start = text.size();
     const auto continues = [&](char byte) { return alphabet_[byte_of(byte)] || byte == '\n' || byte == '\r'; };
     while (start > earliest && continues(text[start - 1])) --start;
@@ -187,16 +222,38 @@ std::size_t Screen::trailing_word(std::string_view text) const {
 std::size_t Screen::unsettled(std::string_view text) const {
     if (forms_.empty()) return 0;
     for (std::size_t start = trailing_word(text); start < text.size(); ++start) {
-        if (!starts_[byte_of(text[start])]) continue;
         const std::string_view rest = text.substr(start);
-        for (const Form& form : forms_) {
-            const Progress progress = follow_form(rest, form.text.reveal().substr(0, telltale_length), form.wraps);
+        for (const Form* form : forms_by_start_[byte_of(rest[0])]) {
+            const Progress progress = follow_form(rest, form->text.reveal().substr(0, telltale_length), form->wraps);
             if (progress.matched == telltale_length || is_unfinished_escape(rest.substr(progress.used))) {
                 return rest.size();
             }
         }
     }
     return 0;
+}
+
+std::size_t Screen::begun(std::string_view text, std::size_t least) const {
+    for (std::size_t start = trailing_word(text); start < text.size(); ++start) {
+        const std::string_view rest = text.substr(start);
+        for (const Form* form : forms_by_start_[byte_of(rest[0])]) {
+            const Progress progress = follow_form(rest, form->text.reveal(), form->wraps);
+            const bool is_open = progress.matched < form->text.reveal().size();
+            if (is_open && progress.matched >= least && is_unfinished_escape(rest.substr(progress.used)))
+                return rest.size();
+        }
+    }
+    return 0;
+}
+
+void StreamScreen::pass(std::string& piece, bool all, SecretNames& found) {
+    piece.insert(0, tail_);
+    screen_.mask(piece, found);
+    const std::size_t tail_start = piece.size() - screen_.begun(piece, 0);
+    const std::size_t end = std::max(passed_, piece.size() - (all ? 0 : screen_.begun(piece, telltale_length + 1)));
+    tail_.assign(piece, tail_start);
+    piece.resize(end);
+    piece.erase(0, std::exchange(passed_, end - tail_start));
 }
 
 void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
@@ -212,4 +269,4 @@ void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
     piece.resize(settled);
 }
 
-}  // namespace cordon::proxy
+}  // namespace cordon

@@ -1,0 +1,61 @@
+#include "supervisor/streams/runner_filter.hpp"
+
+#include <cctype>
+
+namespace cordon::supervisor {
+namespace {
+
+constexpr std::size_t longest_command_name = 80;
+
+// The runner takes Unicode's blanks off the start of a line too.
+bool may_be_blank(char byte) {
+    return static_cast<signed char>(byte) <= ' ';
+}
+
+bool may_be_in_name(char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '-' || byte == '_' ||
+           static_cast<signed char>(byte) < 0;
+}
+
+}  // namespace
+
+void RunnerFilter::pass(std::string& piece, bool last) {
+    std::string out;
+    out.reserve(piece.size());
+    for (const char byte : piece) take(byte, out);
+    // Whatever writes next could finish it.
+    if (last) release(held_.size() > 1, out);
+    piece = std::move(out);
+}
+
+void RunnerFilter::release(bool is_command, std::string& out) {
+    if (is_command) held_.insert(1, " ");
+    out += held_;
+    held_.clear();
+}
+
+// A command's name ends at a blank or at two colons, so "::1" and "::open(" are left alone.
+void RunnerFilter::take(char byte, std::string& out) {
+    if (!held_.empty()) {
+        const bool ends_in_colon = held_.back() == ':' && held_.size() != 2;
+        const bool is_command =
+            held_.size() > 1 && ((ends_in_colon ? byte == ':' : byte == ' ') || held_.size() == longest_command_name);
+        if (!is_command && (byte == ':' || (!ends_in_colon && may_be_in_name(byte)))) return held_.push_back(byte);
+        release(is_command, out);
+    } else if (at_line_start_ && byte == ':') {
+        at_line_start_ = false;
+        recent_.clear();
+        return held_.push_back(byte);
+    }
+    if (byte == '[' && (recent_ == "##" || recent_ == "##vso")) out += ' ';
+    out += byte;
+    at_line_start_ = byte == '\n' || byte == '\r' || (at_line_start_ && may_be_blank(byte));
+    if (byte == '#') {
+        recent_ = recent_.ends_with('#') ? "##" : "#";
+    } else if (!recent_.empty()) {
+        recent_ += static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
+        if (!std::string_view("##vso").starts_with(recent_)) recent_.clear();
+    }
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+namespace cordon::supervisor {
+
+// Puts a blank into each marker that the runners of GitHub Actions and Azure Pipelines take for a command:
+// "::name" at the start of a line, and "##[" and "##vso[" anywhere.
+class RunnerFilter {
+public:
+    // What may become a marker waits for the next piece, unless this is the last.
+    void pass(std::string& piece, bool last);
+
+private:
+    void take(char byte, std::string& out);
+    void release(bool is_command, std::string& out);
+
+    bool at_line_start_ = true;
+    std::string held_;    // from a colon at the start of a line
+    std::string recent_;  // from the last '#', in lower case
+};
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Manifests and lockfiles stay editable, so a reviewer is told of the edits that matter at the next install.
+namespace cordon::workspace {
+
+bool is_manifest(std::string_view path);
+
+// "install scripts", "where dependencies come from", both, or empty.
+std::string flag_for_change(std::string_view path, std::string_view old_content, std::string_view new_content);
+
+}  // namespace cordon::workspace

@@ -1,0 +1,57 @@
+#include "workspace/diff/secret_changes.hpp"
+
+#include "base/error.hpp"
+#include "workspace/conflict.hpp"
+
+namespace cordon::workspace {
+
+void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,
+                      std::string_view new_content) {
+    const Screen* secrets = collection.request.secrets;
+    if (secrets == nullptr || secrets->empty()) return;
+    const std::size_t before = secrets->find_all(old_content).size();
+    const std::size_t after = secrets->find_all(new_content).size();
+    const bool is_in_name = !secrets->find(file.path).empty();
+    file.holds_secret = before > 0 || after > 0 || is_in_name;
+    if (after > before || (is_in_name && file.adds())) {
+        file.hold = fmt::format("{} {}", file.path, secret_reason);
+    } else if (!file.blanks.empty() && (file.deletes() || !follow_blanks(old_content, new_content, file.blanks))) {
+        file.hold =
+            file.path + " has a secret that the agent saw as a blank, and it changed, moved or removed that line";
+    } else if (collection.has_blanks() && count_blanks(new_content) > count_blanks(old_content)) {
+        file.hold = file.path + " would get a blank where the agent meant to copy a secret";
+    }
+}
+
+void note_secrets(const Collection& collection, const Differences& found, PatchNotes& notes) {
+    constexpr std::size_t most_holds = 1000;
+    std::vector<std::string> holds;
+    for (const FileDifference& file : found.files) {
+        if (!file.is_accepted()) continue;
+        if (!file.hold.empty() && holds.size() < most_holds) holds.push_back(file.hold);
+        if (!file.blanks.empty() && file.old_id != file.new_id) notes.blanks[file.path] = file.blanks;
+    }
+    for (const std::string& folder : notes.folders) {
+        if (!collection.secret_in(folder).empty())
+            holds.push_back(fmt::format("the name {} {}", folder, secret_reason));
+    }
+    notes.holds.insert(notes.holds.begin(), holds.begin(), holds.end());
+    for (auto* sentences : {&notes.holds, &notes.obstacles}) {
+        for (std::string& sentence : *sentences) sentence = collection.without_secrets(sentence);
+    }
+}
+
+PatchNotes notes_without_secrets(const Collection& collection, PatchNotes notes) {
+    const auto is_private = [&](const std::string& path) {
+        if (collection.secret_in(path).empty()) return false;
+        notes.kept_private.insert(collection.without_secrets(path));
+        return true;
+    };
+    for (auto* paths : {&notes.folders, &notes.removed_folders, &notes.saved}) std::erase_if(*paths, is_private);
+    std::erase_if(notes.permissions, [&](const auto& note) { return is_private(note.first); });
+    std::erase_if(notes.blanks, [&](const auto& note) { return is_private(note.first); });
+    for (std::string& sentence : notes.obstacles) sentence = collection.without_secrets(sentence);
+    return notes;
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,67 @@
+#include "workspace/git/look_up.hpp"
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+// The settings keep the checkout's configuration from starting a program, or fetching what a partial clone lacks.
+Finished ask_checkout(const Checkout& checkout, const std::vector<std::string>& arguments, std::string_view input,
+                      const std::string& search_path) {
+    if (!find_program("git", search_path)) return {.status = 127};
+    Command git{{"git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"},
+                {{"PATH", search_path},
+                 {"LC_ALL", "C"},
+                 {"GIT_DIR", checkout.git_folder()},
+                 {"GIT_ALLOW_PROTOCOL", "none"},
+                 {"GIT_NO_LAZY_FETCH", "1"},
+                 {"GIT_CONFIG_NOSYSTEM", "1"},
+                 {"GIT_NO_REPLACE_OBJECTS", "1"}},
+                "/"};
+    git.arguments.insert(git.arguments.end(), arguments.begin(), arguments.end());
+    return run_command(git, input);
+}
+
+}  // namespace
+
+std::shared_ptr<Checkout> checkout_around(const std::string& folder) {
+    for (std::string_view top = folder; !top.empty(); top = parent_of(top)) {
+        if (auto checkout = Checkout::at(std::string(top))) return checkout;
+    }
+    return nullptr;
+}
+
+bool is_in_head(const Checkout& checkout, std::string_view text, const std::string& search_path) {
+    // Git would take each line for a pattern of its own.
+    if (contains(text, "\n")) return false;
+    return ask_checkout(checkout, {"grep", "-qaF", "--no-textconv", "--no-recurse-submodules", "-f", "-", "HEAD", "--"},
+                        text, search_path)
+               .status == 0;
+}
+
+std::vector<std::string> files_added_by_stashes(const Checkout& checkout, const std::string& search_path) {
+    constexpr std::size_t most_stashes = 100;
+    const auto log = read_following(checkout.common_folder() + "/logs/refs/stash", limits::settings_bytes);
+    if (!log || log->empty()) return {};
+    std::vector<std::string> arguments{
+        "log",          "--no-walk",       "--ignore-missing", "--first-parent", "-m", "--root",
+        "--no-renames", "--diff-filter=A", "--name-only",      "--format=",      "-z"};
+    const auto lines = split(trim(*log), '\n');
+    for (std::size_t line = lines.size() - std::min(lines.size(), most_stashes); line < lines.size(); ++line) {
+        const auto words = split(lines[line], ' ');
+        if (words.size() < 2 || words[1].find_first_not_of("0123456789abcdef") != std::string_view::npos) continue;
+        // A stash's third parent holds its untracked files.
+        arguments.insert(arguments.end(), {std::string(words[1]), std::string(words[1]) + "^3"});
+    }
+    const std::string names = ask_checkout(checkout, arguments, "", search_path).out;
+    std::vector<std::string> files;
+    for (const std::string_view name : split(names, '\0')) {
+        if (!trim(name).empty()) files.emplace_back(trim(name));
+    }
+    return files;
+}
+
+}  // namespace cordon::workspace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/screen.hpp"
+
+namespace cordon::workspace {
+
+// Remembers between runs which files held no secret. Each is a number made from the file's identity, its times and the
+// secrets that were looked for, so a list that is stale, torn or another run's can only cause a file to be read again.
+class CleanFiles {
+public:
+    // `file` is open for reading and writing, or -1.
+    CleanFiles(int file, const Screen& secrets);
+
+    using Stamp = std::uint64_t;
+    // Nothing for a file so new that it could change again without its times showing that.
+    [[nodiscard]] std::optional<Stamp> stamp(const struct stat& status, bool judged_by_kind) const;
+    [[nodiscard]] bool has(Stamp stamp) const;
+    // Takes the place of all that was remembered.
+    void save(std::vector<Stamp> stamps) const;
+
+private:
+    int file_;
+    std::uint64_t secrets_key_ = 0;
+    timespec now_{};
+    std::vector<Stamp> known_;  // sorted
+};
+
+}  // namespace cordon::workspace

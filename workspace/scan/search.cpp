@@ -1,0 +1,194 @@
+#include "workspace/scan/search.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <future>
+#include <span>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "workspace/files.hpp"
+#include "workspace/limits.hpp"
+#include "workspace/scan/file_kinds.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+constexpr std::size_t files_in_a_batch = 256;
+constexpr std::size_t most_search_threads = 8;
+
+struct Batch {
+    const FolderToSearch* folder;
+    std::span<const FileToSearch> files;
+};
+
+// One thread's share of a search.
+class Searcher {
+public:
+    Searcher(const Screen& secrets, const CleanFiles& known, std::atomic<std::size_t>& blanked_bytes)
+        : secrets_(secrets), clean_(known), blanked_bytes_(blanked_bytes) {}
+
+    void search(const Batch& batch) {
+        const FolderToSearch& place = *batch.folder;
+        const Fd folder(::open(place.path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        if (!folder && errno == ENOENT) return;
+        check(folder.get(), "cannot search {}", printable(place.path));
+        const std::string in_checkout(place.checkout ? relative_to(place.checkout->top(), place.path).value_or("")
+                                                     : "");
+        const auto tracked = place.checkout ? place.checkout->tracked().below(in_checkout) : TrackedPaths::Part();
+        const bool has_staged_changes = place.checkout && !place.checkout->tracked().is_committed(in_checkout);
+        for (const FileToSearch& file : batch.files) {
+            const IndexEntry* entry = tracked.find(file.name);
+            struct stat status{};
+            if (::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+            if (entry != nullptr && !has_staged_changes && place.checkout->is_unchanged(*entry, status)) continue;
+            const bool by_kind = entry == nullptr && file.may_be_hidden;
+            if (status.st_size == 0 || (secrets_.empty() && !by_kind)) continue;
+            const auto stamp = clean_.stamp(status, by_kind);
+            auto secret =
+                stamp && clean_.has(*stamp) ? std::nullopt : examine(folder.get(), file.name, status, by_kind);
+            if (secret) {
+                secret->path = child_of(place.path, file.name);
+                found.push_back(std::move(*secret));
+            } else if (stamp) {
+                clean.push_back(*stamp);
+            }
+        }
+    }
+
+    std::vector<FoundSecret> found;
+    std::vector<CleanFiles::Stamp> clean;
+
+private:
+    static FoundSecret hidden(std::string why) { return {.why_hidden = std::move(why)}; }
+    static FoundSecret hidden_for(const std::string& secret, std::string_view why) {
+        return {.secrets = {secret}, .why_hidden = fmt::format("it holds {}{}", secret, why)};
+    }
+
+    std::optional<FoundSecret> examine(int folder, const std::string& name, const struct stat& status, bool by_kind) {
+        if (S_ISLNK(status.st_mode)) {
+            const std::string secret = secrets_.find(read_link(folder, name));
+            return secret.empty() ? std::nullopt : std::optional(hidden_for(secret, ""));
+        }
+        const Fd file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+        // The agent cannot read another user's closed file either, but could open up one of its own.
+        if (!file && (errno == ENOENT || (errno == EACCES && status.st_uid != ::geteuid()))) return std::nullopt;
+        if (!file) return hidden("it cannot be read");
+        const auto size = static_cast<std::size_t>(status.st_size);
+        constexpr std::size_t first_bytes = 16 << 10;
+        std::string_view text = read_at(file.get(), 0, std::min(size, first_bytes));
+        if (is_compiled_or_packed(text)) return std::nullopt;
+        if (is_gzip(text)) return examine_gzip(file.get());
+        if (size > first_bytes) text = read_at(file.get(), 0, std::min(size, buffer_size()));
+        if (const auto kind = by_kind && size <= largest_credential_file ? kind_of_credential(text) : "";
+            !kind.empty()) {
+            return hidden(std::string(kind));
+        }
+        std::string secret = secrets_.find(text);
+        if (secret.empty() && size > text.size() && !secrets_.empty())
+            secret = search_rest(file.get(), text.size(), size);
+        return secret.empty() ? std::nullopt : std::optional(blanked(file.get(), size, secret));
+    }
+
+    // Each part overlaps the one before it, so that no secret is cut in two. The holes of a sparse file are skipped.
+    std::string search_rest(int file, std::size_t done, std::size_t size) {
+        while (done < size) {
+            const off_t data = ::lseek(file, static_cast<off_t>(done), SEEK_DATA);
+            if (data < 0 && errno == ENXIO) break;
+            const std::size_t start =
+                std::max(done, static_cast<std::size_t>(std::max<off_t>(data, 0))) - secrets_.reach();
+            const std::string_view text = read_at(file, start, buffer_size());
+            if (std::string secret = secrets_.find(text); !secret.empty() || text.size() < buffer_size()) return secret;
+            done = start + text.size();
+        }
+        return "";
+    }
+
+    std::optional<FoundSecret> examine_gzip(int file) {
+        if (secrets_.empty()) return std::nullopt;
+        const std::unique_ptr<gzFile_s, decltype(&gzclose)> packed(::gzdopen(::dup(file), "rb"), gzclose);
+        buffer_.resize(buffer_size());
+        for (std::size_t kept = 0, total = 0; total < limits::blanked_file_bytes;) {
+            const int count = ::gzread(packed.get(), &buffer_[kept], static_cast<unsigned>(buffer_.size() - kept));
+            if (count <= 0) break;
+            const std::string_view text(buffer_.data(), kept + count);
+            if (const std::string secret = secrets_.find(text); !secret.empty())
+                return hidden_for(secret, ", compressed");
+            total += count;
+            kept = std::min(text.size(), secrets_.reach());
+            std::memmove(buffer_.data(), text.data() + text.size() - kept, kept);
+        }
+        return std::nullopt;
+    }
+
+    FoundSecret blanked(int file, std::size_t size, const std::string& first_secret) {
+        if (size > limits::blanked_file_bytes || (blanked_bytes_ += size) > limits::blanked_bytes) {
+            return hidden_for(first_secret, ", and is too large to blank");
+        }
+        FoundSecret secret{.blanked = read_part(file, 0, size, "a file with a secret")};
+        const auto hits = secrets_.find_all(*secret.blanked);
+        for (const Screen::Hit& hit : hits) secret.secrets.insert(*hit.name);
+        secret.blanks = blanks_for(hits);
+        blank_out(*secret.blanked, secret.blanks);
+        return secret;
+    }
+
+    [[nodiscard]] std::size_t buffer_size() const { return std::max(largest_credential_file, 4 * secrets_.reach()); }
+
+    std::string_view read_at(int file, std::size_t offset, std::size_t size) {
+        if (buffer_.size() < size) buffer_.resize(size);
+        std::size_t filled = 0;
+        for (ssize_t count = 1; filled < size && count > 0; filled += count) {
+            count = check(::pread(file, &buffer_[filled], size - filled, static_cast<off_t>(offset + filled)),
+                          "cannot search a file");
+        }
+        return {buffer_.data(), filled};
+    }
+
+    const Screen& secrets_;
+    const CleanFiles& clean_;
+    std::atomic<std::size_t>& blanked_bytes_;
+    std::string buffer_;
+};
+
+}  // namespace
+
+std::vector<FoundSecret> Search::run(const std::vector<FolderToSearch>& folders) {
+    std::vector<Batch> batches;
+    std::size_t files = 0;
+    for (const FolderToSearch& folder : folders) {
+        files += folder.files.size();
+        for (std::span rest(folder.files); !rest.empty(); rest = rest.subspan(batches.back().files.size())) {
+            batches.push_back({&folder, rest.first(std::min(rest.size(), files_in_a_batch))});
+        }
+    }
+    std::atomic<std::size_t> next = 0;
+    std::atomic<std::size_t> blanked_bytes = 0;
+    const auto work = [&] {
+        Searcher searcher(secrets_, clean_, blanked_bytes);
+        for (std::size_t taken = 0; (taken = next++) < batches.size();) searcher.search(batches[taken]);
+        return searcher;
+    };
+    std::vector<std::future<Searcher>> shares;
+    shares.push_back(std::async(std::launch::deferred, work));
+    const std::size_t threads = files < 2 * files_in_a_batch
+                                    ? 1
+                                    : std::min<std::size_t>(most_search_threads, std::thread::hardware_concurrency());
+    while (shares.size() < threads) shares.push_back(std::async(std::launch::async, work));
+
+    std::vector<FoundSecret> found;
+    for (auto& share : shares) {
+        Searcher searcher = share.get();
+        std::ranges::move(searcher.found, std::back_inserter(found));
+        clean_now_.insert(clean_now_.end(), searcher.clean.begin(), searcher.clean.end());
+    }
+    return found;
+}
+
+}  // namespace cordon::workspace
