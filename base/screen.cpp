@@ -34,6 +34,10 @@ std::uint32_t fragment_hash(const char* four_bytes) {
     return value * 2654435761U >> 14;
 }
 
+std::size_t opening_of(char first, char second) {
+    return byte_of(first) << 8U | byte_of(second);
+}
+
 bool is_hex_of(std::string_view digits, char wanted) {
     unsigned value = 0;
     const char* end = digits.data() + digits.size();
@@ -97,6 +101,7 @@ bool ends_an_event(std::string_view text) {
 
 Screen::~Screen() {
     ::explicit_bzero(&fragments_, sizeof fragments_);
+    ::explicit_bzero(&openings_, sizeof openings_);
 }
 
 void Screen::add(const std::string& name, std::string_view value, std::function<bool()> is_public) {
@@ -131,6 +136,10 @@ void Screen::add_form(Secret secret, bool wraps) {
     for (std::size_t at = 0; at + fragment_length <= text.size(); ++at) fragments_.set(fragment_hash(&text[at]));
     for (const char byte : text) alphabet_[byte_of(byte)] = true;
     for (const char start : std::set{text[0], '%', '\\'}) forms_by_start_[byte_of(start)].push_back(&form);
+    for (const char second : {text[1], '%', '\\', '+'}) openings_.set(opening_of(text[0], second));
+    for (const char second : std::string_view(wraps ? "\r\n" : "")) openings_.set(opening_of(text[0], second));
+    for (const char second : {'u', text[0]}) openings_.set(opening_of('\\', second));
+    for (const char second : std::string_view("0123456789abcdefABCDEF")) openings_.set(opening_of('%', second));
     shortest_form_ = std::min(shortest_form_, text.size());
     longest_form_ = std::max(longest_form_, text.size());
 }
@@ -144,10 +153,13 @@ std::size_t Screen::reach() const {
 }
 
 bool Screen::suspicious(const char* four_bytes) const {
-    const auto escapes = [&](int at) { return escape_bytes[byte_of(four_bytes[at])]; };
+    const auto escapes = [&](int at) -> unsigned { return escape_bytes[byte_of(four_bytes[at])]; };
+    const auto is_backslash = [&](int at) -> unsigned { return four_bytes[at] == '\\'; };
     // The bytes before count too, as these four may be the tail of an escape. The caller leaves room for them.
-    return fragments_[fragment_hash(four_bytes)] || escapes(0) || escapes(1) || escapes(2) || escapes(3) ||
-           escapes(-1) || escapes(-2) || four_bytes[-3] == '\\' || four_bytes[-4] == '\\' || four_bytes[-5] == '\\';
+    // There is one branch for all of them, since the processor cannot foresee any.
+    return fragments_[fragment_hash(four_bytes)] ||
+           (escapes(0) | escapes(1) | escapes(2) | escapes(3) | escapes(-1) | escapes(-2) | is_backslash(-3) |
+            is_backslash(-4) | is_backslash(-5)) != 0;
 }
 
 Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
@@ -156,8 +168,6 @@ Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
     if (first == '\\' && rest.size() > 1 && rest[1] == 'n') return {};
     for (const Form* form : forms_by_start_[byte_of(first)]) {
         const std::string_view wanted = form->text.reveal();
-        const bool starts_plainly = first == wanted[0] && rest.size() > 1 && !escape_bytes[byte_of(first)];
-        if (starts_plainly && rest[1] != wanted[1] && !escape_bytes[byte_of(rest[1])]) continue;
         if (first != wanted[0] && escape_length(rest, wanted[0]) == 0) continue;
         const Progress progress = follow_form(rest, wanted, form->wraps);
         if (progress.matched < wanted.size()) continue;
@@ -177,7 +187,7 @@ Screen::Hit Screen::next_hit(std::string_view text, std::size_t from) const {
         const std::size_t last = first + stride - 1;
         if (last >= 5 && !suspicious(text.data() + last)) continue;
         for (std::size_t start = first; start <= last; ++start) {
-            if (forms_by_start_[byte_of(text[start])].empty()) continue;
+            if (!openings_[opening_of(text[start], text[start + 1])]) continue;
             if (const Hit hit = hit_at(text, start); hit.name != nullptr) return hit;
         }
     }

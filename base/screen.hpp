@@ -84,6 +84,7 @@ private:
     std::deque<Form> forms_;
     std::array<std::vector<const Form*>, 256> forms_by_start_;  // by the byte that a spelling of them can start with
     std::bitset<1 << 18> fragments_;                            // a hash of every four bytes in a row of every form
+    std::bitset<1 << 16> openings_;  // every two bytes that a spelling of a form can start with
     std::array<bool, 256> alphabet_{};
     std::size_t shortest_form_ = std::string::npos;
     std::size_t longest_form_ = 0;

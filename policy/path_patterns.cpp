@@ -180,10 +180,11 @@ Cover PathPatterns::cover(std::string_view path, bool is_folder) const {
     return cover(path, is_folder, parent);
 }
 
-bool PathPatterns::excepts(std::string_view path) const {
-    const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(),
-                                   [&](const PathPattern& pattern) { return pattern.matches(path, false); });
-    return last != patterns_.rend() && last->is_exception();
+bool PathPatterns::excepts(std::string_view path, bool is_folder) const {
+    for (std::size_t index = patterns_.size(); index-- > defaults_;) {
+        if (patterns_[index].matches(path, is_folder)) return patterns_[index].is_exception();
+    }
+    return false;
 }
 
 bool PathPatterns::policy_may_cover_below(std::string_view folder) const {

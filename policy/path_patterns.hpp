@@ -61,7 +61,7 @@ public:
     // The same, for a walk that already knows the answer for the parent.
     [[nodiscard]] Cover cover(std::string_view path, bool is_folder, Cover parent) const;
     // Whether the policy's last word on this path is a "!".
-    [[nodiscard]] bool excepts(std::string_view path) const;
+    [[nodiscard]] bool excepts(std::string_view path, bool is_folder = false) const;
     [[nodiscard]] bool policy_may_cover_below(std::string_view folder) const;
     [[nodiscard]] bool may_except_below(std::string_view folder) const;
     // Whether an anchored pattern goes through `path`, so that a symlink there decides what the pattern names.

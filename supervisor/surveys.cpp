@@ -61,15 +61,15 @@ SurveyFindings survey_all(const SandboxPlan& plan, const SurveyTask& task, int c
     const auto secrets = task.secrets.screen(KnownSecrets::Which::kept_from_agent);
     workspace::Search search(*secrets, clean_files);
     SurveyFindings findings;
-    // The operator has named each of these, so it is not hidden for its kind.
-    std::vector<workspace::FolderToSearch> single_files;
     for (const auto& [path, mount] : plan.mounts) {
         if (mount.kind == Mount::Kind::checkout) survey_checkout(path, plan, task, search, findings);
-        if (mount.kind == Mount::Kind::file) {
-            single_files.push_back({parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
-        }
     }
-    for (workspace::FoundSecret& found : search.run(single_files)) {
+    for (const auto& [path, mount] : plan.mounts) {
+        // The operator has named this very file, so it is not hidden for its kind.
+        if (mount.kind == Mount::Kind::file)
+            search.add({parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
+    }
+    for (workspace::FoundSecret& found : search.finish()) {
         findings.hidden.push_back(workspace::record_of(found, found.path));
         findings.single_files.push_back({found.path, std::move(found.blanked)});
     }

@@ -50,6 +50,7 @@ void Judge::find_indirectly_protected() {
 }
 
 bool Judge::protects_indirectly(const std::string& path, bool is_link) const {
+    if (rules_.is_unprotected_by_policy(path)) return false;
     for (std::string_view at = path; !at.empty(); at = parent_of(at)) {
         if (indirectly_protected_.contains(at)) return true;
     }

@@ -73,6 +73,13 @@ bool PathRules::protects_folder(std::string_view path) const {
     return protected_.cover(path, true) != policy::Cover::none;
 }
 
+bool PathRules::is_unprotected_by_policy(std::string_view path) const {
+    for (bool is_folder = false; !path.empty(); path = parent_of(path), is_folder = true) {
+        if (protected_.excepts(path, is_folder)) return true;
+    }
+    return false;
+}
+
 void check_patch(const Patch& patch, const PathRules& rules) {
     refuse_obstacles(patch);
     if (!patch.blanks.empty())

@@ -40,6 +40,8 @@ public:
     [[nodiscard]] std::optional<Ruling> never_carried(std::string_view path, bool tracked, bool is_folder) const;
     [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
     [[nodiscard]] bool protects_folder(std::string_view path) const;
+    // Whether a "!" of the operator's names this path, or a folder that it is in.
+    [[nodiscard]] bool is_unprotected_by_policy(std::string_view path) const;
     [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
 
 private:

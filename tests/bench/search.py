@@ -32,6 +32,7 @@ def main() -> None:
         with scratch() as folder:
             repository = Repository(folder, arguments.cordon, files=tracked, changed=100)
             seconds([*repository.owner, "python3", "-c", MAKE_BUILD, ignored], folder)
+            (folder / "found").write_text(SECRETS["GH_TOKEN"])  # ripgrep fails if it finds nothing
             seconds(["sync", "-f", "."], folder)
 
             def review(first: bool) -> float:
@@ -40,7 +41,7 @@ def main() -> None:
                 return seconds([*repository.owner, folder / "cordon", "run", "--", "true"], folder, SECRETS)
 
             patterns = [word for value in SECRETS.values() for word in ("-e", value)]
-            peer = ["rg", "-uuu", "-F", *patterns, "-e", "a line", "build", "0"] if ignored else ["git", "status"]
+            peer = ["rg", "-uuu", "-F", *patterns, "build", "../found"] if ignored else ["git", "status"]
             rivals = {
                 "first": lambda: review(True),
                 "repeated": lambda: review(False),

@@ -44,6 +44,9 @@ TEST_P(Protected, WhatAProtectedFilePointsToIsWithheldToo) {
     // A later apply follows the same rules.
     scene.shell("mkdir ../lone; cp " + scene.run_folder() + "/withheld.patch ../lone/changes.patch");
     EXPECT_THAT(scene.cordon({"apply", "--force", "../lone"}).err, HasSubstr("a protected file points to it"));
+    fix("echo more >> docs/style.md; touch tools/setup/new",
+        {"--protect", "!docs/style.md", "--protect", "!tools/setup/"});
+    EXPECT_EQ(scene.run_json()["counts"]["changed"], 2);
 }
 
 TEST_P(Protected, AChangeToInstallScriptsOrSourcesIsAppliedAndFlagged) {

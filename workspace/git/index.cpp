@@ -1,9 +1,12 @@
 #include "workspace/git/index.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cstdint>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "workspace/digests.hpp"
@@ -126,12 +129,13 @@ std::string_view IndexEntry::raw_id() const {
 }
 
 bool IndexEntry::describes(const struct stat& status) const {
-    IndexCursor cursor(fields);
     // The index keeps only the low 32 bits of each number.
-    const auto next_is = [&](auto number) { return cursor.number(4) == static_cast<std::uint32_t>(number); };
-    const auto skip = [&](std::size_t numbers) { return !cursor.take(4 * numbers).empty(); };
-    return next_is(status.st_ctim.tv_sec) && next_is(status.st_ctim.tv_nsec) && next_is(status.st_mtim.tv_sec) &&
-           next_is(status.st_mtim.tv_nsec) && skip(1) && next_is(status.st_ino) && skip(3) && next_is(status.st_size);
+    const auto is = [&](std::size_t place, auto number) {
+        const std::uint32_t stored = htonl(static_cast<std::uint32_t>(number));
+        return std::memcmp(&fields[place * sizeof stored], &stored, sizeof stored) == 0;
+    };
+    return is(0, status.st_ctim.tv_sec) && is(1, status.st_ctim.tv_nsec) && is(2, status.st_mtim.tv_sec) &&
+           is(3, status.st_mtim.tv_nsec) && is(5, status.st_ino) && is(9, status.st_size);
 }
 
 TrackedPaths::TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder)

@@ -13,7 +13,15 @@
 namespace cordon::workspace {
 namespace {
 
-constexpr std::size_t most_remembered_files = 4 << 20;
+constexpr std::size_t most_places = 4 << 20;
+
+// Where the stamp is, or would go. It gives up after a few places, so a damaged table cannot hold it up.
+std::size_t place_in(const std::vector<CleanFiles::Stamp>& table, CleanFiles::Stamp stamp) {
+    std::size_t place = stamp % table.size();
+    for (int tries = 0; tries < 64 && table[place] != stamp && table[place] != 0; ++tries)
+        place = (place + 1) % table.size();
+    return place;
+}
 
 }  // namespace
 
@@ -24,11 +32,10 @@ CleanFiles::CleanFiles(int file, const Screen& secrets) : file_(file) {
     for (const std::string& digest : digests) secrets_key_ += std::hash<std::string>()(digest);
     ::clock_gettime(CLOCK_REALTIME_COARSE, &now_);
     if (file < 0) return;
-    const std::string bytes = read_part(file, 0, std::min(size_of(file), most_remembered_files * sizeof(Stamp)),
-                                        "the list of searched files");
+    const std::string bytes =
+        read_part(file, 0, std::min(size_of(file), most_places * sizeof(Stamp)), "the list of searched files");
     known_.resize(bytes.size() / sizeof(Stamp));
     if (!known_.empty()) std::memcpy(known_.data(), bytes.data(), known_.size() * sizeof(Stamp));
-    if (!std::ranges::is_sorted(known_)) known_.clear();
 }
 
 std::optional<CleanFiles::Stamp> CleanFiles::stamp(const struct stat& status, bool judged_by_kind) const {
@@ -44,16 +51,15 @@ std::optional<CleanFiles::Stamp> CleanFiles::stamp(const struct stat& status, bo
 }
 
 bool CleanFiles::has(Stamp stamp) const {
-    return std::ranges::binary_search(known_, stamp);
+    return stamp != 0 && !known_.empty() && known_[place_in(known_, stamp)] == stamp;
 }
 
 // A failure here costs only time in the next run.
-void CleanFiles::save(std::vector<Stamp> stamps) const {
-    stamps.resize(std::min(stamps.size(), most_remembered_files));
-    const auto is_known = [&](Stamp stamp) { return has(stamp); };
-    if (file_ < 0 || std::ranges::all_of(stamps, is_known)) return;
-    std::ranges::sort(stamps);
-    const ssize_t written = ::pwrite(file_, stamps.data(), stamps.size() * sizeof(Stamp), 0);
+void CleanFiles::save(const std::vector<Stamp>& stamps) const {
+    if (file_ < 0 || std::ranges::all_of(stamps, [&](Stamp stamp) { return has(stamp); })) return;
+    std::vector<Stamp> table(std::min(2 * stamps.size(), most_places));
+    for (const Stamp stamp : stamps) table[place_in(table, stamp)] = stamp;
+    const ssize_t written = ::pwrite(file_, table.data(), table.size() * sizeof(Stamp), 0);
     std::ignore = ::ftruncate(file_, std::max<ssize_t>(written, 0));
 }
 

@@ -20,15 +20,16 @@ public:
     using Stamp = std::uint64_t;
     // Nothing for a file so new that it could change again without its times showing that.
     [[nodiscard]] std::optional<Stamp> stamp(const struct stat& status, bool judged_by_kind) const;
+    [[nodiscard]] bool is_empty() const { return known_.empty(); }
     [[nodiscard]] bool has(Stamp stamp) const;
     // Takes the place of all that was remembered.
-    void save(std::vector<Stamp> stamps) const;
+    void save(const std::vector<Stamp>& stamps) const;
 
 private:
     int file_;
     std::uint64_t secrets_key_ = 0;
     timespec now_{};
-    std::vector<Stamp> known_;  // sorted
+    std::vector<Stamp> known_;  // a hash table, with 0 in its free places
 };
 
 }  // namespace cordon::workspace

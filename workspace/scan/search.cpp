@@ -5,10 +5,7 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
-#include <future>
-#include <span>
 #include <thread>
 
 #include "base/error.hpp"
@@ -23,10 +20,9 @@ namespace {
 constexpr std::size_t files_in_a_batch = 256;
 constexpr std::size_t most_search_threads = 8;
 
-struct Batch {
-    const FolderToSearch* folder;
-    std::span<const FileToSearch> files;
-};
+Fd open_to_search(int folder, const std::string& name) {
+    return Fd(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+}
 
 // One thread's share of a search.
 class Searcher {
@@ -34,8 +30,7 @@ public:
     Searcher(const Screen& secrets, const CleanFiles& known, std::atomic<std::size_t>& blanked_bytes)
         : secrets_(secrets), clean_(known), blanked_bytes_(blanked_bytes) {}
 
-    void search(const Batch& batch) {
-        const FolderToSearch& place = *batch.folder;
+    void search(const FolderToSearch& place) {
         const Fd folder(::open(place.path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
         if (!folder && errno == ENOENT) return;
         check(folder.get(), "cannot search {}", printable(place.path));
@@ -43,27 +38,31 @@ public:
                                                      : "");
         const auto tracked = place.checkout ? place.checkout->tracked().below(in_checkout) : TrackedPaths::Part();
         const bool has_staged_changes = place.checkout && !place.checkout->tracked().is_committed(in_checkout);
-        for (const FileToSearch& file : batch.files) {
+        for (const FileToSearch& file : place.files) {
             const IndexEntry* entry = tracked.find(file.name);
             struct stat status{};
-            if (::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+            // A file that must be read anyway is looked up only once.
+            Fd opened = entry == nullptr && clean_.is_empty() ? open_to_search(folder.get(), file.name) : Fd();
+            if ((opened ? ::fstat(opened.get(), &status)
+                        : ::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)) != 0)
+                continue;
             if (entry != nullptr && !has_staged_changes && place.checkout->is_unchanged(*entry, status)) continue;
             const bool by_kind = entry == nullptr && file.may_be_hidden;
             if (status.st_size == 0 || (secrets_.empty() && !by_kind)) continue;
             const auto stamp = clean_.stamp(status, by_kind);
-            auto secret =
-                stamp && clean_.has(*stamp) ? std::nullopt : examine(folder.get(), file.name, status, by_kind);
+            auto secret = stamp && clean_.has(*stamp)
+                              ? std::nullopt
+                              : examine(folder.get(), file.name, std::move(opened), status, by_kind);
             if (secret) {
                 secret->path = child_of(place.path, file.name);
-                found.push_back(std::move(*secret));
+                share.found.push_back(std::move(*secret));
             } else if (stamp) {
-                clean.push_back(*stamp);
+                share.clean.push_back(*stamp);
             }
         }
     }
 
-    std::vector<FoundSecret> found;
-    std::vector<CleanFiles::Stamp> clean;
+    Search::Share share;
 
 private:
     static FoundSecret hidden(std::string why) { return {.why_hidden = std::move(why)}; }
@@ -71,12 +70,13 @@ private:
         return {.secrets = {secret}, .why_hidden = fmt::format("it holds {}{}", secret, why)};
     }
 
-    std::optional<FoundSecret> examine(int folder, const std::string& name, const struct stat& status, bool by_kind) {
+    std::optional<FoundSecret> examine(int folder, const std::string& name, Fd file, const struct stat& status,
+                                       bool by_kind) {
         if (S_ISLNK(status.st_mode)) {
             const std::string secret = secrets_.find(read_link(folder, name));
             return secret.empty() ? std::nullopt : std::optional(hidden_for(secret, ""));
         }
-        const Fd file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+        if (!file) file = open_to_search(folder, name);
         // The agent cannot read another user's closed file either, but could open up one of its own.
         if (!file && (errno == ENOENT || (errno == EACCES && status.st_uid != ::geteuid()))) return std::nullopt;
         if (!file) return hidden("it cannot be read");
@@ -159,35 +159,55 @@ private:
 
 }  // namespace
 
-std::vector<FoundSecret> Search::run(const std::vector<FolderToSearch>& folders) {
-    std::vector<Batch> batches;
-    std::size_t files = 0;
-    for (const FolderToSearch& folder : folders) {
-        files += folder.files.size();
-        for (std::span rest(folder.files); !rest.empty(); rest = rest.subspan(batches.back().files.size())) {
-            batches.push_back({&folder, rest.first(std::min(rest.size(), files_in_a_batch))});
-        }
+void Search::add(FolderToSearch folder) {
+    const std::scoped_lock lock(mutex_);
+    files_added_ += folder.files.size();
+    // A huge folder is shared out too.
+    while (folder.files.size() > files_in_a_batch) {
+        const auto part = folder.files.end() - files_in_a_batch;
+        queue_.push_back(
+            {folder.path, folder.checkout, {std::move_iterator(part), std::move_iterator(folder.files.end())}});
+        folder.files.erase(part, folder.files.end());
     }
-    std::atomic<std::size_t> next = 0;
-    std::atomic<std::size_t> blanked_bytes = 0;
-    const auto work = [&] {
-        Searcher searcher(secrets_, clean_, blanked_bytes);
-        for (std::size_t taken = 0; (taken = next++) < batches.size();) searcher.search(batches[taken]);
-        return searcher;
-    };
-    std::vector<std::future<Searcher>> shares;
-    shares.push_back(std::async(std::launch::deferred, work));
-    const std::size_t threads = files < 2 * files_in_a_batch
-                                    ? 1
-                                    : std::min<std::size_t>(most_search_threads, std::thread::hardware_concurrency());
-    while (shares.size() < threads) shares.push_back(std::async(std::launch::async, work));
+    queue_.push_back(std::move(folder));
+    // Waking a thread costs more than a few files do.
+    if (queue_.size() % 16 == 0) changed_.notify_all();
+    if (files_added_ < 2 * files_in_a_batch || !helpers_.empty()) return;
+    static const std::size_t threads = std::min<std::size_t>(most_search_threads, std::thread::hardware_concurrency());
+    while (helpers_.size() + 1 < threads) helpers_.push_back(std::async(std::launch::async, &Search::work, this));
+}
 
-    std::vector<FoundSecret> found;
-    for (auto& share : shares) {
-        Searcher searcher = share.get();
-        std::ranges::move(searcher.found, std::back_inserter(found));
-        clean_now_.insert(clean_now_.end(), searcher.clean.begin(), searcher.clean.end());
+Search::Share Search::work() {
+    Searcher searcher(secrets_, clean_, blanked_bytes_);
+    for (;;) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return is_closed_ || !queue_.empty(); });
+        if (queue_.empty()) return std::move(searcher.share);
+        const FolderToSearch folder = std::move(queue_.front());
+        queue_.pop_front();
+        lock.unlock();
+        searcher.search(folder);
     }
+}
+
+void Search::close_queue() {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    changed_.notify_all();
+}
+
+std::vector<FoundSecret> Search::finish() {
+    close_queue();
+    std::vector<FoundSecret> found;
+    const auto take = [&](Share share) {
+        std::ranges::move(share.found, std::back_inserter(found));
+        clean_now_.insert(clean_now_.end(), share.clean.begin(), share.clean.end());
+    };
+    take(work());
+    for (auto& helper : helpers_) take(helper.get());
+    helpers_.clear();
+    is_closed_ = false;
+    files_added_ = 0;
     return found;
 }
 

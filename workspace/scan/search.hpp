@@ -1,6 +1,11 @@
 #pragma once
 
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <future>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,17 +41,36 @@ class Search {
 public:
     // `memory` is the file for CleanFiles.
     Search(const Screen& secrets, int memory) : secrets_(secrets), clean_(memory, secrets) {}
+    ~Search() { close_queue(); }
 
     [[nodiscard]] const Screen& secrets() const { return secrets_; }
-    // Uses every core if there is much to read.
-    std::vector<FoundSecret> run(const std::vector<FolderToSearch>& folders);
-    // Call it after the last run.
-    void remember() { clean_.save(std::move(clean_now_)); }
+    // Once there is much to read, other cores start on it while the caller looks for more.
+    void add(FolderToSearch folder);
+    // Waits for all that was added since the last call.
+    std::vector<FoundSecret> finish();
+    // Call it at the very end.
+    void remember() const { clean_.save(clean_now_); }
+
+    struct Share {
+        std::vector<FoundSecret> found;
+        std::vector<CleanFiles::Stamp> clean;
+    };
 
 private:
+    Share work();
+    void close_queue();
+
     const Screen& secrets_;
     CleanFiles clean_;
     std::vector<CleanFiles::Stamp> clean_now_;
+    std::atomic<std::size_t> blanked_bytes_ = 0;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<FolderToSearch> queue_;
+    std::size_t files_added_ = 0;
+    bool is_closed_ = false;
+    std::vector<std::future<Share>> helpers_;
 };
 
 }  // namespace cordon::workspace

@@ -137,12 +137,12 @@ private:
                 if (entry.name == ".npmrc" && !hidden_.excepts(path)) add_npmrc(path);
                 if (pointers_ && !place.ignored) pointers_->see(path);
                 if (search_ != nullptr && (entry.type == DT_REG || entry.type == DT_LNK))
-                    to_search.files.push_back({entry.name, request_.hide.empty() || !hidden_.excepts(path)});
+                    to_search.files.push_back({entry.name, !hidden_.excepts(path)});
             }
         }
         if (to_search.files.empty()) return;
         if (to_search.checkout) to_search.checkout->tracked();
-        to_search_.push_back(std::move(to_search));
+        search_->add(std::move(to_search));
     }
 
     // Below `--read ~/.aws`, "credentials" is ".aws/credentials".
@@ -222,7 +222,7 @@ private:
             if (entry.type == DT_DIR) add_git_files(child_of(folder, entry.name), depth + 1);
             if (entry.type == DT_REG) to_search.files.push_back({entry.name});
         }
-        to_search_.push_back(std::move(to_search));
+        search_->add(std::move(to_search));
     }
 
     void search_contents() {
@@ -232,7 +232,7 @@ private:
             const auto holds_it = [&](const std::string& other) { return other != folder && within(folder, other); };
             if (std::ranges::none_of(git_folders, holds_it)) add_git_files(folder, 0);
         }
-        for (FoundSecret& found : search_->run(to_search_)) {
+        for (FoundSecret& found : search_->finish()) {
             const auto earlier = findings_.masks.find(found.path);
             if (earlier == findings_.masks.end()) {
                 told_.push_back(record_of(found, told_as(found.path)));
@@ -370,7 +370,6 @@ private:
     IgnoreSources ignore_sources_;
     ListingWriter listing_;
     std::optional<Pointers> pointers_;
-    std::vector<FolderToSearch> to_search_;
     std::map<std::string, std::vector<Blank>> blanks_;
     std::vector<audit::Hidden> told_;
 };
