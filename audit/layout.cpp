@@ -125,8 +125,8 @@ std::vector<Fact> facts_of(const Report& report) {
         {"Mode", report.mode},
         {"Workspace", report.workspace},
         {"Started", report.started + (span ? fmt::format(", for {:.1f} s", static_cast<double>(*span) / 1000) : "")},
-        {"Tokens held", join(tokens, ", ")},
-        {"The agent held", join(report.agent_held, ", ")},
+        {"Proxy held", join(tokens, ", ")},
+        {"Agent held", join(report.agent_held, ", ")},
         {"Patch", report.counts.accepted == 0 ? "" : (applied ? "applied" : "saved, not applied by the run")},
         {"Digest", report.digest}};
     std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -47,7 +48,10 @@ Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode) {
 void write_all(int fd, std::string_view bytes, std::string_view name) {
     while (!bytes.empty()) {
         const ssize_t written = ::write(fd, bytes.data(), bytes.size());
-        if (written < 0 && errno == EINTR) continue;
+        // Another program that shares the descriptor can make it non-blocking, as Node does with its output.
+        pollfd writable{fd, POLLOUT};
+        if (written < 0 && errno == EAGAIN) ::poll(&writable, 1, -1);
+        if (written < 0 && (errno == EINTR || errno == EAGAIN)) continue;
         bytes.remove_prefix(check(written, "cannot write {}", name));
     }
 }
@@ -85,6 +89,11 @@ std::size_t size_of(int file) {
     struct stat status{};
     check(::fstat(file, &status), "cannot look at a file");
     return status.st_size;
+}
+
+bool is_plain_file(int fd) {
+    struct stat status{};
+    return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 std::size_t copy_content(int from, int to, std::string_view name) {

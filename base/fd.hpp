@@ -51,6 +51,7 @@ std::string read_whole(int file, std::size_t limit, std::string_view name);
 // Fewer bytes than asked for only where the file ends.
 std::string read_part(int file, std::size_t offset, std::size_t size, std::string_view name);
 std::size_t size_of(int file);
+bool is_plain_file(int fd);
 // Adds all of `from` at the offset of `to`, and returns how many bytes that was.
 std::size_t copy_content(int from, int to, std::string_view name);
 

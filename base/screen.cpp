@@ -1,6 +1,7 @@
 #include "base/screen.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cstring>
 #include <utility>
@@ -50,7 +51,8 @@ std::size_t escape_length(std::string_view text, char wanted) {
     if (text[0] == '%') return text.size() >= 3 && is_hex_of(text.substr(1, 2), wanted) ? 3 : 0;
     if (text[0] != '\\' || text.size() < 2) return 0;
     if (text[1] == 'u') return text.size() >= 6 && is_hex_of(text.substr(2, 4), wanted) ? 6 : 0;
-    return text[1] == wanted && (wanted == '/' || wanted == '"' || wanted == '\\') ? 2 : 0;
+    // JSON and shells put a backslash before punctuation.
+    return text[1] == wanted && std::isalnum(byte_of(wanted)) == 0 ? 2 : 0;
 }
 
 std::size_t line_break_length(std::string_view text) {
@@ -97,6 +99,18 @@ bool ends_an_event(std::string_view text) {
            text.find_first_not_of(base64_alphabet, text.size() - shortest_base64_line) != std::string_view::npos;
 }
 
+// How the value looks inside base64, for each of the three places at which it can start. The characters that its
+// neighbours have a part in are left off.
+std::vector<Secret> base64_forms(std::string_view value) {
+    std::vector<Secret> forms;
+    for (std::size_t offset = 0; offset < 3; ++offset) {
+        const Secret encoded = base64(joined({std::string_view("..", offset), value}).reveal());
+        const std::size_t first = (offset * 8 + 5) / 6;
+        forms.emplace_back(encoded.reveal().substr(first, (offset + value.size()) * 8 / 6 - first));
+    }
+    return forms;
+}
+
 }  // namespace
 
 Screen::~Screen() {
@@ -111,15 +125,18 @@ void Screen::add(const std::string& name, std::string_view value, std::function<
     entry.value = Secret(value);
     entry.is_public = std::move(is_public);
     add_form(Secret(value), false);
-    for (std::size_t offset = 0; offset < 3; ++offset) {
-        // Only the characters that the value's neighbours have no part in.
-        const Secret encoded = base64(joined({std::string_view("..", offset), value}).reveal());
-        const std::size_t first = (offset * 8 + 5) / 6;
-        const std::string_view core = encoded.reveal().substr(first, (offset + value.size()) * 8 / 6 - first);
-        add_form(Secret(core), true);
-        if (core.find_first_of("+/") != std::string_view::npos) add_form(url_safe(core), true);
+    for (const Secret& encoded : base64_forms(value)) {
+        add_form(Secret(encoded.reveal()), true);
+        if (encoded.reveal().find_first_of("+/") != std::string_view::npos) add_form(url_safe(encoded.reveal()), true);
+        if (spellings_ != Spellings::of_files) continue;
+        // A Kubernetes secret holds a Docker login in base64, which holds the token in base64.
+        for (Secret& twice : base64_forms(encoded.reveal())) add_form(std::move(twice), true);
     }
     if (spellings_ == Spellings::of_files) {
+        for (const std::string_view special : {"&<>", "&<>\"", "&<>\"'"}) {
+            if (value.find_first_of(special) != std::string_view::npos)
+                add_form(escaped_for_xml(value, special), false);
+        }
         for (const char* digits : {"0123456789abcdef", "0123456789ABCDEF"})
             add_form(in_hexadecimal(value, digits), true);
         add_form(widened(value), false);

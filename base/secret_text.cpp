@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/url/decode_view.hpp>
 #include <cstring>
 #include <vector>
@@ -57,6 +58,20 @@ Secret in_hexadecimal(std::string_view bytes, std::string_view digits) {
         for (const unsigned char byte : bytes) {
             *out++ = digits[byte >> 4];
             *out++ = digits[byte & 15];
+        }
+        return out;
+    });
+}
+
+Secret escaped_for_xml(std::string_view text, std::string_view special) {
+    constexpr std::string_view characters = "&<>\"'";
+    constexpr std::array<std::string_view, 5> entities{"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
+    return build_secret(entities.back().size() * text.size(), [&](char* out) {
+        for (const char& letter : text) {
+            const bool is_special = special.find(letter) != std::string_view::npos;
+            out =
+                std::ranges::copy(is_special ? entities.at(characters.find(letter)) : std::string_view(&letter, 1), out)
+                    .out;
         }
         return out;
     });

@@ -14,6 +14,8 @@ Secret base64(std::string_view bytes);
 Secret url_safe(std::string_view base64_text);
 Secret in_lower_case(std::string_view text);
 Secret in_hexadecimal(std::string_view bytes, std::string_view digits);
+// Writes each of the `special` characters as its entity.
+Secret escaped_for_xml(std::string_view text, std::string_view special);
 // ASCII text as UTF-16 has it, less the zero byte that byte order puts at one end or the other.
 Secret widened(std::string_view text);
 // Empty if an escape is broken.

@@ -49,11 +49,8 @@ std::string render_report(const std::string& folder, std::string_view format) {
     auto report = audit::tally_and_check_log(log.get(), [&](const audit::Line& line) {
         if (format == "html") timeline.add(line);
     });
-    if (format == "html") {
-        // This page shows the patches too.
-        if (report.broken_chain.empty()) report.altered_file = audit::first_altered_file(folder, report);
-        return audit::as_html(report, timeline, read_patch_beginnings(folder));
-    }
+    if (report.end && report.broken_chain.empty()) report.altered_file = audit::first_altered_file(folder, report);
+    if (format == "html") return audit::as_html(report, timeline, read_patch_beginnings(folder));
     return format == "json"       ? audit::as_json(report)
            : format == "markdown" ? audit::as_markdown(report)
                                   : audit::as_text(report);

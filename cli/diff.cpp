@@ -1,6 +1,7 @@
 // cordon diff: the patch, then what is not in it. Those lines are comments, so `git apply` takes the whole.
-#include "audit/reader.hpp"
+#include "audit/seal.hpp"
 #include "base/error.hpp"
+#include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "cli/actions_runner.hpp"
 #include "cli/commands.hpp"
@@ -22,7 +23,7 @@ int diff(const std::optional<std::string>& named, const std::optional<std::strin
     std::string withheld;
     std::string left_out;
     if (const Fd log = open_run_file(run.folder, "audit.jsonl")) {
-        audit::read_log(log.get(), [&](const audit::Line& line) {
+        const audit::Report report = audit::tally_log(log.get(), [&](const audit::Line& line) {
             const audit::Entry& change = line.entry;
             if (change.event() != "change" || change.text("fate") == "accepted") return;
             const bool is_withheld = change.text("fate") == "withheld";
@@ -30,6 +31,9 @@ int diff(const std::optional<std::string>& named, const std::optional<std::strin
                 fmt::format("# {} {}: {}\n", is_withheld ? "withheld" : "left out", printable(change.text("path")),
                             printable(change.text("reason")));
         });
+        const std::string sealed = audit::sealed_digest(report, "changes.patch");
+        if (!sealed.empty() && sealed != sha256_of_file(patch.get()))
+            say("this is not the patch that the run made, so apply takes it only with --force");
     }
     print_result(withheld + left_out);
     if (has_run_file(run.folder, "withheld.patch"))

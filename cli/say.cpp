@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include <cstdio>
-
+#include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
 
@@ -14,7 +13,11 @@ void say(std::string_view text) {
 }
 
 void write_to_standard_error(std::string_view text) {
-    std::fwrite(text.data(), 1, text.size(), stderr);
+    try {
+        write_all(STDERR_FILENO, text, "standard error");
+    } catch (const Error&) {
+        // There is nowhere left to report it.
+    }
 }
 
 void print_result(std::string_view text) {

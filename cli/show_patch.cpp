@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/run_folder.hpp"
 #include "cli/say.hpp"
+#include "supervisor/streams/runner_filter.hpp"
 #include "workspace/limits.hpp"
 #include "workspace/patch/syntax.hpp"
 
@@ -42,7 +43,13 @@ void list_changes(const std::vector<audit::Change>& changes) {
 }  // namespace
 
 void print_patch(int patch) {
-    const std::string text = read_whole(patch, workspace::limits::patch_bytes, "the patch");
+    std::string text = read_whole(patch, workspace::limits::patch_bytes, "the patch");
+    if (supervisor::is_under_runner(Environment::of_process()) && !is_plain_file(STDOUT_FILENO)) {
+        const std::size_t size = text.size();
+        supervisor::RunnerFilter().pass(text, true);
+        if (text.size() != size)
+            say("the CI runner's command markers in this patch are broken up; to get it unchanged, write it to a file");
+    }
     if (::isatty(STDOUT_FILENO) == 0) return print_result(text);
     const bool coloured = !Environment::of_process().get("NO_COLOR");
     bool in_binary_data = false;

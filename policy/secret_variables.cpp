@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/text.hpp"
 
@@ -33,9 +34,21 @@ bool has_word(const Words& words, std::string_view word) {
     return std::ranges::find(words, word) != words.end();
 }
 
+// "ORG_GRADLE_PROJECT_signingKey" gives "signing_key".
+std::string in_snake_case(std::string_view name) {
+    constexpr std::string_view gradle_property = "ORG_GRADLE_PROJECT_";
+    if (name.starts_with(gradle_property)) name.remove_prefix(gradle_property.size());
+    std::string words;
+    for (const unsigned char letter : name) {
+        if (std::isupper(letter) != 0 && !words.empty() && std::islower(words.back()) != 0) words += '_';
+        words += letter == '-' || letter == '.' ? '_' : static_cast<char>(letter);
+    }
+    return lower(words);
+}
+
 bool is_named_like_a_secret(std::string_view name) {
-    std::string lowered = lower(name);
-    std::ranges::replace(lowered, '-', '_');
+    const std::string lowered = in_snake_case(name);
+    if (contains(lowered, "tokenizer") || lowered.ends_with("key_id")) return false;
     const auto words = split(lowered, '_');
     const auto names_one_of = [&](const auto& list) {
         return std::ranges::any_of(words, [&](std::string_view word) { return has_word(list, word); });
@@ -70,11 +83,31 @@ std::string_view password_in_url(std::string_view value) {
     return login.substr(login.find(':') + 1);
 }
 
+// JSON, a URL's query and a connection string name their fields, and a step may save one of them alone.
+void add_secret_fields(std::string_view value, std::vector<std::string_view>& secrets) {
+    constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.";
+    const bool is_json = value.starts_with('{');
+    const std::string_view separator = is_json ? "\":" : "=";
+    for (auto at = value.find(separator, 1); at != std::string_view::npos; at = value.find(separator, at + 1)) {
+        const std::size_t name_start = value.find_last_not_of(name_letters, at - 1) + 1;
+        if (!is_named_like_a_secret(value.substr(name_start, at - name_start))) continue;
+        std::string_view field = trim(value.substr(at + separator.size()));
+        if (is_json && !field.starts_with('"')) continue;
+        if (is_json) field.remove_prefix(1);
+        field = field.substr(0, field.find_first_of(is_json ? "\"" : ";& \n"));
+        if (!field.starts_with('/')) secrets.push_back(field);
+    }
+}
+
 }  // namespace
 
 std::vector<std::string_view> secrets_in_variable(std::string_view name, std::string_view value) {
     value = trim(value);
     std::vector<std::string_view> secrets{password_in_url(value)};
+    // Bundler keeps a gem server's login under the server's name, as in BUNDLE_GEMS__EXAMPLE__COM.
+    if (name.starts_with("BUNDLE_") && contains(name, "__") && contains(value, ":") && !contains(value, "/"))
+        secrets.insert(secrets.end(), {value, value.substr(value.find(':') + 1)});
+    if (value.size() <= longest_secret) add_secret_fields(value, secrets);
     const auto starts_value = [&](const char* prefix) { return value.starts_with(prefix); };
     if (is_named_like_a_secret(name) || std::ranges::any_of(token_prefixes, starts_value) ||
         contains(value, "PRIVATE KEY-----")) {

@@ -13,6 +13,7 @@
 #include "supervisor/plan/agent_environment.hpp"
 #include "supervisor/sandbox.hpp"
 #include "supervisor/state/state.hpp"
+#include "supervisor/streams/runner_filter.hpp"
 #include "supervisor/surveys.hpp"
 #include "supervisor/watch.hpp"
 #include "supervisor/worker.hpp"
@@ -25,7 +26,10 @@ void refuse_leaks(const proxy::Upstreams& upstreams, const policy::Policy& polic
     const auto refuse = [&](std::string_view text, std::string_view place) {
         const std::string name = upstreams.tokens().find(text);
         if (!name.empty())
-            fail("{} holds the token in {}, which the agent must not get; the proxy adds it to requests", place, name);
+            fail(
+                "{} holds the token in {}, which the agent must not get; take it out, since the proxy adds it to "
+                "requests",
+                place, name);
     };
     for (const std::string& argument : job.command) refuse(argument, "the command");
     for (const auto& [name, value] : policy.env)
@@ -122,7 +126,7 @@ private:
                               job_.links,
                               {entry_.folder, index_.state(), area}});
         const workspace::GitEnvironment git = workspace::git_environment(environment_, caller_.home);
-        const bool under_runner = environment_.get("GITHUB_ACTIONS") || environment_.get("TF_BUILD");
+        const bool under_runner = is_under_runner(environment_);
         wipe_environment();
         // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
         if (plan_.has_writable_overlay()) work_.emplace(area);

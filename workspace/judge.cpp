@@ -10,7 +10,8 @@
 namespace cordon::workspace {
 namespace {
 
-constexpr const char* indirect_reason = "protected: git obeys it, or a protected file points to it";
+constexpr const char* indirect_reason =
+    "protected: git obeys it, or a protected file points to it; --protect '!PATH' lifts that";
 
 }  // namespace
 

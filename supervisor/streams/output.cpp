@@ -26,11 +26,6 @@ bool becomes_ready(int fd, short events, int milliseconds = -1) {
     return TEMP_FAILURE_RETRY(::poll(&waiting, 1, milliseconds)) > 0;
 }
 
-bool is_plain_file(int fd) {
-    struct stat status{};
-    return ::fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 // One stream. The caller's descriptors block, so each has a thread.
 class Pump {
 public:

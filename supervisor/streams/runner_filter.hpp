@@ -2,7 +2,13 @@
 
 #include <string>
 
+#include "base/environment.hpp"
+
 namespace cordon::supervisor {
+
+inline bool is_under_runner(const Environment& environment) {
+    return environment.get("GITHUB_ACTIONS") || environment.get("TF_BUILD");
+}
 
 // Puts a blank into each marker that the runners of GitHub Actions and Azure Pipelines take for a command:
 // "::name" at the start of a line, and "##[" and "##vso[" anywhere.

@@ -212,5 +212,10 @@ TEST(Demo, PlaysToItsEnd) {
     EXPECT_THAT(demo.out, HasSubstr("yes  the hook and the workflow stayed out"));
 }
 
+TEST_P(Claude, ALongAnswerArrivesWholeThroughAPipeThatAlsoTakesErrors) {
+    model.play(json::array({words(std::string(300'000, 'w'))}));
+    EXPECT_EQ(scene.shell("cordon claude --quiet hi < /dev/null 2>&1 | { sleep 1; wc -c; }"), "300001\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

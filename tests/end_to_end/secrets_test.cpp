@@ -216,5 +216,33 @@ TEST_P(Secrets, NoRequestCarriesOneUnlessTheOperatorPassedItIn) {
     EXPECT_EQ(files_with_secrets(scene.run_folder()), "");
 }
 
+TEST_P(Secrets, ItIsFoundInNestedBase64AndWithXmlsOrAShellsEscapes) {
+    scene.environment["DB_PASSWORD"] = "Xk3&made$up-Long9pw";
+    scene.shell(R"sh(printf '{"auth":"%s"}' $(printf u:$GH_TOKEN | base64 -w0) | base64 -w0 > pull.yaml
+        echo 'Xk3&amp;made$up-Long9pw' > settings.xml; export -p | grep DB_PASSWORD > env.sh)sh");
+    for (const std::string file : {"pull.yaml", "settings.xml", "env.sh"})
+        EXPECT_THAT(seen("cat " + file), HasSubstr("cordonBlanked")) << file;
+}
+
+TEST_P(Secrets, ACredentialFileThatIsOnlyStagedIsHidden) {
+    const std::string key = "printf -- '-----BEGIN PRIVATE KEY-----\\nx\\n' > ";
+    commit("echo A=0 > .env.test; " + key + "fixture");
+    scene.shell("echo A=1 | tee .env > .env.local; git add -N .env; " + key + "deploy; git add deploy .env.local");
+    EXPECT_EQ(seen("ls -A"), ".env.test\n.git\nfixture\n");
+    scene.run(fix_mode, "echo x | tee .env .env.local deploy; git stash; git reset --hard");
+    EXPECT_EQ(scene.shell("cat .env .env.local; wc -l < deploy"), "A=1\nA=1\n2\n");
+}
+
+TEST_P(Secrets, TheCureForAStashKeepsTheWorkAndRemovesTheObjects) {
+    commit("touch a");
+    scene.shell("echo A=1 > .env; git stash -qu");
+    const std::string read_objects = "git cat-file --batch-all-objects --batch | grep -ac A=1";
+    const Finished before = scene.run(fix_mode, read_objects);
+    EXPECT_EQ(before.out, "1\n");
+    EXPECT_THAT(before.err, HasSubstr("git stash pop for that stash, then git gc --prune=now"));
+    EXPECT_EQ(scene.shell("git stash pop > /dev/null; git gc -q --prune=now; cat .env"), "A=1\n");
+    EXPECT_EQ(scene.run(fix_mode, read_objects).out, "0\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -60,5 +60,16 @@ TEST_P(Protected, AChangeToInstallScriptsOrSourcesIsAppliedAndFlagged) {
     EXPECT_THAT(scene.shell("cat package.json"), HasSubstr("postinstall"));
 }
 
+TEST_P(Protected, SourceThatAToolOnlyReadsIsAppliedAndWhatSettingsIncludeIsNot) {
+    commit(
+        R"sh(mkdir -p .claude .husky src ci renv pkg/kubeconfig; touch src/{app.py,index.ts} ci/{lint.js,lh.yml,ci.rc,up.sh} renv/activate.R
+        echo '{"permissions": {"allow": ["Bash(python src/app.py:*)"]}}' > .claude/settings.json
+        echo 'npx eslint --config ci/lint.js src/index.ts' > .husky/pre-commit; echo 'extends: [ci/lh.yml]' > lefthook.yml
+        echo 'try-import %workspace%/ci/ci.rc' > .bazelrc; echo 'source("renv/activate.R")' > .Rprofile
+        echo '{"initializeCommand": "sh ci/up.sh"}' > .devcontainer.json)sh");
+    expect_withheld({"ci/lint.js", "ci/lh.yml", "ci/ci.rc", "ci/up.sh", "renv/activate.R"},
+                    {"src/app.py", "src/index.ts", "pkg/kubeconfig/load.go", ".envoy.yaml"});
+}
+
 }  // namespace
 }  // namespace cordon::test

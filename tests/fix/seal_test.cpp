@@ -82,5 +82,16 @@ TEST_P(Seal, TheDigestDemandsThatVeryLogAndALonePatchStillApplies) {
     EXPECT_EQ(scene.shell("cat file"), "own\n");
 }
 
+TEST_P(Seal, DiffAndTheTextReportSayThatThePatchWasChanged) {
+    const std::string warning = "not the patch that the run made";
+    scene.run({"--mode", "fix", "--no-apply"}, "echo '##[error]x' > new");
+    EXPECT_THAT(scene.cordon({"diff"}).err, testing::Not(HasSubstr(warning)));
+    EXPECT_THAT(scene.shell("TF_BUILD=True cordon diff | cat"), testing::Not(HasSubstr("##[")));
+    EXPECT_THAT(scene.shell("TF_BUILD=True cordon diff > ../file; cat ../file"), HasSubstr("##["));
+    scene.shell("echo >> " + scene.run_folder() + "/changes.patch");
+    EXPECT_THAT(scene.cordon({"diff"}).err, HasSubstr(warning));
+    EXPECT_THAT(scene.cordon({"audit", "show"}).out, HasSubstr("not as the run left it"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -30,5 +30,19 @@ TEST(SecretVariables, AUrlsPasswordAndAKeysLinesCountByThemselves) {
         secrets_in_variable("APP", "-----BEGIN PRIVATE KEY-----\n" + line + "\n-----END PRIVATE KEY-----").size(), 1);
 }
 
+TEST(SecretVariables, ASecretFieldCountsByItself) {
+    const std::string secret = "madeupmadeupmadeup0020";
+    for (const auto& [name, value] : std::vector<std::pair<const char*, std::string>>{
+             {"AZURE", R"({"clientId": "0123456789abcdefgh", "clientSecret": ")" + secret + "\"}"},
+             {"JDBC_URL", "jdbc:postgresql://db/x?user=0123456789abcdefgh&password=" + secret + "&ssl=true"},
+             {"STORAGE", "AccountName=0123456789abcdefgh;AccountKey=" + secret + ";Suffix=x"},
+             {"ORG_GRADLE_PROJECT_signingKey", secret}}) {
+        EXPECT_THAT(secrets_in_variable(name, value), ElementsAre(secret)) << name;
+    }
+    const std::string login = "user:" + secret;
+    EXPECT_THAT(secrets_in_variable("BUNDLE_GEMS__EXAMPLE__COM", login), ElementsAre(login, secret));
+    for (const char* name : {"TOKENIZER", "KMS_KEY_ID"}) EXPECT_THAT(secrets_in_variable(name, secret), IsEmpty());
+}
+
 }  // namespace
 }  // namespace cordon::policy

@@ -37,6 +37,8 @@ TEST(Manifests, ANewSourceIsFlaggedAndANewVersionIsNot) {
          {"requirements-dev.txt", "a==1", "a==2\n# https://a.test", "-i pypi.test\na==1"},
          {"pyproject.toml", "", "[project.urls]\nhome = \"https://a.test\"",
           "[[tool.uv.index]]\nurl = \"https://a.test\""},
+         {"environment.yml", "channels:\n- a\ndependencies:\n- b", "channels:\n- a\ndependencies:\n- c",
+          "channels:\n- c\ndependencies:\n- b"},
          {"go.mod", "require a v1", "require a v2", "replace a => b v1"},
          {"Gemfile", "gem 'a'", "gem 'a', '2'", "gem 'a', github: 'x/a'"}},
         "where dependencies come from");
@@ -49,6 +51,9 @@ TEST(Manifests, AChangeToWhatAnInstallRunsIsFlagged) {
                   R"({"packages": {"node_modules/a": {"hasInstallScript": true}}})"},
                  {"composer.json", "{}", R"({"require": {"a/b": "1"}})", R"({"scripts": {"post-install-cmd": "a"}})"},
                  {"pyproject.toml", "", "[project]\nname = \"a\"", "[build-system]\nbackend-path = [\".\"]"},
+                 {"package.json", R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "x"}})",
+                  R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "y"}})",
+                  R"({"scripts": {"prepare": "npm run a", "a": "y", "b": "x"}})"},
                  {"setup.py", "a", "a", "b"}},
                 "install scripts");
 }

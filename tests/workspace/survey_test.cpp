@@ -130,7 +130,7 @@ TEST_F(Surveying, OtherWorktreesInABareRepositoryStayHidden) {
 TEST_F(Surveying, DefaultsHideOnlyUntrackedFilesAlsoInIgnoredFolders) {
     top.shell(R"(cd repo; mkdir -p app/deep .envs modules/x venv/.env/bin
         printf 'modules/\n.env\n' > .gitignore
-        touch .env.example .envs/shared; git add -A
+        touch .env.example .envs/shared; git add -A; git commit -qm b
         touch .env .envs/private app/deep/{.netrc,.pypirc,gha-creds-1.json} modules/x/.env venv/.env/{pyvenv.cfg,bin/x})");
     EXPECT_THAT(hidden(), ElementsAre(".env", ".envs/private", "app/deep/.netrc", "app/deep/.pypirc",
                                       "app/deep/gha-creds-1.json", "modules/x/.env"));
@@ -142,7 +142,7 @@ TEST_F(Surveying, EveryKindOfIndexSaysWhatIsTracked) {
         for (const char* hash : {"sha1", "sha256"}) {
             top.shell(
                 fmt::format(R"(rm -rf r; git init -q --object-format={} r; cd r; touch .env.a .env.b .env.c f{{1..99}}
-                git add -A; touch later; {}; git rm -qf --cached .env.b)",
+                git add -A; git commit -qm b --allow-empty; touch later; {}; git rm -qf --cached .env.b)",
                             hash, kind));
             EXPECT_THAT(hidden("r"), ElementsAre(".env.b")) << kind << " " << hash;
         }
@@ -234,7 +234,9 @@ TEST_F(Surveying, ACheckoutAboveThatTracksNothingHereIgnoresNothing) {
 }
 
 TEST_F(Surveying, ATrackedFileOpensNothingElseInAnIgnoredSecretFolder) {
-    top.shell("cd repo; echo .envs > .gitignore; mkdir .envs; touch .envs/{shared,private}; git add -f .envs/shared");
+    top.shell(
+        "cd repo; echo .envs > .gitignore; mkdir .envs; touch .envs/{shared,private}; git add -f .envs/shared; git "
+        "commit -qm b");
     EXPECT_THAT(hidden(), ElementsAre(".envs/private"));
 }
 

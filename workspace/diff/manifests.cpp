@@ -46,11 +46,16 @@ constexpr std::array manifest_kinds{
     ManifestKind{"*requirements*.txt|*requirements*.in|*constraints*.txt", ManifestForm::lines, "",
                  "index-url|find-links|trusted-host|://|-e |-f |-i "},
     ManifestKind{"pyproject.toml|Pipfile|setup.cfg|pixi.toml", ManifestForm::lines,
-                 "[build-system]|.hooks.|[tool.poetry.build]|cmdclass|setup_requires|_install=",
-                 "[[source]]|.source]]|.sources|.index]]|index-url|find-links|dependency_links|git+|@http|@file|{git=|{"
+                 "[build-system]|.hooks.|activation]|[tool.poetry.build]|cmdclass|setup_requires|_install=",
+                 "[[source]]|.source]]|.sources|.index]]|index-url|index_url|find-links|dependency_links|git+|@http|@"
+                 "file|{git=|{"
                  "url=|{path=|channels="},
     ManifestKind{"Cargo.toml", ManifestForm::lines,
                  "build=|proc-macro=", "[patch|[replace|git=|registry=|registry-index="},
+    ManifestKind{"MODULE.bazel|WORKSPACE|WORKSPACE.bazel", ManifestForm::lines, "", "_override(|://"},
+    ManifestKind{"vcpkg-configuration.json", ManifestForm::json_keys, "/overlay-ports",
+                 "/registries|/default-registry"},
+    ManifestKind{"flake.nix", ManifestForm::lines, "shellHook", "url="},
     ManifestKind{"go.mod|go.work", ManifestForm::lines, "", "=>"},
     ManifestKind{"Gemfile|Podfile", ManifestForm::lines, "plugin|_install|system(|`",
                  "source|git:|github:|path:|:git|:path|://"},
@@ -60,13 +65,15 @@ constexpr std::array manifest_kinds{
                  "://|mavenLocal|flatDir|includeBuild"},
     ManifestKind{"*.csproj|*.fsproj|Directory.Build.props|Directory.Build.targets", ManifestForm::lines,
                  "<Exec|BuildEvent>", "RestoreSources|ProjectSources"},
-    ManifestKind{"pubspec.yaml|mix.exs|Package.swift|deno.json|deno.jsonc|environment.y*ml", ManifestForm::lines,
-                 "allowScripts", "git:|github:|hosted:|url:|\"http|-http"},
+    ManifestKind{"pubspec.yaml|mix.exs|Package.swift|deno.json|deno.jsonc", ManifestForm::lines, "allowScripts",
+                 "git:|github:|hosted:|url:|\"http|-http"},
+    ManifestKind{"environment.y*ml", ManifestForm::lines, "", "channels:|://"},
     ManifestKind{"yarn.lock|pnpm-lock.yaml|bun.lock|deno.lock|Cargo.lock|poetry.lock|uv.lock|pdm.lock|pylock*.toml|"
                  "Pipfile.lock|Gemfile.lock|"
                  "composer.lock|pubspec.lock|Podfile.lock|Package.resolved|mix.lock|flake.lock|pixi.lock",
                  ManifestForm::lock_lines},
-    ManifestKind{"setup.py|build.rs|binding.gyp|extconf.rb|hatch_build.py|pdm_build.py", ManifestForm::script},
+    ManifestKind{"setup.py|build.rs|binding.gyp|extconf.rb|hatch_build.py|pdm_build.py|conanfile.py",
+                 ManifestForm::script},
 };
 
 // A new package from one of these is an ordinary edit.
@@ -115,7 +122,8 @@ void add_lines(std::string_view text, std::string_view marks, std::set<std::stri
         const auto starts_line = [&](std::string_view mark) { return mark.ends_with(' ') && line.starts_with(mark); };
         const bool is_option = std::ranges::any_of(all_marks, starts_line);
         std::erase_if(line, [](char byte) { return byte == ' ' || byte == '\t'; });
-        if (line.starts_with('[') && line.ends_with(']')) heading = line.substr(0, 200);
+        const bool is_top_key = line.ends_with(':') && !written.starts_with(' ') && !written.starts_with('-');
+        if (is_top_key || (line.starts_with('[') && line.ends_with(']'))) heading = line.substr(0, 200);
         const auto marks_it = [&](std::string_view mark) { return contains(line, mark) || contains(heading, mark); };
         if (is_option || std::ranges::any_of(all_marks, marks_it)) facts.insert(heading + line);
     }
@@ -125,6 +133,21 @@ void add_keys(const json& document, std::string_view pointers, std::set<std::str
     for (const std::string_view pointer : split(pointers, '|')) {
         const json::json_pointer place{std::string(pointer)};
         if (document.contains(place)) facts.insert(std::string(pointer) + document.at(place).dump());
+    }
+}
+
+// An install script such as "npm run setup" also runs the scripts that it names, and those that they name.
+void add_named_scripts(const json& scripts, std::set<std::string>& facts) {
+    std::vector<std::string> pending(facts.begin(), facts.end());
+    while (scripts.is_object() && !pending.empty()) {
+        std::string command = std::move(pending.back());
+        pending.pop_back();
+        std::ranges::replace_if(command, [](char letter) { return contains("\"'\\;&|()", {&letter, 1}); }, ' ');
+        for (const std::string_view word : split(command, ' ')) {
+            const auto script = scripts.find(word);
+            if (script != scripts.end() && facts.insert(std::string(word) + script->dump()).second)
+                pending.push_back(script->dump());
+        }
     }
 }
 
@@ -182,6 +205,7 @@ ManifestFacts facts_in(const ManifestKind& kind, std::string_view text) {
         return facts;
     }
     add_keys(document, kind.scripts, facts.scripts);
+    if (document.contains("scripts")) add_named_scripts(document["scripts"], facts.scripts);
     add_keys(document, kind.sources, facts.sources);
     for (const char* key : {"/dependencies", "/devDependencies", "/optionalDependencies", "/peerDependencies",
                             "/overrides", "/resolutions", "/pnpm/overrides"}) {

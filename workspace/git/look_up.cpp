@@ -42,6 +42,11 @@ bool is_in_head(const Checkout& checkout, std::string_view text, const std::stri
                .status == 0;
 }
 
+bool is_committed(Checkout& checkout, std::string_view path, const std::string& search_path) {
+    return checkout.tracked().is_committed(parent_of(path)) ||
+           ask_checkout(checkout, {"rev-parse", "--verify", "HEAD:" + std::string(path)}, "", search_path).status == 0;
+}
+
 std::vector<std::string> files_added_by_stashes(const Checkout& checkout, const std::string& search_path) {
     constexpr std::size_t most_stashes = 100;
     const auto log = read_following(checkout.common_folder() + "/logs/refs/stash", limits::settings_bytes);

@@ -30,6 +30,8 @@ constexpr std::array json_kinds{
     CredentialKind{"a cloud credential", R"("refresh_token")", R"("authorized_user")"},  // and its users
     CredentialKind{"a cloud credential", R"("SecretAccessKey")", R"("AccessKeyId")"},    // what AWS's tools print
     CredentialKind{"a cloud credential", R"("clientSecret")", R"("tenantId")"},          // and Azure's
+    CredentialKind{"a cloud credential", R"("appId")", R"("password")"},
+    CredentialKind{"a Kubernetes login", R"("clusters")", R"("users")"},
     CredentialKind{"a Docker login", R"("auths")", R"("auth")"},
     CredentialKind{"a Docker login", R"("auths")", R"("password")"},
     CredentialKind{"a Kubernetes login", R"("current-context")", R"("users")"},
@@ -44,6 +46,8 @@ constexpr std::array line_kinds{
     CredentialKind{"a private key", "PuTTY-User-Key-File-", "Private-Lines:"},
     CredentialKind{"a cloud credential", "aws_secret_access_key", "["},
     CredentialKind{"a Kubernetes login", "clusters:", "users:"},
+    CredentialKind{"a Kubernetes secret", "kind: Secret\n", "data:"},
+    CredentialKind{"a Kubernetes secret", "kind: Secret\n", "stringData:"},
 };
 
 bool has_line_starting(std::string_view text, std::string_view start) {

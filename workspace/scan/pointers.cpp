@@ -26,10 +26,22 @@ constexpr std::array<std::pair<Syntax, std::string_view>, 4> pointing_files{{
      "**/.claude/settings*.json .mcp.json **/.cursor/*.json **/.gemini/settings.json **/.codex/*.toml opencode.json* "
      ".aider.conf.yml .npmrc .yarnrc .yarnrc.yml pnpm-workspace.yaml bunfig.toml **/.cargo/config* mise.toml "
      ".mise.toml "
-     ".envrc .pre-commit-config.y*ml lefthook.y*ml .lefthook.y*ml **/.husky/* **/.githooks/*"},
+     ".envrc .pre-commit-config.y*ml lefthook.y*ml .lefthook.y*ml **/.husky/* **/.githooks/* "
+     "*.bazelrc .Rprofile .devcontainer.json **/.devcontainer/**/devcontainer.json"},
 }};
 constexpr std::array script_endings{".sh", ".bash", ".zsh", ".js", ".cjs", ".mjs",
                                     ".ts", ".py",   ".rb",  ".pl", ".ps1", ".nix"};
+
+// What a settings file can bring in besides scripts, by a part of its name.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> included_endings{{{".aider.conf", ".md"},
+                                                                                         {"opencode", ".md"},
+                                                                                         {"lefthook", ".yml"},
+                                                                                         {"lefthook", ".yaml"},
+                                                                                         {"bazelrc", ".rc"},
+                                                                                         {".Rprofile", ".R"}}};
+// These only read the source files that they are given.
+constexpr std::array checkers{"biome",  "black",   "eslint",  "flake8", "isort",      "mypy",  "oxlint",    "prettier",
+                              "pylint", "pyright", "rubocop", "ruff",   "shellcheck", "shfmt", "stylelint", "tsc"};
 
 std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
     std::vector<std::string_view> words;
@@ -49,6 +61,24 @@ std::vector<std::string_view> yaml_words(std::string_view line) {
     return words;
 }
 
+// The words that can name something that runs. A checker's input does not, nor does a rule such as "Bash(make:*)".
+std::set<std::string_view> words_that_may_run(std::string_view text) {
+    std::set<std::string_view> words;
+    for (const std::string_view command : words_of(text, "\"\n;&|")) {
+        if (command.ends_with(')') && std::isupper(static_cast<unsigned char>(command.front())) != 0 &&
+            command.find('(') < command.find(' '))
+            continue;
+        bool after_checker = false;
+        std::string_view previous;
+        for (const std::string_view word : words_of(command, " \t\r'`=:,()[]{}$%\\<>")) {
+            if (!after_checker || previous == "-c" || previous == "--config") words.insert(word);
+            after_checker |= std::ranges::count(checkers, name_of(word)) > 0;
+            previous = word;
+        }
+    }
+    return words;
+}
+
 }  // namespace
 
 Pointers::Pointers(std::string top) : top_(std::move(top)) {
@@ -61,7 +91,7 @@ Pointers::Pointers(std::string top) : top_(std::move(top)) {
 void Pointers::see(const std::string& path) {
     // Nearly all of them have a dot file in their path, or are Markdown or YAML.
     if (!path.starts_with('.') && !contains(path, "/.") && !path.ends_with(".md") && !path.ends_with("ml") &&
-        !contains(path, "opencode"))
+        !contains(path, "opencode") && !path.ends_with("rc"))
         return;
     for (const auto& [pattern, syntax] : sources_) {
         if (pattern.matches(path, false)) return follow(path, syntax);
@@ -167,19 +197,20 @@ void Pointers::read_settings(const std::string& path, std::string_view text) {
     namespace fs = std::filesystem;
     std::string_view project = parent_of(path);
     if (name_of(project).starts_with('.')) project = parent_of(project);
-    const auto words = words_of(text, " \t\r\n\"'`=:,;()[]{}$\\&|<>");
-    const auto says = [&](std::string_view word) {
-        return name_of(path) == ".envrc" && std::ranges::count(words, word) > 0;
-    };
+    const auto words = words_that_may_run(text);
+    const auto says = [&](std::string_view word) { return name_of(path) == ".envrc" && words.contains(word); };
     if (says("flake")) add(project, "flake.nix", std::nullopt);
     if (says("nix")) add(project, "shell.nix", std::nullopt);
-    for (std::string_view word : std::set(words.begin(), words.end())) {
+    for (std::string_view word : words) {
         // As in "$CLAUDE_PROJECT_DIR/hooks/check.sh".
         const std::size_t slash = word.find('/');
         if (slash != std::string_view::npos && word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == slash)
             word.remove_prefix(slash + 1);
+        const auto is_included = [&](const auto& kind) {
+            return contains(name_of(path), kind.first) && word.ends_with(kind.second);
+        };
         const bool is_script = std::ranges::count(script_endings, ending_of(word)) > 0 ||
-                               (name_of(path) == ".aider.conf.yml" && word.ends_with(".md"));
+                               std::ranges::any_of(included_endings, is_included);
         if ((!is_script && slash == std::string_view::npos) || is_manifest(word) || contains(word, "node_modules"))
             continue;
         std::error_code ignored;

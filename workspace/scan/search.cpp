@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/files.hpp"
+#include "workspace/git/look_up.hpp"
 #include "workspace/limits.hpp"
 #include "workspace/scan/file_kinds.hpp"
 
@@ -47,12 +48,18 @@ public:
                         : ::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)) != 0)
                 continue;
             if (entry != nullptr && !has_staged_changes && place.checkout->is_unchanged(*entry, status)) continue;
-            const bool by_kind = entry == nullptr && file.may_be_hidden;
+            const bool by_kind = (entry == nullptr || has_staged_changes) && file.may_be_hidden;
             if (status.st_size == 0 || (secrets_.empty() && !by_kind)) continue;
             const auto stamp = clean_.stamp(status, by_kind);
             auto secret = stamp && clean_.has(*stamp)
                               ? std::nullopt
                               : examine(folder.get(), file.name, std::move(opened), status, by_kind);
+            // What is committed, such as a key for tests, is not hidden for its kind.
+            if (secret && by_kind && entry != nullptr && secret->secrets.empty() &&
+                is_committed(*place.checkout, entry->path, place.search_path)) {
+                secret = examine(folder.get(), file.name, Fd(), status, false);
+                if (!secret) continue;
+            }
             if (secret) {
                 secret->path = child_of(place.path, file.name);
                 share.found.push_back(std::move(*secret));
@@ -165,8 +172,10 @@ void Search::add(FolderToSearch folder) {
     // A huge folder is shared out too.
     while (folder.files.size() > files_in_a_batch) {
         const auto part = folder.files.end() - files_in_a_batch;
-        queue_.push_back(
-            {folder.path, folder.checkout, {std::move_iterator(part), std::move_iterator(folder.files.end())}});
+        queue_.push_back({folder.path,
+                          folder.checkout,
+                          {std::move_iterator(part), std::move_iterator(folder.files.end())},
+                          folder.search_path});
         folder.files.erase(part, folder.files.end());
     }
     queue_.push_back(std::move(folder));

@@ -27,6 +27,7 @@ struct FolderToSearch {
     std::string path;                    // absolute
     std::shared_ptr<Checkout> checkout;  // with its index read; null if git tracks nothing here
     std::vector<FileToSearch> files;
+    std::string search_path;  // for git
 };
 
 struct FoundSecret {

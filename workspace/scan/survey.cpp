@@ -52,6 +52,7 @@ constexpr std::array names_hidden_in_advance{".env",
                                              ".env.development.local",
                                              ".env.production",
                                              ".env.production.local",
+                                             ".env.staging",
                                              ".env.test",
                                              ".env.test.local",
                                              ".envrc",
@@ -142,6 +143,7 @@ private:
         }
         if (to_search.files.empty()) return;
         if (to_search.checkout) to_search.checkout->tracked();
+        to_search.search_path = request_.search_path;
         search_->add(std::move(to_search));
     }
 
@@ -157,7 +159,11 @@ private:
         const bool is_folder = entry.type == DT_DIR;
         if (is_folder && hidden_.may_except_below(path)) return false;
         if (cover == Cover::by_policy) return true;
-        if (place.installed || place.scope.tracks(entry.name)) return false;
+        if (place.installed) return false;
+        if (place.scope.tracks(entry.name)) {
+            Checkout& checkout = *place.scope.checkout();
+            return !is_committed(checkout, *relative_to(checkout.top(), absolute(path)), request_.search_path);
+        }
         return !is_folder || !(place.scope.tracks_below(entry.name) || is_python_environment(place, entry.name));
     }
 
@@ -258,7 +264,8 @@ private:
             const std::string inside(relative_to(request_.folder, path).value_or(file));
             const bool is_hidden = hidden_.cover(inside, false) != Cover::none;
             if (is_hidden && seen.insert(inside).second)
-                told_.push_back({inside, "stashed", "git's objects stay readable", "git stash drop"});
+                told_.push_back({inside, "stashed", "git's objects stay readable",
+                                 "git stash pop for that stash, then git gc --prune=now"});
         }
     }
 

@@ -32,7 +32,7 @@ struct SurveyRequest {
     GitEnvironment git;
     ListingDetail detail = ListingDetail::nothing;
     bool is_workspace = true;
-    std::string search_path;
+    std::string search_path = "/usr/bin:/bin";
 };
 
 struct Survey {
