@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(cordon VERSION 0.1.0 DESCRIPTION "A sandbox for coding agents in CI" LANGUAGES CXX)
 
+option(CORDON_STATIC "Link cordon statically, so that it runs on any distribution" OFF)
 option(CORDON_TESTS "Build the tests" OFF)
 option(CORDON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CORDON_FUZZ "Build the fuzzers; needs clang" OFF)
@@ -9,11 +10,9 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
-# Links point one way, in this order.
-foreach(folder base policy audit proxy workspace supervisor cli bot packaging)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+# Links and includes point one way, in this order. scripts/check_source.py enforces it.
+foreach(folder base policy audit model proxy workspace sandbox supervisor agents cli bot packaging)
+  add_subdirectory(${folder})
 endforeach()
 
 if(CORDON_TESTS)

@@ -1,2 +1,2 @@
 cordon_embed(report.css report.js)
-cordon_library(audit cordon_policy Boost::json)
+cordon_library(audit cordon_policy)

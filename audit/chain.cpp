@@ -7,19 +7,19 @@
 namespace cordon::audit {
 
 std::string Chain::break_at(const Line& line) const {
-    const Entry& entry = line.entry;
+    const Json& entry = line.entry;
     if (line.bytes.ends_with('\r'))
         return fmt::format("line {} ends in CRLF: a copy changed the line ends", line.number);
-    if (!entry) return fmt::format("line {} is not a record", line.number);
+    if (!entry.is_object()) return fmt::format("line {} is not a record", line.number);
     if (ended_) return fmt::format("line {} comes after the end record", line.number);
-    if (entry.count("seq") != records_) {
+    if (entry["seq"].count() != records_) {
         return fmt::format("line {} has seq {} where {} belongs: records were removed, added or reordered", line.number,
-                           entry.count("seq"), records_);
+                           entry["seq"].count(), records_);
     }
-    if (entry.text("prev") != digest_) {
+    if (entry["prev"].view() != digest_) {
         return fmt::format("line {} does not hold the hash of the line before it: one of them was edited", line.number);
     }
-    if (records_ == 0 && entry.event() != "start") return "line 1 is not a start record";
+    if (records_ == 0 && event_of(entry) != "start") return "line 1 is not a start record";
     return "";
 }
 
@@ -28,7 +28,7 @@ void Chain::add(const Line& line) {
     if (cut_short_) return;
     if (first_break_.empty()) first_break_ = break_at(line);
     digest_ = sha256(line.bytes);
-    ended_ = line.entry.event() == "end";
+    ended_ = event_of(line.entry) == "end";
     ++records_;
 }
 

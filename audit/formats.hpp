@@ -17,8 +17,6 @@ inline std::string ending_of(const Report& report) {
 std::string as_run_json(const Report& report);
 // The first key of a run.json that says something else than the log; an empty one if it is no JSON object.
 std::optional<std::string> key_at_odds(const Report& report, std::string_view run_json);
-// Damaged text gives an entry with no fields.
-void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit);
 
 std::string as_json(const Report& report);
 std::string as_text(const Report& report);

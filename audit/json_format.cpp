@@ -1,4 +1,3 @@
-#include <boost/json/parse.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -8,10 +7,10 @@
 namespace cordon::audit {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
-std::string inert_dump(const Json& json) {
-    return inert_json(json.dump(2, ' ', true, Json::error_handler_t::replace));
+std::string inert_dump(const OrderedJson& json) {
+    return inert_json(json.dump(2, ' ', true, OrderedJson::error_handler_t::replace));
 }
 
 // Sums of binary fractions end in noise.
@@ -19,8 +18,8 @@ double rounded_cost(double usd) {
     return std::round(usd * 1e8) / 1e8;
 }
 
-Json counts_as_json(const Counts& counts) {
-    Json json;
+OrderedJson counts_as_json(const Counts& counts) {
+    OrderedJson json;
     json["records"] = counts.records;
     json["requests"] = counts.requests;
     json["lookups"] = counts.lookups;
@@ -34,22 +33,22 @@ Json counts_as_json(const Counts& counts) {
     return json;
 }
 
-Json essentials(const Report& report) {
-    Json json;
+OrderedJson essentials(const Report& report) {
+    OrderedJson json;
     json["outcome"] = report.outcome();
-    json["exit"] = report.end ? Json(report.end->exit) : Json();
+    json["exit"] = report.end ? OrderedJson(report.end->exit) : OrderedJson();
     json["message"] = report.end ? report.end->message : "";
     json["mode"] = report.mode;
     json["workspace"] = report.workspace;
     json["started"] = report.started;
-    json["ended"] = report.end ? Json(report.last_time) : Json();
+    json["ended"] = report.end ? OrderedJson(report.last_time) : OrderedJson();
     json["cost_usd"] = rounded_cost(report.cost_usd);
     json["applied"] = report.end && report.end->applied;
-    json["withheld"] = Json::array();
+    json["withheld"] = OrderedJson::array();
     for (const Change& change : report.changes) {
         if (change.fate == "withheld") json["withheld"].push_back(change.path);
     }
-    json["flagged"] = Json::array();
+    json["flagged"] = OrderedJson::array();
     for (const Change& change : report.changes) {
         if (!change.flag.empty()) json["flagged"].push_back({{"path", change.path}, {"flag", change.flag}});
     }
@@ -59,22 +58,22 @@ Json essentials(const Report& report) {
     return json;
 }
 
-void fill(Json& row, std::uint64_t count) {
+void fill(OrderedJson& row, std::uint64_t count) {
     row["count"] = count;
 }
 
-void fill(Json& row, const Uses& uses) {
+void fill(OrderedJson& row, const Uses& uses) {
     row["allowed"] = uses.allowed;
     row["refused"] = uses.refused;
 }
 
-void fill(Json& row, const Traffic& traffic) {
+void fill(OrderedJson& row, const Traffic& traffic) {
     fill(row, traffic.requests);
     row["bytes_sent"] = traffic.bytes_sent;
     row["bytes_received"] = traffic.bytes_received;
 }
 
-void fill(Json& row, const Spending& spending) {
+void fill(OrderedJson& row, const Spending& spending) {
     row["replies"] = spending.replies;
     row["input_tokens"] = spending.usage.input_tokens;
     row["output_tokens"] = spending.usage.output_tokens;
@@ -84,7 +83,7 @@ void fill(Json& row, const Spending& spending) {
     row["price_guessed"] = spending.usage.price_guessed;
 }
 
-void fill(Json& row, const Refusal& refusal) {
+void fill(OrderedJson& row, const RefusalRow& refusal) {
     row["event"] = refusal.event;
     row["what"] = refusal.what;
     row["reason"] = refusal.reason;
@@ -92,7 +91,7 @@ void fill(Json& row, const Refusal& refusal) {
     row["count"] = refusal.count;
 }
 
-void fill(Json& row, const Change& change) {
+void fill(OrderedJson& row, const Change& change) {
     row["path"] = change.path;
     row["kind"] = change.kind;
     row["fate"] = change.fate;
@@ -100,7 +99,7 @@ void fill(Json& row, const Change& change) {
     row["flag"] = change.flag;
 }
 
-void fill(Json& row, const Hidden& hidden) {
+void fill(OrderedJson& row, const Hidden& hidden) {
     row["path"] = hidden.path;
     row["how"] = hidden.how;
     row["reason"] = hidden.reason;
@@ -108,20 +107,20 @@ void fill(Json& row, const Hidden& hidden) {
 }
 
 template <typename Row>
-void fill(Json& row, const std::pair<const std::string, Row>& named) {
+void fill(OrderedJson& row, const std::pair<const std::string, Row>& named) {
     row["name"] = named.first;
     fill(row, named.second);
 }
 
 template <typename Rows>
-Json rows_as_json(const Rows& rows) {
-    Json list = Json::array();
+OrderedJson rows_as_json(const Rows& rows) {
+    OrderedJson list = OrderedJson::array();
     for (const auto& row : rows) fill(list.emplace_back(), row);
     return list;
 }
 
-Json run_json_of(const Report& report) {
-    Json json = essentials(report);
+OrderedJson run_json_of(const Report& report) {
+    OrderedJson json = essentials(report);
     json["limits_enforced_by"] = report.end ? report.end->limits_enforced_by : "";
     return json;
 }
@@ -133,11 +132,9 @@ std::string as_run_json(const Report& report) {
 }
 
 std::optional<std::string> key_at_odds(const Report& report, std::string_view run_json) {
-    constexpr int deepest = 8;
-    bool is_too_deep = false;
-    const auto stored = nlohmann::json::parse(
-        run_json, [&](int depth, auto, auto&) { return !(is_too_deep |= depth > deepest); }, false);
-    if (!stored.is_object() || is_too_deep) return "";
+    const auto [document, problem] = parse_json(run_json);
+    const nlohmann::json& stored = *document;
+    if (!problem.empty() || !stored.is_object()) return "";
     auto expected = nlohmann::json::parse(as_run_json(report));
     if (!report.covers_files) expected["limits_enforced_by"] = stored.value("limits_enforced_by", nlohmann::json());
     for (const auto& [key, value] : stored.items()) {
@@ -150,16 +147,10 @@ std::optional<std::string> key_at_odds(const Report& report, std::string_view ru
     return std::nullopt;
 }
 
-void read_run_json(std::string_view text, const std::function<void(const Entry&)>& visit) {
-    boost::system::error_code error;
-    const boost::json::value run = boost::json::parse(text, error);
-    visit(Entry(run.if_object()));
-}
-
 std::string as_json(const Report& report) {
-    Json json = essentials(report);
+    OrderedJson json = essentials(report);
     json["complete"] = report.end.has_value();
-    json["broken_chain"] = report.broken_chain.empty() ? Json() : Json(report.broken_chain);
+    json["broken_chain"] = report.broken_chain.empty() ? OrderedJson() : OrderedJson(report.broken_chain);
     json["command"] = report.command;
     json["hosts"] = rows_as_json(report.hosts);
     json["refusals"] = rows_as_json(report.refusals);

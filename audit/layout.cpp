@@ -16,7 +16,7 @@ using std::to_string;
 
 Table refusals_table(const Report& report) {
     Table table{"Refused", {{"What", name}, {"Times"}, {"Why", words}, {"To allow it, add", name}}};
-    for (const Refusal& refusal : report.refusals) {
+    for (const RefusalRow& refusal : report.refusals) {
         table.rows.push_back({refusal.what, to_string(refusal.count), refusal.reason, refusal.cure});
     }
     return table;

@@ -6,10 +6,10 @@
 #include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "policy/bundles.hpp"
-#include "policy/hosts.hpp"
-#include "policy/presets.hpp"
-#include "policy/values.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/config/values.hpp"
+#include "policy/rules/bundles.hpp"
+#include "policy/rules/hosts.hpp"
 
 namespace cordon::audit {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::size_t longest_entry = 255;
 
 using Names = std::set<std::string, std::less<>>;
 
-Names as_names(const std::vector<std::string_view>& list) {
+Names as_names(const std::vector<std::string>& list) {
     return {list.begin(), list.end()};
 }
 
@@ -32,9 +32,11 @@ bool is_literal(std::string_view text, std::string_view punctuation) {
     });
 }
 
-std::string_view value_in_cure(const Entry& entry, std::string_view option) {
-    const std::string_view cure = entry.text("cure");
-    return cure.starts_with(option) ? trim(cure.substr(option.size())) : "";
+// The value that the record's remedies add to one list, or empty.
+std::string remedy_in(const Json& entry, policy::Remedy::List list) {
+    const policy::Remedies remedies = remedies_of(entry);
+    const auto found = std::ranges::find(remedies, list, &policy::Remedy::list);
+    return found == remedies.end() ? "" : found->value;
 }
 
 // Past a handful, paths give way to one pattern for the folder that holds them all.
@@ -51,111 +53,117 @@ class Learner {
 public:
     explicit Learner(Needs& needs) : needs_(needs) {}
 
-    void add(const Entry& entry) {
-        const std::string_view event = entry.event();
-        if (event == "start") return start(entry.child("policy"));
-        if (event == "tool") return tool(entry, entry.text("name"));
+    void add(const Json& entry) {
+        const std::string_view event = event_of(entry);
+        if (event == "start") return start(entry["policy"]);
+        if (event == "tool") return tool(entry, entry["name"].view());
         if (event == "exec") return program(entry);
-        if (event == "connect" && entry.refused()) return decline(entry, "traffic that is not HTTP; see \"forward\"");
+        if (event == "connect" && is_refused(entry)) return decline(entry, "traffic that is not HTTP; see \"forward\"");
         if (event != "request") return;
-        if (entry.text("route") == "github") return github(entry);
-        if (entry.text("route") != "model") return host(entry);
-        const std::string_view feature = value_in_cure(entry, "--allow-tool ");
+        if (entry["route"].view() == "github") return github(entry);
+        if (entry["route"].view() != "model") return host(entry);
+        const std::string feature = remedy_in(entry, policy::Remedy::List::tools);
         if (!feature.empty()) tool(entry, feature);
     }
 
 private:
     template <typename Key>
-    bool note(std::map<Key, Evidence>& list, const Key& key, const Entry& entry) {
+    bool note(std::map<Key, Evidence>& list, const Key& key, const Json& entry) {
         if (list.size() >= most_entries && !list.contains(key)) {
             decline(entry, "too many entries");
             return false;
         }
         Evidence& evidence = list[key];
-        if (evidence.times++ == 0 && entry.event() == "request") evidence.example = shortened(subject_of(entry), 100);
-        evidence.refused += entry.refused() ? 1 : 0;
+        if (evidence.times++ == 0 && event_of(entry) == "request") evidence.example = shortened(subject_of(entry), 100);
+        evidence.refused += is_refused(entry) ? 1 : 0;
         return true;
     }
 
-    void decline(const Entry& entry, const std::string& why) {
+    void decline(const Json& entry, const std::string& why) {
         Evidence& evidence = needs_.declined[why];
         if (evidence.times++ == 0) evidence.example = shortened(subject_of(entry), 100);
     }
 
-    void start(const Entry& policy) {
+    void start(const Json& policy) {
         ++needs_.runs;
-        const auto mode = policy.text("mode") == "fix" ? policy::Mode::fix : policy::Mode::review;
+        const auto mode = policy["mode"].view() == "fix" ? policy::Mode::fix : policy::Mode::review;
         needs_.mode = std::max(needs_.mode, mode);
-        const Names tools = as_names(policy.texts("tools"));
+        const Names tools = as_names(policy["tools"].texts());
         needs_.default_tools |= std::ranges::all_of(policy::default_tools(mode),
                                                     [&](const std::string& name) { return tools.contains(name); });
-        programs_ = as_names(policy.texts("programs"));
+        programs_ = as_names(policy["programs"].texts());
         for (const char* group : {"@inspect", "@system", "@workspace"}) {
             if (programs_.contains(group)) needs_.programs[group];
         }
-        const Entry github = policy.child("github");
-        needs_.github_route |= static_cast<bool>(github);
-        repositories_ = as_names(github.texts("repos"));
-        repositories_.erase(std::string(github.text("own_repository")));
-        if (const auto server = policy::parse_url(github.text("server_url")))
+        const Json github = policy["github"];
+        needs_.github_route |= github.is_object();
+        repositories_ = as_names(github["repos"].texts());
+        repositories_.erase(std::string(github["own_repository"].view()));
+        if (const auto server = policy::parse_url(github["server_url"].view()))
             github_domains_.insert(server->origin.host);
-        if (const auto api = policy::parse_url(github.text("api_url"))) github_domains_.insert(api->origin.host);
-        for (const Entry& rule : policy.children("network")) {
-            if (rule.flag("private")) private_rules_.emplace(rule.text("host"));
+        if (const auto api = policy::parse_url(github["api_url"].view())) github_domains_.insert(api->origin.host);
+        for (const Json& rule : policy["network"].items()) {
+            if (rule["private"].is_true()) private_rules_.emplace(rule["host"].view());
             if (rule.has("secret")) needs_.not_learned.insert("rules' secrets");
         }
         note_settings(policy);
     }
 
-    void note_settings(const Entry& policy) {
+    void note_settings(const Json& policy) {
         const auto note_if = [&](bool set, const char* name) {
             if (set) needs_.not_learned.insert(name);
         };
-        note_if(!policy.texts("env").empty(), "env");
-        note_if(!policy.texts("forward").empty(), "forward");
+        note_if(!policy["env"].texts().empty(), "env");
+        note_if(!policy["forward"].texts().empty(), "forward");
         for (const char* list : {"read", "scratch", "hide", "protect"}) {
-            note_if(!policy.child("files").texts(list).empty(), "files");
+            note_if(!policy["files"][list].texts().empty(), "files");
         }
     }
 
-    void tool(const Entry& entry, std::string_view name) {
+    void tool(const Json& entry, std::string_view name) {
         if (!is_literal(name, "_-.")) return decline(entry, "a name that is not plain");
         if (policy::default_tool_in_other_case(name)) return decline(entry, "a tool that only a wildcard can name");
-        if (entry.text("cure").starts_with("--mode fix")) needs_.mode = policy::Mode::fix;
+        if (remedy_in(entry, policy::Remedy::List::mode) == "fix") needs_.mode = policy::Mode::fix;
         note(needs_.tools, std::string(name), entry);
+        if (const std::string needed = remedy_in(entry, policy::Remedy::List::programs); !needed.empty())
+            note_program(entry, needed);
     }
 
     // The entry of the run's policy that stands for a program: its path, a folder above it, or a name that it goes by.
-    [[nodiscard]] std::string_view listed_as(const Entry& entry) const {
-        const std::string_view path = entry.text("name");
+    [[nodiscard]] std::string listed_as(const Json& entry) const {
+        const std::string_view path = entry["name"].view();
         for (std::string_view above = path; above.starts_with('/'); above = above.substr(0, above.rfind('/'))) {
-            if (programs_.contains(above)) return above;
+            if (programs_.contains(above)) return std::string(above);
         }
-        const auto arguments = entry.texts("arguments");
-        const std::string_view called = arguments.empty() ? "" : arguments.front();
+        const auto arguments = entry["arguments"].texts();
+        const std::string_view called = arguments.empty() ? "" : std::string_view(arguments.front());
         for (const std::string_view name :
              {called, called.substr(called.rfind('/') + 1), path.substr(path.rfind('/') + 1)}) {
-            if (programs_.contains(name)) return name;
+            if (programs_.contains(name)) return std::string(name);
         }
         return "";
     }
 
-    void program(const Entry& entry) {
-        const std::string_view name = entry.refused() ? value_in_cure(entry, "--allow-program ") : listed_as(entry);
-        if (name.empty()) return entry.refused() ? decline(entry, "no setting allows it") : void();
+    void program(const Json& entry) {
+        const std::string name =
+            is_refused(entry) ? remedy_in(entry, policy::Remedy::List::programs) : listed_as(entry);
+        if (name.empty()) return is_refused(entry) ? decline(entry, "no setting allows it") : void();
+        note_program(entry, name);
+    }
+
+    void note_program(const Json& entry, const std::string& name) {
         // A group or a folder would allow far more than one program.
         if (!is_literal(name, "_-.+/@") || name.starts_with('@') || name.ends_with('.') || name.ends_with('/')) {
             return decline(entry, "a name that is not plain");
         }
-        note(needs_.programs, std::string(name), entry);
+        note(needs_.programs, name, entry);
     }
 
-    void github(const Entry& entry) {
-        const std::string path = lower(entry.text("path"));
-        const std::string_view cure = entry.text("cure");
-        if (entry.refused() && cure.empty()) return decline(entry, "GitHub is read-only, or its route is off");
+    void github(const Json& entry) {
+        const std::string path = lower(entry["path"].view());
+        if (is_refused(entry) && !entry.has("cure")) return decline(entry, "GitHub is read-only, or its route is off");
         if (path.ends_with("git-upload-pack")) note(needs_.github_switches, std::string("git"), entry);
-        if (path.ends_with("/graphql") && entry.text("method") == "POST") {
+        if (path.ends_with("/graphql") && entry["method"].view() == "POST") {
             note(needs_.github_switches, std::string("graphql"), entry);
         }
         // Only a repository that the operator had named: the token may reach others that the agent has only guessed.
@@ -185,22 +193,22 @@ private:
         return next != needs_.hosts.end() && next->first.host == name;
     }
 
-    void host(const Entry& entry) {
-        const std::string name(entry.text("host"));
-        const std::uint64_t port = entry.count("port");
+    void host(const Json& entry) {
+        const std::string name(entry["host"].view());
+        const std::uint64_t port = entry["port"].count();
         if (policy::normal_host(name) != name || port == 0 || port > 65535)
             return decline(entry, "no setting allows it");
-        if (policy::is_private(name) || contains(entry.text("reason"), "private address") ||
+        if (policy::is_private(name) || contains(entry["reason"].view(), "private address") ||
             has_domain_of(private_rules_, name, "*.")) {
             if (needs_.private_hosts.size() < most_rows || was_proposed(name)) needs_.private_hosts.insert(name);
             return decline(entry, "a private address");
         }
-        const policy::HttpRequest request{std::string(entry.text("method")),
+        const policy::HttpRequest request{std::string(entry["method"].view()),
                                           {name, static_cast<std::uint16_t>(port), port != 80},
-                                          std::string(entry.text("path"))};
+                                          std::string(entry["path"].view())};
         const bool reads = request.method == "GET" || request.method == "HEAD";
         if (!reads && has_domain_of(github_domains_, name, "")) return decline(entry, "a write to GitHub");
-        if (entry.refused() && !entry.has("cure")) return decline(entry, "no setting allows it");
+        if (is_refused(entry) && !entry.has("cure")) return decline(entry, "no setting allows it");
         if (const auto bundle = is_bundled(name) ? policy::bundle_allowing(request) : std::nullopt) {
             note(needs_.hosts, HostNeed{*bundle}, entry);
         } else if (reads) {
@@ -210,7 +218,7 @@ private:
         }
     }
 
-    void write(const Entry& entry, const policy::HttpRequest& request) {
+    void write(const Json& entry, const policy::HttpRequest& request) {
         const std::string path = request.target.substr(0, request.target.find('?'));
         if (std::ranges::find(policy::http_methods, request.method) == policy::http_methods.end() ||
             !is_literal(path, "_-./~@%+:=,") || policy::path_pattern_problem(path)) {

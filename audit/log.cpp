@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/json/serialize.hpp>
 #include <charconv>
 #include <chrono>
 
 #include "audit/seal.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
 
@@ -24,7 +24,7 @@ void append_string(std::string& line, std::string_view text) {
     if (std::ranges::all_of(text, is_plain)) {
         line.append(1, '"').append(text).push_back('"');
     } else {
-        line += boost::json::serialize(boost::json::string_view(valid_utf8(text)));
+        line += Json(valid_utf8(text)).dump();
     }
 }
 
@@ -36,7 +36,8 @@ void append_number(std::string& line, Number value, Format... format) {
     line.append(digits.begin(), end);
 }
 
-// The fields of one record, each with its leading comma.
+// The fields of one record, each with its leading comma. They are appended as text, because building a document for
+// each record would slow every request.
 class Fields {
 public:
     explicit Fields(std::string& line) : line_(line) {}
@@ -65,7 +66,12 @@ public:
     }
     Fields& verdict(const policy::Verdict& value) {
         text("verdict", value.allowed ? "allow" : "deny");
-        return text("reason", value.reason).text_if_any("cure", value.cure);
+        text("reason", value.reason);
+        if (value.remedies.empty()) return *this;
+        std::vector<Json> remedies;
+        for (const policy::Remedy& remedy : value.remedies)
+            remedies.push_back(Json::object({{"list", name_of(remedy.list)}, {"value", valid_utf8(remedy.value)}}));
+        return text("cure", value.cure()).raw("remedies", Json(remedies).dump());
     }
 
     void operator()(const Start& start) {
@@ -182,6 +188,7 @@ void Log::take_over() {
     struct stat status{};
     check(::fstat(file_.get(), &status), "cannot read the audit log");
     const auto size = static_cast<std::size_t>(status.st_size);
+    if (size == 0) return;
     void* mapping = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.get(), 0);
     if (mapping == MAP_FAILED) throw SystemError(errno, "cannot read the audit log");
     std::string_view whole_lines(static_cast<const char*>(mapping), size);

@@ -11,11 +11,11 @@ namespace cordon::audit {
 
 using Record = std::variant<Start, Request, Response, Dns, Connect, Tool, Exec, Change, Hidden, Screened, End>;
 
-// Appends hash-chained records. The supervisor writes first, then the proxy through its forked copy, then the
+// Appends hash-chained records. The supervisor writes first, then the proxy through its own Log, then the
 // supervisor again.
 class Log {
 public:
-    // `file` is empty, and open for reading and appending.
+    // `file` is open for reading and appending. Unless it is empty, call take_over() first.
     explicit Log(Fd file);
 
     // Returns the record's seq once the kernel has it. Throws if it cannot be written: the run must then stop.

@@ -6,7 +6,7 @@
 #include "audit/learn.hpp"
 #include "audit/wording.hpp"
 #include "base/text.hpp"
-#include "policy/presets.hpp"
+#include "policy/config/presets.hpp"
 
 namespace cordon::audit {
 namespace {

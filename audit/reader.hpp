@@ -6,43 +6,29 @@
 #include <vector>
 
 #include "audit/records.hpp"
-
-namespace boost::json {
-class object;
-}
+#include "base/json.hpp"
 
 // The one reader of audit logs. A log may have travelled, so nothing in it is trusted.
 namespace cordon::audit {
 
-// A view of one record, valid only while it is being visited. A field that is missing, or of another type, is empty.
-class Entry {
-public:
-    explicit Entry(const boost::json::object* fields = nullptr) : fields_(fields) {}
+inline std::string_view event_of(const Json& entry) {
+    return entry["event"].view();
+}
 
-    // False for a line that is not a JSON object.
-    explicit operator bool() const { return fields_ != nullptr; }
-    [[nodiscard]] bool has(std::string_view name) const;
-    [[nodiscard]] std::string_view text(std::string_view name) const;
-    [[nodiscard]] std::vector<std::string_view> texts(std::string_view name) const;
-    [[nodiscard]] std::uint64_t count(std::string_view name) const;
-    [[nodiscard]] double amount(std::string_view name) const;
-    [[nodiscard]] bool flag(std::string_view name) const;
-    [[nodiscard]] Entry child(std::string_view name) const;
-    [[nodiscard]] std::vector<Entry> children(std::string_view name) const;
-    [[nodiscard]] std::vector<std::string_view> names() const;
+inline bool is_refused(const Json& entry) {
+    return entry["verdict"].view() == "deny";
+}
 
-    [[nodiscard]] std::string_view event() const { return text("event"); }
-    [[nodiscard]] bool refused() const { return text("verdict") == "deny"; }
-
-private:
-    const boost::json::object* fields_;
-};
+// What would have allowed a refused attempt.
+policy::Remedies remedies_of(const Json& entry);
+// The remedies of a log that has only their text, and only where that text is options.
+policy::Remedies remedies_in_old_cure(std::string_view cure);
 
 struct Line {
     std::uint64_t number = 0;  // from 1
     std::string_view bytes;    // without the newline
     bool whole = true;         // false for a last line that has no newline
-    Entry entry;
+    Json entry;                // null if the line is not JSON
 };
 
 // Visits each line in order, holding only one in memory. Leaves the descriptor's offset alone.

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/verdict.hpp"
+#include "policy/rules/verdict.hpp"
 
 // What the log can say. docs/audit.md describes the format that these become.
 namespace cordon::audit {

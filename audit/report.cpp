@@ -16,18 +16,26 @@ constexpr std::size_t longest_field = 1024;
 constexpr std::size_t most_arguments = 64;
 constexpr std::uint64_t payment_required = 402;
 
-std::string field(const Entry& entry, std::string_view name) {
-    return shortened(entry.text(name), longest_field);
+std::string field(const Json& entry, std::string_view name) {
+    return shortened(entry[name].view(), longest_field);
+}
+
+// Operators paste a cure into a shell, so it is printed afresh, with quotes, wherever the log has its remedies.
+std::string cure_in(const Json& entry) {
+    const policy::Remedies remedies = remedies_of(entry);
+    const std::string cure = remedies.empty() ? entry["cure"].text() : policy::cure_of(remedies);
+    // Half of a quoted word is not safe to paste.
+    return cure.size() <= longest_field ? cure : "";
 }
 
 class Tallier {
 public:
     void add(const Line& line) {
-        const Entry& entry = line.entry;
-        if (!entry || !line.whole) return;
+        const Json& entry = line.entry;
+        if (!entry.is_object() || !line.whole) return;
         ++report_.counts.records;
-        report_.last_time = entry.text("time").substr(0, longest_field);
-        const std::string_view event = entry.event();
+        report_.last_time = entry["time"].view().substr(0, longest_field);
+        const std::string_view event = event_of(entry);
         if (event == "request") return attempt(entry, report_.counts.requests, traffic(entry).requests);
         if (event == "response") return response(entry);
         if (event == "exec") return attempt(entry, report_.counts.programs, report_.programs[field(entry, "name")]);
@@ -46,10 +54,10 @@ public:
         report_.refusals.insert(report_.refusals.end(), later_refusals_.begin(), later_refusals_.end());
         // A refused look-up says nothing new when what followed it was refused too.
         std::set<std::string> explained;
-        for (const Refusal& refusal : report_.refusals) {
+        for (const RefusalRow& refusal : report_.refusals) {
             if (refusal.event != "dns") explained.insert(refusal.host);
         }
-        std::erase_if(report_.refusals, [&](const Refusal& refusal) {
+        std::erase_if(report_.refusals, [&](const RefusalRow& refusal) {
             const bool repeats = refusal.event == "dns" && explained.contains(refusal.host);
             if (repeats) report_.counts.refused -= refusal.count;
             return repeats;
@@ -59,34 +67,34 @@ public:
 
 private:
     // Hosts that were reached have more room, so that a flood of refused names cannot hide one.
-    Traffic& traffic(const Entry& entry) {
-        return report_.hosts.row(field(entry, "host"), entry.text("verdict") == "allow" ? 2 * most_rows : most_rows);
+    Traffic& traffic(const Json& entry) {
+        return report_.hosts.row(field(entry, "host"), entry["verdict"].view() == "allow" ? 2 * most_rows : most_rows);
     }
 
-    void start(const Entry& entry) {
+    void start(const Json& entry) {
         report_.command.clear();
-        for (const std::string_view argument : entry.texts("command")) {
+        for (const std::string_view argument : entry["command"].texts()) {
             const bool full = report_.command.size() == most_arguments;
             report_.command.push_back(full ? "..." : shortened(argument, longest_field));
             if (full) break;
         }
-        report_.mode = field(entry.child("policy"), "mode");
-        report_.workspace = field(entry.child("policy"), "workspace");
+        report_.mode = field(entry["policy"], "mode");
+        report_.workspace = field(entry["policy"], "workspace");
         report_.model_credential = field(entry, "model_credential");
         report_.github_credential = field(entry, "github_credential");
-        for (const std::string_view name : entry.texts("agent_held")) {
+        for (const std::string_view name : entry["agent_held"].texts()) {
             if (report_.agent_held.size() < most_rows) report_.agent_held.push_back(shortened(name, longest_field));
         }
         report_.started = field(entry, "time");
     }
 
-    void attempt(const Entry& entry, std::uint64_t& total, Uses& uses) {
+    void attempt(const Json& entry, std::uint64_t& total, Uses& uses) {
         ++total;
-        ++(entry.refused() ? uses.refused : uses.allowed);
-        if (entry.refused()) refuse(entry);
+        ++(is_refused(entry) ? uses.refused : uses.allowed);
+        if (is_refused(entry)) refuse(entry);
     }
 
-    void tool(const Entry& entry) {
+    void tool(const Json& entry) {
         Uses& uses = report_.tools[field(entry, "name")];
         if (entry.has("overrules") && uses.allowed > 0) {
             --uses.allowed;
@@ -95,13 +103,14 @@ private:
         attempt(entry, report_.counts.tools, uses);
     }
 
-    void refuse(const Entry& entry) {
+    void refuse(const Json& entry) {
         ++report_.counts.refused;
-        out_of_budget_ |= entry.count("status") == payment_required;
-        const std::string event(entry.event());
+        out_of_budget_ |= entry["status"].count() == payment_required;
+        const std::string event(event_of(entry));
         const std::string host = field(entry, event == "dns" ? "name" : "host");
-        const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", field(entry, "method"), host, entry.count("port"),
-                                            field(entry, "name"), field(entry, "reason"), field(entry, "cure"));
+        const std::string key =
+            fmt::format("{}\n{}\n{}\n{}\n{}\n{}", field(entry, "method"), host, entry["port"].count(),
+                        field(entry, "name"), field(entry, "reason"), field(entry, "cure"));
         // Each kind has room of its own, so that a flood of look-ups cannot push a refused tool out of the report.
         auto& places = refusal_places_[event];
         auto place = places.find(key);
@@ -111,33 +120,33 @@ private:
                 return;
             }
             auto& list = places.size() < 2 ? first_refusals_ : later_refusals_;
-            list.push_back({event, host, shortened(subject_of(entry), longest_field), field(entry, "reason"),
-                            safe_to_paste(field(entry, "cure"))});
+            list.push_back(
+                {event, host, shortened(subject_of(entry), longest_field), field(entry, "reason"), cure_in(entry)});
             place = places.emplace(key, &list.back()).first;
         }
         ++place->second->count;
     }
 
-    void response(const Entry& entry) {
+    void response(const Json& entry) {
         Traffic& host = traffic(entry);
-        host.bytes_sent += entry.count("bytes_sent");
-        host.bytes_received += entry.count("bytes_received");
-        for (const std::string_view secret : entry.texts("screened"))
+        host.bytes_sent += entry["bytes_sent"].count();
+        host.bytes_received += entry["bytes_received"].count();
+        for (const std::string_view secret : entry["screened"].texts())
             ++report_.screened[secret.substr(0, longest_field)];
         if (entry.has("error")) ++report_.faults[field(entry, "host") + ": " + field(entry, "error")];
         if (!entry.has("model")) return;
         Spending& model = report_.models[field(entry, "model")];
         ++model.replies;
-        model.usage.input_tokens += entry.count("input_tokens");
-        model.usage.output_tokens += entry.count("output_tokens");
-        model.usage.cache_read_tokens += entry.count("cache_read_tokens");
-        model.usage.cache_write_tokens += entry.count("cache_write_tokens");
-        model.usage.cost_usd += entry.amount("cost_usd");
-        model.usage.price_guessed |= entry.flag("price_guessed");
-        report_.cost_usd += entry.amount("cost_usd");
+        model.usage.input_tokens += entry["input_tokens"].count();
+        model.usage.output_tokens += entry["output_tokens"].count();
+        model.usage.cache_read_tokens += entry["cache_read_tokens"].count();
+        model.usage.cache_write_tokens += entry["cache_write_tokens"].count();
+        model.usage.cost_usd += entry["cost_usd"].amount();
+        model.usage.price_guessed |= entry["price_guessed"].is_true();
+        report_.cost_usd += entry["cost_usd"].amount();
     }
 
-    void change(const Entry& entry) {
+    void change(const Json& entry) {
         const std::string fate = field(entry, "fate");
         Counts& counts = report_.counts;
         std::uint64_t& count = fate == "accepted"   ? counts.accepted
@@ -148,23 +157,21 @@ private:
             {field(entry, "path"), field(entry, "kind"), fate, field(entry, "reason"), field(entry, "flag")});
     }
 
-    void hidden(const Entry& entry) {
+    void hidden(const Json& entry) {
         ++report_.counts.hidden;
-        if (++hidden_rows_[entry.text("how") == "hidden" ? 0 : 1] > most_rows) return;
+        if (++hidden_rows_[entry["how"].view() == "hidden" ? 0 : 1] > most_rows) return;
         report_.hidden.push_back(
             {field(entry, "path"), field(entry, "how"), field(entry, "reason"), field(entry, "cure")});
     }
 
-    void screened(const Entry& entry) {
-        ++report_.kept_in[field(entry, "secret") + " out of " + field(entry, "place")];
-    }
+    void screened(const Json& entry) { ++report_.kept_in[field(entry, "secret") + " out of " + field(entry, "place")]; }
 
-    void end(const Entry& entry) {
-        report_.end = {field(entry, "outcome"), static_cast<int>(entry.count("exit")), entry.flag("applied"),
+    void end(const Json& entry) {
+        report_.end = {field(entry, "outcome"), static_cast<int>(entry["exit"].count()), entry["applied"].is_true(),
                        field(entry, "message"), field(entry, "limits_enforced_by")};
-        const Entry files = entry.child("files");
-        report_.covers_files = static_cast<bool>(files);
-        for (const std::string_view name : files.names())
+        const Json files = entry["files"];
+        report_.covers_files = files.is_object();
+        for (const std::string_view name : files.keys())
             report_.end->files.push_back({std::string(name), field(files, name)});
         // The supervisor sees only that the command failed; the proxy's records say why.
         std::string& outcome = report_.end->outcome;
@@ -174,9 +181,9 @@ private:
     Report report_;
     Uses lookups_;
     // The short reports show only a few refusals, so the first two of each event go before all the rest.
-    std::list<Refusal> first_refusals_;
-    std::list<Refusal> later_refusals_;
-    std::map<std::string, std::map<std::string, Refusal*>> refusal_places_;
+    std::list<RefusalRow> first_refusals_;
+    std::list<RefusalRow> later_refusals_;
+    std::map<std::string, std::map<std::string, RefusalRow*>> refusal_places_;
     std::size_t late_flags_ = 0;
     std::array<std::size_t, 2> hidden_rows_{};
     bool out_of_budget_ = false;
@@ -184,18 +191,18 @@ private:
 
 }  // namespace
 
-std::string subject_of(const Entry& entry) {
-    const std::string_view event = entry.event();
-    const std::string_view host = entry.text("host");
-    const std::uint64_t port = entry.count("port");
+std::string subject_of(const Json& entry) {
+    const std::string_view event = event_of(entry);
+    const std::string_view host = entry["host"].view();
+    const std::uint64_t port = entry["port"].count();
     if (event == "request") {
         const std::string_view scheme = port == 443 ? "https://" : port == 80 ? "http://" : "";
         const std::string suffix = scheme.empty() && port != 0 ? fmt::format(":{}", port) : "";
-        return fmt::format("{} {}{}{}{}", entry.text("method"), scheme, host, suffix, entry.text("path"));
+        return fmt::format("{} {}{}{}{}", entry["method"].view(), scheme, host, suffix, entry["path"].view());
     }
     if (event == "connect") return fmt::format("connection to {}:{}", host, port);
     const std::string_view noun = event == "dns" ? "look-up of" : event == "exec" ? "program" : event;
-    return fmt::format("{} {}", noun, entry.text("name"));
+    return fmt::format("{} {}", noun, entry["name"].view());
 }
 
 Report tally_log(int log, const std::function<void(const Line&)>& also) {

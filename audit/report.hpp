@@ -52,7 +52,7 @@ struct Spending {
 };
 
 // Refusals that differ only in a request's path are one.
-struct Refusal {
+struct RefusalRow {
     std::string event;
     std::string host;
     std::string what;  // the first of them, such as "GET https://pypi.org/simple/" or "tool Bash"
@@ -99,7 +99,7 @@ struct Report {
     Tally<std::uint64_t> screened;  // by secret: the replies that it was taken out of
     Tally<std::uint64_t> kept_in;   // by "SECRET out of PLACE"
     Tally<std::uint64_t> faults;    // by "host: error"
-    std::vector<Refusal> refusals;
+    std::vector<RefusalRow> refusals;
     std::uint64_t unlisted_refusals = 0;
     std::vector<Change> changes;  // at most `most_rows` of each fate, and as many that are flagged
     std::vector<Hidden> hidden;   // at most `most_rows` of each kind
@@ -120,6 +120,6 @@ struct CheckedLog {
 CheckedLog check_log(int log, const std::optional<std::string>& digest);
 
 // One record's subject, such as "GET https://pypi.org/simple/", "tool Bash" or "look-up of example.org".
-std::string subject_of(const Entry& entry);
+std::string subject_of(const Json& entry);
 
 }  // namespace cordon::audit

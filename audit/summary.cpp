@@ -62,7 +62,7 @@ void say_secrets(const Report& report, Lines& lines) {
 void say_refused(const Report& report, Lines& lines) {
     std::uint64_t unsaid = report.unlisted_refusals;
     std::size_t said = 0;
-    for (const Refusal& refusal : report.refusals) {
+    for (const RefusalRow& refusal : report.refusals) {
         if (++said > most_refusal_lines) {
             unsaid += refusal.count;
             continue;

@@ -32,12 +32,12 @@ std::optional<std::int64_t> milliseconds_at(std::string_view time) {
     return (sys_days(date).time_since_epoch() + since_midnight).count();
 }
 
-std::string what_happened(const Entry& entry) {
-    if (entry.event() == "change") return fmt::format("{} {}", entry.text("kind"), entry.text("path"));
-    if (entry.event() == "request" || entry.event() == "connect") return subject_of(entry);
-    std::string text(entry.text("name"));
-    if (entry.has("input")) text.append(" ").append(entry.text("input"));
-    const auto arguments = entry.texts("arguments");
+std::string what_happened(const Json& entry) {
+    if (event_of(entry) == "change") return fmt::format("{} {}", entry["kind"].view(), entry["path"].view());
+    if (event_of(entry) == "request" || event_of(entry) == "connect") return subject_of(entry);
+    std::string text(entry["name"].view());
+    if (entry.has("input")) text.append(" ").append(entry["input"].view());
+    const auto arguments = entry["arguments"].texts();
     for (std::size_t i = 1; i < arguments.size(); ++i) text += " " + shell_word(arguments[i]);
     return text;
 }
@@ -50,37 +50,37 @@ std::optional<std::int64_t> milliseconds_between(std::string_view from, std::str
     return first && last ? std::optional(*last - *first) : std::nullopt;
 }
 
-void Timeline::add_response(const Entry& entry) {
-    const auto request = moments_.find(entry.count("request"));
+void Timeline::add_response(const Json& entry) {
+    const auto request = moments_.find(entry["request"].count());
     if (request == moments_.end() || request->second.refused) return;
     Moment& moment = request->second;
-    moment.milliseconds = entry.amount("ms");
-    moment.detail = entry.has("error") ? shortened(entry.text("error"), longest_moment_text)
-                                       : fmt::format("{}, {}, {:.0f} ms", entry.count("status"),
-                                                     human_bytes(entry.count("bytes_received")), moment.milliseconds);
+    moment.milliseconds = entry["ms"].amount();
+    moment.detail = entry.has("error") ? shortened(entry["error"].view(), longest_moment_text)
+                                       : fmt::format("{}, {}, {:.0f} ms", entry["status"].count(),
+                                                     human_bytes(entry["bytes_received"].count()), moment.milliseconds);
 }
 
 void Timeline::add(const Line& line) {
-    const Entry& entry = line.entry;
-    if (entry.event() == "response") return add_response(entry);
-    if (const auto call = moments_.find(entry.count("overrules")); entry.has("overrules") && call != moments_.end()) {
+    const Json& entry = line.entry;
+    if (event_of(entry) == "response") return add_response(entry);
+    if (const auto call = moments_.find(entry["overrules"].count()); entry.has("overrules") && call != moments_.end()) {
         call->second.refused = true;
-        call->second.detail = shortened(entry.text("reason"), longest_moment_text);
+        call->second.detail = shortened(entry["reason"].view(), longest_moment_text);
         return;
     }
-    const auto event = std::ranges::find(timeline_events, entry.event());
+    const auto event = std::ranges::find(timeline_events, event_of(entry));
     if (event == timeline_events.end()) return;
-    const bool refused = entry.refused() || entry.text("fate") == "withheld";
+    const bool refused = is_refused(entry) || entry["fate"].view() == "withheld";
     if (++kept_[{*event, refused}] > most_rows) {
         ++left_out_;
         return;
     }
     const auto brief = [](std::string_view text) { return shortened(text, longest_moment_text); };
-    moments_[entry.count("seq")] = {.time = brief(entry.text("time")),
-                                    .event = std::string(*event),
-                                    .what = brief(what_happened(entry)),
-                                    .detail = brief(entry.text(refused ? "reason" : "fate")),
-                                    .refused = refused};
+    moments_[entry["seq"].count()] = {.time = brief(entry["time"].view()),
+                                      .event = std::string(*event),
+                                      .what = brief(what_happened(entry)),
+                                      .detail = brief(entry[refused ? "reason" : "fate"].view()),
+                                      .refused = refused};
 }
 
 }  // namespace cordon::audit

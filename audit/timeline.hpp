@@ -32,7 +32,7 @@ public:
     [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
 
 private:
-    void add_response(const Entry& entry);
+    void add_response(const Json& entry);
 
     std::map<std::uint64_t, Moment> moments_;
     std::map<std::pair<std::string_view, bool>, std::size_t> kept_;

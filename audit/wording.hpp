@@ -9,10 +9,6 @@ namespace cordon::audit {
 // At most `limit` bytes and "...", cut between characters.
 std::string shortened(std::string_view text, std::size_t limit);
 std::string dollars(double amount);
-// As one word of a shell command.
-std::string shell_word(std::string_view text);
-// A cure such as "--allow-program PATH" holds a name that the agent chose, and operators paste it into a shell.
-std::string safe_to_paste(std::string_view cure);
 // Takes JSON in ASCII, where no character steers a terminal, and spells the Actions runner's "##[" another way. That
 // stands only inside strings, so the value stays the same.
 std::string inert_json(std::string_view ascii);

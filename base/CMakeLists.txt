@@ -1,5 +1,5 @@
 cordon_library(base Boost::url OpenSSL::Crypto nlohmann_json::nlohmann_json ${LIBPCRE2})
 target_compile_definitions(cordon_base PUBLIC CORDON_VERSION="${PROJECT_VERSION}")
 # These two compile beside the rest, and only the programs that use them link them.
-set_source_files_properties(fmt_library.cpp checked_json.cpp sha256.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(checked_json.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)
+set_source_files_properties(fmt_library.cpp json_schema.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(json_schema.cpp PROPERTIES COMPILE_DEFINITIONS VALIJSON_USE_EXCEPTIONS=1)

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-#include <cstring>
-
 namespace cordon {
 
 std::vector<std::string> as_assignments(const Variables& variables) {
@@ -30,13 +27,6 @@ std::optional<std::string_view> Environment::get(std::string_view name) const {
 
 std::string Environment::get_or(std::string_view name, std::string_view otherwise) const {
     return std::string(get(name).value_or(otherwise));
-}
-
-void wipe_environment() {
-    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-        ::explicit_bzero(*entry, std::strlen(*entry));
-    }
-    ::clearenv();
 }
 
 }  // namespace cordon

@@ -12,7 +12,7 @@ namespace cordon {
 using Variables = std::map<std::string, std::string>;
 std::vector<std::string> as_assignments(const Variables& variables);
 
-// A view of NAME=VALUE entries. It copies none, so that wiping the process's block leaves no token behind.
+// A view of NAME=VALUE entries.
 class Environment {
 public:
     explicit Environment(std::vector<std::string_view> entries) : entries_(std::move(entries)) {}
@@ -26,8 +26,5 @@ public:
 private:
     std::vector<std::string_view> entries_;
 };
-
-// Zeroes this process's environment block, which /proc/PID/environ shows too.
-void wipe_environment();
 
 }  // namespace cordon

@@ -33,6 +33,10 @@ Fd make_memory_file() {
     return Fd(check(::memfd_create("cordon", MFD_CLOEXEC), "cannot make a file in memory"));
 }
 
+Fd duplicate(int fd) {
+    return Fd(check(::fcntl(fd, F_DUPFD_CLOEXEC, 0), "cannot duplicate a descriptor"));
+}
+
 Fd open_file(const std::string& path, int flags, mode_t mode) {
     return Fd(check(::open(path.c_str(), flags | O_CLOEXEC, mode), "cannot open {}", path));
 }
@@ -89,6 +93,11 @@ std::size_t size_of(int file) {
     struct stat status{};
     check(::fstat(file, &status), "cannot look at a file");
     return status.st_size;
+}
+
+bool is_readable(int fd) {
+    pollfd waiting{fd, POLLIN};
+    return ::poll(&waiting, 1, 0) > 0;
 }
 
 bool is_plain_file(int fd) {

@@ -38,6 +38,7 @@ struct Pipe {
 // Every descriptor made here is close-on-exec.
 Pipe make_pipe();
 Fd make_memory_file();
+Fd duplicate(int fd);
 Fd open_file(const std::string& path, int flags, mode_t mode = 0);
 // Opens `path` below `folder`, following no symlink on the way. On failure the result is empty and errno is set.
 Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0);
@@ -52,6 +53,8 @@ std::string read_whole(int file, std::size_t limit, std::string_view name);
 std::string read_part(int file, std::size_t offset, std::size_t size, std::string_view name);
 std::size_t size_of(int file);
 bool is_plain_file(int fd);
+// Whether a read would return at once.
+bool is_readable(int fd);
 // Adds all of `from` at the offset of `to`, and returns how many bytes that was.
 std::size_t copy_content(int from, int to, std::string_view name);
 

@@ -113,11 +113,6 @@ std::vector<Secret> base64_forms(std::string_view value) {
 
 }  // namespace
 
-Screen::~Screen() {
-    ::explicit_bzero(&fragments_, sizeof fragments_);
-    ::explicit_bzero(&openings_, sizeof openings_);
-}
-
 void Screen::add(const std::string& name, std::string_view value, std::function<bool()> is_public) {
     if (value.size() < shortest) return;
     Entry& entry = entries_.emplace_back();

@@ -31,7 +31,6 @@ public:
     explicit Screen(Spellings spellings = Spellings::of_services) : spellings_(spellings) {}
     Screen(const Screen&) = delete;
     Screen& operator=(const Screen&) = delete;
-    ~Screen();
 
     // `is_public` is asked once, when the value is first found. If it says yes, the value is no secret after all.
     void add(const std::string& name, std::string_view value, std::function<bool()> is_public = {});

@@ -111,6 +111,24 @@ std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string shell_word(std::string_view text) {
+    constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-";
+    if (!text.empty() && text.find_first_not_of(plain) == std::string_view::npos) return std::string(text);
+    std::string word = "'";
+    for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    return word + "'";
+}
+
+std::string hexadecimal(std::string_view bytes) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string text(2 * bytes.size(), '\0');
+    for (std::size_t at = 0; const unsigned char byte : bytes) {
+        text[at++] = digits[byte >> 4];
+        text[at++] = digits[byte & 15];
+    }
+    return text;
+}
+
 std::string human_bytes(std::uint64_t bytes) {
     if (bytes < 1024) return fmt::format("{} B", bytes);
     constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};

@@ -21,6 +21,9 @@ inline bool contains(std::string_view text, std::string_view part) {
 std::string valid_utf8(std::string_view bytes);
 // One inert line: also escapes control and direction characters, and breaks up the Actions runner's "##[".
 std::string printable(std::string_view bytes);
+std::string hexadecimal(std::string_view bytes);
+// The text as one word of a shell command.
+std::string shell_word(std::string_view text);
 // "a, b, c, d, e and 7 more". `total` counts those too that are not in `items`.
 std::string first_few(std::vector<std::string> items, std::uint64_t total = 0);
 // "1 request", "2 requests".

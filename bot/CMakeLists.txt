@@ -10,8 +10,10 @@ file(GLOB embedded CONFIGURE_DEPENDS prompts/* schemas/* templates/* github/*.gr
 cordon_embed(${embedded})
 
 cordon_library(bot cordon_workspace cordon_policy CURL::libcurl ${CMARK_GFM_EXTENSIONS} ${CMARK_GFM})
-# Or libcurl would call into the few parts of OpenSSL that are linked in statically, and mix them with its own copy.
-target_link_options(cordon_bot INTERFACE LINKER:--exclude-libs=libcrypto.a LINKER:--exclude-libs=libz.a)
+# Otherwise libcurl would mix the parts of OpenSSL that are linked in with its own copy.
+if(CORDON_STATIC)
+  target_link_options(cordon_bot INTERFACE LINKER:--exclude-libs=libcrypto.a LINKER:--exclude-libs=libz.a)
+endif()
 
 add_executable(cordon-bot main.cpp)
 target_link_libraries(cordon-bot PRIVATE cordon_bot CLI11::CLI11)

@@ -8,7 +8,7 @@
 #include "bot/commands/table.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/labels.hpp"
-#include "policy/jsonc.hpp"
+#include "policy/config/jsonc.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -57,10 +57,7 @@ WordList keys_of(const CommandSpec& command) {
     if (command.mode != Mode::none) {
         append(keys, {"model", "deep_model", "effort", "timeout", "budget_usd", "instructions", "policy"});
     }
-    if (has(WordList{"review", "triage", "scan"}, command.name)) append(keys, {"auto", "daily_limit"});
-    if (command.name == "rebase") keys.emplace_back("auto");
-    if (command.name == "triage") keys.emplace_back("close");
-    if (command.name == "learn") keys.emplace_back("file");
+    if (!command.own_settings.empty()) append(keys, split(command.own_settings, ' '));
     return keys;
 }
 

@@ -44,7 +44,7 @@ std::string label_commands() {
     };
     for (const label::Described& own : label::all) add(own.name, own.meaning);
     for (const CommandSpec& command : all_commands()) {
-        if (command.internal || command.mode == Mode::none || command.name == "ask") continue;
+        if (command.internal || command.mode == Mode::none || !command.has_label) continue;
         add(fmt::format("{}{}", label::command_prefix, command.name),
             fmt::format("Asks the bot to run {}", command.name));
     }

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "bot/json.hpp"
 #include "bot/text/replace.hpp"
 
 namespace cordon::bot {

@@ -9,7 +9,7 @@
 #include "bot/log.hpp"
 #include "bot/post/post.hpp"
 #include "bot/text/mention.hpp"
-#include "policy/jsonc.hpp"
+#include "policy/config/jsonc.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -57,11 +57,11 @@ const CommandSpec& command_to_try(const std::string& word) {
 Decision trial_decision(const TrialOptions& options, const CommandSpec& command, Reader& reader) {
     Job job{reader.repository(), reader.config()};
     if (options.number != 0) job.item = reader.item(options.number);
-    if (command.name == "sweep") {
+    if (command.target == Target::repository) {
         job.request = {.command = &command, .key = "sweep"};
         return {std::move(job), true};
     }
-    if (command.name == "advance" && job.item) {
+    if (command.is_step && job.item) {
         const auto due = due_requests(*job.item, reader);
         if (due.empty()) return {.reason = "nothing is due"};
         job.request = due.front();

@@ -2,28 +2,26 @@
 #include "supervisor/patches/apply.hpp"
 
 #include "audit/seal.hpp"
-#include "audit/wording.hpp"
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
 #include "cli/run_folder.hpp"
-#include "cli/say.hpp"
+#include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/patches/advice.hpp"
-#include "supervisor/plan/agent_environment.hpp"
 #include "supervisor/state/state.hpp"
-#include "supervisor/worker.hpp"
+#include "supervisor/workers/worker.hpp"
 
 namespace cordon::cli {
 namespace {
 
 // A patch that only adds files applies anywhere, so being in the wrong project would go unnoticed.
 void refuse_other_project(const RunEntry& run, const std::string& workspace) {
-    std::string original =
-        supervisor::in_worker(supervisor::the_caller(), {}, [&] { return read_overview(run.folder).workspace; });
+    std::string original = supervisor::in_worker({}, [&] { return read_overview(run.folder).workspace; });
     if (original.empty()) original = run.workspace;
-    if (original != workspace && supervisor::is_folder(original)) {
+    if (original != workspace && sandbox::is_folder(original)) {
         fail("that run was in {}, not in {}; go there, or say which with --workspace", original, workspace);
     }
 }
@@ -42,7 +40,7 @@ std::string vouched_digest(const RunEntry& run, const std::optional<std::string>
     if (!log && digest) fail("--digest needs the run's log, and {} holds no plain file audit.jsonl", run.folder);
     if (!log) return "";
     const std::string noted = digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id);
-    return supervisor::in_worker(supervisor::the_caller(), {.descriptors = {log.get()}}, [&]() -> std::string {
+    return supervisor::in_worker({.descriptors = {log.get()}}, [&]() -> std::string {
         const auto [report, fault] = audit::check_log(log.get(), digest);
         const char* cure = digest ? "" : "; to apply it all the same, add --force";
         if (!report.end && !noted.empty()) return noted;
@@ -59,7 +57,7 @@ workspace::Target target_of(const policy::Policy& policy, const Environment& env
     return {.workspace = policy.workspace,
             .hide = policy.files.hide,
             .protect = policy.files.protect,
-            .git = workspace::git_environment(environment, supervisor::the_caller().home)};
+            .git = workspace::git_environment(environment, sandbox::the_caller().home)};
 }
 
 [[noreturn]] void explain_missing_undo(const RunEntry& run, const std::string& workspace) {
@@ -100,7 +98,7 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
     const policy::Policy policy = load_policy(arguments);
     if (!arguments.workspace) refuse_other_project(run, policy.workspace);
     const supervisor::RunIndex index = callers_runs();
-    const std::string name = run.id.empty() || !index.owns_folder(run) ? audit::shell_word(run.folder) : run.id;
+    const std::string name = run.id.empty() || !index.owns_folder(run) ? shell_word(run.folder) : run.id;
     if (run.workspace.empty()) {
         const bool was_applied_here = is_applied(run) && workspace_of(run) == policy.workspace;
         run = index.add({run.id, run.folder, policy.workspace});
@@ -109,10 +107,9 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
 
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     try {
-        const workspace::Applied applied =
-            supervisor::apply_as_owner({run, target_of(policy, environment), patch.get(),
-                                        supervisor::search_path_of(environment), forced, expected},
-                                       index, work);
+        const workspace::Applied applied = supervisor::apply_as_owner(
+            {run, target_of(policy, environment), patch.get(), sandbox::search_path_of(environment), forced, expected},
+            index, work);
         say(fmt::format("applied {} to {}; {}", counted(applied.changes, "change"), policy.workspace,
                         applied.why_no_undo.empty() ? "to take that back: cordon undo " + run.id
                                                     : "cordon cannot undo that: " + applied.why_no_undo));

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "cli/commands.hpp"
-#include "cli/say.hpp"
 #include "cli/sudo.hpp"
-#include "policy/jsonc.hpp"
+#include "policy/config/jsonc.hpp"
 #include "supervisor/patches/rescue.hpp"
 
 namespace cordon::cli {
@@ -18,9 +18,9 @@ namespace {
 using Action = std::function<int()>;
 
 // Everything that a command line can say.
-struct Typed {
+struct CommandLine {
     RunArguments run;
-    ClaudeArguments claude;
+    AgentArguments agent;
     std::vector<std::string> command;
     std::optional<std::string> run_folder;
     std::vector<std::string> run_folders;
@@ -72,142 +72,141 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--budget", "USD", options.budget, "Stop model calls after this much (default 25)");
 }
 
-void add_sudo_option(CLI::App& app, Typed& typed) {
-    app.add_flag("--sudo", typed.run.sudo, "Build the sandbox as root, through sudo -n");
+void add_sudo_option(CLI::App& app, CommandLine& line) {
+    app.add_flag("--sudo", line.run.sudo, "Build the sandbox as root, through sudo -n");
 }
 
-void add_run_options(CLI::App& app, Typed& typed) {
-    add_policy_options(app, typed.run.policy);
-    add_text(app, "--out", "DIR", typed.run.out, "The run folder (default: a new one in ~/.local/state/cordon/runs)");
-    app.add_flag("--no-apply", typed.run.no_apply, "Save the patch without applying it");
-    app.add_flag("--fail-on-deny", typed.run.fail_on_deny, "Exit with 123 if anything was refused or withheld");
-    add_sudo_option(app, typed);
-    app.add_flag("--quiet", typed.run.quiet, "No progress and no closing summary");
+void add_run_options(CLI::App& app, CommandLine& line) {
+    add_policy_options(app, line.run.policy);
+    add_text(app, "--out", "DIR", line.run.out, "The run folder (default: a new one in ~/.local/state/cordon/runs)");
+    app.add_flag("--no-apply", line.run.no_apply, "Save the patch without applying it");
+    app.add_flag("--fail-on-deny", line.run.fail_on_deny, "Exit with 123 if anything was refused or withheld");
+    add_sudo_option(app, line);
+    app.add_flag("--quiet", line.run.quiet, "No progress and no closing summary");
 }
 
-void on_choice(CLI::App& app, Typed& typed, Action action) {
-    app.callback([&typed, action = std::move(action)] { typed.action = action; });
+void on_choice(CLI::App& app, CommandLine& line, Action action) {
+    app.callback([&line, action = std::move(action)] { line.action = action; });
 }
 
-void add_run_folder(CLI::App& app, Typed& typed) {
-    add_text(app, "RUN", "", typed.run_folder, "A run's folder or id. Default: the latest in this workspace");
+void add_run_folder(CLI::App& app, CommandLine& line) {
+    add_text(app, "RUN", "", line.run_folder, "A run's folder or id. Default: the latest in this workspace");
 }
 
-void describe_run(CLI::App& app, Typed& typed) {
-    add_run_options(app, typed);
-    app.add_option("COMMAND", typed.command, "The command, after --")->type_name("");
+void describe_run(CLI::App& app, CommandLine& line) {
+    add_run_options(app, line);
+    app.add_option("COMMAND", line.command, "The command, after --")->type_name("");
     app.positionals_at_end()->footer(
 #include "cli/help/run.txt.inc"
     );
-    on_choice(app, typed, [&typed] { return run(typed.run, typed.command); });
+    on_choice(app, line, [&line] { return run(line.run, line.command); });
 }
 
-void describe_claude(CLI::App& app, Typed& typed) {
-    ClaudeArguments& own = typed.claude;
+void describe_claude(CLI::App& app, CommandLine& line) {
+    AgentArguments& own = line.agent;
     add_text(app, "PROMPT", "", own.prompt, "Default: standard input. What follows -- goes to Claude Code");
     add_text(app, "--prompt-file", "F", own.prompt_file, "Read the prompt from a file");
-    add_text(app, "--instructions", "F", own.instructions, "Add a file to the system prompt");
-    add_text(app, "--skills", "DIR", own.skills, "A folder of skills, each a folder with a SKILL.md");
-    add_text(app, "--schema", "F", own.schema,
+    add_text(app, "--instructions", "F", own.options.instructions, "Add a file to the system prompt");
+    add_text(app, "--skills", "DIR", own.options.skills, "A folder of skills, each a folder with a SKILL.md");
+    add_text(app, "--schema", "F", own.options.schema,
              "Require an answer that fits this JSON Schema, and save it as result.json");
-    add_text(app, "--model", "M", own.model, "The model");
-    add_text(app, "--claude", "PATH", own.program, "Claude Code's program (default: claude, from the PATH)");
-    add_run_options(app, typed);
+    add_text(app, "--model", "M", own.options.model, "The model");
+    add_text(app, "--claude", "PATH", own.options.program, "Claude Code's program (default: claude, from the PATH)");
+    add_run_options(app, line);
     app.footer(
 #include "cli/help/claude.txt.inc"
     );
-    on_choice(app, typed, [&typed] {
-        typed.claude.passed_on = typed.command;
-        return claude(typed.run, typed.claude);
+    on_choice(app, line, [&line] {
+        line.agent.options.passed_on = line.command;
+        return run_agent("claude", line.run, line.agent);
     });
 }
 
-void add_run_with_patch(CLI::App& app, Typed& typed) {
-    add_text(app, "RUN", "", typed.run_folder,
+void add_run_with_patch(CLI::App& app, CommandLine& line) {
+    add_text(app, "RUN", "", line.run_folder,
              "A run's folder or id. Default: the latest in this workspace that has a patch");
 }
 
-void describe_diff(CLI::App& app, Typed& typed) {
-    add_run_with_patch(app, typed);
-    add_workspace_option(app, typed.run.policy);
-    on_choice(app, typed, [&typed] { return diff(typed.run_folder, typed.run.policy.workspace); });
+void describe_diff(CLI::App& app, CommandLine& line) {
+    add_run_with_patch(app, line);
+    add_workspace_option(app, line.run.policy);
+    on_choice(app, line, [&line] { return diff(line.run_folder, line.run.policy.workspace); });
 }
 
-void describe_apply(CLI::App& app, Typed& typed) {
-    add_run_with_patch(app, typed);
-    add_workspace_options(app, typed.run.policy);
-    app.add_flag("--force", typed.forced, "Also take a patch that was held, or edited by hand");
-    add_text(app, "--digest", "D", typed.digest, "Take only the patch of the run that printed this digest");
-    on_choice(app, typed,
-              [&typed] { return cli::apply(typed.run_folder, typed.run.policy, typed.forced, typed.digest); });
+void describe_apply(CLI::App& app, CommandLine& line) {
+    add_run_with_patch(app, line);
+    add_workspace_options(app, line.run.policy);
+    app.add_flag("--force", line.forced, "Also take a patch that was held, or edited by hand");
+    add_text(app, "--digest", "D", line.digest, "Take only the patch of the run that printed this digest");
+    on_choice(app, line, [&line] { return cli::apply(line.run_folder, line.run.policy, line.forced, line.digest); });
 }
 
-void describe_undo(CLI::App& app, Typed& typed) {
-    add_run_with_patch(app, typed);
-    add_workspace_options(app, typed.run.policy);
-    on_choice(app, typed, [&typed] { return undo(typed.run_folder, typed.run.policy); });
+void describe_undo(CLI::App& app, CommandLine& line) {
+    add_run_with_patch(app, line);
+    add_workspace_options(app, line.run.policy);
+    on_choice(app, line, [&line] { return undo(line.run_folder, line.run.policy); });
 }
 
-void describe_runs(CLI::App& app, Typed& typed) {
+void describe_runs(CLI::App& app, CommandLine& line) {
     app.require_subcommand(0, 1);
-    app.add_flag("--json", typed.as_json, "Print a JSON list");
+    app.add_flag("--json", line.as_json, "Print a JSON list");
     CLI::App& clean = *app.add_subcommand("clean", "Remove old runs, but keep those with work that is not applied");
-    clean.add_option("--older-than", typed.older_than, "How old a run must be (default 30d)")->type_name("AGE");
-    clean.add_flag("--force", typed.forced, "Also remove work that is not applied");
-    app.callback([&typed, &clean] {
-        typed.action = [&typed, cleans = clean.parsed()] {
-            return cleans ? runs_clean(typed.older_than, typed.forced) : runs(typed.as_json);
+    clean.add_option("--older-than", line.older_than, "How old a run must be (default 30d)")->type_name("AGE");
+    clean.add_flag("--force", line.forced, "Also remove work that is not applied");
+    app.callback([&line, &clean] {
+        line.action = [&line, cleans = clean.parsed()] {
+            return cleans ? runs_clean(line.older_than, line.forced) : runs(line.as_json);
         };
     });
 }
 
-void describe_audit(CLI::App& app, Typed& typed) {
+void describe_audit(CLI::App& app, CommandLine& line) {
     app.require_subcommand(1);
     CLI::App& show = *app.add_subcommand("show", "What a run touched, and what it was refused");
-    add_run_folder(show, typed);
-    show.add_option("--format", typed.format, "Default: text")->type_name("text|markdown|html|json");
-    on_choice(show, typed, [&typed] { return audit_show(typed.run_folder, typed.format); });
+    add_run_folder(show, line);
+    show.add_option("--format", line.format, "Default: text")->type_name("text|markdown|html|json");
+    on_choice(show, line, [&line] { return audit_show(line.run_folder, line.format); });
 
     CLI::App& verify =
         *app.add_subcommand("verify", "Find any record or file of a run that was edited, added or removed");
-    add_run_folder(verify, typed);
-    add_text(verify, "--digest", "D", typed.digest, "The digest that the run printed");
-    on_choice(verify, typed, [&typed] { return audit_verify(typed.run_folder, typed.digest); });
+    add_run_folder(verify, line);
+    add_text(verify, "--digest", "D", line.digest, "The digest that the run printed");
+    on_choice(verify, line, [&line] { return audit_verify(line.run_folder, line.digest); });
 
     CLI::App& learn = *app.add_subcommand("learn", "Print the smallest policy that allows what runs tried");
-    learn.add_option("RUN", typed.run_folders, "Runs' folders or ids. Default: the latest in this workspace")
+    learn.add_option("RUN", line.run_folders, "Runs' folders or ids. Default: the latest in this workspace")
         ->type_name("");
-    on_choice(learn, typed, [&typed] { return audit_learn(typed.run_folders); });
+    on_choice(learn, line, [&line] { return audit_learn(line.run_folders); });
 }
 
-void describe_policy(CLI::App& app, Typed& typed) {
+void describe_policy(CLI::App& app, CommandLine& line) {
     app.require_subcommand(1);
     CLI::App& show =
         *app.add_subcommand("show", "All that the agent would see and may do; add -- COMMAND to include one");
-    add_policy_options(show, typed.run.policy);
-    on_choice(show, typed, [&typed] { return policy_show(typed.run.policy, typed.command); });
+    add_policy_options(show, line.run.policy);
+    on_choice(show, line, [&line] { return policy_show(line.run.policy, line.command); });
 
     CLI::App& check = *app.add_subcommand("check", "Check a policy file");
-    check.add_option("FILE", typed.file, "The policy")->type_name("")->required();
-    on_choice(check, typed, [&typed] { return policy_check(typed.file); });
+    check.add_option("FILE", line.file, "The policy")->type_name("")->required();
+    on_choice(check, line, [&line] { return policy_check(line.file); });
 
     CLI::App& explain =
         *app.add_subcommand("explain", "Whether a request would be allowed (exit 0) or not (exit 1), and why");
-    add_policy_options(explain, typed.run.policy);
-    explain.add_option("METHOD", typed.method, "Such as GET")->type_name("")->required();
-    explain.add_option("URL", typed.url, "The whole address")->type_name("")->required();
-    on_choice(explain, typed, [&typed] { return policy_explain(typed.run.policy, typed.method, typed.url); });
+    add_policy_options(explain, line.run.policy);
+    explain.add_option("METHOD", line.method, "Such as GET")->type_name("")->required();
+    explain.add_option("URL", line.url, "The whole address")->type_name("")->required();
+    on_choice(explain, line, [&line] { return policy_explain(line.run.policy, line.method, line.url); });
 }
 
-void describe_doctor(CLI::App& app, Typed& typed) {
-    add_sudo_option(app, typed);
-    on_choice(app, typed, doctor);
+void describe_doctor(CLI::App& app, CommandLine& line) {
+    add_sudo_option(app, line);
+    on_choice(app, line, doctor);
 }
 
 struct Subcommand {
     const char* name;
     const char* help;
-    void (*describe)(CLI::App&, Typed&);
+    void (*describe)(CLI::App&, CommandLine&);
     bool takes_command;
 };
 
@@ -247,7 +246,7 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
 }
 
 // Returns false if it printed the help or the version.
-bool parse(const std::vector<std::string>& words, Typed& typed) {
+bool parse(const std::vector<std::string>& words, CommandLine& line) {
     CLI::App app("cordon runs a coding agent in a sandbox, with no token in its reach, and keeps an audit.", "cordon");
     app.set_version_flag("--version", "cordon " CORDON_VERSION);
     app.require_subcommand(1);
@@ -256,7 +255,7 @@ bool parse(const std::vector<std::string>& words, Typed& typed) {
         CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
         // Describing only the one that is named keeps the start quick.
         if (words.empty() || words.front() != subcommand.name) continue;
-        subcommand.describe(added, typed);
+        subcommand.describe(added, line);
         if (subcommand.takes_command) own_words_end = std::ranges::find(words, "--");
     }
     app.footer(
@@ -274,20 +273,21 @@ bool parse(const std::vector<std::string>& words, Typed& typed) {
     }
     // Once a command has begun, a "--" is one of its own arguments.
     if (own_words_end != words.end())
-        typed.command.insert(typed.command.end(), own_words_end + (typed.command.empty() ? 1 : 0), words.end());
+        line.command.insert(line.command.end(), own_words_end + (line.command.empty() ? 1 : 0), words.end());
     return true;
 }
 
 }  // namespace
 
-int dispatch(const std::vector<std::string>& words, const supervisor::Channel* caller) {
-    Typed typed;
-    if (!parse(words, typed)) return 0;
-    if (typed.run.sudo && ::geteuid() != 0) return rerun_through_sudo(words);
-    typed.run.caller = caller;
+int dispatch(const std::vector<std::string>& words, const supervisor::ChannelToCaller* caller) {
+    CommandLine line;
+    if (!parse(words, line)) return 0;
+    if (line.run.sudo && ::geteuid() != 0) return rerun_through_sudo(words);
+    line.run.caller = caller;
+    line.run.command_line = words;
     const auto environment = Environment::of_process();
     for (const std::string& news : supervisor::clear_abandoned_work(environment)) say(news);
-    return typed.action();
+    return line.action();
 }
 
 }  // namespace cordon::cli

@@ -9,11 +9,11 @@
 #include "audit/seal.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/say.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_folder.hpp"
-#include "cli/say.hpp"
-#include "policy/jsonc.hpp"
+#include "policy/config/jsonc.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -58,11 +58,8 @@ std::string render_report(const std::string& folder, std::string_view format) {
 
 std::optional<std::string> digest_in_run_json(const std::string& folder) {
     const Fd file = open_run_file(folder, "run.json");
-    std::optional<std::string> digest;
-    audit::read_run_json(file ? read_all(file.get(), 16U << 20, "run.json") : "", [&](const audit::Entry& run) {
-        if (run.has("digest")) digest = run.text("digest");
-    });
-    return digest;
+    const Json run = Json::parse_or_null(file ? read_all(file.get(), 16U << 20, "run.json") : "");
+    return run.has("digest") ? std::optional(run["digest"].text()) : std::nullopt;
 }
 
 }  // namespace

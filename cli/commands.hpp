@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "policy/resolve.hpp"
-#include "supervisor/kernel/channel.hpp"
+#include "agents/agent.hpp"
+#include "policy/config/resolve.hpp"
+#include "supervisor/operator.hpp"
 
 // Each command takes its arguments as typed, returns the exit status, and throws an Error to exit 125.
 namespace cordon::cli {
@@ -23,22 +24,18 @@ struct RunArguments {
     bool fail_on_deny = false;
     bool sudo = false;
     bool quiet = false;
-    const supervisor::Channel* caller = nullptr;  // under --sudo, the cordon that was started first
+    std::vector<std::string> command_line;
+    const supervisor::ChannelToCaller* caller = nullptr;  // under --sudo, the cordon that was started first
 };
 
-struct ClaudeArguments {
+struct AgentArguments {
     std::optional<std::string> prompt;
     std::optional<std::string> prompt_file;
-    std::optional<std::string> instructions;
-    std::optional<std::string> skills;
-    std::optional<std::string> schema;
-    std::optional<std::string> model;
-    std::optional<std::string> program;
-    std::vector<std::string> passed_on;
+    agents::AgentOptions options;
 };
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command);
-int claude(const RunArguments& arguments, const ClaudeArguments& claude_arguments);
+int run_agent(std::string_view name, const RunArguments& arguments, const AgentArguments& agent);
 // `named` is a run's folder or id.
 int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
           const std::optional<std::string>& digest);

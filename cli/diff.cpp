@@ -1,12 +1,12 @@
 // cordon diff: the patch, then what is not in it. Those lines are comments, so `git apply` takes the whole.
 #include "audit/seal.hpp"
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
 #include "cli/actions_runner.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_folder.hpp"
-#include "cli/say.hpp"
 #include "cli/show_patch.hpp"
 
 namespace cordon::cli {
@@ -24,12 +24,12 @@ int diff(const std::optional<std::string>& named, const std::optional<std::strin
     std::string left_out;
     if (const Fd log = open_run_file(run.folder, "audit.jsonl")) {
         const audit::Report report = audit::tally_log(log.get(), [&](const audit::Line& line) {
-            const audit::Entry& change = line.entry;
-            if (change.event() != "change" || change.text("fate") == "accepted") return;
-            const bool is_withheld = change.text("fate") == "withheld";
+            const Json& change = line.entry;
+            if (audit::event_of(change) != "change" || change["fate"].view() == "accepted") return;
+            const bool is_withheld = change["fate"].view() == "withheld";
             (is_withheld ? withheld : left_out) +=
-                fmt::format("# {} {}: {}\n", is_withheld ? "withheld" : "left out", printable(change.text("path")),
-                            printable(change.text("reason")));
+                fmt::format("# {} {}: {}\n", is_withheld ? "withheld" : "left out", printable(change["path"].view()),
+                            printable(change["reason"].view()));
         });
         const std::string sealed = audit::sealed_digest(report, "changes.patch");
         if (!sealed.empty() && sealed != sha256_of_file(patch.get()))

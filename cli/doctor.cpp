@@ -10,12 +10,12 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "proxy/proxy.hpp"
+#include "proxy/credentials/settings.hpp"
+#include "sandbox/linux/proc_files.hpp"
+#include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/ending.hpp"
-#include "supervisor/kernel/proc_files.hpp"
-#include "supervisor/plan/agent_environment.hpp"
-#include "supervisor/probes.hpp"
-#include "supervisor/work_folder.hpp"
+#include "supervisor/sandboxes/probes.hpp"
+#include "supervisor/state/work_folder.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -46,8 +46,7 @@ std::string kernel_version() {
     utsname system{};
     ::uname(&system);
     const std::string_view release = system.release;
-    if (std::pair(supervisor::number_after(release, ""), supervisor::number_after(release, ".")) <
-        std::pair(6UL, 1UL)) {
+    if (std::pair(sandbox::number_after(release, ""), sandbox::number_after(release, ".")) < std::pair(6UL, 1UL)) {
         fail("Linux {} is too old; cordon needs 6.1 or newer", release);
     }
     return fmt::format("Linux {} on {}", release, system.machine);
@@ -57,11 +56,11 @@ std::string kernel_version() {
 void try_run(const std::string& mode, const std::string& script, const Environment& environment,
              const std::function<void(const std::string&)>& inspect) {
     const supervisor::WorkFolder work(supervisor::work_area(environment));
-    const auto folder = [&](const char* name) { return work.make_folder(name, supervisor::own_ids()); };
+    const auto folder = [&](const char* name) { return work.make_folder(name, sandbox::own_ids()); };
     const std::string workspace = folder("workspace");
     const Finished run = run_command({{std::filesystem::read_symlink("/proc/self/exe"), "run", "--quiet", "--mode",
                                        mode, "--", "/bin/sh", "-c", script},
-                                      {{"PATH", supervisor::search_path_of(environment)},
+                                      {{"PATH", sandbox::search_path_of(environment)},
                                        {"HOME", folder("home")},
                                        {"CORDON_WORK_DIR", folder("work")}},
                                       workspace});
@@ -71,14 +70,15 @@ void try_run(const std::string& mode, const std::string& script, const Environme
 }
 
 std::string found_on_path(const char* name, const Environment& environment, std::string_view otherwise) {
-    const auto path = find_program(name, supervisor::search_path_of(environment));
+    const auto path = find_program(name, sandbox::search_path_of(environment));
     if (!path) fail("not on the PATH; {}", otherwise);
     return *path;
 }
 
-std::string found_token(std::string (proxy::Upstreams::*which)() const, const Environment& environment,
+std::string found_token(proxy::SecretHeaders proxy::Settings::* route, const Environment& environment,
                         std::string_view otherwise) {
-    const std::string name = (proxy::Upstreams(policy::resolve({.workspace = "/"}, environment), environment).*which)();
+    const std::string name =
+        proxy::sources_of(proxy::read_settings(policy::resolve({.workspace = "/"}, environment), environment).*route);
     if (name.empty()) fail("none found; {}", otherwise);
     return "in " + name;
 }
@@ -87,7 +87,7 @@ std::string found_token(std::string (proxy::Upstreams::*which)() const, const En
 
 int doctor() {
     const auto environment = Environment::of_process();
-    const supervisor::Caller& caller = supervisor::the_caller();
+    const sandbox::Caller& caller = sandbox::the_caller();
     Examination exam;
     exam.examine("kernel", true, kernel_version);
     exam.examine("namespaces", true, [&] { return supervisor::probe_namespaces(caller); });
@@ -109,11 +109,11 @@ int doctor() {
     exam.examine("Claude Code", false,
                  [&] { return found_on_path("claude", environment, "npm install -g @anthropic-ai/claude-code"); });
     exam.examine("model token", false, [&] {
-        return found_token(&proxy::Upstreams::model_credential, environment,
+        return found_token(&proxy::Settings::model, environment,
                            "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`");
     });
     exam.examine("GitHub token", false, [&] {
-        return found_token(&proxy::Upstreams::github_credential, environment,
+        return found_token(&proxy::Settings::github, environment,
                            "set GH_TOKEN to let the agent read a private repository's issues");
     });
     return exam.passed() ? 0 : supervisor::exit_status::cordon_failed;

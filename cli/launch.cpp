@@ -1,33 +1,72 @@
 #include "cli/launch.hpp"
 
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "cli/actions_runner.hpp"
 #include "cli/load_policy.hpp"
-#include "cli/say.hpp"
+#include "cli/prompt.hpp"
 #include "cli/show_patch.hpp"
+#include "supervisor/run.hpp"
 
 namespace cordon::cli {
+namespace {
 
-int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments) {
+struct SupervisorOrder {
+    supervisor::RunOrder run;
+    std::optional<agents::AnswerSettings> answer;
+    bool quiet = false;
+    Fd caller;  // under --sudo
+};
+
+// This process has the tokens in its memory, so it ends here. The supervisor keeps its pid and its standard streams.
+[[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch,
+                                    const RunArguments& arguments) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
+    sandbox::require_root_rights(sandbox::the_caller());
     const supervisor::RunSettings settings{.out = arguments.out,
                                            .apply = !arguments.no_apply,
                                            .fail_on_deny = arguments.fail_on_deny,
                                            .apply_options = options_for_apply(arguments.policy),
-                                           .confirm = confirm_patch,
-                                           .caller = arguments.caller};
-    const supervisor::RunReport report = supervisor::run(policy, job, settings);
-
-    if (report.ended_mid_line && !(arguments.quiet && report.notes.empty())) write_to_standard_error("\n");
-    for (const std::string& note : report.notes) say(note);
-    if (!arguments.quiet) write_to_standard_error(report.summary);
-    return report.exit;
+                                           .command_line = arguments.command_line};
+    if (launch.answer) launch.answer->quiet = arguments.quiet;
+    const SupervisorOrder order{supervisor::prepare_run(policy, launch.job, settings), launch.answer, arguments.quiet,
+                                arguments.caller != nullptr ? duplicate(arguments.caller->fd()) : Fd()};
+    FreshImage image{supervisor_role, arguments.command_line, sandbox::variables_of(sandbox::the_caller())};
+    if (environment.get("NO_COLOR")) image.environment["NO_COLOR"] = "1";
+    sandbox::reap_finished_children();
+    restart_as(image, order);
 }
+
+}  // namespace
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
     if (command.empty()) fail("name a command, as in: cordon run -- git log");
-    return launch(load_policy(arguments.policy), {.command = command}, arguments);
+    become_supervisor(load_policy(arguments.policy), {.job = {.command = command}}, arguments);
+}
+
+int run_agent(std::string_view name, const RunArguments& arguments, const AgentArguments& agent) {
+    policy::Policy policy = load_policy(arguments.policy);
+    agents::Launch launch =
+        agents::agent_named(name).launch(agent.options, [&] { return read_prompt(agent, policy); }, policy);
+    become_supervisor(policy, std::move(launch), arguments);
+}
+
+int supervisor_main(ReceivedOrder received) {
+    auto order = received.decode<SupervisorOrder>();
+    const supervisor::ChannelToCaller caller(std::move(order.caller));
+    supervisor::RunHooks hooks{.confirm = confirm_patch, .caller = caller.fd() >= 0 ? &caller : nullptr};
+    if (const auto& answer = order.answer) {
+        hooks.output_reader = [&](const supervisor::AgentOutput& output) {
+            return agents::agent_named(answer->agent).read_answer(output, *answer);
+        };
+    }
+    const supervisor::RunReport report = supervisor::run(std::move(order.run), hooks);
+
+    if (report.ended_mid_line && !(order.quiet && report.notes.empty())) write_to_standard_error("\n");
+    for (const std::string& note : report.notes) say(note);
+    if (!order.quiet) write_to_standard_error(report.summary);
+    return report.exit;
 }
 
 }  // namespace cordon::cli

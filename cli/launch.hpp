@@ -1,11 +1,12 @@
 #pragma once
 
-#include "cli/commands.hpp"
-#include "supervisor/run.hpp"
+#include "base/fresh_image.hpp"
 
 namespace cordon::cli {
 
-// Runs the job, says how it went, and returns the exit status.
-int launch(const policy::Policy& policy, const supervisor::Job& job, const RunArguments& arguments);
+inline constexpr const char* supervisor_role = "supervisor";
+
+// The supervisor's side of `run` and of each agent's command. It says how the run went, and returns the exit status.
+int supervisor_main(ReceivedOrder received);
 
 }  // namespace cordon::cli

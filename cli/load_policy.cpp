@@ -2,19 +2,19 @@
 
 #include <unistd.h>
 
-#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/process.hpp"
-#include "cli/say.hpp"
-#include "policy/jsonc.hpp"
-#include "policy/path_patterns.hpp"
-#include "supervisor/plan/agent_environment.hpp"
-#include "supervisor/worker.hpp"
+#include "base/say.hpp"
+#include "base/text.hpp"
+#include "policy/config/jsonc.hpp"
+#include "policy/rules/path_patterns.hpp"
+#include "sandbox/plan/agent_environment.hpp"
+#include "supervisor/workers/worker.hpp"
 
 namespace cordon::cli {
 
-using supervisor::trace;
+using sandbox::trace;
 
 namespace {
 
@@ -27,7 +27,7 @@ void add_real_places(std::vector<std::string>& patterns, const std::string& work
         const std::size_t start = pattern.starts_with('!') ? 1 : 0;
         const std::size_t end = pattern.rfind('/', std::min(pattern.find_first_of("*?[\\"), pattern.size() - 2));
         if (pattern[start] != '/' || end <= start) continue;
-        const supervisor::Route folder = trace(pattern.substr(start, end - start));
+        const sandbox::TracedPath folder = trace(pattern.substr(start, end - start));
         const std::string real = pattern.substr(0, start) + folder.real + pattern.substr(end);
         const std::string meant = policy::pattern_below(workspace, real).value_or(folder.exists ? real : pattern);
         if (meant != pattern) all.push_back(meant);
@@ -39,8 +39,8 @@ void add_real_places(std::vector<std::string>& patterns, const std::string& work
 
 std::string locate_workspace(const std::optional<std::string>& named) {
     std::string workspace = trace(named.value_or(".")).real;
-    if (!supervisor::is_folder(workspace)) fail("the workspace {} is not a folder", workspace);
-    for (std::string folder = workspace; !named && folder != "/"; folder = supervisor::parent_of(folder)) {
+    if (!sandbox::is_folder(workspace)) fail("the workspace {} is not a folder", workspace);
+    for (std::string folder = workspace; !named && folder != "/"; folder = sandbox::parent_of(folder)) {
         if (::access((folder + "/.git").c_str(), F_OK) != 0) continue;
         workspace = folder;
         break;
@@ -50,18 +50,13 @@ std::string locate_workspace(const std::optional<std::string>& named) {
 
 std::string find_workspace(const std::optional<std::string>& named) {
     std::string workspace = locate_workspace(named);
-    if (within(trace(supervisor::the_caller().home).real, workspace)) {
+    if (within(trace(sandbox::the_caller().home).real, workspace)) {
         fail(
             "the workspace {} holds your home folder, and the credentials in it; go to a project's folder, or name one "
             "with --workspace",
             workspace);
     }
     return workspace;
-}
-
-std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit) {
-    supervisor::trace_named(path, workspace);
-    return read_file(path, limit);
 }
 
 policy::Policy load_policy(const PolicyArguments& arguments) {
@@ -73,16 +68,16 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
     }
     for (const std::string& name : sources.options.allow_program) {
         if (name.find_first_of("@/") == std::string::npos &&
-            !find_program(name, supervisor::search_path_of(environment))) {
+            !find_program(name, sandbox::search_path_of(environment))) {
             say(fmt::format("--allow-program {} allows nothing, as no such program is on the PATH", name));
         }
     }
     if (const auto& path = arguments.policy_file) {
-        sources.file = {trace(*path).real, read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
+        sources.file = {trace(*path).real,
+                        sandbox::read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
     }
     if (!environment.get("GITHUB_REPOSITORY") && ::access((sources.workspace + "/.git").c_str(), F_OK) == 0) {
-        sources.origin_url = supervisor::in_worker(supervisor::the_caller(), {},
-                                                   [&] { return workspace::origin_url(sources.workspace); });
+        sources.origin_url = supervisor::in_worker({}, [&] { return workspace::origin_url(sources.workspace); });
     }
     policy::Policy policy = policy::resolve(sources, environment);
     for (auto* patterns : {&policy.files.hide, &policy.files.protect}) add_real_places(*patterns, policy.workspace);
@@ -91,10 +86,10 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
 
 std::string options_for_apply(const PolicyArguments& arguments) {
     std::string options;
-    if (arguments.workspace) options += " --workspace " + audit::shell_word(trace(*arguments.workspace).real);
-    if (arguments.policy_file) options += " --policy " + audit::shell_word(trace(*arguments.policy_file).real);
-    for (const std::string& pattern : arguments.options.hide) options += " --hide " + audit::shell_word(pattern);
-    for (const std::string& pattern : arguments.options.protect) options += " --protect " + audit::shell_word(pattern);
+    if (arguments.workspace) options += " --workspace " + shell_word(trace(*arguments.workspace).real);
+    if (arguments.policy_file) options += " --policy " + shell_word(trace(*arguments.policy_file).real);
+    for (const std::string& pattern : arguments.options.hide) options += " --hide " + shell_word(pattern);
+    for (const std::string& pattern : arguments.options.protect) options += " --protect " + shell_word(pattern);
     return options;
 }
 

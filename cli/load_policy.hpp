@@ -13,9 +13,6 @@ std::string locate_workspace(const std::optional<std::string>& named);
 // The same, but refuses one that holds HOME.
 std::string find_workspace(const std::optional<std::string>& named);
 
-// A file that an option names. Refuses a route through a symlink that leaves the workspace.
-std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit);
-
 policy::Policy load_policy(const PolicyArguments& arguments);
 
 // The options with which a later `cordon apply` follows the same rules, ready for a shell, each after a blank.

@@ -4,19 +4,42 @@
 #include <csignal>
 #include <exception>
 
+#include "base/say.hpp"
 #include "cli/arguments.hpp"
-#include "cli/say.hpp"
+#include "cli/launch.hpp"
 #include "cli/sudo.hpp"
+#include "sandbox/plan/plan.hpp"
 #include "supervisor/ending.hpp"
-#include "supervisor/plan/plan.hpp"
+#include "supervisor/sandboxes/proxy_process.hpp"
 
 // LeakSanitizer traces its own process, which a confined one may not do.
 extern "C" const char* __asan_default_options() {
     return "detect_leaks=0";
 }
 
+namespace {
+
+using namespace cordon;
+
+// One program plays three parts: the command that the operator typed, the supervisor and the proxy.
+int run_part(std::vector<std::string> words) try {
+    if (auto order = receive_order(words)) {
+        if (order->role == supervisor::proxy_role) return supervisor::proxy_main(std::move(*order));
+        if (order->role == cli::supervisor_role) return cli::supervisor_main(std::move(*order));
+    }
+    const auto caller = cli::meet_caller_if_under_sudo(words);
+    return cli::dispatch(words, caller ? &*caller : nullptr);
+} catch (const sandbox::CommandError& error) {
+    say(error.what());
+    return error.status;
+} catch (const std::exception& error) {
+    say(error.what());
+    return supervisor::exit_status::cordon_failed;
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
-    using namespace cordon;
     // A closed standard stream would give its number to one of cordon's own files.
     for (int stream = 0; stream < 3; ++stream) {
         if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) < 0)
@@ -25,15 +48,7 @@ int main(int argc, char** argv) {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     std::signal(SIGCHLD, SIG_DFL);
-    try {
-        std::vector<std::string> words(argv + 1, argv + argc);
-        const auto caller = cli::meet_caller_if_under_sudo(words);
-        return cli::dispatch(words, caller ? &*caller : nullptr);
-    } catch (const supervisor::CommandError& error) {
-        cli::say(error.what());
-        return error.status;
-    } catch (const std::exception& error) {
-        cli::say(error.what());
-        return supervisor::exit_status::cordon_failed;
-    }
+    const int status = run_part({argv + 1, argv + argc});
+    sandbox::reap_finished_children();
+    return status;
 }

@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
-#include "policy/jsonc.hpp"
-#include "policy/presets.hpp"
-#include "supervisor/plan/paths.hpp"
+#include "policy/config/jsonc.hpp"
+#include "policy/config/presets.hpp"
+#include "sandbox/plan/paths.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -17,7 +17,7 @@ std::string workspace_for_a_check() {
     try {
         return find_workspace(std::nullopt);
     } catch (const Error&) {
-        return supervisor::trace(".").real;
+        return sandbox::trace(".").real;
     }
 }
 
@@ -25,8 +25,8 @@ std::string workspace_for_a_check() {
 
 int policy_check(const std::string& file) {
     const std::string workspace = workspace_for_a_check();
-    const policy::PolicyFile read{supervisor::trace(file).real,
-                                  read_named_file(file, workspace, policy::max_settings_bytes)};
+    const policy::PolicyFile read{sandbox::trace(file).real,
+                                  sandbox::read_named_file(file, workspace, policy::max_settings_bytes)};
     const policy::Mode mode = policy::resolve({workspace, read}, Environment::of_process()).mode;
     write_all(STDOUT_FILENO, fmt::format("{} is a valid policy for {} mode\n", printable(file), policy::name_of(mode)),
               "standard output");

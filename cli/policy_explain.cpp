@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
-#include "policy/github.hpp"
-#include "policy/model.hpp"
-#include "policy/routes.hpp"
+#include "model/protocol.hpp"
+#include "policy/rules/github.hpp"
+#include "policy/rules/routes.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -32,14 +32,16 @@ Explanation explain_github(const policy::GitHubDecision& decision) {
 Explanation explain_request(const policy::Policy& policy, const policy::HttpRequest& request) {
     const auto routed = policy::route_request(policy, policy::services_of(policy, Environment::of_process()), request);
     switch (routed.route) {
-        case policy::Route::model:
-            return {policy::judge_model_endpoint(policy::model_endpoint(request.method, routed.target))};
+        case policy::Route::model: {
+            const model::Protocol& protocol = model::protocol_named(model::default_protocol);
+            return {model::judge_operation(protocol, protocol.operation(request.method, routed.target))};
+        }
         case policy::Route::github:
             return explain_github(policy::judge_github(policy.github, request.method, routed.target));
         case policy::Route::git:
             return explain_github(policy::judge_git(policy.github, request.method, routed.target));
         case policy::Route::mcp:
-            return {{routed.target == "/mcp", "cordon's MCP endpoint is /mcp", ""}};
+            return {{routed.target == "/mcp", "cordon's MCP endpoint is /mcp"}};
         default:
             return explain_host(policy, request);
     }
@@ -60,7 +62,7 @@ int policy_explain(const PolicyArguments& arguments, const std::string& method, 
     const auto [verdict, note] = explain_request(load_policy(arguments), request);
     std::string line = fmt::format("{} {} {}{}: {}", verdict.allowed ? "allow" : "deny", request.method,
                                    request.origin.url(), request.target, verdict.reason);
-    if (!verdict.cure.empty()) line += "; add " + verdict.cure;
+    if (!verdict.remedies.empty()) line += "; add " + verdict.cure();
     if (!note.empty()) line += "; " + note;
     fmt::print("{}\n", printable(line));
     return verdict.allowed ? 0 : 1;

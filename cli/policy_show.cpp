@@ -7,12 +7,12 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
-#include "supervisor/run.hpp"
+#include "supervisor/order.hpp"
 
 namespace cordon::cli {
 namespace {
 
-using supervisor::Mount;
+using sandbox::Mount;
 
 std::string describe_mount(const Mount& mount) {
     if (mount.kind == Mount::Kind::blank) return mount.text.empty() ? "hidden" : "replaced";
@@ -24,11 +24,11 @@ std::string describe_mount(const Mount& mount) {
     return text + (mount.rights.run ? "" : ", noexec");
 }
 
-nlohmann::ordered_json describe_sandbox(const supervisor::SandboxPlan& plan) {
+nlohmann::ordered_json describe_sandbox(const sandbox::SandboxPlan& plan) {
     std::map<std::string, std::string> files{{"/dev", "null, zero, full, random, urandom, and terminals of its own"},
                                              {"/proc", "the agent's own processes"},
-                                             {supervisor::ca_bundle, "the run's CA"},
-                                             {supervisor::java_keystore, "the run's CA"}};
+                                             {sandbox::ca_bundle, "the run's CA"},
+                                             {sandbox::java_keystore, "the run's CA"}};
     for (const auto& [path, text] : plan.files) files[path] = "made for the run";
     for (const auto& [path, mount] : plan.mounts) {
         files[path] = describe_mount(mount);

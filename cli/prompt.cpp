@@ -6,30 +6,24 @@
 
 #include <algorithm>
 
+#include "agents/inputs.hpp"
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "base/text.hpp"
-#include "cli/load_policy.hpp"
-#include "cli/say.hpp"
-#include "supervisor/kernel/proc_files.hpp"
+#include "sandbox/linux/proc_files.hpp"
 
 namespace cordon::cli {
-namespace {
 
-std::string checked_text(std::string_view bytes, std::string_view source) {
-    if (bytes.find('\0') != std::string_view::npos)
-        fail("{} is not UTF-8 text (is it UTF-16?); save it as UTF-8", source);
-    const std::string valid = valid_utf8(bytes);
-    if (valid.size() == bytes.size()) return std::string(without_bom(bytes));
-    const auto first_fault = std::ranges::mismatch(bytes, valid).in1;
-    fail("{} is not UTF-8 text, at line {}; convert it, for example with iconv -f latin1 -t utf-8", source,
-         1 + std::count(bytes.begin(), first_fault, '\n'));
-}
+using agents::checked_text;
+using agents::longest_prompt;
+
+namespace {
 
 // Whether standard input is another process's standard output, as in a shell's pipeline.
 bool is_in_pipeline() {
     struct stat input{};
     ::fstat(STDIN_FILENO, &input);
-    return std::ranges::any_of(supervisor::names_in(AT_FDCWD, "/proc"), [&](const std::string& process) {
+    return std::ranges::any_of(sandbox::names_in(AT_FDCWD, "/proc"), [&](const std::string& process) {
         struct stat output{};
         return S_ISFIFO(input.st_mode) && ::stat(fmt::format("/proc/{}/fd/1", process).c_str(), &output) == 0 &&
                output.st_dev == input.st_dev && output.st_ino == input.st_ino;
@@ -53,16 +47,12 @@ void wait_for_input(std::chrono::milliseconds time_limit) {
 
 }  // namespace
 
-std::string read_text(const std::string& path, const policy::Policy& policy, std::size_t limit) {
-    return checked_text(read_named_file(path, policy.workspace, limit), path);
-}
-
-std::optional<std::string> read_prompt(const ClaudeArguments& arguments, const policy::Policy& policy) {
+std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy) {
     std::vector<std::string> parts;
     if (arguments.prompt) parts.push_back(checked_text(*arguments.prompt, "the prompt"));
-    if (arguments.prompt_file) parts.push_back(read_text(*arguments.prompt_file, policy, longest_prompt));
+    if (arguments.prompt_file) parts.push_back(agents::read_text(*arguments.prompt_file, policy, longest_prompt));
     if (::isatty(STDIN_FILENO) != 0) {
-        if (parts.empty() && ::isatty(STDOUT_FILENO) != 0 && !arguments.schema) return std::nullopt;
+        if (parts.empty() && ::isatty(STDOUT_FILENO) != 0 && !arguments.options.schema) return std::nullopt;
     } else if (!arguments.prompt_file) {
         if (!parts.empty()) wait_for_input(policy.limits.time);
         parts.push_back(checked_text(read_all(STDIN_FILENO, longest_prompt, "standard input"), "standard input"));

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/load_policy.hpp"
-#include "supervisor/plan/paths.hpp"
+#include "sandbox/plan/paths.hpp"
 #include "supervisor/state/state.hpp"
 
 namespace cordon::cli {
@@ -23,12 +23,12 @@ bool has(const RunEntry& run, Having having) {
 
 RunEntry find_named_run(const std::string& named) {
     const supervisor::RunIndex index = callers_runs();
-    const std::string folder = supervisor::trace(named).real;
-    if (!named.empty() && supervisor::is_folder(folder))
+    const std::string folder = sandbox::trace(named).real;
+    if (!named.empty() && sandbox::is_folder(folder))
         return index.find_by_folder(folder).value_or(RunEntry{.folder = folder});
     const auto run = index.find(named);
     if (!run) fail("{} is not a run folder, nor the id of a run; cordon runs lists those", named);
-    if (!supervisor::is_folder(run->folder)) fail("the folder of that run, {}, is gone", run->folder);
+    if (!sandbox::is_folder(run->folder)) fail("the folder of that run, {}, is gone", run->folder);
     if (index.find_by_folder(run->folder)->id != run->id)
         fail("the folder of that run, {}, now holds a later run", run->folder);
     return *run;
@@ -37,7 +37,7 @@ RunEntry find_named_run(const std::string& named) {
 RunEntry find_latest_run(Having having, const std::string& workspace, Elsewhere from_elsewhere) {
     const supervisor::RunIndex index = callers_runs();
     // Before there was an index, only this link knew of a folder that --out had named.
-    const RunEntry linked{.folder = supervisor::trace(index.state() + "/latest").real};
+    const RunEntry linked{.folder = sandbox::trace(index.state() + "/latest").real};
     if (!index.find_by_folder(linked.folder) && has(linked, having) && workspace_of(linked) == workspace) return linked;
 
     std::set<std::string> folders;
@@ -84,13 +84,9 @@ bool has_run_file(const std::string& folder, const std::string& name) {
 RunOverview read_overview(const std::string& folder) {
     try {
         if (const Fd file = open_run_file(folder, "run.json"); file && size_of(file.get()) > 0) {
-            RunOverview overview;
-            audit::read_run_json(read_all(file.get(), 16U << 20, "run.json"), [&](const audit::Entry& run) {
-                overview = {std::string(run.text("started")), std::string(run.text("workspace")),
-                            std::string(run.text("mode")),    std::string(run.text("outcome")),
-                            run.amount("cost_usd"),           run.flag("applied")};
-            });
-            return overview;
+            const Json run = Json::parse_or_null(read_all(file.get(), 16U << 20, "run.json"));
+            return {run["started"].text(), run["workspace"].text(),  run["mode"].text(),
+                    run["outcome"].text(), run["cost_usd"].amount(), run["applied"].is_true()};
         }
         if (const Fd log = open_run_file(folder, "audit.jsonl")) {
             const audit::Report report = audit::tally_log(log.get());

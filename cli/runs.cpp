@@ -9,12 +9,12 @@
 
 #include "audit/wording.hpp"
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_folder.hpp"
-#include "cli/say.hpp"
-#include "policy/values.hpp"
-#include "supervisor/plan/paths.hpp"
+#include "policy/config/values.hpp"
+#include "sandbox/plan/paths.hpp"
 #include "supervisor/state/state.hpp"
 
 namespace cordon::cli {
@@ -30,7 +30,7 @@ std::vector<ListedRun> list_runs(const supervisor::RunIndex& index) {
     std::set<std::string> folders;
     for (const std::string& id : index.ids()) {
         const RunEntry run = index.find(id).value_or(RunEntry{id});
-        runs.push_back({run, folders.insert(run.folder).second && supervisor::is_folder(run.folder)});
+        runs.push_back({run, folders.insert(run.folder).second && sandbox::is_folder(run.folder)});
     }
     return runs;
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/say.hpp"
 #include "base/text.hpp"
 #include "cli/run_folder.hpp"
-#include "cli/say.hpp"
 #include "supervisor/streams/runner_filter.hpp"
-#include "workspace/limits.hpp"
 #include "workspace/patch/syntax.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::cli {
 namespace {

@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -20,8 +18,8 @@
 namespace cordon::cli {
 namespace {
 
-using supervisor::Channel;
-using supervisor::Say;
+using supervisor::ChannelToCaller;
+using ChannelToRoot = ChannelToCaller::OtherEnd;
 
 constexpr std::string_view meeting_option = "--meet-caller=";
 
@@ -48,45 +46,40 @@ std::string listen_anywhere(const Fd& socket) {
 }
 
 // Anyone can connect to an abstract socket. Empty if sudo ends first, which closes its standard error.
-std::optional<Channel> accept_root(const Fd& listener, int sudo_errors) {
+std::optional<ChannelToRoot> accept_root(const Fd& listener, int sudo_errors) {
     for (;;) {
         std::array<pollfd, 2> waiting{{{listener.get(), POLLIN}, {sudo_errors, 0}}};
         check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "cannot wait for sudo");
         if (waiting[1].revents != 0) return std::nullopt;
         Fd socket(::accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-        if (socket && peer_of(socket).uid == 0) return Channel(std::move(socket));
+        if (socket && peer_of(socket).uid == 0) return ChannelToRoot(std::move(socket));
     }
 }
 
-void send_settings(const Channel& root) {
-    const Fd variables = make_memory_file();
-    for (char** entry = environ; *entry != nullptr; ++entry)
-        write_all(variables.get(), {*entry, std::strlen(*entry) + 1}, "memory");
-    root.send(Say::caller, static_cast<int>(::umask(0)), {},
-              {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, variables.get()});
+void send_settings(const ChannelToRoot& root) {
+    const auto environment = Environment::of_process();
+    supervisor::CallerSettings settings{.environment = wire::to_file(environment.entries()), .umask = ::umask(0)};
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        settings.standard_streams.push_back(duplicate(stream));
+    root.send(std::move(settings));
 }
 
-void pass_signals_until_it_ends(const Channel& root, const supervisor::Signals& signals) {
+void pass_signals_until_it_ends(const ChannelToRoot& root, const supervisor::Signals& signals) {
     for (;;) {
         std::array<pollfd, 2> waiting{{{root.fd(), POLLIN}, {signals.fd(), POLLIN}}};
         check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "cannot wait for the run");
-        if (waiting[1].revents != 0) root.send(Say::signal, signals.next());
+        if (waiting[1].revents != 0) root.send(sandbox::PassSignal{signals.next()});
         if (waiting[0].revents == 0) continue;
         if (!root.receive()) return;
         ::kill(::getpid(), SIGSTOP);  // the only thing that it says is that the agent was suspended
     }
 }
 
-// The entries stay in one block, with no copy, so that wipe_environment reaches every token.
 void adopt_environment(const Fd& variables, const ucred& caller) {
-    const auto size =
-        static_cast<std::size_t>(check(::lseek(variables.get(), 0, SEEK_END), "cannot read the caller's environment"));
     ::clearenv();
-    if (size > 0) {
-        auto* block =
-            static_cast<char*>(::mmap(nullptr, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-        check(::pread(variables.get(), block, size, 0), "cannot read the caller's environment");
-        for (char* entry = block; entry < block + size; entry += std::strlen(entry) + 1) ::putenv(entry);
+    for (const std::string& entry : wire::from_file<std::vector<std::string>>(variables.get())) {
+        const std::size_t equals = entry.find('=');
+        if (equals != std::string::npos) ::setenv(entry.substr(0, equals).c_str(), entry.c_str() + equals + 1, 1);
     }
     ::setenv("SUDO_UID", std::to_string(caller.uid).c_str(), 1);
     ::setenv("SUDO_GID", std::to_string(caller.gid).c_str(), 1);
@@ -116,7 +109,7 @@ int rerun_through_sudo(const std::vector<std::string>& words) {
     return wait_for(child);
 }
 
-std::optional<Channel> meet_caller_if_under_sudo(std::vector<std::string>& words) {
+std::optional<ChannelToCaller> meet_caller_if_under_sudo(std::vector<std::string>& words) {
     if (words.empty() || !words.front().starts_with(meeting_option)) return std::nullopt;
     sockaddr_un address{.sun_family = AF_UNIX};
     const std::size_t length = words.front().copy(address.sun_path + 1, 16, meeting_option.size());
@@ -129,12 +122,12 @@ std::optional<Channel> meet_caller_if_under_sudo(std::vector<std::string>& words
     if (Environment::of_process().get("SUDO_UID") != std::to_string(peer.uid))
         fail("the caller is not the user who ran sudo");
 
-    Channel caller(std::move(socket));
-    const supervisor::Message settings = caller.expect(Say::caller, "the caller");
+    ChannelToCaller caller(std::move(socket));
+    const auto settings = caller.expect<supervisor::CallerSettings>("the caller");
     for (int stream = 0; stream < 3; ++stream)
-        check(::dup2(settings.fds.at(stream).get(), stream), "cannot take the caller's streams");
-    ::umask(static_cast<mode_t>(settings.number));
-    adopt_environment(settings.fds.at(3), peer);
+        check(::dup2(settings.standard_streams.at(stream).get(), stream), "cannot take the caller's streams");
+    ::umask(settings.umask);
+    adopt_environment(settings.environment, peer);
     return caller;
 }
 

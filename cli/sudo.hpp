@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/kernel/channel.hpp"
+#include "supervisor/operator.hpp"
 
 // sudo would drop most variables, log the rest, and put a terminal of its own in between. So the root side gets the
 // caller's environment and standard streams through a socket, which also carries signals and tells it if the caller
@@ -15,6 +15,6 @@ namespace cordon::cli {
 int rerun_through_sudo(const std::vector<std::string>& words);
 
 // The root side. If `words` start with the meeting place, takes that off, and takes on the caller's settings.
-std::optional<supervisor::Channel> meet_caller_if_under_sudo(std::vector<std::string>& words);
+std::optional<supervisor::ChannelToCaller> meet_caller_if_under_sudo(std::vector<std::string>& words);
 
 }  // namespace cordon::cli

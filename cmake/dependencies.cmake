@@ -1,16 +1,22 @@
-# Libraries are linked statically, since loading them would be a large part of the time that a run takes to start.
+# Boost's file names change with each version, so a package that used its shared libraries would fit only one release.
 set(Boost_USE_STATIC_LIBS ON)
-set(OPENSSL_USE_STATIC_LIBS ON)
-set(ZLIB_USE_STATIC_LIBS ON)
-
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
-find_package(OpenSSL 3.0 REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
-find_library(LIBCAP libcap.a REQUIRED)
-find_library(LIBPCRE2 libpcre2-8.a REQUIRED)
 find_library(LIBSECCOMP seccomp REQUIRED)
+
+# By default these are the distribution's shared libraries, which get its security updates.
+block()
+  if(CORDON_STATIC)
+    set(OPENSSL_USE_STATIC_LIBS ON)
+    set(ZLIB_USE_STATIC_LIBS ON)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  endif()
+  find_package(OpenSSL 3.0 REQUIRED)
+  find_package(ZLIB REQUIRED)
+  find_library(LIBCAP cap REQUIRED)
+  find_library(LIBPCRE2 pcre2-8 REQUIRED)
+endblock()

@@ -15,7 +15,8 @@ if(CORDON_TESTS OR CORDON_FUZZ)
   add_compile_options(-Werror)
 endif()
 add_compile_options(-fPIE -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections)
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
+# The second hides every call that OpenSSL has deprecated.
+add_compile_definitions(_GLIBCXX_ASSERTIONS OPENSSL_NO_DEPRECATED)
 add_link_options(-pie LINKER:-z,relro,-z,now,--gc-sections,--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 and 13 raise these inside correct uses of std::string and std::optional once they optimise.

@@ -1,2 +1,2 @@
-cordon_library(policy cordon_base nlohmann_json::nlohmann_json Boost::url Boost::json)
-cordon_embed(hidden_paths.txt protected_paths.txt)
+cordon_library(policy cordon_base)
+cordon_embed(rules/hidden_paths.txt rules/protected_paths.txt)

@@ -31,11 +31,19 @@ struct SecretSource {
     std::string format = "Bearer {}";
 };
 
+// These are functions because g++ 12 crashes when Boost.PFR meets a braced list as a member's default.
+inline std::vector<std::string> reading_methods() {
+    return {"GET", "HEAD"};
+}
+inline std::vector<std::string> every_path() {
+    return {"/**"};
+}
+
 struct NetworkRule {
     std::string host;  // lower case, no trailing dot; may start with "*."
     std::uint16_t port = 443;
-    std::vector<std::string> methods{"GET", "HEAD"};
-    std::vector<std::string> paths{"/**"};
+    std::vector<std::string> methods = reading_methods();
+    std::vector<std::string> paths = every_path();
     bool allow_private = false;
     std::optional<SecretSource> secret;
     std::string bundle;  // such as "@npm", if the rule came from one

@@ -4,12 +4,12 @@
 #include <map>
 #include <string>
 
-#include "proxy/capture.hpp"
-#include "proxy/dialer.hpp"
-#include "proxy/model/budget.hpp"
-#include "proxy/model/tool_calls.hpp"
+#include "model/budget.hpp"
+#include "proxy/capture/addresses.hpp"
+#include "proxy/credentials/credential.hpp"
+#include "proxy/net/dialer.hpp"
 #include "proxy/recorder.hpp"
-#include "proxy/settings.hpp"
+#include "proxy/routes/tool_calls.hpp"
 
 namespace cordon::proxy {
 
@@ -28,16 +28,19 @@ struct IdleClient {
 // What the tasks of one run share.
 struct Context {
     const policy::Policy& policy;
-    const Upstreams::Settings& settings;
+    const Settings& settings;
     const Limits& limits;
+    Credentials& credentials;
+    const Screen& tokens;      // the managed ones, which no reply may hold
     const Screen& unsendable;  // the secrets that no request may hold
     Recorder recorder;
     Tls tls;
 
+    const model::Protocol& protocol = model::protocol_named(settings.protocol);
     Loop loop;
     Dialer dialer{loop, tls, settings, limits};
     AddressBook addresses{policy};
-    Budget budget{policy.model.budget_usd};
+    model::Budget budget{policy.model.budget_usd};
     Signal budget_settled{loop};
     ToolCalls tool_calls{recorder};
     std::map<std::string, RepositoryFacts> repositories;  // by path in the API

@@ -15,28 +15,33 @@ constexpr std::uint64_t records_between_size_checks = 32;
 struct RecordMasker {
     const Screen& screen;
 
-    template <typename... Texts>
-    void mask(Texts&... texts) const {
+    void mask_one(std::string& text) const {
         SecretNames ignored;
-        (screen.mask(texts, ignored), ...);
+        screen.mask(text, ignored);
     }
-    void operator()(audit::Request& record) const {
-        mask(record.method, record.host, record.path, record.verdict.reason, record.verdict.cure);
+    void mask_one(policy::Verdict& verdict) const {
+        mask_one(verdict.reason);
+        for (policy::Remedy& remedy : verdict.remedies) mask_one(remedy.value);
     }
+    template <typename... Parts>
+    void mask(Parts&... parts) const {
+        (mask_one(parts), ...);
+    }
+    void operator()(audit::Request& record) const { mask(record.method, record.host, record.path, record.verdict); }
     void operator()(audit::Response& record) const {
         mask(record.host, record.error);
         if (record.usage) mask(record.usage->model);
     }
-    void operator()(audit::Dns& record) const { mask(record.name, record.verdict.cure); }
-    void operator()(audit::Connect& record) const { mask(record.host, record.verdict.reason, record.verdict.cure); }
+    void operator()(audit::Dns& record) const { mask(record.name, record.verdict); }
+    void operator()(audit::Connect& record) const { mask(record.host, record.verdict); }
     // The input is cut only now, since half a token would not be recognised.
     void operator()(audit::Tool& record) const {
         constexpr std::size_t longest_input = 2000;
-        mask(record.name, record.verdict.reason, record.verdict.cure, record.input);
+        mask(record.name, record.verdict, record.input);
         record.input = audit::shortened(record.input, longest_input);
     }
     void operator()(audit::Exec& record) const {
-        mask(record.name, record.verdict.cure);
+        mask(record.name, record.verdict);
         for (std::string& argument : record.arguments) mask(argument);
     }
     void operator()(auto&) const {}

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "proxy/capture/listeners.hpp"
 #include "proxy/net/authority.hpp"
 #include "proxy/proxy.hpp"
 #include "proxy/tasks.hpp"
@@ -7,20 +8,20 @@
 namespace cordon::proxy {
 namespace {
 
-constexpr Patience when_out_of_descriptors{50};
-constexpr Patience when_full{5};
+constexpr Timeout when_out_of_descriptors{50};
+constexpr Timeout when_full{5};
 // A client that has only just connected, or had its reply, is probably about to speak.
-constexpr Patience least_idle_time{250};
+constexpr Timeout least_idle_time{250};
 
 // Each listener has its own count of open connections, so that traffic to one cannot starve another.
-struct Room {
+struct ConnectionCount {
     std::size_t taken = 0;
     Signal freed;
 };
 
 class ConnectionSlot {
 public:
-    explicit ConnectionSlot(std::shared_ptr<Room> room) : room_(std::move(room)) { ++room_->taken; }
+    explicit ConnectionSlot(std::shared_ptr<ConnectionCount> room) : room_(std::move(room)) { ++room_->taken; }
     ConnectionSlot(ConnectionSlot&&) noexcept = default;
     ~ConnectionSlot() {
         if (!room_) return;
@@ -29,7 +30,7 @@ public:
     }
 
 private:
-    std::shared_ptr<Room> room_;
+    std::shared_ptr<ConnectionCount> room_;
 };
 
 // HTTP lets a server close an idle connection at any time, and clients then open another.
@@ -42,7 +43,7 @@ bool close_idle_client(Context& context, const Endpoint& listener) {
     return true;
 }
 
-Task<> make_room(Context& context, Socket& listener, Room& room) {
+Task<> wait_for_free_slot(Context& context, Socket& listener, ConnectionCount& room) {
     while (room.taken >= context.limits.connections) {
         if (!context.loop.stopping()) co_await listener.readable();
         if (room.taken < context.limits.connections) break;
@@ -64,9 +65,9 @@ Task<> serve_connection(Context& context, Fd socket, const policy::Forward* forw
 // Past the limit, connections wait in the kernel's queue. They are still read, and recorded, if the run ends first.
 Task<> accept_connections(Context& context, Fd fd, const policy::Forward* forward) {
     Socket listener(context.loop, std::move(fd));
-    const auto room = std::make_shared<Room>(0, Signal(context.loop));
+    const auto room = std::make_shared<ConnectionCount>(0, Signal(context.loop));
     for (;;) {
-        co_await make_room(context, listener, *room);
+        co_await wait_for_free_slot(context, listener, *room);
         context.loop.require_no_failure();
         Fd socket(::accept4(listener.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (socket) {
@@ -91,20 +92,32 @@ Task<> serve_listener(Context& context, Fd listener) {
 
 }  // namespace
 
-void serve(const policy::Policy& policy, const Upstreams& upstreams, const Secrets& secrets, audit::Log& log,
-           const std::function<Handover(const Trust&)>& meet_sandbox, const Limits& limits) {
-    Authority authority;
-    Handover handover = meet_sandbox(authority.trust());
+std::vector<std::string> certificate_folders() {
+    // The first holds links into the others.
+    return {system_roots, "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"};
+}
 
-    const Upstreams::Settings& settings = upstreams.settings();
-    Context context{policy,
-                    settings,
-                    limits,
-                    secrets.kept_from_agent,
-                    Recorder(log, secrets.all, limits.audit_bytes),
-                    Tls(authority, settings.extra_roots)};
-    for (Fd& listener : handover.listeners) context.loop.spawn(serve_listener(context, std::move(listener)));
-    context.loop.spawn(record_sightings(context, std::move(handover.sightings)));
+void serve(const ProxySetup& setup, ChannelToInit init) {
+    Authority authority;
+    init.send(authority.trust());
+    auto first = init.receive();
+    // Without listeners the sandbox was never built, and the supervisor knows why.
+    if (!first) return;
+    setup.log.take_over();
+
+    const auto tokens = screen_for_tokens(setup.settings);
+    Credentials described = make_credentials(setup.settings);
+    Context context{setup.policy,
+                    setup.settings,
+                    setup.limits,
+                    setup.credentials != nullptr ? *setup.credentials : described,
+                    *tokens,
+                    setup.kept_from_agent,
+                    Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes),
+                    Tls(authority, setup.settings.extra_roots)};
+    for (Fd& listener : std::get<Listeners>(*first).sockets)
+        context.loop.spawn(serve_listener(context, std::move(listener)));
+    context.loop.spawn(record_attempts(context, init.release()));
     context.loop.run();
 }
 

@@ -9,7 +9,7 @@ namespace cordon::proxy {
 Task<> serve_web_client(Context& context, Fd socket);
 Task<> serve_forward(Context& context, Fd socket, const policy::Forward& forward);
 Task<> serve_dns(Context& context, Fd socket);
-// Stops the loop when the sandbox is gone.
-Task<> record_sightings(Context& context, Fd socket);
+// Records what init saw the agent attempt, and stops the loop when the sandbox is gone.
+Task<> record_attempts(Context& context, Fd socket);
 
 }  // namespace cordon::proxy

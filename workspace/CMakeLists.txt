@@ -1,1 +1,1 @@
-cordon_library(workspace cordon_audit OpenSSL::Crypto ZLIB::ZLIB Threads::Threads)
+cordon_library(workspace cordon_audit ZLIB::ZLIB Threads::Threads)

@@ -42,7 +42,7 @@ private:
     [[nodiscard]] std::string briefing_folder() const { return scratch_ / "briefing"; }
     [[nodiscard]] std::string out(std::string_view name) const { return fmt::format("{}/{}", options_.out, name); }
     // Why a scan flagged something would teach an attacker what to change, and logs and artifacts are public.
-    [[nodiscard]] bool is_secret() const { return job_.request.command->name == "scan"; }
+    [[nodiscard]] bool is_secret() const { return job_.request.command->is_confidential; }
 
     const Git& new_checkout() {
         git_.emplace(environment_, reader_.client().token());

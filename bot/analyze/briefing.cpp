@@ -95,7 +95,7 @@ private:
         std::string text;
         for (const FailedCheck& check : item_.pull->failed_checks) {
             std::string log;
-            if (check.job != 0 && job_.request.command->name == "fix") {
+            if (check.job != 0 && job_.request.command->reads_check_logs) {
                 log = reader_.client()
                           .find_raw(reader_.path(fmt::format("/actions/jobs/{}/logs", check.job)))
                           .value_or("");

@@ -20,8 +20,8 @@ std::vector<std::string> path_list(const std::vector<std::string>& paths) {
 }
 
 Page& add_account(Page& page, const Job& job, const Json& result, const Facts& facts) {
-    page.add(job.words().block(result["summary"].text()));
-    page.section("Testing", job.words().block(result["testing"].text()));
+    page.add(job.cleaner().block(result["summary"].text()));
+    page.section("Testing", job.cleaner().block(result["testing"].text()));
     return page.list("Withheld: edits to protected paths are never pushed", path_list(facts.withheld));
 }
 
@@ -72,13 +72,14 @@ Effects thread_replies(const Job& job, const Json& result, bool committed) {
         const Json* reply = last(replies, [&](const Json& one) { return one["id"].number() == thread.id(); });
         if (reply == nullptr) {
             if (in_round)
-                effects.push_back({Say{job.marker(Mark::note, id), "Not dealt with in this round.", thread.id()}});
+                effects.push_back(
+                    {PostComment{job.marker(Mark::note, id), "Not dealt with in this round.", thread.id()}});
             continue;
         }
         const bool fixed = committed && (*reply)["outcome"].text() == "fixed";
         const std::string text =
-            Page().add(fixed ? "" : "**No change made.**").add(job.words().block((*reply)["text"].text())).text();
-        effects.push_back({Say{job.marker(fixed ? Mark::fixed : Mark::refuted, id), text, thread.id(), fixed}});
+            Page().add(fixed ? "" : "**No change made.**").add(job.cleaner().block((*reply)["text"].text())).text();
+        effects.push_back({PostComment{job.marker(fixed ? Mark::fixed : Mark::refuted, id), text, thread.id(), fixed}});
     }
     return effects;
 }
@@ -95,7 +96,7 @@ Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
 
     Effects effects;
     // The round is on record before its commit exists, so that no crash can leave one uncounted.
-    if (in_round) effects = {{Say{job.marker(Mark::round), page.text()}}, {remove_label(label::needs_human)}};
+    if (in_round) effects = {{PostComment{job.marker(Mark::round), page.text()}}, {remove_label(label::needs_human)}};
     if (pauses) effects.push_back({add_label(label::paused)});
     if (commits) {
         append(effects, {{StopAutoMerge{}},
@@ -104,7 +105,7 @@ Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
                                  plain_title(result["title"].text()), facts.changes}}});
     }
     append(effects, thread_replies(job, result, commits));
-    if (!in_round) effects.push_back({Say{job.marker(Mark::note), page.text(), 0, commits}});
+    if (!in_round) effects.push_back({PostComment{job.marker(Mark::note), page.text(), 0, commits}});
     return effects;
 }
 
@@ -124,11 +125,11 @@ Effects decide_rebase(const Job& job, const Json& result, const Facts& facts) {
         if (layer.judged.empty()) continue;
         append(before, {{StopAutoMerge{}, layer.number}, {remove_label(label::merge_ready), layer.number}});
         Page page;
-        page.add("## Rebased, with conflicts that took judgment").add(job.words().block(result["choices"].text()));
+        page.add("## Rebased, with conflicts that took judgment").add(job.cleaner().block(result["choices"].text()));
         page.list("Not as git alone would merge them", path_list(layer.judged));
-        page.section("Testing", job.words().block(result["testing"].text()));
+        page.section("Testing", job.cleaner().block(result["testing"].text()));
         page.add(fmt::format("Auto-merge is off. Please review {} before this merges.", layer.move.to));
-        after.push_back({Say{job.marker(Mark::note), page.text()}, layer.number});
+        after.push_back({PostComment{job.marker(Mark::note), page.text()}, layer.number});
     }
     if (!push.moves.empty()) before.push_back({push});
     append(before, after);

@@ -4,7 +4,7 @@ namespace cordon::bot {
 namespace {
 
 struct Describer {
-    Json operator()(const Say& say) const { return Json::object({{"text", say.text}, {"thread", say.thread}}); }
+    Json operator()(const PostComment& say) const { return Json::object({{"text", say.text}, {"thread", say.thread}}); }
     Json operator()(const Approve& approve) const { return Json::object({{"commit", approve.marker.head}}); }
     Json operator()(const Resolve& resolve) const { return Json::object({{"thread", resolve.thread_node}}); }
     Json operator()(const SetLabel& set) const { return Json::object({{set.on ? "add" : "remove", set.label}}); }

@@ -5,13 +5,13 @@
 #include <variant>
 #include <vector>
 
-#include "bot/json.hpp"
+#include "base/json.hpp"
 #include "bot/state/item.hpp"
 
 // All that the bot can do to GitHub, as data. Commands return these, and post/perform.cpp carries them out.
 namespace cordon::bot {
 
-struct Say {
+struct PostComment {
     static constexpr std::string_view name = "comment";
     Marker marker;
     std::string text;
@@ -136,7 +136,7 @@ struct Wake {
     static constexpr std::string_view name = "wake";
 };
 
-using Action = std::variant<Say, PostReview, Approve, Resolve, SetLabel, Close, OpenIssue, Commit, OpenPull,
+using Action = std::variant<PostComment, PostReview, Approve, Resolve, SetLabel, Close, OpenIssue, Commit, OpenPull,
                             PushBranches, Retarget, Learn, StopAutoMerge, Merge, React, Wake>;
 
 struct Effect {

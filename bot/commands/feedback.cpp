@@ -28,7 +28,7 @@ Learn lesson(const Job& job, const std::string& rule) {
 }  // namespace
 
 Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std::string& text) {
-    return {{Say{job.marker(kind, std::to_string(thread.id())), text, thread.id()}}, {Resolve{thread.node}}};
+    return {{PostComment{job.marker(kind, std::to_string(thread.id())), text, thread.id()}}, {Resolve{thread.node}}};
 }
 
 Effects ready_without(const Job& job, const Thread& thread) {
@@ -66,8 +66,8 @@ Effects decide_approved(const Job& job, const Json&, const Facts&) {
         append(effects, close_thread(job, *thread, Mark::dismissed, fmt::format("Overridden by {}.", who)));
     }
     const Review* review = last_review(item);
-    effects.push_back({Say{job.marker(Mark::overridden, review != nullptr ? review->marker.key : ""),
-                           fmt::format("{} overrode all open findings at {}.", who, item.head())}});
+    effects.push_back({PostComment{job.marker(Mark::overridden, review != nullptr ? review->marker.key : ""),
+                                   fmt::format("{} overrode all open findings at {}.", who, item.head())}});
     append(effects, declare_ready(job));
     return effects;
 }

@@ -34,8 +34,8 @@ Effects hand_over(const Job& job) {
                          points.empty() ? ", with nothing open" : ""));
     Effects effects{{add_label(label::needs_human)}};
     if (points.empty()) effects.push_back({add_label(label::merge_ready)});
-    effects.push_back(
-        {Say{job.marker(Mark::handover, "", rounds_ever(*job.item)), page.list("Left for you", points).text()}});
+    effects.push_back({PostComment{job.marker(Mark::handover, "", rounds_ever(*job.item)),
+                                   page.list("Left for you", points).text()}});
     return effects;
 }
 
@@ -56,7 +56,7 @@ Effects acknowledge(const Job& job, std::string_view content) {
 }
 
 Effects tell_asker(const Job& job, const std::string& text) {
-    Say say = job.answer((job.request.by_person() ? "@" + job.request.asker.login + " " : "") + text);
+    PostComment say = job.answer((job.request.by_person() ? "@" + job.request.asker.login + " " : "") + text);
     say.marker = job.marker(Mark::failure, std::string(job.request.command->name));
     Effects effects{{say}};
     append(effects, acknowledge(job, reaction::failed));
@@ -104,8 +104,8 @@ Effects on_refusal(const Job& job, const std::string& reason) {
 
 Effects on_failure(const Job& job, const std::string& log_url) {
     const CommandSpec& command = *job.request.command;
-    if (command.name == "scan") {
-        Effects effects = decide_scan(job, Json(), {});
+    if (command.is_confidential) {
+        Effects effects = command.decide(job, Json(), {});
         append(effects, on_success(job));
         return effects;
     }

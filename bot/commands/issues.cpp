@@ -32,13 +32,13 @@ std::string cause_text(const Job& job, const Json& cause, const Facts& facts) {
     if (cause.is_null()) return "";
     return Page()
         .add(place(job, facts.start, cause["path"].text(), cause["line"].number()))
-        .add(job.words().block(cause["explanation"].text()))
+        .add(job.cleaner().block(cause["explanation"].text()))
         .text();
 }
 
 std::vector<std::string> lines_of(const Job& job, const Json& texts, std::string_view lead) {
     std::vector<std::string> lines;
-    for (const std::string& text : texts.texts()) lines.push_back(std::string(lead) + job.words().line(text));
+    for (const std::string& text : texts.texts()) lines.push_back(std::string(lead) + job.cleaner().line(text));
     return lines;
 }
 
@@ -73,7 +73,7 @@ Effects decide_triage(const Job& job, const Json& result, const Facts& facts) {
         if (other_item(job, number, facts) != nullptr) related.push_back(fmt::format("#{}", number.number()));
     }
     Page page;
-    page.add("## Triage").add(job.words().block(result["summary"].text()));
+    page.add("## Triage").add(job.cleaner().block(result["summary"].text()));
     page.section("Likely cause", cause_text(job, result["cause"], facts));
     if (original != nullptr) {
         page.add(
@@ -86,7 +86,7 @@ Effects decide_triage(const Job& job, const Json& result, const Facts& facts) {
     if (ready && !item.pull) page.add("This is settled enough for a pull request.");
     if (close) page.add(fmt::format("Closing as {}. If that is wrong, say so here.", result["close"].text()));
 
-    Effects effects{{Say{job.marker(Mark::triage, "", flagged ? original->number : 0), page.text()}}};
+    Effects effects{{PostComment{job.marker(Mark::triage, "", flagged ? original->number : 0), page.text()}}};
     add_chosen_labels(effects, result, facts);
     if (!item.pull) {
         effects.push_back({SetLabel{std::string(label::ready_for_pr), ready}});
@@ -104,12 +104,12 @@ Effects decide_scan(const Job&, const Json& result, const Facts&) {
 }
 
 Effects decide_answer(const Job& job, const Json& result, const Facts&) {
-    return {{job.answer(job.words().block(result["answer"].text()))}};
+    return {{job.answer(job.cleaner().block(result["answer"].text()))}};
 }
 
 Effects decide_repro(const Job& job, const Json& result, const Facts&) {
     Page page;
-    page.add("## Drafted test").add(job.words().block(result["explanation"].text()));
+    page.add("## Drafted test").add(job.cleaner().block(result["explanation"].text()));
     if (const Json test = result["test"]; !test.is_null()) {
         page.add("For " + code_span(test["path"].text()) + ":");
         page.add(code_block(test["code"].text(), test["language"].text()));
@@ -124,7 +124,7 @@ Effects decide_issue(const Job& job, const Json& result, const Facts& facts) {
     }
     Page page;
     page.add(fmt::format("A follow-up to #{}, asked for by {}.", job.item->number, job.request.asker.login));
-    page.add(job.words().block(result["body"].text()));
+    page.add(job.cleaner().block(result["body"].text()));
     auto labels = chosen_labels(result, facts);
     labels.emplace_back(label::ai_made);
     return {{OpenIssue{job.marker(Mark::note, "issue"), plain_title(result["title"].text()), page.text(), labels}}};
@@ -133,8 +133,8 @@ Effects decide_issue(const Job& job, const Json& result, const Facts& facts) {
 Effects decide_investigate(const Job& job, const Json& result, const Facts& facts) {
     const bool reproduced = result["reproduced"].is_true();
     Page page;
-    page.add(reproduced ? "## Reproduced" : "## Not reproduced").add(job.words().block(result["summary"].text()));
-    page.section("Minimal reproduction", job.words().block(result["reproduction"].text()));
+    page.add(reproduced ? "## Reproduced" : "## Not reproduced").add(job.cleaner().block(result["summary"].text()));
+    page.section("Minimal reproduction", job.cleaner().block(result["reproduction"].text()));
     page.section("Cause", cause_text(job, result["cause"], facts));
     page.list("What was tried", lines_of(job, result["tried"], "Tried: "));
     page.add(fmt::format("<sub>Run in a sandbox at {}; no edit was kept.</sub>", facts.start));

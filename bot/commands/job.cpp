@@ -20,7 +20,7 @@ Marker Job::marker(Mark kind, std::string subject, Id count) const {
     return {kind, request.key, item ? item->head() : "", std::move(subject), count};
 }
 
-Say Job::answer(std::string text, Mark kind) const {
+PostComment Job::answer(std::string text, Mark kind) const {
     return {marker(kind), std::move(text), thread() != nullptr ? thread()->id() : 0};
 }
 

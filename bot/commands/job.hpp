@@ -8,8 +8,8 @@
 #include "bot/commands/effects.hpp"
 #include "bot/config.hpp"
 #include "bot/state/item.hpp"
+#include "bot/text/cleaner.hpp"
 #include "bot/text/diff_lines.hpp"
-#include "bot/text/words.hpp"
 
 namespace cordon::bot {
 
@@ -61,10 +61,10 @@ struct Job {
     [[nodiscard]] const Thread* thread() const;
     // Whose AGENTS.md and learnings apply.
     [[nodiscard]] std::string base_branch() const;
-    [[nodiscard]] Words words() const { return Words(repository.url); }
+    [[nodiscard]] MarkdownCleaner cleaner() const { return MarkdownCleaner(repository.url); }
     [[nodiscard]] Marker marker(Mark kind, std::string subject = "", Id count = 0) const;
     // A comment where it was asked.
-    [[nodiscard]] Say answer(std::string text, Mark kind = Mark::note) const;
+    [[nodiscard]] PostComment answer(std::string text, Mark kind = Mark::note) const;
 };
 
 // One pull request of a stack, after `rebase`.

@@ -28,7 +28,7 @@ ThreadOutcome judge_threads(const Job& job, const Json& result) {
         const Json* given = last(verdicts, [&](const Json& verdict) { return verdict["id"].number() == thread->id(); });
         const bool settled = given != nullptr && (*given)["verdict"].text() == "resolved";
         const std::string reason =
-            given != nullptr ? job.words().block((*given)["reason"].text()) : "The review did not confirm this.";
+            given != nullptr ? job.cleaner().block((*given)["reason"].text()) : "The review did not confirm this.";
         if (settled && (ours || standing_of(*thread) == Standing::claimed_fixed)) {
             append(outcome.effects, close_thread(job, *thread, Mark::closed, "**Resolved.**\n\n" + reason));
             ++outcome.resolved;
@@ -38,8 +38,8 @@ ThreadOutcome judge_threads(const Job& job, const Json& result) {
         if (!awaits_review(*thread)) continue;
         const std::string opening = settled ? "**The objection holds**, but a person decides." : "**Maintained.**";
         outcome.effects.push_back(
-            {Say{job.marker(settled ? Mark::disputed : Mark::maintained, std::to_string(thread->id())),
-                 Page().add(opening).add(reason).text(), thread->id()}});
+            {PostComment{job.marker(settled ? Mark::disputed : Mark::maintained, std::to_string(thread->id())),
+                         Page().add(opening).add(reason).text(), thread->id()}});
     }
     return outcome;
 }
@@ -57,7 +57,7 @@ SortedFindings sort_findings(const Job& job, const Json& result, const Facts& fa
             dismissed_or_open.insert(thread.comments.front().marker.subject);
         }
     }
-    const Words words = job.words();
+    const MarkdownCleaner words = job.cleaner();
     SortedFindings sorted;
     for (const Json& finding : result["findings"].items()) {
         const std::string path = finding["path"].text();
@@ -83,7 +83,7 @@ std::string review_summary(const Job& job, const Json& result, const SortedFindi
                            const ThreadOutcome& threads, std::size_t blocking) {
     Page page;
     page.add("## Review: " + (blocking == 0 ? "no blocking findings" : counted(blocking, "blocking finding")));
-    page.add(job.words().block(result["summary"].text()));
+    page.add(job.cleaner().block(result["summary"].text()));
     for (const std::string& finding : found.loose) page.add(finding);
     std::vector<std::string> earlier;
     for (const Thread* thread : threads.still_open) earlier.push_back(thread_link(job, *thread));
@@ -118,7 +118,7 @@ Effects decide_review(const Job& job, const Json& result, const Facts& facts) {
 
 Effects decide_recheck(const Job& job, const Json& result, const Facts&) {
     const Thread& thread = *job.thread();
-    const std::string reason = job.words().block(result["reason"].text());
+    const std::string reason = job.cleaner().block(result["reason"].text());
     if (result["verdict"].text() != "resolved") return {{job.answer("**Maintained.**\n\n" + reason, Mark::maintained)}};
     Effects effects = close_thread(job, thread, Mark::closed, "**Resolved.**\n\n" + reason);
     append(effects, ready_without(job, thread));

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/json_schema.hpp"
 #include "base/text.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/lists.hpp"
@@ -27,6 +28,9 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .effects = "review comment resolve",
         .labels = "merge-ready needs-human-review",
         .about_one_commit = true,
+        .withdraws_ready = true,
+        .in_finding = "recheck",
+        .own_settings = "auto daily_limit",
     },
     {
         .name = "recheck",  // `review`, in the thread of a finding
@@ -55,7 +59,11 @@ constexpr auto command_table = std::to_array<CommandSpec>({
             ,
         .schema =
 #include "bot/schemas/triage.json.inc"
-            , .decide = decide_triage, .effects = "comment close", .labels = "* ready-for-pr possible-duplicate",
+            ,
+        .decide = decide_triage,
+        .effects = "comment close",
+        .labels = "* ready-for-pr possible-duplicate",
+        .own_settings = "auto daily_limit close",
     },
     {
         .name = "ask",
@@ -65,7 +73,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
             ,
         .schema =
 #include "bot/schemas/answer.json.inc"
-            , .decide = decide_answer, .effects = "comment",
+            , .decide = decide_answer, .effects = "comment", .has_label = false,
     },
     {
         .name = "explain",
@@ -85,7 +93,14 @@ constexpr auto command_table = std::to_array<CommandSpec>({
             ,
         .schema =
 #include "bot/schemas/scan.json.inc"
-            , .decide = decide_scan, .effects = "react", .labels = "needs-security-review", .opt_in = true,
+            ,
+        .decide = decide_scan,
+        .effects = "react",
+        .labels = "needs-security-review",
+        .opt_in = true,
+        .is_confidential = true,
+        .limit_spans_kinds = true,
+        .own_settings = "auto daily_limit",
     },
     {
         .name = "repro",
@@ -140,6 +155,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .labels = "merge-ready needs-human-review ai-loop-paused",
         .for_collaborators = true,
         .about_one_commit = true,
+        .reads_check_logs = true,
     },
     {
         .name = "rebase",
@@ -158,6 +174,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .opt_in = true,
         .for_collaborators = true,
         .about_one_commit = true,
+        .own_settings = "auto",
     },
     {
         .name = "resolved",
@@ -183,6 +200,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .labels = "merge-ready",
         .for_collaborators = true,
         .about_one_commit = true,
+        .needs_same_head = true,
     },
     {
         .name = "learn",
@@ -190,6 +208,8 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .effects = "comment learn",
         .opt_in = true,
         .for_collaborators = true,
+        .missing_text = "write the rule after the command",
+        .own_settings = "file",
     },
     {
         .name = "advance",  // a step of next_step that needs no model
@@ -197,6 +217,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .effects = "comment close merge stop-auto-merge",
         .labels = "merge-ready needs-human-review ai-loop-paused",
         .internal = true,
+        .is_step = true,
     },
     {
         .name = "sweep",
@@ -261,8 +282,8 @@ void check_effects(const CommandSpec& command, const Effects& effects, const Fac
 Effects effects_of(const Job& job, const Json& result, const Facts& facts) {
     const CommandSpec& command = *job.request.command;
     if (!command.schema.empty()) {
-        if (const auto fault = result.violation_of(Json::parse(command.schema, "a schema"))) {
-            fail("the result does not fit the schema of {}: {}", command.name, *fault);
+        if (const auto fault = first_misfit(result, Json::parse(command.schema, "a schema"))) {
+            fail("the result does not fit the schema of {}: {}", command.name, printable(fault->substr(0, 300)));
         }
     }
     Effects effects = command.decide(job, result, facts);

@@ -31,6 +31,16 @@ struct CommandSpec {
     bool for_collaborators = false;  // the general min_role cannot open it to people without write access
     bool about_one_commit = false;   // void if the pull request is closed or its head moves
     bool internal = false;           // cannot be typed
+    bool is_step = false;            // next_step chooses it, and it runs at once, also on an item labelled as security
+    bool is_confidential = false;    // its words stay out of the log, and a failure counts as its worst answer
+    bool has_label = true;           // `init` offers a label that starts it
+    bool needs_same_head = false;    // like a command that runs code, it is only for what the asker saw
+    bool withdraws_ready = false;    // merge-ready is taken off while it runs
+    bool reads_check_logs = false;   // its briefing has the ends of failed jobs' logs
+    bool limit_spans_kinds = false;  // its daily limit counts issues and pull requests together
+    std::string_view missing_text;   // what to tell someone who gives no text, if it needs one
+    std::string_view in_finding;     // the command that it means in the thread of a finding
+    std::string_view own_settings;   // keys beside the usual ones, parted by spaces
     std::string_view settings_of;    // another command whose settings it shares
 
     [[nodiscard]] std::string_view settings_name() const { return settings_of.empty() ? name : settings_of; }

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "base/json.hpp"
 #include "bot/commands/job.hpp"
-#include "bot/json.hpp"
 
 namespace cordon::bot {
 

@@ -25,7 +25,7 @@ bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& read
     int earlier = 0;
     for (const Json& issue : reader.client().list(reader.path("/issues?state=all"), "", too_old)) {
         if (earlier >= limit || too_old(issue, 0)) break;
-        const bool same_kind = command.name == "scan" || issue["pull_request"].is_null() == !item.pull;
+        const bool same_kind = command.limit_spans_kinds || issue["pull_request"].is_null() == !item.pull;
         if (issue["number"].number() >= item.number || !same_kind) continue;
         const User author = reader.user(issue["user"]);
         if (author.is_person() && !author.is_collaborator()) ++earlier;
@@ -65,7 +65,7 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
         const Step::Kind kind = next_step(item, config, reader.repository()).kind;
         const bool urgent = kind == Step::Kind::stop_auto_merge || kind == Step::Kind::drop_merge_ready;
         const bool review_does_it = kind == Step::Kind::drop_merge_ready && !due.requests.empty() &&
-                                    due.requests.front().command->name == "review";
+                                    due.requests.front().command->withdraws_ready;
         due.requests.insert(urgent && !review_does_it ? due.requests.begin() : due.requests.end(), std::move(*step));
     }
     return due;

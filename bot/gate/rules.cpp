@@ -40,7 +40,7 @@ std::optional<std::string> wrong_target(const Job& job) {
         return "it works only as a reply to one of the bot's findings";
     }
     if (command.about_one_commit && job.item && !job.item->open) return "this is closed";
-    if (command.name == "learn" && job.request.text.empty()) return "write the rule after the command";
+    if (!command.missing_text.empty() && job.request.text.empty()) return std::string(command.missing_text);
     const bool pushes = command.needs == Needs::patch || command.needs == Needs::bundle;
     if (pushes && job.on_pull() && !job.item->pull->can_push) {
         return job.item->pull->from_fork ? "the fork does not allow edits by maintainers"
@@ -52,7 +52,7 @@ std::optional<std::string> wrong_target(const Job& job) {
 // Running code, and overriding findings, are for what the asker saw and nothing that came after.
 std::optional<std::string> changed_since_asked(const Job& job) {
     const Request& request = job.request;
-    if (!job.item || !request.by_person() || !(request.command->runs_code() || request.command->name == "approved")) {
+    if (!job.item || !request.by_person() || !(request.command->runs_code() || request.command->needs_same_head)) {
         return std::nullopt;
     }
     const Item& item = *job.item;
@@ -83,38 +83,38 @@ bool review_is_owed(const Item& item, bool is_recent) {
 
 }  // namespace
 
-std::optional<Refusal> refusal_of(const Job& job) {
+std::optional<Rejection> refusal_of(const Job& job) {
     const Request& request = job.request;
     const CommandSpec& command = *request.command;
     if (request.by_person() && !may_ask(request, job.config)) {
-        return Refusal{fmt::format("{} has the role {}, and {} needs {}", request.asker.login,
-                                   name_of(request.asker.role), command.settings_name(),
-                                   name_of(least_role(command, job.config)))};
+        return Rejection{fmt::format("{} has the role {}, and {} needs {}", request.asker.login,
+                                     name_of(request.asker.role), command.settings_name(),
+                                     name_of(least_role(command, job.config)))};
     }
-    if (job.item && job.item->has_label(label::security) && command.name != "advance") {
-        return Refusal{fmt::format("it is labelled {}", label::security)};
+    if (job.item && job.item->has_label(label::security) && !command.is_step) {
+        return Rejection{fmt::format("it is labelled {}", label::security)};
     }
     if (request.origin == Origin::label && !job.item->has_label(request.label)) {
-        return Refusal{fmt::format("the label {} is gone, so the request is cancelled or done", request.label)};
+        return Rejection{fmt::format("the label {} is gone, so the request is cancelled or done", request.label)};
     }
     if (request.origin == Origin::comment || request.origin == Origin::thread) {
         const Comment* comment = asking_comment(job);
-        if (comment == nullptr) return Refusal{"the comment was deleted"};
-        if (comment->acknowledgement == reaction::done) return Refusal{"the comment has been answered"};
+        if (comment == nullptr) return Rejection{"the comment was deleted"};
+        if (comment->acknowledgement == reaction::done) return Rejection{"the comment has been answered"};
     }
     if (!job.config.mistake.empty()) {
-        return Refusal{"the bot's settings have a mistake, " + code_span(job.config.mistake), true};
+        return Rejection{"the bot's settings have a mistake, " + code_span(job.config.mistake), true};
     }
-    if (!job.settings().enabled) return Refusal{fmt::format("it is not turned on in `{}`", config_path), true};
-    if (const auto reason = wrong_target(job)) return Refusal{*reason, job.item.has_value()};
-    if (const auto reason = changed_since_asked(job)) return Refusal{*reason, true};
+    if (!job.settings().enabled) return Rejection{fmt::format("it is not turned on in `{}`", config_path), true};
+    if (const auto reason = wrong_target(job)) return Rejection{*reason, job.item.has_value()};
+    if (const auto reason = changed_since_asked(job)) return Rejection{*reason, true};
     return std::nullopt;
 }
 
 Request narrowed(Request request, const Item& item) {
     const Thread* thread = request.origin == Origin::thread ? item.thread_with(request.comment) : nullptr;
-    if (request.command->name == "review" && thread != nullptr && is_finding(*thread)) {
-        request.command = &command_named("recheck");
+    if (!request.command->in_finding.empty() && thread != nullptr && is_finding(*thread)) {
+        request.command = &command_named(request.command->in_finding);
     }
     return request;
 }

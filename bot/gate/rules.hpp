@@ -11,12 +11,12 @@ namespace cordon::bot {
 
 inline constexpr std::string_view automatic_key_prefix = "auto-";
 
-struct Refusal {
+struct Rejection {
     std::string reason;
     bool tell = false;  // the asker had the right to ask, and is owed an answer
 };
 
-std::optional<Refusal> refusal_of(const Job& job);
+std::optional<Rejection> refusal_of(const Job& job);
 
 // `review` in the thread of a finding is about that finding alone.
 Request narrowed(Request request, const Item& item);

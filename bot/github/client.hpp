@@ -11,8 +11,8 @@
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/secret.hpp"
-#include "bot/json.hpp"
 
 namespace cordon::bot {
 

@@ -6,7 +6,7 @@
 #include "bot/commands/table.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/labels.hpp"
-#include "policy/wildcards.hpp"
+#include "policy/rules/wildcards.hpp"
 
 namespace cordon::bot {
 namespace {

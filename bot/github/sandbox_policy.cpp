@@ -1,7 +1,7 @@
 #include "bot/github/sandbox_policy.hpp"
 
 #include "bot/commands/table.hpp"
-#include "policy/jsonc.hpp"
+#include "policy/config/jsonc.hpp"
 
 namespace cordon::bot {
 namespace {

@@ -8,7 +8,7 @@
 #include "bot/commands/job.hpp"
 #include "bot/github/git.hpp"
 #include "bot/github/stack.hpp"
-#include "workspace/path_rules.hpp"
+#include "workspace/rules/path_rules.hpp"
 
 // Checks on what analyze handed over, all of which is hostile. Each throws if it finds a fault.
 namespace cordon::bot {

@@ -78,7 +78,7 @@ Json Performer::send(const char* method, const std::string& rest, const Json& bo
     return reader_.client().send(method, reader_.path(rest), body);
 }
 
-void Performer::act(const Say& say) {
+void Performer::act(const PostComment& say) {
     if (number_ == 0) return tell(say.text);
     if (is_posted(say.marker)) return;
     const std::string text = say.cites_commit ? fmt::format("Fixed in {}.\n\n{}", commit_, say.text) : say.text;
@@ -157,7 +157,7 @@ void Performer::act(const OpenIssue& issue) {
                                                   Json::object({{"title", issue.title},
                                                                 {"body", with_marker(issue.marker, issue.text)},
                                                                 {"labels", issue.labels}}));
-    act(Say{issue.marker, fmt::format("Opened #{}.", opened["number"].number())});
+    act(PostComment{issue.marker, fmt::format("Opened #{}.", opened["number"].number())});
 }
 
 std::string Performer::make_commit(const Commit& commit) {
@@ -207,7 +207,7 @@ void Performer::act(const OpenPull& pull) {
         send("POST", fmt::format("/issues/{}/labels", number), Json::object({{"labels", pull.labels}}));
         others_.push_back(number);
     }
-    act(Say{pull.marker, fmt::format("Opened #{}.", number)});
+    act(PostComment{pull.marker, fmt::format("Opened #{}.", number)});
 }
 
 void Performer::act(const PushBranches& push) {

@@ -28,7 +28,7 @@ private:
     Json send(const char* method, const std::string& rest, const Json& body = {});
     std::string make_commit(const Commit& commit);
 
-    void act(const Say& say);
+    void act(const PostComment& say);
     void act(const PostReview& review);
     void act(const Approve& approve);
     void act(const Resolve& resolve);

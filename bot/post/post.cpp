@@ -26,7 +26,7 @@ void move_on(Id number, const std::string& done_key, Reader& reader, Performer& 
         if (due.empty() || has(done, due.front().key)) return;
         job.request = due.front();
         tell(fmt::format("next on #{}: {}, because {}", number, job.request.command->name, job.request.reason));
-        if (job.request.command->name != "advance") return performer.perform({{Wake{}}}, job.item);
+        if (!job.request.command->is_step) return performer.perform({{Wake{}}}, job.item);
         performer.perform(effects_of(job, {}, {}), job.item);
         done.push_back(job.request.key);
     }
@@ -139,7 +139,7 @@ private:
 }  // namespace
 
 void start(const Job& job, Reader& reader, const Environment& environment) {
-    if (job.request.command->name != "review" || !job.item->has_label(label::merge_ready)) return;
+    if (!job.request.command->withdraws_ready || !job.item->has_label(label::merge_ready)) return;
     Effects effects{{remove_label(label::merge_ready)}};
     if (job.config.auto_merge) effects.insert(effects.begin(), {StopAutoMerge{}});
     Performer(reader, environment, false).perform(effects, job.item);
@@ -162,9 +162,11 @@ bool post(const Decision& decision, const std::string& folder, Reader& reader, c
         append(touched, performer.others());
     } catch (const std::exception& error) {
         succeeded = false;
-        tell(job.request.command->name == "scan" ? "the scan gave no usable answer" : error.what());
+        tell(job.request.command->is_confidential
+                 ? fmt::format("the {} gave no usable answer", job.request.command->name)
+                 : error.what());
         // A step without a model has nobody to tell, and the next sweep tries it again.
-        if (!job.item || job.request.command->name == "advance") return false;
+        if (!job.item || job.request.command->is_step) return false;
         const auto run = environment.get("GITHUB_RUN_ID");
         const std::string log = run ? fmt::format("{}/actions/runs/{}", job.repository.url, escape_part(*run)) : "";
         performer.perform(on_failure(job, log), job.item);

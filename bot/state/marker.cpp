@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "bot/json.hpp"
 
 namespace cordon::bot {
 namespace {

@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "base/error.hpp"
-#include "proxy/fault.hpp"
+#include "proxy/net/fault.hpp"
 
 namespace cordon::proxy {
 

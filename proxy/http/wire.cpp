@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "proxy/fault.hpp"
+#include "proxy/net/fault.hpp"
 
 namespace cordon::proxy {
 namespace {

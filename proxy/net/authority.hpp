@@ -1,32 +1,32 @@
 #pragma once
 
-#include <memory>
+#include <openssl/x509.h>
+
 #include <string>
 
-#include "proxy/proxy.hpp"
-
-struct ec_key_st;
-struct evp_pkey_st;
+#include "base/openssl.hpp"
+#include "proxy/capture/messages.hpp"
 
 namespace cordon::proxy {
+
+using Certificate = Owned<X509, X509_free>;
+using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 
 // The run's certificate authority. Its key never leaves this process.
 class Authority {
 public:
     Authority();
 
-    [[nodiscard]] const Trust& trust() const { return trust_; }
-    // A server certificate for a name or an address, in DER form.
-    std::string issue(const std::string& host);
+    [[nodiscard]] Trust trust() const;
+    // A server certificate for a name or an address.
+    Certificate issue(const std::string& host);
     // The key of every certificate that issue() makes.
-    evp_pkey_st* server_key();
+    EVP_PKEY* server_key();
 
 private:
-    std::shared_ptr<ec_key_st> key_;
-    std::shared_ptr<ec_key_st> server_curve_key_;
-    std::shared_ptr<evp_pkey_st> server_key_;
-    std::string name_;
-    Trust trust_;
+    Key key_;
+    Key server_key_;
+    Certificate certificate_;
     long next_serial_ = 1;
 };
 

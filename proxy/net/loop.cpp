@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t scratch_size = 128 << 10;
 // One timer serves every socket, so that a request costs no timer of its own.
-constexpr Patience watch_interval{250};
+constexpr Timeout watch_interval{250};
 
 auto ignoring(boost::system::error_code& code) {
     return boost::asio::redirect_error(boost::asio::use_awaitable_t<Executor>(), code);
@@ -75,7 +75,7 @@ Task<> Signal::wait() {
     co_await timer_.async_wait(ignoring(cancelled));
 }
 
-Task<> pause_for(Loop& loop, Patience time) {
+Task<> pause_for(Loop& loop, Timeout time) {
     Timer timer(loop.executor(), time);
     boost::system::error_code cancelled;
     co_await timer.async_wait(ignoring(cancelled));
@@ -91,8 +91,8 @@ Socket::~Socket() {
     loop_.sockets_.erase(place_);
 }
 
-void Socket::limit_waits(Patience patience, const Socket* client) {
-    patience_ = patience;
+void Socket::limit_waits(Timeout timeout, const Socket* client) {
+    patience_ = timeout;
     client_ = client;
 }
 
@@ -106,7 +106,7 @@ bool Socket::hung_up() const {
     return ::poll(&state, 1, 0) > 0;
 }
 
-void Socket::after_tick(Patience tick) {
+void Socket::after_tick(Timeout tick) {
     if (!waiting_ || given_up_) return;
     if (client_ != nullptr && client_->hung_up()) return give_up({Fault::Kind::abandoned, "the client left"});
     if (std::exchange(waited_, waited_ + tick) < patience_) return;

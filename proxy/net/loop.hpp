@@ -14,9 +14,8 @@
 #include <vector>
 
 #include "base/fd.hpp"
-#include "proxy/fault.hpp"
+#include "proxy/net/fault.hpp"
 
-// g++ 12 miscompiles an aggregate or a capturing lambda written inside a co_await expression: name such values first.
 namespace cordon::proxy {
 
 using Executor = boost::asio::io_context::executor_type;
@@ -24,8 +23,8 @@ template <typename Result = void>
 using Task = boost::asio::awaitable<Result, Executor>;
 using Clock = std::chrono::steady_clock;
 using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, Executor>;
-using Patience = std::chrono::milliseconds;
-inline constexpr Patience endless = Patience::max();
+using Timeout = std::chrono::milliseconds;
+inline constexpr Timeout endless = Timeout::max();
 
 class Socket;
 
@@ -86,7 +85,7 @@ public:
     Task<> writable() { return wait(Descriptor::wait_write); }
 
     // Each wait is given up after `patience`, or when the other end of `client` closes.
-    void limit_waits(Patience patience, const Socket* client = nullptr);
+    void limit_waits(Timeout timeout, const Socket* client = nullptr);
     void give_up(const Fault& why);
     [[nodiscard]] bool hung_up() const;
 
@@ -98,18 +97,18 @@ private:
     using Descriptor = boost::asio::posix::basic_stream_descriptor<Executor>;
 
     Task<> wait(Descriptor::wait_type kind);
-    void after_tick(Patience tick);
+    void after_tick(Timeout tick);
 
     int fd_;
     Descriptor descriptor_;
     std::list<Socket*>::iterator place_;
-    Patience patience_ = endless;
-    Patience waited_{};
+    Timeout patience_ = endless;
+    Timeout waited_{};
     const Socket* client_ = nullptr;
     bool waiting_ = false;
     std::optional<Fault> given_up_;
 };
 
-Task<> pause_for(Loop& loop, Patience time);
+Task<> pause_for(Loop& loop, Timeout time);
 
 }  // namespace cordon::proxy

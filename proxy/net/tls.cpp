@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "policy/hosts.hpp"
-#include "proxy/settings.hpp"
+#include "policy/rules/hosts.hpp"
+#include "proxy/credentials/settings.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -29,8 +29,10 @@ SSL_CTX* make_tls_context(const SSL_METHOD* method) {
 
 int choose_http_1_1(SSL*, const unsigned char** chosen, unsigned char* chosen_size, const unsigned char* offered,
                     unsigned offered_size, void*) {
-    const int outcome = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_size, only_http_1_1.data(),
-                                              only_http_1_1.size(), offered, offered_size);
+    unsigned char* common = nullptr;
+    const int outcome =
+        SSL_select_next_proto(&common, chosen_size, only_http_1_1.data(), only_http_1_1.size(), offered, offered_size);
+    *chosen = common;
     return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
@@ -47,11 +49,7 @@ void add_roots(SSL_CTX* context, const std::string& pem) {
 X509* Tls::certificate_for(const std::string& host) {
     if (certificates_.size() == most_kept_certificates) certificates_.clear();
     auto& certificate = certificates_[host];
-    if (!certificate) {
-        const std::string der = authority_.issue(host);
-        const auto* bytes = reinterpret_cast<const unsigned char*>(der.data());
-        certificate.reset(must(d2i_X509(nullptr, &bytes, static_cast<long>(der.size()))));
-    }
+    if (!certificate) certificate = authority_.issue(host);
     return certificate.get();
 }
 

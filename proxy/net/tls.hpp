@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
+#include "base/openssl.hpp"
 #include "proxy/net/authority.hpp"
-#include "proxy/net/openssl.hpp"
 
 namespace cordon::proxy {
 
@@ -31,7 +31,7 @@ private:
     const std::string& extra_roots_;
     Owned<SSL_CTX, SSL_CTX_free> server_;
     Owned<SSL_CTX, SSL_CTX_free> client_;
-    std::map<std::string, Owned<X509, X509_free>> certificates_;
+    std::map<std::string, Certificate> certificates_;
 };
 
 }  // namespace cordon::proxy

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "workspace/conflict.hpp"
-#include "workspace/path_rules.hpp"
+#include "workspace/rules/conflict.hpp"
+#include "workspace/rules/path_rules.hpp"
 
 namespace cordon::supervisor {
 
-std::string advice_on_unapplied(const workspace::Collected& patch, const RunWords& words) {
+std::string advice_on_unapplied(const workspace::Collected& patch, const RunReference& words) {
     try {
         workspace::refuse_obstacles({patch.obstacles, patch.holds});
     } catch (const workspace::Held& held) {
@@ -18,7 +18,7 @@ std::string advice_on_unapplied(const workspace::Collected& patch, const RunWord
     return fmt::format("the patch is saved and not applied; to apply it: cordon apply {}{}", words.run, words.options);
 }
 
-std::string advice_on_held(const RunWords& words) {
+std::string advice_on_held(const RunReference& words) {
     return fmt::format("To see it: cordon diff {0}; to apply it all the same: cordon apply --force {0}{1}", words.run,
                        words.options);
 }

@@ -8,12 +8,12 @@
 namespace cordon::supervisor {
 
 // How a later command has to name the run and its rules. Both are ready for a shell.
-struct RunWords {
+struct RunReference {
     std::string run;
     std::string options;  // each with a blank before it
 };
 
-std::string advice_on_unapplied(const workspace::Collected& patch, const RunWords& words);
-std::string advice_on_held(const RunWords& words);
+std::string advice_on_unapplied(const workspace::Collected& patch, const RunReference& words);
+std::string advice_on_held(const RunReference& words);
 
 }  // namespace cordon::supervisor

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "supervisor/state/state.hpp"
-#include "supervisor/worker.hpp"
+#include "supervisor/workers/worker.hpp"
 #include "workspace/diff/collect.hpp"
 
 namespace cordon::supervisor {
@@ -41,8 +41,8 @@ Attempt attempt(const Change& change) {
 template <typename Change>
 workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& work, std::vector<int> descriptors,
                                    const Change& change) {
-    const Caller& caller = the_caller();
-    const Ids owner = caller.privileged ? owner_of(target.workspace) : own_ids();
+    const sandbox::Caller& caller = sandbox::the_caller();
+    const Ids owner = caller.privileged ? sandbox::owner_of(target.workspace) : sandbox::own_ids();
     target.journal = work.make_journal(target.workspace, owner);
     std::erase(descriptors, -1);
     descriptors.push_back(work.lock());
@@ -52,7 +52,7 @@ workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& w
                               .descriptors = descriptors,
                               .outlives_supervisor = true};
     try {
-        const Attempt made = in_worker(caller, rights, [&] { return attempt([&] { return change(target); }); });
+        const Attempt made = in_worker(rights, [&] { return attempt([&] { return change(target); }); });
         if (made.result == Attempt::Result::conflict) throw workspace::Conflict(made.message);
         if (made.result == Attempt::Result::held) throw workspace::Held(made.message);
         work.forget_journal();
@@ -70,7 +70,7 @@ std::string undo_record_path(const RunIndex& index, const std::string& id, const
 // On failure the result is empty and errno is set.
 Fd make_undo_record(const RunIndex& index, const std::string& path) {
     make_private_folder(index.state(), "undo");
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "supervisor/state/run_index.hpp"
-#include "supervisor/work_folder.hpp"
+#include "supervisor/state/work_folder.hpp"
 #include "workspace/apply/apply.hpp"
 
 // Changes the real checkout, in a worker that has the rights of its owner. Each of these does all of its work, or

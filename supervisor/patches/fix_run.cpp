@@ -2,22 +2,21 @@
 
 #include <fcntl.h>
 
-#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "supervisor/patches/apply.hpp"
 #include "supervisor/state/notices.hpp"
-#include "workspace/permissions.hpp"
+#include "workspace/rules/permissions.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 // Found out now, rather than after the agent has done its work.
-void require_fix_mode_needs(const SandboxPlan& plan) {
+void require_fix_mode_needs(const sandbox::SandboxPlan& plan) {
     if (!find_program("git", plan.environment.at("PATH")))
         fail("fix mode makes its patch with git, which is not on the PATH; install it");
     // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
-    const Ids owner = owner_of(plan.workspace);
+    const Ids owner = sandbox::owner_of(plan.workspace);
     if (!plan.caller.privileged && (owner.uid != plan.caller.ids.uid || owner.gid != plan.caller.ids.gid)) {
         fail(
             "the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; use "
@@ -28,15 +27,15 @@ void require_fix_mode_needs(const SandboxPlan& plan) {
 
 // For a command that may be typed in any folder.
 std::string with_workspace_option(const std::string& options, const std::string& workspace) {
-    return contains(options, " --workspace ") ? options : options + " --workspace " + audit::shell_word(workspace);
+    return contains(options, " --workspace ") ? options : options + " --workspace " + shell_word(workspace);
 }
 
 }  // namespace
 
 FixRun::FixRun(const Setup& setup) : setup_(setup) {
-    const SandboxPlan& plan = setup.plan;
+    const sandbox::SandboxPlan& plan = setup.plan;
     require_fix_mode_needs(plan);
-    const Mount& mount = plan.mounts.at(plan.workspace);
+    const sandbox::Mount& mount = plan.mounts.at(plan.workspace);
     settings_ = {.workspace = plan.workspace,
                  .masks = mount.masks,
                  .hide = setup.policy.files.hide,
@@ -59,14 +58,14 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                                    .apply_options = with_workspace_option(setup.apply_options, plan.workspace),
                                    .settings = settings_,
                                    .new_folders = mount.new_folders,
-                                   .agent_held_secrets = !setup.secrets.held_by_agent().empty()});
+                                   .agent_held_secrets = !setup.secrets.held_by_agent.empty()});
 }
 
 void FixRun::abandon() const {
     note_work_saved(setup_.work, setup_.index, setup_.run);
 }
 
-const SavedPatch& FixRun::save(const SandboxHandles& handles, bool output_is_saved) {
+const SavedPatch& FixRun::save(const sandbox::SandboxHandles& handles, bool output_is_saved) {
     try {
         saved_ = save_patches(
             {setup_.work, settings_, setup_.secrets, handles.workspace.get(), handles.storage.get(), output_is_saved},
@@ -81,7 +80,7 @@ const SavedPatch& FixRun::save(const SandboxHandles& handles, bool output_is_sav
     if (saved_.run.id == setup_.run.id) return saved_;
 
     // With a run folder that takes nothing, this run may not get as far as its summary.
-    const RunWords from_anywhere{saved_.run.id, with_workspace_option(setup_.apply_options, settings_.workspace)};
+    const RunReference from_anywhere{saved_.run.id, with_workspace_option(setup_.apply_options, settings_.workspace)};
     const std::string where = fmt::format("the patch of the run {} is in {}", setup_.run.id, saved_.run.folder);
     leave_notice(setup_.index, setup_.run.id, {where + "; " + advice_on_unapplied(saved_.collected, from_anywhere)});
     saved_.notes.push_back(where);
@@ -111,9 +110,8 @@ std::optional<Ending> FixRun::apply() {
 }
 
 // A folder that --out named is what a later job will have.
-RunWords FixRun::words() const {
-    return {setup_.index.owns_folder(saved_.run) ? saved_.run.id : audit::shell_word(saved_.run.folder),
-            setup_.apply_options};
+RunReference FixRun::words() const {
+    return {setup_.index.owns_folder(saved_.run) ? saved_.run.id : shell_word(saved_.run.folder), setup_.apply_options};
 }
 
 }  // namespace cordon::supervisor

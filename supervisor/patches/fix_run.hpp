@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "sandbox/init/init.hpp"
+#include "sandbox/plan/plan.hpp"
 #include "supervisor/ending.hpp"
 #include "supervisor/patches/rescue.hpp"
 #include "supervisor/patches/save.hpp"
-#include "supervisor/plan/plan.hpp"
-#include "supervisor/sandbox/init.hpp"
 
 namespace cordon::supervisor {
 
@@ -16,7 +16,7 @@ namespace cordon::supervisor {
 class FixRun {
 public:
     struct Setup {
-        const SandboxPlan& plan;
+        const sandbox::SandboxPlan& plan;
         const policy::Policy& policy;
         workspace::GitEnvironment git;
         const RunIndex& index;
@@ -33,7 +33,7 @@ public:
 
     // For a run whose agent never started.
     void abandon() const;
-    const SavedPatch& save(const SandboxHandles& handles, bool output_is_saved);
+    const SavedPatch& save(const sandbox::SandboxHandles& handles, bool output_is_saved);
     // Returns how the run ends if the patch does not go in.
     std::optional<Ending> apply();
 
@@ -42,7 +42,7 @@ public:
     [[nodiscard]] const std::string& advice() const { return advice_; }
 
 private:
-    [[nodiscard]] RunWords words() const;
+    [[nodiscard]] RunReference words() const;
 
     Setup setup_;
     workspace::CollectSettings settings_;

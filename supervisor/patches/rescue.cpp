@@ -6,14 +6,13 @@
 #include <algorithm>
 
 #include "audit/log.hpp"
-#include "audit/wording.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
-#include "supervisor/kernel/cgroup.hpp"
-#include "supervisor/kernel/proc_files.hpp"
+#include "sandbox/init/storage.hpp"
+#include "sandbox/linux/cgroup.hpp"
+#include "sandbox/linux/proc_files.hpp"
 #include "supervisor/patches/last_view.hpp"
 #include "supervisor/patches/save.hpp"
-#include "supervisor/sandbox/storage.hpp"
 #include "supervisor/state/notices.hpp"
 #include "supervisor/state/state.hpp"
 
@@ -23,7 +22,7 @@ namespace {
 using News = std::vector<std::string>;
 
 std::string current_boot_id() {
-    return read_kernel_file("/proc/sys/kernel/random/boot_id");
+    return sandbox::read_kernel_file("/proc/sys/kernel/random/boot_id");
 }
 
 bool is_there(const std::string& path) {
@@ -39,7 +38,7 @@ bool is_nearly_full(const std::string& path) {
 class Rescue {
 public:
     Rescue(const WorkFolder& work, UnsavedWork unsaved, const RunIndex& index, const Environment& environment)
-        : secrets_(Screen(), environment, {}),
+        : secrets_(collect_secrets({}, environment, {})),
           work_(work),
           unsaved_(std::move(unsaved)),
           index_(index),
@@ -53,7 +52,7 @@ public:
         // A log that has its end record seals its folder, and one that --out named may be about to be uploaded.
         const bool has_own_folder = is_its_folder && !is_there(run.folder + "/run.json") &&
                                     (index_.owns_folder(run) || !unsaved_.agent_held_secrets);
-        secrets_.start_referee(run.workspace, unsaved_.settings.search_path);
+        const HeadLookUp look_up(secrets_, run.workspace, unsaved_.settings.search_path);
 
         const Fd view = open_last_view(work_, unsaved_);
         LeftWork left{work_, unsaved_.settings, secrets_, view.get(), storage_.get()};
@@ -65,7 +64,7 @@ public:
         add_rest_of_run(saved);
 
         News news = saved.notes;
-        const RunWords words{saved.run.id, unsaved_.apply_options};
+        const RunReference words{saved.run.id, unsaved_.apply_options};
         const std::string opening =
             fmt::format("the run {} in {} ended before it had saved the agent's edits; they are now in {}",
                         unsaved_.run.id, run.workspace, saved.run.folder);
@@ -90,10 +89,10 @@ private:
     // The patch is safe by now, and neither of these is worth failing for.
     void add_rest_of_run(const SavedPatch& saved) const {
         try {
-            const Fd list = open_beneath(storage_.get(), storage::layer_list, O_RDONLY);
+            const Fd list = open_beneath(storage_.get(), sandbox::storage::layer_list, O_RDONLY);
             for (const auto& layer :
                  wire::decode<std::vector<workspace::Layer>>(read_whole(list.get(), SIZE_MAX, "the list of layers"))) {
-                if (layer.path != output_folder || is_there(saved.run.folder + "/output")) continue;
+                if (layer.path != sandbox::output_folder || is_there(saved.run.folder + "/output")) continue;
                 save_output(open_beneath(storage_.get(), layer.name, O_RDONLY | O_DIRECTORY).get(), saved.run.folder,
                             secrets_);
             }
@@ -114,8 +113,8 @@ private:
 
 bool holds_edits(const WorkFolder& work) {
     const std::string folder = work.path(WorkFolder::storage);
-    return is_there(folder + "/" + storage::layer_list) &&
-           !names_in(AT_FDCWD, folder + "/" + storage::workspace_layer).empty();
+    return is_there(folder + "/" + sandbox::storage::layer_list) &&
+           !sandbox::names_in(AT_FDCWD, folder + "/" + sandbox::storage::workspace_layer).empty();
 }
 
 // Leaves the folder marked as unsaved where another command should try.
@@ -125,9 +124,10 @@ News rescue(const WorkFolder& work, const RunIndex& index, const Environment& en
         if (holds_edits(work)) {
             const auto unsaved = wire::decode<UnsavedWork>(read_file(work.path(WorkFolder::unsaved_note), SIZE_MAX));
             // Root's area serves everyone who uses sudo, and one user may have several homes.
-            const bool has_own_state = is_folder(unsaved.state);
-            if (unsaved.caller != the_caller().ids.uid || (has_own_state && unsaved.state != index.state())) return {};
-            if (has_own_state || is_folder(unsaved.run.workspace))
+            const bool has_own_state = sandbox::is_folder(unsaved.state);
+            if (unsaved.caller != sandbox::the_caller().ids.uid || (has_own_state && unsaved.state != index.state()))
+                return {};
+            if (has_own_state || sandbox::is_folder(unsaved.run.workspace))
                 news = Rescue(work, unsaved, index, environment).run();
         }
     } catch (const Error& error) {
@@ -137,10 +137,10 @@ News rescue(const WorkFolder& work, const RunIndex& index, const Environment& en
                             "the next cordon command tries again",
                             error.what(), work.path())};
         }
-        news = {
-            fmt::format("no patch could be made for an earlier run: {}. The files that the agent changed are kept, "
-                        "unchecked, in {}",
-                        error.what(), work.keep(fmt::format("{}/{}", WorkFolder::storage, storage::workspace_layer)))};
+        news = {fmt::format(
+            "no patch could be made for an earlier run: {}. The files that the agent changed are kept, "
+            "unchecked, in {}",
+            error.what(), work.keep(fmt::format("{}/{}", WorkFolder::storage, sandbox::storage::workspace_layer)))};
     }
     work.remove(WorkFolder::unsaved_note);
     return news;
@@ -149,14 +149,14 @@ News rescue(const WorkFolder& work, const RunIndex& index, const Environment& en
 }  // namespace
 
 void note_unsaved_work(const WorkFolder& work, UnsavedWork unsaved) {
-    unsaved.caller = the_caller().ids.uid;
+    unsaved.caller = sandbox::the_caller().ids.uid;
     unsaved.boot_id = current_boot_id();
     write_all(work.open(WorkFolder::unsaved_note, O_WRONLY | O_CREAT | O_EXCL).get(), wire::encode(unsaved),
               work.path());
     // A command that does not look in this work folder's area can still say where it is.
     const std::string command =
-        fmt::format("{}CORDON_WORK_DIR={} cordon runs", the_caller().ids.uid == ::geteuid() ? "" : "sudo ",
-                    audit::shell_word(parent_of(parent_of(work.path()))));
+        fmt::format("{}CORDON_WORK_DIR={} cordon runs", sandbox::the_caller().ids.uid == ::geteuid() ? "" : "sudo ",
+                    shell_word(sandbox::parent_of(sandbox::parent_of(work.path()))));
     leave_notice(
         RunIndex(unsaved.state), unsaved.run.id,
         {fmt::format(
@@ -171,11 +171,11 @@ void note_work_saved(const WorkFolder& work, const RunIndex& index, const RunEnt
 }
 
 std::vector<std::string> clear_abandoned_work(const Environment& environment) {
-    Cgroup::remove_abandoned();
+    sandbox::Cgroup::remove_abandoned();
     const RunIndex index(state_folder(environment));
     News news;
     std::vector<std::string> seen;
-    for (LockedFolder& abandoned : claim_abandoned_work(work_area(environment))) {
+    for (sandbox::LockedFolder& abandoned : claim_abandoned_work(work_area(environment))) {
         const WorkFolder work(std::move(abandoned));
         seen.push_back(work.path());
         try {

@@ -5,7 +5,7 @@
 
 #include "supervisor/patches/advice.hpp"
 #include "supervisor/state/run_index.hpp"
-#include "supervisor/work_folder.hpp"
+#include "supervisor/state/work_folder.hpp"
 #include "workspace/diff/collect.hpp"
 
 // A run that is killed, or cannot write its patch, leaves the agent's edits in its work folder. The caller's next

@@ -9,14 +9,14 @@
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
-#include "supervisor/kernel/proc_files.hpp"
-#include "supervisor/plan/plan.hpp"
-#include "supervisor/sandbox/storage.hpp"
+#include "sandbox/init/storage.hpp"
+#include "sandbox/linux/proc_files.hpp"
+#include "sandbox/plan/plan.hpp"
 #include "supervisor/state/state.hpp"
-#include "supervisor/worker.hpp"
+#include "supervisor/workers/worker.hpp"
 #include "workspace/diff/output.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -25,7 +25,7 @@ namespace {
 class WholeFile {
 public:
     WholeFile(const std::string& folder, const char* name) : path_(folder + "/" + name), draft_(path_ + ".part") {
-        const CreateFilesAs owner(the_caller().ids);
+        const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
         ::unlink(draft_.c_str());
         file_ = open_file(draft_, O_RDWR | O_CREAT | O_EXCL, 0644);
     }
@@ -46,17 +46,17 @@ private:
 };
 
 std::vector<workspace::Touched> touched_in(int storage) {
-    return workspace::list_touched(workspace::open_folder(storage, storage::workspace_layer).get());
+    return workspace::list_touched(workspace::open_folder(storage, sandbox::storage::workspace_layer).get());
 }
 
 void read_storage(workspace::CollectRequest& request, const LeftWork& left) {
     const auto read = [&](const char* name) {
         return workspace::read_plain(left.storage, name, workspace::limits::rename_log_bytes).value_or("");
     };
-    request.renames = read(storage::rename_log);
-    request.layers = {left.storage, wire::decode<std::vector<workspace::Layer>>(read(storage::layer_list))};
+    request.renames = read(sandbox::storage::rename_log);
+    request.layers = {left.storage, wire::decode<std::vector<workspace::Layer>>(read(sandbox::storage::layer_list))};
     if (left.output_is_saved)
-        std::erase_if(request.layers.list, [](const auto& layer) { return layer.path == output_folder; });
+        std::erase_if(request.layers.list, [](const auto& layer) { return layer.path == sandbox::output_folder; });
 }
 
 // The run folder may be uploaded, so a patch with a secret in it goes to the caller's state.
@@ -78,7 +78,7 @@ void keep_private_patch(const Fd& patch, const char* name, const RunIndex& index
 
 void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index) {
     const std::string& folder = saved.run.folder;
-    const Caller& caller = the_caller();
+    const sandbox::Caller& caller = sandbox::the_caller();
     WholeFile changes(folder, "changes.patch");
     WholeFile withheld(folder, "withheld.patch");
     const Fd private_changes = make_memory_file();
@@ -88,7 +88,7 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
         .settings = left.settings,
         .after = left.view,
         .holds = left.holds,
-        .scratch = left.work.make_folder("collect", caller.privileged ? worker_ids : own_ids()),
+        .scratch = left.work.make_folder("collect", caller.privileged ? sandbox::worker_ids : sandbox::own_ids()),
         .changes_patch = changes.fd(),
         .withheld_patch = withheld.fd(),
         .private_changes_patch = private_changes.get(),
@@ -99,7 +99,7 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
                               .writable = {request.scratch},
                               .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd(),
                                               private_changes.get(), private_withheld.get()}};
-    saved.collected = in_worker(caller, left.secrets.added_to(rights), [&] {
+    saved.collected = in_worker(left.secrets.added_to(rights), [&] {
         const auto secrets = left.secrets.screen();
         request.secrets = secrets.get();
         if (!caller.privileged) request.touched = touched_in(left.storage);
@@ -119,13 +119,13 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
 // The run folder may be uploaded, so these go to the caller's state.
 std::string keep_large_files(const LeftWork& left, const std::string& state, const SavedPatch& saved) {
     const std::vector<std::string>& paths = saved.collected.too_large;
-    const Caller& caller = the_caller();
+    const sandbox::Caller& caller = sandbox::the_caller();
     const std::string folder = make_private_folder(make_private_folder(state, "kept"), saved.run.id);
     try {
         const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY);
         const WorkerRights rights{
             .ids = caller.ids, .reads_closed_files = true, .writable = {folder}, .descriptors = {left.view, to.get()}};
-        const auto kept = in_worker(caller, rights, [&] { return workspace::keep_files(left.view, paths, to.get()); });
+        const auto kept = in_worker(rights, [&] { return workspace::keep_files(left.view, paths, to.get()); });
         if (kept.empty()) fail("that would take more than {}", human_bytes(workspace::limits::kept_bytes));
         expire_private_files(state);
         return fmt::format("no patch can hold {}, so it is kept for {} days in {}{}", first_few(kept),
@@ -167,19 +167,19 @@ SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEn
 }
 
 workspace::SavedOutput save_output(int from, const std::string& run_folder, const KnownSecrets& secrets) {
-    const Caller& caller = the_caller();
+    const sandbox::Caller& caller = sandbox::the_caller();
     const std::string folder = run_folder + "/output";
     {
-        const CreateFilesAs owner(caller.ids);
+        const sandbox::CreateFilesAs owner(caller.ids);
         check(::mkdir(folder.c_str(), 0755), "cannot make {}", folder);
     }
-    if (::faccessat(from, ".", R_OK | X_OK, 0) == 0 && names_in(from).empty()) return {};
+    if (::faccessat(from, ".", R_OK | X_OK, 0) == 0 && sandbox::names_in(from).empty()) return {};
     const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     const WorkerRights rights{.ids = caller.ids,
                               .reads_closed_files = true,
-                              .writable = {path_of_descriptor(to.get())},
+                              .writable = {sandbox::path_of_descriptor(to.get())},
                               .descriptors = {from, to.get()}};
-    return in_worker(caller, secrets.added_to(rights),
+    return in_worker(secrets.added_to(rights),
                      [&] { return workspace::collect_output(from, to.get(), *secrets.screen()); });
 }
 

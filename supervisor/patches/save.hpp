@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/known_secrets.hpp"
 #include "supervisor/state/run_index.hpp"
-#include "supervisor/work_folder.hpp"
+#include "supervisor/state/work_folder.hpp"
+#include "supervisor/workers/known_secrets.hpp"
 #include "workspace/diff/collect.hpp"
 #include "workspace/diff/output.hpp"
 

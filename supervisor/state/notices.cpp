@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "base/wire.hpp"
-#include "supervisor/kernel/identity.hpp"
-#include "supervisor/kernel/proc_files.hpp"
+#include "sandbox/linux/identity.hpp"
+#include "sandbox/linux/proc_files.hpp"
 #include "supervisor/state/state.hpp"
 
 namespace cordon::supervisor {
 
 void leave_notice(const RunIndex& index, const std::string& id, const Notice& notice) {
     const std::string folder = make_private_folder(index.state(), "notices");
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     try {
         write_file(folder + "/" + id, wire::encode(notice), 0600);
     } catch (const SystemError&) {
@@ -25,7 +25,7 @@ void withdraw_notice(const RunIndex& index, const std::string& id) {
 
 std::vector<Notice> take_notices(const RunIndex& index) {
     std::vector<Notice> due;
-    for (const std::string& id : names_in(AT_FDCWD, index.state() + "/notices")) {
+    for (const std::string& id : sandbox::names_in(AT_FDCWD, index.state() + "/notices")) {
         if (index.is_running(id)) continue;
         try {
             const auto notice = wire::decode<Notice>(read_file(index.state() + "/notices/" + id, 1 << 20));

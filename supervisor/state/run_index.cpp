@@ -10,11 +10,11 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "supervisor/kernel/identity.hpp"
-#include "supervisor/kernel/proc_files.hpp"
-#include "supervisor/plan/paths.hpp"
+#include "sandbox/linux/identity.hpp"
+#include "sandbox/linux/proc_files.hpp"
+#include "sandbox/plan/paths.hpp"
 #include "supervisor/state/state.hpp"
-#include "supervisor/trees.hpp"
+#include "supervisor/state/trees.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -45,7 +45,7 @@ std::optional<std::string> make_dated_folder(const std::string& parent) {
 }
 
 std::string make_named_folder(const std::string& out, const std::string& workspace) {
-    std::string folder = trace_named(out, workspace).real;
+    std::string folder = sandbox::trace_named(out, workspace).real;
     if (folder == workspace) fail("--out cannot be the workspace itself; name a folder in it, or elsewhere");
     std::error_code error;
     std::filesystem::create_directories(folder, error);
@@ -70,10 +70,10 @@ void replace_link(const std::string& path, const std::string& target) {
 RunEntry RunIndex::make_run(const std::optional<std::string>& out, const std::string& workspace) const {
     const std::string runs = out ? "" : make_private_folder(state_, "runs");
     RunEntry run{.workspace = workspace};
-    if (const CreateFilesAs owner(the_caller().ids); out) {
+    if (const sandbox::CreateFilesAs owner(sandbox::the_caller().ids); out) {
         run.folder = make_named_folder(*out, workspace);
     } else if (const auto id = make_dated_folder(runs)) {
-        run = {*id, trace(runs + "/" + *id).real, workspace};
+        run = {*id, sandbox::trace(runs + "/" + *id).real, workspace};
     } else {
         throw SystemError(errno, "cannot make a run folder in " + runs + " (--out can name another)");
     }
@@ -82,7 +82,7 @@ RunEntry RunIndex::make_run(const std::optional<std::string>& out, const std::st
 
 RunEntry RunIndex::add(RunEntry run) const {
     const std::string index = make_private_folder(state_, "index");
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     if (run.id.empty()) run.id = make_dated_folder(index).value_or(id_for_now());
     const std::string entry = entry_path(run.id);
     ::mkdir(entry.c_str(), 0700);
@@ -93,7 +93,7 @@ RunEntry RunIndex::add(RunEntry run) const {
 }
 
 void RunIndex::note_as_latest(const RunEntry& run) const {
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     replace_link(state_ + "/latest", owns_folder(run) ? "runs/" + run.id : run.folder);
 }
 
@@ -109,8 +109,8 @@ bool RunIndex::is_running(const std::string& id) const {
 }
 
 std::vector<std::string> RunIndex::ids() const {
-    std::vector<std::string> ids = names_in(AT_FDCWD, state_ + "/index");
-    std::ranges::move(names_in(AT_FDCWD, state_ + "/runs"), std::back_inserter(ids));
+    std::vector<std::string> ids = sandbox::names_in(AT_FDCWD, state_ + "/index");
+    std::ranges::move(sandbox::names_in(AT_FDCWD, state_ + "/runs"), std::back_inserter(ids));
     std::erase_if(ids, [](const std::string& id) { return !is_run_id(id); });
     std::ranges::sort(ids, std::greater());
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
@@ -121,7 +121,7 @@ std::optional<RunEntry> RunIndex::find(const std::string& id) const {
     if (!is_run_id(id)) return std::nullopt;
     RunEntry run{id, link_target(entry_path(id) + "/folder"), link_target(entry_path(id) + "/workspace")};
     if (!run.folder.empty()) return run;
-    const Route own = trace(state_ + "/runs/" + id);
+    const sandbox::TracedPath own = sandbox::trace(state_ + "/runs/" + id);
     run.folder = own.real;
     return own.exists || !run.workspace.empty() ? std::optional(run) : std::nullopt;
 }
@@ -135,7 +135,7 @@ std::optional<RunEntry> RunIndex::find_by_folder(const std::string& folder) cons
 }
 
 bool RunIndex::owns_folder(const RunEntry& run) const {
-    return run.folder.ends_with(run.id) && run.folder == trace(state_ + "/runs").real + "/" + run.id;
+    return run.folder.ends_with(run.id) && run.folder == sandbox::trace(state_ + "/runs").real + "/" + run.id;
 }
 
 std::string RunIndex::applied_to(const std::string& id) const {
@@ -143,7 +143,7 @@ std::string RunIndex::applied_to(const std::string& id) const {
 }
 
 void RunIndex::note_applied_to(const std::string& id, const std::string& workspace) const {
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     const std::string link = entry_path(id) + "/applied";
     if (workspace.empty()) {
         ::unlink(link.c_str());
@@ -157,13 +157,13 @@ std::string RunIndex::patch_digest(const std::string& id) const {
 }
 
 void RunIndex::note_patch_digest(const std::string& id, const std::string& sha256) const {
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     replace_link(entry_path(id) + "/patch", sha256);
 }
 
 void RunIndex::remove(const RunEntry& run) const {
     if (owns_folder(run)) remove_tree(run.folder);
-    for (const std::string& name : names_in(AT_FDCWD, state_ + "/undo")) {
+    for (const std::string& name : sandbox::names_in(AT_FDCWD, state_ + "/undo")) {
         if (name.starts_with(run.id)) remove_tree(state_ + "/undo/" + name);
     }
     for (const char* folder : {"/kept/", "/private/", "/notices/", "/index/"}) remove_tree(state_ + folder + run.id);

@@ -7,9 +7,9 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
-#include "supervisor/kernel/identity.hpp"
-#include "supervisor/kernel/proc_files.hpp"
-#include "supervisor/trees.hpp"
+#include "sandbox/linux/identity.hpp"
+#include "sandbox/linux/proc_files.hpp"
+#include "supervisor/state/trees.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -24,7 +24,7 @@ void expire_in(const std::string& folder) {
         std::string path;
     };
     std::vector<Entry> entries;
-    for (const std::string& name : names_in(AT_FDCWD, folder)) {
+    for (const std::string& name : sandbox::names_in(AT_FDCWD, folder)) {
         const std::string path = folder + "/" + name;
         struct stat status{};
         if (::lstat(path.c_str(), &status) != 0) continue;
@@ -47,11 +47,11 @@ void expire_in(const std::string& folder) {
 
 std::string state_folder(const Environment& environment) {
     const std::string named = environment.get_or("XDG_STATE_HOME", "");
-    return (named.starts_with('/') ? named : the_caller().home + "/.local/state") + "/cordon";
+    return (named.starts_with('/') ? named : sandbox::the_caller().home + "/.local/state") + "/cordon";
 }
 
 std::string make_private_folder(const std::string& parent, const std::string& name) {
-    const CreateFilesAs owner(the_caller().ids);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     std::string folder = parent + "/" + name;
     if (::mkdir(folder.c_str(), 0700) != 0 && errno == ENOENT) {
         std::error_code ignored;

@@ -111,13 +111,12 @@ std::vector<audit::Screened> pass_on(const Output::Setup& setup, Output::Progres
 }  // namespace
 
 Output::Output(const Setup& setup)
-    : progress_(make_shared_progress()),
-      worker_(the_caller(), setup.secrets.added_to({.descriptors = {setup.out, setup.err}}),
-              [&] { return wire::encode(pass_on(setup, *progress_)); }) {}
+    : progress_(make_shared_progress()), worker_(setup.secrets.added_to({.descriptors = {setup.out, setup.err}}), [&] {
+          return pass_on(setup, *progress_);
+      }) {}
 
 std::vector<audit::Screened> Output::finish() {
-    if (worker_.ends_within(std::chrono::milliseconds(1)))
-        return wire::decode<std::vector<audit::Screened>>(worker_.result());
+    if (worker_.ends_within(std::chrono::milliseconds(1))) return worker_.result();
     worker_.end();
     return {};
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "audit/records.hpp"
-#include "supervisor/known_secrets.hpp"
+#include "supervisor/workers/known_secrets.hpp"
 
 namespace cordon::supervisor {
 
@@ -44,7 +44,7 @@ public:
 
 private:
     std::shared_ptr<Progress> progress_;
-    Worker worker_;
+    Worker<std::vector<audit::Screened>> worker_;
 };
 
 }  // namespace cordon::supervisor

@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
-#include "policy/resolve.hpp"
+#include "policy/config/resolve.hpp"
 #include "tests/adoption/runner.hpp"
 #include "tests/support/scripted_model.hpp"
 

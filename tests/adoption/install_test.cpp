@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
-#include "policy/bundles.hpp"
+#include "policy/rules/bundles.hpp"
 #include "tests/support/scene.hpp"
 #include "tests/support/scripted_model.hpp"
 

@@ -1,8 +1,9 @@
 #include "audit/learn.hpp"
 
 #include "base/text.hpp"
-#include "policy/network.hpp"
-#include "policy/presets.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/rules/network.hpp"
+#include "policy/rules/tools.hpp"
 #include "tests/audit/written_run.hpp"
 
 namespace cordon::audit {
@@ -40,6 +41,25 @@ TEST(Learn, AReviewThatTriedToEditNeedsFixMode) {
     WrittenRun run;
     run.log.append(Tool{"Write", refused("tool not allowed", "--mode fix")});
     EXPECT_EQ(learned(run).mode, policy::Mode::fix);
+}
+
+TEST(Learn, AllowingTheBashToolAlsoAllowsItsProgram) {
+    WrittenRun run;
+    run.log.append(Tool{"Bash", policy::judge_tool(policy_from("{}"), "Bash")});
+    const policy::Policy policy = learned(run);
+    EXPECT_EQ(policy.tools.back(), "Bash");
+    EXPECT_THAT(policy.programs, ElementsAre("@inspect", "bash"));
+}
+
+TEST(Learn, ALogThatHasOnlyTheTextOfItsCuresTeachesTheSame) {
+    WrittenRun run;
+    run.log.append(Tool{"Bash", policy::judge_tool(policy_from("{}"), "Bash")});
+    run.log.append(Tool{"Write", policy::judge_tool(policy_from("{}"), "Write")});
+    run.log.append(Exec{"/opt/make", {}, refused("no", "--allow-program /opt/make")});
+    const std::string from_remedies = run.audit({"learn"}).out;
+    EXPECT_EQ(run.folder.shell(R"(sed -i 's/,"remedies":[^]]*]//w changed' audit.jsonl; wc -l < changed)"), "3\n");
+    EXPECT_EQ(run.audit({"learn"}).out, from_remedies);
+    EXPECT_THAT(from_remedies, testing::HasSubstr("/opt/make"));
 }
 
 TEST(Learn, ItAllowsWhatSeveralRunsTriedAndLittleElse) {
@@ -82,7 +102,7 @@ TEST(Learn, ItNeverProposesAGitHubWriteAPrivateAddressOrAWildcard) {
     attempt(run, "GET", "https://rebound.example/");
     run.log.append(
         Request{"host", "GET", "rebound.example", 443, "/", policy::private_address("rebound.example", "10.0.0.1")});
-    run.log.append(Request{"host", "GET", "*.example.org", 443, "/", refused("no", "x")});
+    run.log.append(Request{"host", "GET", "*.example.org", 443, "/", refused("no", "--allow-host x")});
     attempt(run, "POST", "https://a.example/**");
     run.log.append(Connect{"db.example", 5432, refused("no", "--forward 5432")});
     for (const char* name : {"*", "@default", "a\", \"Bash"}) run.log.append(Tool{name, refused("no")});
@@ -113,8 +133,12 @@ TEST(Learn, ANarrowedPolicyStaysNarrowAndGitHubReadsAreKept) {
         R"({"mode": "fix", "tools": ["Read"], "programs": ["make"], "github": {"repos": ["acme/skills", "acme/x"]}})");
     run.log.append(Tool{"Read", allowed});
     run.log.append(Exec{"/usr/bin/make", {}, allowed});
-    run.log.append(Request{"github", "GET", "github.com", 443, "/acme/skills.git/info/refs?service=git-upload-pack",
-                           refused("git is off", "git")});
+    run.log.append(Request{"github",
+                           "GET",
+                           "github.com",
+                           443,
+                           "/acme/skills.git/info/refs?service=git-upload-pack",
+                           {false, "git is off", {{policy::Remedy::List::github, "git"}}}});
     run.log.append(Request{"github", "GET", "api.github.com", 443, "/repos/acme/guessed", allowed});
     const policy::Policy policy = learned(run);
     EXPECT_EQ(policy.mode, policy::Mode::fix);

@@ -7,7 +7,7 @@
 #include "audit/summary.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "policy/model.hpp"
+#include "policy/rules/tools.hpp"
 #include "tests/audit/written_run.hpp"
 
 namespace cordon::audit {

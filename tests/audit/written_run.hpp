@@ -4,7 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "audit/log.hpp"
-#include "policy/resolve.hpp"
+#include "audit/reader.hpp"
+#include "policy/config/resolve.hpp"
 #include "tests/support/folder.hpp"
 #include "tests/support/machine.hpp"
 
@@ -12,8 +13,9 @@ namespace cordon::audit {
 
 inline const policy::Verdict allowed{true, "allowed"};
 
-inline policy::Verdict refused(std::string reason, std::string cure = "") {
-    return {false, std::move(reason), std::move(cure)};
+// `options` are such as "--allow-host @pypi".
+inline policy::Verdict refused(std::string reason, std::string_view options = "") {
+    return {false, std::move(reason), remedies_in_old_cure(options)};
 }
 
 inline policy::Policy policy_from(const std::string& text) {

@@ -2,13 +2,17 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/checked_json.hpp"
 #include "base/error.hpp"
+#include "base/json_schema.hpp"
 
 namespace cordon {
 namespace {
 
 using nlohmann::json;
+
+std::optional<std::string> misfit_of(const nlohmann::json& value, const nlohmann::json& schema) {
+    return first_misfit(Json::view_of(value), Json::view_of(schema));
+}
 
 TEST(Schemas, AValidAnswerFitsAndItsInvalidTwinDoesNot) {
     const std::string long_text(200'000, 'a');
@@ -33,8 +37,8 @@ TEST(Schemas, AValidAnswerFitsAndItsInvalidTwinDoesNot) {
          "[[[]]]"_json, "[[1]]"_json},
     };
     for (const auto& [schema, valid, invalid] : cases) {
-        EXPECT_EQ(first_misfit(valid, json::parse(schema)), std::nullopt) << schema;
-        EXPECT_NE(first_misfit(invalid, json::parse(schema)), std::nullopt) << schema;
+        EXPECT_EQ(misfit_of(valid, json::parse(schema)), std::nullopt) << schema;
+        EXPECT_NE(misfit_of(invalid, json::parse(schema)), std::nullopt) << schema;
     }
 }
 
@@ -43,7 +47,7 @@ TEST(Schemas, OneThatCannotWorkIsRefusedWithNoAnswerAtHand) {
          {R"({"$ref": "#"})", R"({"allOf": [{"$ref": "#"}]})", R"({"properties": {"a": {"$ref": "#/properties/a"}}})",
           R"({"properties": {"a": {"pattern": "("}}})", R"({"patternProperties": {"(": {}}})",
           R"({"$ref": "https://example.com/s"})"}) {
-        EXPECT_THROW(first_misfit(json(), json::parse(schema)), Error) << schema;
+        EXPECT_THROW(misfit_of(json(), json::parse(schema)), Error) << schema;
     }
 }
 

@@ -197,7 +197,7 @@ private:
     }
 
     void apply(const Action& action) {
-        if (const auto* say = std::get_if<Say>(&action)) {
+        if (const auto* say = std::get_if<PostComment>(&action)) {
             for (Thread& thread : pull().threads) {
                 if (thread.id() == say->thread) thread.comments.push_back(text_by(the_bot, say->marker));
             }

@@ -5,8 +5,8 @@
 #include <deque>
 #include <memory>
 
+#include "base/json.hpp"
 #include "base/process.hpp"
-#include "bot/json.hpp"
 #include "bot/state/item.hpp"
 #include "tests/support/folder.hpp"
 

@@ -50,7 +50,7 @@ TEST(BotMentions, CodeQuotesAndOtherNamesAreNoMention) {
     }
 }
 
-const Words shop_words("https://github.com/acme/shop");
+const MarkdownCleaner shop_words("https://github.com/acme/shop");
 
 TEST(BotWords, OrdinaryMarkdownSurvives) {
     for (const char* text :
@@ -209,7 +209,7 @@ TEST(BotJson, AWideResultIsReadAndADeepOneRefused) {
     EXPECT_EQ(Json::parse(wide + "]", "wide").items().size(), wide.size() / 3);
     const auto nested = [](std::size_t depth) { return std::string(depth, '[') + "1" + std::string(depth, ']'); };
     EXPECT_EQ(Json::parse(nested(64), "deep").items().size(), 1U);
-    EXPECT_THROW(Json::parse(nested(65), "deep"), Error);
+    EXPECT_THROW(Json::parse(nested(deepest_json + 1), "deep"), Error);
     EXPECT_THROW(Json::parse(nested(100'000), "deep"), Error);
 }
 
@@ -228,7 +228,7 @@ TEST(BotEffects, ACommandMayHaveOnlyItsOwn) {
     EXPECT_FALSE(allows("investigate", {Commit{}}));
     EXPECT_FALSE(allows("review", {Approve{}}));
     EXPECT_FALSE(allows("fix", {Resolve{}}));
-    EXPECT_FALSE(allows("scan", {Say{}}));
+    EXPECT_FALSE(allows("scan", {PostComment{}}));
     EXPECT_FALSE(allows("triage", {SetLabel{"merge-ready"}}));
     EXPECT_FALSE(allows("triage", {Close{}, 7}));
 }

@@ -3,9 +3,9 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "bot/text/cleaner.hpp"
 #include "bot/text/markdown.hpp"
 #include "bot/text/mention.hpp"
-#include "bot/text/words.hpp"
 
 // What must hold of a page that has the model's words in it. Shared with the fuzzer.
 namespace cordon::bot {
@@ -29,7 +29,7 @@ inline std::string fault_in_page(const std::string& page) {
 
 // The words are set as the commands set them: in a heading, in a list, as paragraphs and as code.
 inline std::string fault_in_words(std::string_view text) {
-    const Words words("https://github.com/acme/shop");
+    const MarkdownCleaner words("https://github.com/acme/shop");
     const std::string page = "#### Note: " + words.line(text) + "\n\n- Tried: " + words.line(text) + "\n\n" +
                              words.block(text) + "\n\nIn " + code_span(text) + ":\n\n" + code_block(text) + "\n\nOurs.";
     const Markdown document(page);

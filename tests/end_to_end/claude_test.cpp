@@ -78,7 +78,7 @@ TEST_P(Claude, TheOperatorsInstructionsAndSkillsComeIn) {
 TEST_P(Claude, WithASchemaOnlyAFittingAnswerSucceeds) {
     scene.write("../schema.json",
                 R"({"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]})");
-    const Words ask{"claude", "--schema", "../schema.json"};
+    const Arguments ask{"claude", "--schema", "../schema.json"};
     model.play(json::array({turn("StructuredOutput", {{"score", 3}})}));
     EXPECT_EQ(json::parse(scene.cordon(ask, "rate this").out), R"({"score": 3})"_json);
     EXPECT_EQ(json::parse(read_file(scene.run_folder() + "/result.json", 100))["score"], 3);
@@ -91,7 +91,7 @@ TEST_P(Claude, WithASchemaOnlyAFittingAnswerSucceeds) {
     scene.write("../liar", R"(#!/bin/sh
 echo '{"type": "result", "structured_output": {"score": "high"}}')");
     scene.shell("chmod +x ../liar");
-    const Finished lied = scene.cordon(ask + Words{"--claude", "../liar"}, "rate this");
+    const Finished lied = scene.cordon(ask + Arguments{"--claude", "../liar"}, "rate this");
     EXPECT_THAT(lied.err, HasSubstr("does not fit the schema"));
     EXPECT_EQ(scene.run_json()["outcome"], "no_result");
 }
@@ -128,10 +128,10 @@ TEST_P(Claude, TheRecordHasEachCallsInputAndWhatTheClientRefused) {
 }
 
 TEST_P(Claude, AnArgumentThatOnlyLooksLikeARestrictionIsRefused) {
-    for (const Words& passed :
-         {Words{"--allowedTools", "Bash(npm test:*)"}, Words{"--allowed-tools=Read"}, Words{"--tools", "Read"},
-          Words{"--permission-mode", "default"}, Words{"--settings", R"({"permissions": {"allow": ["Read"]}})"}}) {
-        const Finished run = scene.cordon(Words{"claude", "--mode", "fix", "go", "--"} + passed);
+    for (const Arguments& passed : {Arguments{"--allowedTools", "Bash(npm test:*)"}, Arguments{"--allowed-tools=Read"},
+                                    Arguments{"--tools", "Read"}, Arguments{"--permission-mode", "default"},
+                                    Arguments{"--settings", R"({"permissions": {"allow": ["Read"]}})"}}) {
+        const Finished run = scene.cordon(Arguments{"claude", "--mode", "fix", "go", "--"} + passed);
         EXPECT_EQ(run.status, 125);
         EXPECT_THAT(run.err, HasSubstr("would restrict nothing"));
     }
@@ -201,7 +201,7 @@ TEST(ClaudeOutput, MayBeWideButNotDeep) {
         return scene.cordon({"claude", "--claude", "./fake", "hello"});
     };
     EXPECT_EQ(after(json(300'000, json::object()).dump()).out, "read\n");
-    EXPECT_THAT(after(std::string(200'000, '[') + std::string(200'000, ']')).err, HasSubstr("more than 100 deep"));
+    EXPECT_THAT(after(std::string(200'000, '[') + std::string(200'000, ']')).err, HasSubstr("more than 128 deep"));
 }
 
 TEST(Demo, PlaysToItsEnd) {

@@ -10,7 +10,7 @@ FOR_EACH_CALLER(Commands);
 
 TEST_P(Commands, AWrongCallIs125AndRunsNothing) {
     scene.write("policy.json", "{\n  \"netwrok\": []\n}");
-    const std::vector<std::pair<Words, std::string>> mistakes{
+    const std::vector<std::pair<Arguments, std::string>> mistakes{
         {{"rnu", "--", "echo"}, R"(did you mean "run"?)"},
         {{"audit", "shwo"}, R"(did you mean "show"?)"},
         {{"claude", "review", "this"}, "in quotes"},
@@ -37,7 +37,7 @@ TEST_P(Commands, TheCommandsOwnArgumentsAreLeftAlone) {
 }
 
 TEST_P(Commands, ApplyRefusesAnotherProjectUnlessItIsNamed) {
-    scene.run(fix_mode + Words{"--no-apply"}, "touch new");
+    scene.run(fix_mode + Arguments{"--no-apply"}, "touch new");
     EXPECT_THAT(scene.try_shell("mkdir ../other; cd ../other; cordon apply").err,
                 HasSubstr(", in " + scene.workspace()));
     EXPECT_THAT(scene.try_shell("cd ../other; cordon apply " + scene.run_folder()).err,
@@ -46,7 +46,7 @@ TEST_P(Commands, ApplyRefusesAnotherProjectUnlessItIsNamed) {
 }
 
 TEST_P(Commands, ProtectTakesAPathAsTheShellSpellsIt) {
-    scene.run(fix_mode + Words{"--protect", scene.workspace() + "/guarded"}, "touch guarded free");
+    scene.run(fix_mode + Arguments{"--protect", scene.workspace() + "/guarded"}, "touch guarded free");
     EXPECT_EQ(scene.shell("ls"), "free\n");
 }
 
@@ -85,7 +85,7 @@ TEST(CommandsWithoutRights, ApplyNeedsNoSpecialRights) {
     SKIP_UNLESS_ROOT();
     Scene scene(Caller::root);
     scene.environment["CORDON_WORK_DIR"] = scene.top.path();
-    scene.run(fix_mode + Words{"--no-apply"}, "echo text > file");
+    scene.run(fix_mode + Arguments{"--no-apply"}, "echo text > file");
     EXPECT_EQ(scene.shell("chown 54321:54321 .; setpriv --bounding-set "
                           "-sys_admin,-net_admin,-dac_read_search,-sys_ptrace cordon apply; stat -c %u file"),
               "54321\n");

@@ -21,26 +21,25 @@ FOR_EACH_CALLER(Faults);
 
 // strace makes the first use of a system call in each process fail, then the second, and so on, until none is left.
 TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
-    Words steps{"unshare",
-                "setsid",
-                "setns",
-                "sethostname",
-                "mount",
-                "mount_setattr",
-                "pivot_root",
-                "umount2",
-                "close_range",
-                "capset",
-                "seccomp",
-                "landlock_create_ruleset",
-                "landlock_restrict_self",
-                "listen",
-                "setpgid",
-                "mknodat",
-                "sendfile",
-                "fsmount",
-                "move_mount"};
-    if (as_root()) steps = steps + Words{"setgroups", "setresuid", "setresgid"};
+    Arguments steps{"unshare",
+                    "setsid",
+                    "sethostname",
+                    "mount",
+                    "mount_setattr",
+                    "pivot_root",
+                    "umount2",
+                    "close_range",
+                    "capset",
+                    "seccomp",
+                    "landlock_create_ruleset",
+                    "landlock_restrict_self",
+                    "listen",
+                    "setpgid",
+                    "mknodat",
+                    "sendfile",
+                    "fsmount",
+                    "move_mount"};
+    if (as_root()) steps = steps + Arguments{"setgroups", "setresuid", "setresgid"};
     scene.write(".env", "hidden");
     const std::string probe = "echo started; cat .env; echo x > file";
     const int most = full_run() ? 1000 : 3;
@@ -65,14 +64,13 @@ TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
     EXPECT_EQ(leftovers(), "");
 }
 
-// strace plays a kernel that reports success and moves nobody, and holds init back so that the agent's process is
-// first.
-TEST_P(Faults, TheAgentsProcessChecksThatItIsInTheNewRoot) {
-    const std::string held = "strace -f -o /dev/null -e inject=setns:delay_enter=2s ";
-    EXPECT_EQ(scene.shell(held + "cordon run -- echo started"), "started\n");
-    const Finished run = scene.try_shell(held + "-e inject=pivot_root,umount2:retval=0 cordon run -- echo started");
+// strace plays a kernel that reports success and moves nobody.
+TEST_P(Faults, InitChecksThatItIsInTheNewRoot) {
+    const std::string traced = "strace -f -o /dev/null ";
+    EXPECT_EQ(scene.shell(traced + "cordon run -- echo started"), "started\n");
+    const Finished run = scene.try_shell(traced + "-e inject=pivot_root,umount2:retval=0 cordon run -- echo started");
     EXPECT_EQ(run.status, 125);
-    EXPECT_THAT(run.err, HasSubstr("did not follow init"));
+    EXPECT_THAT(run.err, HasSubstr("did not move init"));
 }
 
 TEST_P(Faults, KillingAnyProcessAtAnyMomentLeavesTheCheckoutWholeAndNothingBehind) {
@@ -92,7 +90,13 @@ TEST_P(Faults, KillingAnyProcessAtAnyMomentLeavesTheCheckoutWholeAndNothingBehin
     for (int round = 0; round < (full_run() ? 500 : 20); ++round) {
         scene.shell(reset);
         Background supervisor(run, {nothing.get(), nothing.get(), nothing.get()});
-        ::usleep(random() % length.count());
+        // The first round kills the run at its start, and the second once it has applied its patch.
+        if (round == 1)
+            eventually([&] {
+                return scene.try_shell("test -e new/file && grep -q applied " + scene.run_folder() + "/run.json")
+                           .status == 0;
+            });
+        if (round > 1) ::usleep(random() % length.count());
         // Frozen, the supervisor cannot reap a child, so each id below is still that child's.
         ::kill(supervisor.pid(), SIGSTOP);
         std::vector<pid_t> victims = children_of(supervisor.pid());
@@ -112,7 +116,8 @@ TEST_P(Faults, KillingAnyProcessAtAnyMomentLeavesTheCheckoutWholeAndNothingBehin
         EXPECT_TRUE(eventually([&] { return leftovers().empty() || (scene.cordon({"audit", "show"}), false); }))
             << round;
     }
-    for (const auto& [state, count] : states) RecordProperty(state.substr(3), count);
+    EXPECT_GT(states["40 before"], 0);
+    EXPECT_GT(states["41 after"], 0);
 }
 
 TEST(FullDisk, UnderTheLogStopsTheRunAndUnderThePatchChangesNothing) {

@@ -84,8 +84,8 @@ TEST_P(Files, TheRunFolderIsOutOfSightEvenInsideTheWorkspace) {
 TEST_P(Files, OptionsNeverFollowASymlinkOutOfTheWorkspace) {
     scene.write(scene.top / "elsewhere/policy.json", "{}");
     scene.shell("ln -s ../elsewhere link");
-    for (const Words& options :
-         {Words{"--out", "link/run"}, Words{"--policy", "link/policy.json"}, Words{"--read", "link"}}) {
+    for (const Arguments& options :
+         {Arguments{"--out", "link/run"}, Arguments{"--policy", "link/policy.json"}, Arguments{"--read", "link"}}) {
         EXPECT_THAT(scene.run(options, "true").err, HasSubstr("leads out of the workspace")) << options[0];
     }
     EXPECT_EQ(scene.run({"--policy", "../elsewhere/policy.json"}, "true").status, 0);

@@ -26,7 +26,7 @@ std::vector<pid_t> processes_where(const std::function<bool(const std::string&)>
 
 }  // namespace
 
-Words operator+(Words first, const Words& second) {
+Arguments operator+(Arguments first, const Arguments& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
 }
@@ -38,8 +38,8 @@ bool eventually(const std::function<bool()>& holds) {
     return false;
 }
 
-Finished run_python(const Scene& scene, const Words& options, const std::string& code) {
-    return scene.cordon(Words{"run"} + options + Words{"--", "python3", "-B", "-c", code});
+Finished run_python(const Scene& scene, const Arguments& options, const std::string& code) {
+    return scene.cordon(Arguments{"run"} + options + Arguments{"--", "python3", "-B", "-c", code});
 }
 
 Finished run_python_unconfined(const Scene& scene, const std::string& code) {
@@ -55,8 +55,10 @@ std::vector<pid_t> children_of(pid_t parent) {
     return processes_where([&](const std::string& process) { return contains(proc_file(process, "status"), line); });
 }
 
-LiveRun::LiveRun(const Scene& scene, const Words& options, const std::string& script) : marker_(scene.top / "marker") {
-    const Words words = Words{scene.top / "bin/cordon", "run"} + options + Words{"--", "bash", "-c", script, marker_};
+LiveRun::LiveRun(const Scene& scene, const Arguments& options, const std::string& script)
+    : marker_(scene.top / "marker") {
+    const Arguments words =
+        Arguments{scene.top / "bin/cordon", "run"} + options + Arguments{"--", "bash", "-c", script, marker_};
     process_.emplace(scene.command(words), Streams{in_.read.get(), out_.write.get(), err_.write.get()});
     out_.write.reset();
     err_.write.reset();
@@ -99,8 +101,8 @@ pid_t LiveRun::proxy() const {
     return child(false);
 }
 
-Words LiveRun::cgroups() const {
-    Words folders;
+Arguments LiveRun::cgroups() const {
+    Arguments folders;
     const std::string memberships = proc_file(std::to_string(children_of(init()).at(0)), "cgroup");
     for (const std::string_view line : split(memberships, '\n')) {
         const auto fields = split(line, ':');

@@ -10,7 +10,7 @@ namespace {
 class Identity : public AsEachCaller {
 protected:
     // The errno of each call, or 0. None has an effect beyond its own process.
-    static std::string trying(const Words& calls) {
+    static std::string trying(const Arguments& calls) {
         std::string code = "import ctypes\nlibc = ctypes.CDLL(None, use_errno=True)\n";
         for (const std::string& call : calls)
             code += "print(ctypes.get_errno() if libc.syscall(" + call + ") < 0 else 0, end=' ')\n";
@@ -53,13 +53,13 @@ TEST_P(Identity, NoDescriptorIsInheritedAndTheStreamsArePipes) {
 }
 
 TEST_P(Identity, DangerousSystemCallsAreRefused) {
-    const Words calls{fmt::format("{}, 0x10000000", SYS_unshare),  // a user namespace
-                      fmt::format("{}, 0, -2, 1", SYS_keyctl),     // this process's keyring
-                      fmt::format("{}, 1, ctypes.create_string_buffer(120)", SYS_io_uring_setup),
-                      fmt::format("{}, b'x', 0", SYS_memfd_create),
-                      fmt::format("{}, 16, 3, 15", SYS_socket),       // netlink, but not for routes
-                      fmt::format("{}, 0, 0, 0, 0", SYS_ptrace),      // PTRACE_TRACEME
-                      fmt::format("{}, 0x400000", SYS_personality)};  // READ_IMPLIES_EXEC
+    const Arguments calls{fmt::format("{}, 0x10000000", SYS_unshare),  // a user namespace
+                          fmt::format("{}, 0, -2, 1", SYS_keyctl),     // this process's keyring
+                          fmt::format("{}, 1, ctypes.create_string_buffer(120)", SYS_io_uring_setup),
+                          fmt::format("{}, b'x', 0", SYS_memfd_create),
+                          fmt::format("{}, 16, 3, 15", SYS_socket),       // netlink, but not for routes
+                          fmt::format("{}, 0, 0, 0, 0", SYS_ptrace),      // PTRACE_TRACEME
+                          fmt::format("{}, 0x400000", SYS_personality)};  // READ_IMPLIES_EXEC
     EXPECT_EQ(run_python(scene, {}, trying(calls)).out, "1 1 38 38 38 38 38 ");
     for (const std::string& call : calls) {
         if (!contains(call, "0, 0, 0, 0")) {

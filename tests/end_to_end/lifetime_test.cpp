@@ -152,7 +152,7 @@ TEST_P(Lifetime, CancellingEndsAnAgentThatIgnoresIt) {
 
 TEST_P(Lifetime, KillingCordonEndsEverythingAndTheNextCommandClearsUp) {
     LiveRun run(scene, fix_mode, stubborn + "echo edit > file; mkdir -p a/b; chmod 0 a; echo; sleep 100");
-    const Words cgroups = run.cgroups();
+    const Arguments cgroups = run.cgroups();
     ::kill(run.pid(), SIGKILL);
     run.finish();
     EXPECT_TRUE(eventually([&] { return processes_marked(run.marker()).empty(); }));

@@ -90,11 +90,11 @@ TEST(LimitsRootless, ADelegatedCgroupEnforcesThem) {
     scene.write("policy.json", R"({"limits": {"processes": 4}})");
     Command delegated = scene.command({"cordon", "run", "--policy", "policy.json", "--allow-program", "sleep", "--",
                                        "bash", "-c", "for n in {1..8}; do sleep 60 & done; wait"});
-    delegated.arguments = Words{"bash", "-ec", R"(
+    delegated.arguments = Arguments{"bash", "-ec", R"(
         own=$(mktemp -d -p /sys/fs/cgroup); trap 'rmdir $own/shell $own || exit 1' EXIT
         mkdir $own/shell; echo +memory +pids > $own/cgroup.subtree_control; chown -R $0 $own
         (echo 0 > $own/shell/cgroup.procs; exec "$@"))",
-                                std::to_string(scene.uid())} +
+                                    std::to_string(scene.uid())} +
                           delegated.arguments;
     const Finished run = run_command(delegated);
     EXPECT_EQ(run.status, 137) << run.err;

@@ -39,7 +39,7 @@ TEST_P(Load, RunsAtOnceSeeNothingOfEachOther) {
                                   echo $(cat mine /tmp/mine /dev/shm/mine ~/mine | uniq | wc -l) /proc/[0-9]*; cat mine)";
     std::vector<std::unique_ptr<LiveRun>> runs;
     for (int index = 0; index < count; ++index) {
-        runs.push_back(std::make_unique<LiveRun>(scene, fix_mode + Words{"--no-apply"},
+        runs.push_back(std::make_unique<LiveRun>(scene, fix_mode + Arguments{"--no-apply"},
                                                  fmt::format("BASH_ARGV0=run{}; {}", index, script)));
     }
     for (int index = 0; index < count; ++index) {
@@ -57,7 +57,7 @@ TEST_P(Load, RunsInARowLeaveNothingBehind) {
         LiveRun run(scene, {"--mode", index % 2 == 0 ? "review" : "fix"}, "echo x > /tmp/file; echo; read; true");
         inherited.write.reset();
         ASSERT_FALSE(has_ended(inherited));
-        const Words cgroups = run.cgroups();
+        const Arguments cgroups = run.cgroups();
         ASSERT_EQ(run.finish().status, 0);
         ASSERT_TRUE(has_ended(inherited));
         ASSERT_EQ(cgroups.empty(), scene.run_json()["limits_enforced_by"] == "rlimits and polling");

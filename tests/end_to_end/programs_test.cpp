@@ -5,8 +5,8 @@ namespace {
 
 class Programs : public AsEachCaller {
 protected:
-    Words execs() const {
-        Words seen;
+    Arguments execs() const {
+        Arguments seen;
         for (const auto& record : scene.records("exec"))
             seen.push_back(record.value("verdict", "") + " " + record.value("name", ""));
         return seen;
@@ -20,15 +20,15 @@ FOR_EACH_CALLER(Programs);
 TEST_P(Programs, OnlyAllowedProgramsStartAndEachAttemptIsRecorded) {
     const Finished run = scene.run({}, "cat /dev/null; uname; no-such-program; true");
     EXPECT_EQ(run.out, "");
-    EXPECT_EQ(execs(), (Words{"allow /usr/bin/bash", "allow /usr/bin/cat", "deny /usr/bin/uname"}));
+    EXPECT_EQ(execs(), (Arguments{"allow /usr/bin/bash", "allow /usr/bin/cat", "deny /usr/bin/uname"}));
     EXPECT_THAT(run.err, HasSubstr("--allow-program"));
     EXPECT_EQ(scene.run({"--allow-program", "uname"}, "uname").out, "Linux\n");
 }
 
 TEST_P(Programs, InspectionToolsCannotStartAShell) {
-    const Words find{"--", "find", ".", "-exec", "sh", "-c", "echo shell", ";"};
-    EXPECT_EQ(scene.cordon(Words{"run"} + find).out, "");
-    EXPECT_EQ(scene.cordon(Words{"run", "--allow-program", "sh"} + find).out, "shell\n");
+    const Arguments find{"--", "find", ".", "-exec", "sh", "-c", "echo shell", ";"};
+    EXPECT_EQ(scene.cordon(Arguments{"run"} + find).out, "");
+    EXPECT_EQ(scene.cordon(Arguments{"run", "--allow-program", "sh"} + find).out, "shell\n");
 }
 
 TEST_P(Programs, TheLoaderCannotStartAProgram) {
@@ -98,7 +98,7 @@ os.wait(); os.chdir("/usr/bin"); os.execv("/proc/self/cwd/./id", ["innocent", "-
 TEST_P(Programs, AnAllowedFileRunsUnderAnyNameAndIsRecordedAsAllowed) {
     scene.shell("mkdir ../tools; cd ../tools; cp /usr/bin/uname tool; ln tool hard; ln -s tool soft; cp tool copy");
     const std::string tools = scene.top / "tools";
-    const Words options{"--read", tools, "--allow-program", tools + "/tool", "--fail-on-deny"};
+    const Arguments options{"--read", tools, "--allow-program", tools + "/tool", "--fail-on-deny"};
     const Finished run = scene.run(options, "../tools/hard; ../tools/soft; true");
     EXPECT_EQ(run.out, "Linux\nLinux\n");
     EXPECT_EQ(run.status, 0) << run.err;
@@ -111,12 +111,13 @@ TEST_P(Programs, AFileThatIsManyProgramsActsOnlyAsThoseThatAreAllowed) {
         scene.shell(
             "rm -rf ../tools; mkdir ../tools; cd ../tools; cp $(command -v busybox) all; for name in cat uname; do " +
             link + " all $name; done");
-        const Words options{"--read", tools, "--allow-program", tools + "/cat"};
+        const Arguments options{"--read", tools, "--allow-program", tools + "/cat"};
         const std::string script = "echo read | ../tools/cat; ../tools/uname; (exec -a uname ../tools/cat); true";
         const Finished run = scene.run(options, script);
         EXPECT_EQ(run.out, "read\n") << run.err;
         EXPECT_EQ(scene.run_json()["counts"]["refused"], 2);
-        EXPECT_EQ(scene.run(options + Words{"--allow-program", tools + "/uname"}, script).out, "read\nLinux\nLinux\n");
+        EXPECT_EQ(scene.run(options + Arguments{"--allow-program", tools + "/uname"}, script).out,
+                  "read\nLinux\nLinux\n");
     }
     scene.shell("cd ../tools; mv all busybox; ln -sf busybox cat");
     const std::string by_argument = "../tools/busybox uname; true";
@@ -127,7 +128,8 @@ TEST_P(Programs, AFileThatIsManyProgramsActsOnlyAsThoseThatAreAllowed) {
 TEST_P(Programs, AScriptsInterpreterIsListed) {
     scene.shell("printf '#!/usr/bin/tac\\n' > script; chmod +x script");
     EXPECT_EQ(scene.run(fix_mode, "./script; true").out, "#!/usr/bin/tac\n");
-    EXPECT_EQ(execs(), (Words{"allow /usr/bin/bash", "allow /usr/bin/tac", "allow " + scene.workspace() + "/script"}));
+    EXPECT_EQ(execs(),
+              (Arguments{"allow /usr/bin/bash", "allow /usr/bin/tac", "allow " + scene.workspace() + "/script"}));
 }
 
 TEST_P(Programs, AMissingCommandIs127AndOneThatCannotRunIs126) {

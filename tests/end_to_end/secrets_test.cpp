@@ -15,9 +15,9 @@ protected:
     Secrets() { scene.environment.insert({{"GH_TOKEN", made_up_github_token}, {"DEPLOY_KEY", other_secret}}); }
 
     // Output is screened too, so a test of the files reads them backwards.
-    [[nodiscard]] std::string seen(const std::string& command, const Words& options = {}) const {
+    [[nodiscard]] std::string seen(const std::string& command, const Arguments& options = {}) const {
         std::string text = scene
-                               .run(options + Words{"--allow-program", "@system"},
+                               .run(options + Arguments{"--allow-program", "@system"},
                                     "{ " + command + "; } 2>/dev/null | tac -r -s '.\\|\n'")
                                .out;
         return {text.rbegin(), text.rend()};
@@ -35,14 +35,14 @@ FOR_EACH_CALLER(Secrets);
 
 TEST_P(Secrets, AKnownSecretIsBlankedWhereverAnEarlierStepWroteIt) {
     commit("echo one | tee edited staged; echo dist > .gitignore; echo node_modules >> .gitignore");
-    const Words places{"ci.tfvars",           "edited",       "staged", "dist/deep/app.js", "node_modules/.cache/x",
-                       ".git/hooks/pre-push", "../shared/log"};
+    const Arguments places{"ci.tfvars",           "edited",       "staged", "dist/deep/app.js", "node_modules/.cache/x",
+                           ".git/hooks/pre-push", "../shared/log"};
     for (const char* variable : {"GH_TOKEN", "DEPLOY_KEY"}) {
         scene.shell(fmt::format(
             "for f in {}; do mkdir -p $(dirname $f); echo \"a=${} b\" > $f; done; sleep 0.1; git add staged",
             join(places, " "), variable));
-        for (const Words& mode : {Words{}, fix_mode}) {
-            const std::string text = seen("cat " + join(places, " "), mode + Words{"--read", "../shared"});
+        for (const Arguments& mode : {Arguments{}, fix_mode}) {
+            const std::string text = seen("cat " + join(places, " "), mode + Arguments{"--read", "../shared"});
             EXPECT_THAT(text, testing::MatchesRegex("(a=cordonBlankedX+ b\n){7}")) << variable;
         }
     }
@@ -126,7 +126,7 @@ TEST_P(Secrets, CredentialFilesAreHiddenByKindAndByNameInIgnoredAndReadFolders) 
         echo '{"auths": {"r.example": {"auth": "eDp5"}}}' > docker.json
         printf 'apiVersion: v1\nclusters: []\nusers: []\n' > cluster.yml; printf '[default]\naws_secret_access_key = x\n' > aws.ini
         { echo 'KEY = """'; cat fixture.pem; } > test_key.py; touch .env.example .environment.ts)");
-    const Words reads{"--read", "~/.claude", "--read", "~/.aws"};
+    const Arguments reads{"--read", "~/.claude", "--read", "~/.aws"};
     const std::string list =
         "find . ~/.claude ~/.aws -name .git -prune -o -type f -printf '%f\\n' | LC_ALL=C sort | xargs";
     EXPECT_EQ(seen(list, reads), ".env.example .environment.ts .gitignore fixture.pem notes test_key.py\n");
@@ -134,7 +134,7 @@ TEST_P(Secrets, CredentialFilesAreHiddenByKindAndByNameInIgnoredAndReadFolders) 
                 AllOf(HasSubstr("hid aws.ini, cluster.yml"), HasSubstr("--hide '!/aws.ini'")));
     EXPECT_THAT(scene.cordon({"audit", "show"}).out,
                 AllOf(HasSubstr("a private key"), HasSubstr(".next/standalone/.env")));
-    EXPECT_THAT(seen(list, reads + Words{"--hide", "!/aws.ini", "--hide", "!~/.aws/credentials"}),
+    EXPECT_THAT(seen(list, reads + Arguments{"--hide", "!/aws.ini", "--hide", "!~/.aws/credentials"}),
                 HasSubstr("aws.ini credentials"));
 }
 
@@ -154,7 +154,7 @@ TEST_P(Secrets, AHiddenNameInTheUsersStashIsNamed) {
 
 TEST_P(Secrets, AnAbsolutePathCanBeHidden) {
     scene.shell("mkdir -p lib ../data; echo x | tee lib/a b ../data/{c,d}; ln -s workspace ../alias");
-    const Words hide{
+    const Arguments hide{
         "--read",       "../data", "--hide", scene.top / "alias/b", "--hide", scene.top / "data/c", "--hide",
         "/usr/bin/yes", "--hide",  "/lib"};
     const std::string list = "find . ../data /usr/bin/yes -type f -size +0 | sort | xargs";

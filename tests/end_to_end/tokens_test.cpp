@@ -44,9 +44,6 @@ TEST_P(Tokens, UpstreamsGetThemWhileASearchFromInsideFindsNone) {
 }
 
 TEST_P(Tokens, OnlyTheProxyHasThemInMemory) {
-#ifdef __SANITIZE_ADDRESS__
-    GTEST_SKIP() << "the sanitizer's runtime keeps a copy of the environment";
-#endif
     SKIP_UNLESS_ROOT();
     scene.shell("git init -q; git config http.extraheader \"AUTHORIZATION: bearer $GH_TOKEN\"");
     LiveRun run(scene, {}, "echo; read");
@@ -56,14 +53,18 @@ TEST_P(Tokens, OnlyTheProxyHasThemInMemory) {
     EXPECT_EQ(found_in(run.init()), "searched\n");
     EXPECT_EQ(found_in(run.pid()), "searched\n");
     EXPECT_THAT(found_in(run.proxy()), HasSubstr("mem"));
+    // Neither has any of the caller's variables, secret or not.
+    for (const pid_t process : {run.pid(), run.proxy()})
+        EXPECT_THAT(read_file(fmt::format("/proc/{}/environ", process), 1 << 20), Not(HasSubstr("GITHUB_")));
 }
 
 TEST_P(Tokens, PassingOneInIsRefused) {
     scene.environment["COPY"] = "x" + made_up_github_token;
-    for (const Words& words :
-         {Words{"--env", "GH_TOKEN", "--", "true"}, Words{"--env", "COPY", "--", "true"},
-          Words{"--env", "KEY=" + made_up_model_token, "--", "true"}, Words{"--", "echo", made_up_model_token}}) {
-        const Finished run = scene.cordon(Words{"run"} + words);
+    for (const Arguments& words :
+         {Arguments{"--env", "GH_TOKEN", "--", "true"}, Arguments{"--env", "COPY", "--", "true"},
+          Arguments{"--env", "KEY=" + made_up_model_token, "--", "true"},
+          Arguments{"--", "echo", made_up_model_token}}) {
+        const Finished run = scene.cordon(Arguments{"run"} + words);
         EXPECT_EQ(run.status, 125) << words[1];
         EXPECT_THAT(run.out + run.err,
                     Not(testing::AnyOf(HasSubstr(made_up_model_token), HasSubstr(made_up_github_token))));

@@ -10,8 +10,8 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
-#include "policy/hosts.hpp"
-#include "policy/resolve.hpp"
+#include "policy/config/resolve.hpp"
+#include "policy/rules/hosts.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "proxy/dns.hpp"
+#include "proxy/capture/dns.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::proxy;

@@ -4,25 +4,24 @@
 #include <cstdlib>
 #include <optional>
 
-#include "proxy/fault.hpp"
-#include "proxy/model/event_stream.hpp"
-#include "proxy/model/reply_check.hpp"
+#include "model/protocol.hpp"
 
 namespace {
 
 template <typename Allows>
 std::optional<std::string> passed_events(std::string_view text, std::size_t piece_size, Allows allows) {
-    using namespace cordon::proxy;
-    ReplyCheck check(allows, [](const std::string&) {});
-    EventStream events([&](std::string& json) { return check.check(json); });
+    using namespace cordon;
+    const auto judge = [&](const std::string& name) { return policy::Verdict{allows(name)}; };
+    const auto reader =
+        model::protocol_named("anthropic").read_reply("text/event-stream", {judge, [](const model::ToolCall&) {}});
     std::string out;
     try {
         for (std::size_t at = 0; at < text.size(); at += piece_size) {
             std::string piece(text.substr(at, piece_size));
-            events.pass(piece);
+            reader->pass(piece, false);
             out += piece;
         }
-    } catch (const Fault&) {
+    } catch (const model::BadReply&) {
         return std::nullopt;
     }
     return out;

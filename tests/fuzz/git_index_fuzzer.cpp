@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "workspace/digests.hpp"
 #include "workspace/git/index.hpp"
+#include "workspace/tree/digests.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::workspace;

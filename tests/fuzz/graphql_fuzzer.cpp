@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "policy/graphql.hpp"
+#include "policy/rules/graphql.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon::policy;

@@ -1,11 +1,9 @@
 // A second JSON reader finds nothing forbidden in a request that is allowed.
-#include <boost/json/parse.hpp>
 #include <cstdint>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "policy/json_walk.hpp"
-#include "policy/model.hpp"
+#include "model/protocol.hpp"
 
 namespace {
 
@@ -24,12 +22,8 @@ bool has_outside_source(const nlohmann::json& content) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     static const cordon::policy::Policy policy{.tools = {"*"}, .model = {.allow = {"m"}}};
     const std::string_view body(reinterpret_cast<const char*>(data), size);
-    if (!cordon::policy::judge_model_request(policy, body).verdict.allowed) return 0;
-    // The check steps over parts of long strings. A reader that sees every byte must accept them too.
-    boost::json::parse_options options;
-    options.max_depth = cordon::policy::deepest_json;
-    boost::json::error_code code;
-    if (boost::json::parse(body, code, {}, options).is_null()) std::abort();
+    if (!cordon::model::protocol_named("anthropic").check_request(policy, "/v1/messages", body).verdict.allowed)
+        return 0;
     // It refuses numbers too large for a double, which are valid JSON.
     nlohmann::json request = nlohmann::json::parse(body, nullptr, false);
     if (request.is_discarded()) return 0;

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/patch/hunks.hpp"
-#include "workspace/path_rules.hpp"
+#include "workspace/rules/path_rules.hpp"
 
 namespace {
 

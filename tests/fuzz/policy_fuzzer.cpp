@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "policy/presets.hpp"
-#include "policy/resolve.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/config/resolve.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon;

@@ -3,9 +3,9 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
-#include "policy/github.hpp"
-#include "policy/hosts.hpp"
-#include "policy/network.hpp"
+#include "policy/rules/github.hpp"
+#include "policy/rules/hosts.hpp"
+#include "policy/rules/network.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace cordon;

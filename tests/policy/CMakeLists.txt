@@ -1,1 +1,1 @@
-cordon_tests(policy cordon_policy)
+cordon_tests(policy cordon_model)

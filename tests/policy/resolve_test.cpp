@@ -1,4 +1,4 @@
-#include "policy/resolve.hpp"
+#include "policy/config/resolve.hpp"
 
 #include <gmock/gmock.h>
 
@@ -9,10 +9,10 @@
 #include "base/fd.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "policy/bundles.hpp"
-#include "policy/jsonc.hpp"
-#include "policy/path_patterns.hpp"
-#include "policy/presets.hpp"
+#include "policy/config/jsonc.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/rules/bundles.hpp"
+#include "policy/rules/path_patterns.hpp"
 #include "tests/support/machine.hpp"
 
 namespace cordon::policy {
@@ -278,10 +278,10 @@ TEST(Schema, ItNamesTheSameKeysAndWordsAsTheParser) {
         for (const auto& [key, value] : properties) keys.insert(key);
         EXPECT_EQ(keys, parsers_choices(policy)) << in_policy;
     }
-    using Words = std::set<std::string>;
-    EXPECT_EQ(at("/properties/network/items/anyOf/0/enum").get<Words>(),
+    using Arguments = std::set<std::string>;
+    EXPECT_EQ(at("/properties/network/items/anyOf/0/enum").get<Arguments>(),
               parsers_choices(R"({"network": ["@zzzzzzzz"]})"_json));
-    EXPECT_EQ(at(rule + "/properties/methods/items/enum").get<Words>(),
+    EXPECT_EQ(at(rule + "/properties/methods/items/enum").get<Arguments>(),
               parsers_choices(R"({"network": [{"host": "a.org", "methods": ["zzzzzzzz"]}]})"_json));
 }
 

@@ -1,4 +1,4 @@
-#include "policy/secret_variables.hpp"
+#include "policy/rules/secret_variables.hpp"
 
 #include <gmock/gmock.h>
 

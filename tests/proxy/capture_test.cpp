@@ -4,7 +4,6 @@
 namespace cordon::test {
 namespace {
 
-using Kind = proxy::Sighting::Kind;
 using testing::ThrowsMessage;
 class Capture : public ProxyRig {};
 
@@ -30,10 +29,10 @@ TEST_F(Capture, ARulesOwnPortIsTakenOnlyOnItsHostsAddress) {
 
 TEST_F(Capture, ConnectsAreRecordedWithTheNameThatWasLookedUp) {
     const std::string address = look_up("db.example.org");
-    sight(Kind::connect, address, 443);
-    sight(Kind::connect, "198.18.0.1", 53);
-    sight(Kind::connect, "::ffff:" + address, 5432);
-    sight(Kind::connect, "203.0.113.7", 443);
+    report(proxy::ConnectAttempt{address, 443});
+    report(proxy::ConnectAttempt{"198.18.0.1", 53});
+    report(proxy::ConnectAttempt{"::ffff:" + address, 5432});
+    report(proxy::ConnectAttempt{"203.0.113.7", 443});
     const auto all = records("connect");
     ASSERT_THAT(all, SizeIs(2));
     EXPECT_EQ(all[0]["host"], "db.example.org");
@@ -42,7 +41,7 @@ TEST_F(Capture, ConnectsAreRecordedWithTheNameThatWasLookedUp) {
 }
 
 TEST_F(Capture, ExecsAreRecordedWithTheirCure) {
-    sight(Kind::exec_refused, std::string_view("/usr/bin/make\0make\0all\0", 23));
+    report(proxy::ExecAttempt{false, "/usr/bin/make", {"make", "all"}});
     const Json record = records("exec").at(0);
     EXPECT_EQ(record["arguments"], Json::array({"make", "all"}));
     EXPECT_EQ(record["cure"], "--allow-program make");
@@ -93,16 +92,16 @@ TEST_F(Capture, TooManyLookUpsStopTheRun) {
     EXPECT_THAT(records("dns"), SizeIs(3));
 }
 
-TEST_F(Capture, TooManySightingsStopTheRun) {
-    limits.sightings = 2;
-    for (int count = 0; count < 3; ++count) sight(Kind::exec_allowed, "/bin/true");
+TEST_F(Capture, TooManyAttemptsStopTheRun) {
+    limits.attempts = 2;
+    for (int count = 0; count < 3; ++count) report(proxy::ExecAttempt{true, "/bin/true"});
     EXPECT_THAT([&] { stop(); }, ThrowsMessage<Error>(HasSubstr("more than 2 programs")));
     EXPECT_THAT(records("exec"), SizeIs(3));
 }
 
 TEST_F(Capture, AFullAuditStopsTheRun) {
     limits.audit_bytes = 2000;
-    for (int count = 0; count < 40; ++count) sight(Kind::exec_allowed, "/bin/true");
+    for (int count = 0; count < 40; ++count) report(proxy::ExecAttempt{true, "/bin/true"});
     EXPECT_THAT([&] { stop(); }, ThrowsMessage<Error>(HasSubstr("audit log passed its limit")));
 }
 
@@ -131,7 +130,10 @@ TEST(Certificates, PassStrictVerification) {
     folder.write("ca.pem", authority.trust().pem);
     const std::string long_name = std::string(60, 'a') + "." + std::string(60, 'b') + ".test";
     for (const auto& [option, host] : {std::pair{"hostname", long_name}, std::pair{"ip", std::string("127.0.0.1")}}) {
-        folder.write("leaf.der", authority.issue(host));
+        unsigned char* der = nullptr;
+        const int size = i2d_X509(authority.issue(host).get(), &der);
+        folder.write("leaf.der", std::string(der, der + size));
+        OPENSSL_free(der);
         EXPECT_EQ(folder.shell(
                       fmt::format("openssl x509 -inform der -in leaf.der -out leaf.pem; openssl verify "
                                   "-x509_strict -check_ss_sig -purpose sslserver -verify_{} {} -CAfile ca.pem leaf.pem",

@@ -1,6 +1,6 @@
-#include "policy/github.hpp"
+#include "policy/rules/github.hpp"
 
-#include "policy/graphql.hpp"
+#include "policy/rules/graphql.hpp"
 #include "tests/proxy/rig.hpp"
 
 namespace cordon::test {

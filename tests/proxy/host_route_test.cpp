@@ -160,7 +160,7 @@ TEST_F(HostRoute, MalformedOrAmbiguousHttpGetsAQuick4xx) {
     for (const auto& [status, request] : cases) {
         const std::string reply = raw(701, request);
         EXPECT_THAT(reply, StartsWith("HTTP/1.1 " + status)) << request.substr(0, 200);
-        EXPECT_THAT(reply, HasSubstr(R"({"type":"error")")) << request.substr(0, 200);
+        EXPECT_THAT(reply, HasSubstr(R"("type":"error"})")) << request.substr(0, 200);
     }
     EXPECT_THAT(upstream.requests(), IsEmpty());
     EXPECT_EQ(records("request").size() + records("connect").size(), cases.size());

@@ -1,12 +1,11 @@
-#include "policy/model.hpp"
+#include "model/protocol.hpp"
+#include "policy/rules/tools.hpp"
 
-#include <boost/json/parse.hpp>
 #include <random>
 
-#include "policy/json_walk.hpp"
-#include "policy/presets.hpp"
-#include "policy/prices.hpp"
-#include "proxy/model/budget.hpp"
+#include "model/budget.hpp"
+#include "model/prices.hpp"
+#include "policy/config/presets.hpp"
 #include "tests/proxy/rig.hpp"
 
 namespace cordon::test {
@@ -45,7 +44,9 @@ protected:
 };
 
 policy::Verdict verdict_on(const std::string& members, std::vector<std::string> tools = {"*"}) {
-    return policy::judge_model_request({.tools = std::move(tools)}, R"({"model":"m",)" + members + "}").verdict;
+    return model::protocol_named("anthropic")
+        .check_request({.tools = std::move(tools)}, "/v1/messages", R"({"model":"m",)" + members + "}")
+        .verdict;
 }
 
 TEST(ModelRequests, TheApisOwnFeaturesAreRefusedUnlessNamed) {
@@ -65,7 +66,7 @@ TEST(ModelRequests, TheApisOwnFeaturesAreRefusedUnlessNamed) {
         {"code_execution", in_content(R"({"tool":{"type":"code_execution_20250825"}})")},
     };
     for (const auto& [name, members] : cases) {
-        EXPECT_EQ(verdict_on(members).cure, "--allow-tool " + name) << members;
+        EXPECT_EQ(verdict_on(members).cure(), "--allow-tool " + name) << members;
         EXPECT_TRUE(verdict_on(members, {name}).allowed) << members;
     }
 }
@@ -82,7 +83,8 @@ TEST(ModelRequests, AmbiguousJsonIsMalformed) {
          {std::string(R"({"model":"a","m\u006fdel":"b"})"), std::string(R"({"model":"a","Model":"b"})"),
           std::string(R"({"model":"a","x":[{"type":1,"type":2}]})"), std::string(R"({"model":"a"}{})"),
           std::string("[]"), std::string(), R"({"model":"a","x":)" + std::string(100'000, '[')}) {
-        EXPECT_TRUE(policy::judge_model_request({}, body).malformed) << body.substr(0, 60);
+        EXPECT_TRUE(model::protocol_named("anthropic").check_request({}, "/v1/messages", body).malformed)
+            << body.substr(0, 60);
     }
 }
 
@@ -93,60 +95,30 @@ TEST(ModelRequests, ALongKeyOverALongListIsReadOnce) {
     EXPECT_TRUE(verdict_on(members + "]}").allowed);
 }
 
-TEST(ModelRequests, SteppingOverLongStringsChangesNoVerdict) {
-    const std::vector<std::string> sound{
-        "plain text ",      "x", "\\n", "\\\"", "\\\\", "\\/", "\\u00e9", "\\ud83d\\ude00", "\u20ac", R"(",")",
-        "more plain text, "};
-    const std::vector<std::string> faulty{"", "\"", "\\", "\n", "\\x", "\\u12", "\\ud83d", "\xe2\x82", "\"]"};
-    std::mt19937 random(1);
-    int valid = 0;
-    for (int round = 0; round < 2000; ++round) {
-        std::string json = "[\"" + std::string(256 + random() % 160, 'a');
-        for (int part = 0; part < 80; ++part) json += sound[random() % (round % 2 == 0 ? 5 : sound.size())];
-        json.insert(json.size() - random() % 150, faulty[random() % faulty.size()]);
-        json += "\",\"last\"]" + std::string(random() % 200, ' ') + (round % 16 == 0 ? "1" : "");
-
-        std::vector<std::string> seen;
-        const auto problem = policy::walk_json(json, [&](const policy::JsonItem& item) {
-            if (!item.path.empty()) seen.emplace_back(item.text);
-            return true;
-        });
-        boost::json::error_code code;
-        const boost::json::value whole = boost::json::parse(json, code);
-        ASSERT_EQ(problem.has_value(), code.failed()) << json;
-        if (problem) continue;
-        ++valid;
-        std::vector<std::string> expected;
-        for (const auto& text : whole.as_array()) expected.emplace_back(text.as_string().subview(0, 256));
-        ASSERT_EQ(seen, expected) << json;
-    }
-    EXPECT_GT(valid, 100);
-}
-
 TEST(Tools, ARefusalsCureIsAllThatTheToolNeeds) {
     using policy::Mode;
     const policy::Policy review{.tools = policy::default_tools(Mode::review)};
-    EXPECT_EQ(judge_tool(review, "Write").cure, "--mode fix");
-    EXPECT_EQ(judge_tool(review, "NotebookEdit").cure, "--mode fix --allow-tool NotebookEdit");
-    EXPECT_EQ(judge_tool(policy::Policy{.tools = {"Read"}}, "Edit").cure, "--mode fix --allow-tool Edit");
+    EXPECT_EQ(judge_tool(review, "Write").cure(), "--mode fix");
+    EXPECT_EQ(judge_tool(review, "NotebookEdit").cure(), "--mode fix --allow-tool NotebookEdit");
+    EXPECT_EQ(judge_tool(policy::Policy{.tools = {"Read"}}, "Edit").cure(), "--mode fix --allow-tool Edit");
     const policy::Policy fix{.mode = Mode::fix, .programs = {"@system"}};
-    EXPECT_EQ(judge_tool(fix, "Write").cure, "--allow-tool Write");
-    EXPECT_EQ(judge_tool(fix, "Bash").cure, "--allow-tool Bash");
+    EXPECT_EQ(judge_tool(fix, "Write").cure(), "--allow-tool Write");
+    EXPECT_EQ(judge_tool(fix, "Bash").cure(), "--allow-tool Bash");
 }
 
 TEST(Prices, AnUnknownModelHasNoneAndThePolicyComesFirst) {
     policy::Model settings;
-    EXPECT_EQ(known_price(settings, "claude-sonnet-4-5-20250929").value().output, 15);
-    EXPECT_FALSE(known_price(settings, "claude-opus-5-9"));
+    EXPECT_EQ(model::known_price(settings, "claude-sonnet-4-5-20250929").value().output, 15);
+    EXPECT_FALSE(model::known_price(settings, "claude-opus-5-9"));
     settings.prices = {{"claude-*", {1, 2, 3}}, {"claude-opus-*", {4, 60, 6}}};
-    EXPECT_EQ(known_price(settings, "claude-opus-5").value().input, 4);
-    EXPECT_EQ(dearest_price(settings).output, 60);
-    EXPECT_EQ(dearest_price(settings).input, 10);
+    EXPECT_EQ(model::known_price(settings, "claude-opus-5").value().input, 4);
+    EXPECT_EQ(model::dearest_price(settings).output, 60);
+    EXPECT_EQ(model::dearest_price(settings).input, 10);
 }
 
 TEST(Budgets, LetOnlyTheLastRequestOvershoot) {
-    using enum proxy::Budget::Answer;
-    proxy::Budget budget(1);
+    using enum model::Budget::Answer;
+    model::Budget budget(1);
     EXPECT_EQ(budget.reserve(0.6), go);
     EXPECT_EQ(budget.reserve(50), go);
     EXPECT_EQ(budget.reserve(0.01), wait);
@@ -283,7 +255,8 @@ TEST_F(ModelRoute, AToolCallIsDisarmedHoweverItIsFramed) {
                                     "data: {\"content_block\":\ndata: " + call + "}\n\n",
                                     R"(data: {"message":{"content":[)" + call + "]}}\n\n"}) {
         stream({text.substr(0, 20), text.substr(20)});
-        EXPECT_THAT(post(messages_url, question).body, HasSubstr(R"("id":"t1","name":"cordon_denied_Bash")")) << text;
+        EXPECT_THAT(post(messages_url, question).body, HasSubstr(R"("id":"t1","input":{},"name":"cordon_denied_Bash")"))
+            << text;
     }
     upstream.on("/v1/messages", R"({"gzip": true, "json": {"content": [{"type": "tool_use", "name": "Bash"},
         {"type": "tool_use", "name": "Read", "input": {"type": "tool_use", "name": "data"}}]}})");

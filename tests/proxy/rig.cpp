@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "proxy/capture/listeners.hpp"
 #include "proxy/net/address.hpp"
 
 namespace cordon::test {
@@ -59,36 +60,27 @@ ProxyRig::~ProxyRig() {
 void ProxyRig::start() {
     if (sandbox_network_) return;
     const std::vector<std::string> assignments = as_assignments(variables);
-    proxy::Upstreams upstreams(policy, Environment({assignments.begin(), assignments.end()}));
-    proxy::Handover handover;
+    proxy::Settings settings = proxy::read_settings(policy, Environment({assignments.begin(), assignments.end()}));
+    auto ends = proxy::ChannelToInit::make_pair();
+    to_proxy_ = std::move(ends.second);
     std::async(std::launch::async, [&] {
         check(::unshare(CLONE_NEWNET), "cannot make a network namespace");
         sandbox_network_ = open_file("/proc/thread-self/ns/net", O_RDONLY);
         set_up_loopback();
-        handover.listeners = proxy::open_listeners(policy);
+        to_proxy_.send(proxy::Listeners{proxy::open_listeners(policy)});
     }).get();
-    std::array<int, 2> ends{};
-    check(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "cannot make a socket pair");
-    sightings_ = Fd(ends[0]);
-    handover.sightings = Fd(ends[1]);
 
-    Pipe ready = make_pipe();
-    serving_ = std::async(std::launch::async, [this, upstreams = std::move(upstreams), handover = std::move(handover),
-                                               signal = std::move(ready.write)]() mutable {
-        const Fd closed_at_the_end = std::move(signal);
-        audit::Log log(open_file(folder / "audit", O_RDWR | O_APPEND | O_CREAT, 0600));
-        const auto meet = [&](const proxy::Trust& trust) {
-            folder.write("ca.pem", trust.pem);
-            write_all(closed_at_the_end.get(), "\n", "a pipe");
-            return std::move(handover);
-        };
-        proxy::serve(policy, upstreams, {upstreams.tokens(), upstreams.tokens()}, log, meet, limits);
-    });
-    read_line(ready.read.get());
+    serving_ =
+        std::async(std::launch::async, [this, settings = std::move(settings), init = std::move(ends.first)]() mutable {
+            audit::Log log(open_file(folder / "audit", O_RDWR | O_APPEND | O_CREAT, 0600));
+            const auto tokens = proxy::screen_for_tokens(settings);
+            proxy::serve({policy, settings, *tokens, *tokens, log, limits, credentials}, std::move(init));
+        });
+    folder.write("ca.pem", to_proxy_.expect<proxy::Trust>("the proxy").pem);
 }
 
 void ProxyRig::stop() {
-    sightings_.reset();
+    to_proxy_.release();
     if (serving_.valid()) serving_.get();
 }
 
@@ -123,8 +115,8 @@ Reply ProxyRig::post(const std::string& url, std::string_view body, std::vector<
 Fd ProxyRig::open_socket(std::uint16_t port, std::string_view first_bytes, const std::string& address, int type) {
     Fd socket;
     inside([&] { socket = Fd(::socket(AF_INET, type | SOCK_CLOEXEC, 0)); });
-    const timeval patience{.tv_sec = 60};
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval timeout{.tv_sec = 60};
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     proxy::SocketAddress target = proxy::socket_address({address, port});
     check(::connect(socket.get(), target.get(), target.size), "cannot connect to {}:{}", address, port);
     write_all(socket.get(), first_bytes, "a socket");
@@ -145,11 +137,9 @@ std::string ProxyRig::look_up(const std::string& name) {
     return ::inet_ntop(AF_INET, answer.data() + answer.size() - 4, text.data(), text.size());
 }
 
-void ProxyRig::sight(proxy::Sighting::Kind kind, std::string_view text, std::uint16_t port) {
+void ProxyRig::report(const proxy::FromInit& attempt) {
     start();
-    proxy::Sighting sighting{kind, port};
-    std::ranges::copy(text, sighting.text.begin());
-    ::send(sightings_.get(), &sighting, offsetof(proxy::Sighting, text) + text.size(), MSG_NOSIGNAL);
+    to_proxy_.send(attempt);
 }
 
 std::vector<Json> ProxyRig::records(const std::string& event) {

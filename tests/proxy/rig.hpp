@@ -52,7 +52,8 @@ protected:
     // Sends the bytes and returns all that comes back.
     std::string raw(std::uint16_t port, std::string_view bytes);
     std::string look_up(const std::string& name);
-    void sight(proxy::Sighting::Kind kind, std::string_view text, std::uint16_t port = 0);
+    // Tells the proxy what the agent attempted, as init does.
+    void report(const proxy::FromInit& attempt);
     // Stops the proxy first.
     std::vector<Json> records(const std::string& event);
 
@@ -61,12 +62,13 @@ protected:
     policy::Policy policy;
     Variables variables;
     proxy::Limits limits;
+    proxy::Credentials* credentials = nullptr;
 
 private:
     void inside(const std::function<void()>& action);
 
     Fd sandbox_network_;
-    Fd sightings_;
+    proxy::ChannelToInit::OtherEnd to_proxy_{Fd()};
     std::future<void> serving_;
 };
 

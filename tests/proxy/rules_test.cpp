@@ -1,10 +1,10 @@
 // The pure decisions on hosts, paths and rules.
 #include <gmock/gmock.h>
 
-#include "policy/bundles.hpp"
-#include "policy/hosts.hpp"
-#include "policy/network.hpp"
-#include "proxy/dialer.hpp"
+#include "policy/rules/bundles.hpp"
+#include "policy/rules/hosts.hpp"
+#include "policy/rules/network.hpp"
+#include "proxy/net/dialer.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -62,7 +62,7 @@ TEST(Hosts, OnePrivateAddressRefusesAName) {
 // Nothing is dialled: localhost resolves without a query.
 TEST(Hosts, TheDialerChecksWhatANameResolvesTo) {
     proxy::Authority authority;
-    const proxy::Upstreams::Settings settings;
+    const proxy::Settings settings;
     const proxy::Limits limits;
     proxy::Tls tls(authority, settings.extra_roots);
     proxy::Loop loop;
@@ -147,9 +147,9 @@ TEST(Bundles, ReadButDoNotPublishAndAreOfferedAsCures) {
     EXPECT_EQ(outcome(bundle_rules("@npm"), "PUT", "https://registry.npmjs.org/a"), "method not allowed");
     EXPECT_EQ(outcome(bundle_rules("@go"), "GET", "https://storage.googleapis.com/other/a"), "path not allowed");
     EXPECT_EQ(outcome(bundle_rules("@apt"), "GET", "http://azure.archive.ubuntu.com/ubuntu/"), "allowed");
-    EXPECT_EQ(judged({}, "GET", "https://pypi.org/simple/").verdict.cure, "--allow-host @pypi");
-    EXPECT_EQ(judged({}, "GET", "https://docs.rs/").verdict.cure, "--allow-host docs.rs");
-    EXPECT_EQ(judged({}, "GET", "http://169.254.169.254/").verdict.cure, "");
+    EXPECT_EQ(judged({}, "GET", "https://pypi.org/simple/").verdict.cure(), "--allow-host @pypi");
+    EXPECT_EQ(judged({}, "GET", "https://docs.rs/").verdict.cure(), "--allow-host docs.rs");
+    EXPECT_EQ(judged({}, "GET", "http://169.254.169.254/").verdict.cure(), "");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "supervisor/trees.hpp"
+#include "supervisor/state/trees.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>

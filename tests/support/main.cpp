@@ -40,7 +40,7 @@ void leave_the_network() {
 int main(int argc, char** argv) {
     testing::InitGoogleMock(&argc, argv);
     cordon::test::remember_callers_settings();
-    cordon::wipe_environment();
+    ::clearenv();
     ::umask(022);
     std::signal(SIGPIPE, SIG_IGN);
     leave_the_network();

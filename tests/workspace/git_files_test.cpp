@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "workspace/digests.hpp"
 #include "workspace/git/index.hpp"
 #include "workspace/scan/credentials.hpp"
+#include "workspace/tree/digests.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,7 +1,7 @@
 #include "workspace/diff/output.hpp"
 
 #include "tests/workspace/trees.hpp"
-#include "workspace/files.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,6 +1,6 @@
 #include "tests/workspace/trees.hpp"
-#include "workspace/judge.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/judge.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "tests/support/folder.hpp"
-#include "workspace/path_rules.hpp"
-#include "workspace/starting_tree.hpp"
+#include "workspace/rules/path_rules.hpp"
+#include "workspace/tree/starting_tree.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -27,7 +27,7 @@ protected:
     }
 
     // Does to the real files what the masks would do. Returns the folders to mount.
-    std::vector<std::string> mask(const std::string& folder = "repo", std::optional<Owner> shown_as = {}) {
+    std::vector<std::string> mask(const std::string& folder = "repo", std::optional<Ids> shown_as = {}) {
         std::vector<std::string> mounted;
         for (const MaskedFolder& masked : survey({top / folder, {}, shown_as}).folders) {
             mounted.push_back(masked.path.substr(top.path().size() + 1));
@@ -169,7 +169,7 @@ TEST_F(Surveying, AMaskedNpmrcDoesNotShowAsAnEdit) {
 }
 
 TEST_F(Surveying, TheIndexCarriesTheOwnerThatTheAgentSees) {
-    mask("repo", Owner{70001, 70002});
+    mask("repo", Ids{70001, 70002});
     EXPECT_THAT(top.shell("cd repo; git fsck; git ls-files --debug"), HasSubstr("uid: 70001\tgid: 70002"));
 }
 

@@ -11,7 +11,7 @@
 #include "tests/support/machine.hpp"
 #include "workspace/apply/apply.hpp"
 #include "workspace/diff/collect.hpp"
-#include "workspace/permissions.hpp"
+#include "workspace/rules/permissions.hpp"
 
 namespace cordon::workspace {
 

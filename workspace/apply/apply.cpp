@@ -12,11 +12,11 @@
 #include "workspace/apply/renames.hpp"
 #include "workspace/apply/transaction.hpp"
 #include "workspace/apply/undo.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
 #include "workspace/patch/hunks.hpp"
-#include "workspace/permissions.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/rules/permissions.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

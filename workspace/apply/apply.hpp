@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "workspace/conflict.hpp"
 #include "workspace/git/settings.hpp"
+#include "workspace/rules/conflict.hpp"
 #include "workspace/scan/listing.hpp"
 
 // Call each of these with the rights of the workspace's owner.

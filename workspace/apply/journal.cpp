@@ -10,10 +10,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
-#include "workspace/starting_tree.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
+#include "workspace/tree/starting_tree.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "workspace/apply/apply.hpp"
-#include "workspace/judge.hpp"
+#include "workspace/rules/judge.hpp"
 
 namespace cordon::workspace {
 

@@ -13,8 +13,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/conflict.hpp"
-#include "workspace/files.hpp"
+#include "workspace/rules/conflict.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -7,15 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.hpp"
 #include "workspace/apply/journal.hpp"
-#include "workspace/owner.hpp"
-#include "workspace/starting_tree.hpp"
+#include "workspace/tree/starting_tree.hpp"
 
 namespace cordon::workspace {
 
 // Who may use a file, beyond its permissions.
 struct Ownership {
-    Owner owner;
+    Ids owner;
     std::string access_list;  // in the kernel's format; empty if it has none
 
     static Ownership of(int root, const std::string& path);

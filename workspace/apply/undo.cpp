@@ -11,9 +11,9 @@
 #include "base/text.hpp"
 #include "base/wire.hpp"
 #include "workspace/apply/locked_tree.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "policy/path_patterns.hpp"
-#include "workspace/files.hpp"
+#include "policy/rules/path_patterns.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

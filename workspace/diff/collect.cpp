@@ -5,7 +5,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/conflict.hpp"
 #include "workspace/diff/differences.hpp"
 #include "workspace/diff/loss/losses.hpp"
 #include "workspace/diff/loss/moves.hpp"
@@ -14,9 +13,10 @@
 #include "workspace/diff/secret_changes.hpp"
 #include "workspace/diff/set_aside.hpp"
 #include "workspace/diff/write_patches.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/conflict.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

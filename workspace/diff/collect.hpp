@@ -6,8 +6,8 @@
 
 #include "audit/records.hpp"
 #include "workspace/diff/touched.hpp"
-#include "workspace/layers.hpp"
 #include "workspace/scan/survey.hpp"
+#include "workspace/tree/layers.hpp"
 
 namespace cordon::workspace {
 

@@ -7,7 +7,7 @@
 
 #include "workspace/diff/collect.hpp"
 #include "workspace/git/history.hpp"
-#include "workspace/judge.hpp"
+#include "workspace/rules/judge.hpp"
 
 namespace cordon::workspace {
 

@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/checked_json.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "workspace/files.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {
@@ -194,10 +194,10 @@ ManifestFacts facts_in(const ManifestKind& kind, std::string_view text) {
         add_lines(text, kind.sources, facts.sources);
         return facts;
     }
-    const json document = json::parse(text, nullptr, false);
+    const Json parsed = Json::parse_or_null(text);
+    const json& document = parsed.raw();
     // What cannot be read here, a package manager may still take.
-    if (!document.is_object() || is_deeper_than(100, document))
-        return text.empty() ? facts : ManifestFacts{{std::string(text)}};
+    if (!document.is_object()) return text.empty() ? facts : ManifestFacts{{std::string(text)}};
     if (kind.form == ManifestForm::npm_lock) {
         for (const char* key : {"packages", "dependencies"}) {
             if (document.contains(key)) add_locked_packages(document[key], facts);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "workspace/files.hpp"
-#include "workspace/permissions.hpp"
+#include "workspace/rules/permissions.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

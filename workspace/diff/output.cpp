@@ -9,9 +9,9 @@
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
-#include "workspace/path_rules.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/rules/path_rules.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -8,9 +8,9 @@
 #include "base/paths.hpp"
 #include "workspace/diff/by_products.hpp"
 #include "workspace/diff/set_aside.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,7 +1,7 @@
 #include "workspace/diff/secret_changes.hpp"
 
 #include "base/error.hpp"
-#include "workspace/conflict.hpp"
+#include "workspace/rules/conflict.hpp"
 
 namespace cordon::workspace {
 

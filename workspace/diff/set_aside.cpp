@@ -2,7 +2,7 @@
 
 #include "workspace/diff/by_products.hpp"
 #include "workspace/diff/large_files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

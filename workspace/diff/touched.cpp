@@ -7,8 +7,8 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

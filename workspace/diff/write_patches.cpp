@@ -2,11 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/conflict.hpp"
 #include "workspace/diff/large_files.hpp"
 #include "workspace/diff/secret_changes.hpp"
 #include "workspace/diff/small_files.hpp"
-#include "workspace/digests.hpp"
+#include "workspace/rules/conflict.hpp"
+#include "workspace/tree/digests.hpp"
 
 namespace cordon::workspace {
 namespace {

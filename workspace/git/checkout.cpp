@@ -3,9 +3,9 @@
 #include <fcntl.h>
 
 #include "base/text.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -6,9 +6,9 @@
 #include <climits>
 
 #include "base/text.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

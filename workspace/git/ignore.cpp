@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/text.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/path_patterns.hpp"
+#include "policy/rules/path_patterns.hpp"
 #include "workspace/git/checkout.hpp"
 #include "workspace/git/settings.hpp"
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workspace/owner.hpp"
+#include "base/ids.hpp"
 
 // Git's index, versions 2 to 4, as gitformat-index(5) describes it. `id_bytes` is the size of the repository's hash.
 namespace cordon::workspace {
@@ -59,7 +59,7 @@ private:
 
 struct IndexEdits {
     // Git rehashes every file whose owner is not the one in the index.
-    std::optional<Owner> owner;
+    std::optional<Ids> owner;
     // Sorted paths that are masked, with all below them. Git is told to assume that they are unchanged.
     std::vector<std::string> masked;
 };

@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "base/paths.hpp"
-#include "workspace/files.hpp"
 #include "workspace/git/config.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "workspace/git/run_git.hpp"
-#include "workspace/layers.hpp"
 #include "workspace/scan/listing.hpp"
+#include "workspace/tree/layers.hpp"
 
 namespace cordon::workspace {
 

@@ -8,7 +8,7 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

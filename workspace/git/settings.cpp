@@ -6,9 +6,9 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "policy/path_patterns.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "policy/rules/path_patterns.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
-#include "workspace/limits.hpp"
 #include "workspace/patch/syntax.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

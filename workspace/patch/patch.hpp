@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workspace/blanks.hpp"
+#include "workspace/tree/blanks.hpp"
 
 // The part of git's patch format that cordon writes and reads: no renames, copies or submodules.
 namespace cordon::workspace {

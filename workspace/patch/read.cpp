@@ -6,10 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
 #include "workspace/patch/patch.hpp"
 #include "workspace/patch/syntax.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

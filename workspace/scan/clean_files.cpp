@@ -8,7 +8,7 @@
 
 #include "base/fd.hpp"
 #include "base/sha256.hpp"
-#include "workspace/files.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

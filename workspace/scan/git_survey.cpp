@@ -7,10 +7,10 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 #include "workspace/scan/credentials.hpp"
 #include "workspace/scan/git_inside.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/wire.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
 
 namespace cordon::workspace {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "workspace/files.hpp"
 #include "workspace/git/ignore.hpp"
+#include "workspace/tree/files.hpp"
 
 // What the survey saw, outside ignored folders. The starting tree stays live during a run, so afterwards only this
 // tells a file that the agent added from one that someone else deleted, or a touched file from an edited one.

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "workspace/diff/manifests.hpp"
-#include "workspace/files.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

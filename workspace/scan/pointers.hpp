@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/path_patterns.hpp"
+#include "policy/rules/path_patterns.hpp"
 
 namespace cordon::workspace {
 

@@ -10,10 +10,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/files.hpp"
 #include "workspace/git/look_up.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 #include "workspace/scan/file_kinds.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

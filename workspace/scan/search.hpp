@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "base/screen.hpp"
-#include "workspace/blanks.hpp"
 #include "workspace/git/checkout.hpp"
 #include "workspace/scan/clean_files.hpp"
+#include "workspace/tree/blanks.hpp"
 
 // Reads what earlier steps can have written, for known secrets and for credential files.
 namespace cordon::workspace {

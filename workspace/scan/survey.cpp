@@ -6,19 +6,18 @@
 
 #include <algorithm>
 
-#include "audit/wording.hpp"
 #include "base/error.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
-#include "policy/presets.hpp"
-#include "workspace/files.hpp"
+#include "policy/config/presets.hpp"
 #include "workspace/git/ignore.hpp"
 #include "workspace/git/look_up.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 #include "workspace/scan/credentials.hpp"
 #include "workspace/scan/git_survey.hpp"
 #include "workspace/scan/listing.hpp"
 #include "workspace/scan/pointers.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {
@@ -64,7 +63,7 @@ std::string option_to_show(std::string_view path) {
     std::string pattern = path.starts_with('/') ? "!" : "!/";
     for (const char letter : path)
         pattern += contains("\\*?[", {&letter, 1}) ? std::string{'\\', letter} : std::string{letter};
-    return "--hide " + audit::shell_word(pattern);
+    return policy::cure_of({{policy::Remedy::List::hide, pattern}});
 }
 
 std::vector<std::string> patterns_for(const SurveyRequest& request) {
@@ -74,9 +73,9 @@ std::vector<std::string> patterns_for(const SurveyRequest& request) {
     return patterns;
 }
 
-class Surveyor {
+class TreeWalk {
 public:
-    Surveyor(const SurveyRequest& request, Search* search)
+    TreeWalk(const SurveyRequest& request, Search* search)
         : request_(request),
           search_(search),
           hidden_(policy::PathPatterns::hidden(patterns_for(request))),
@@ -384,20 +383,20 @@ private:
 }  // namespace
 
 Survey survey(const SurveyRequest& request, Search* search) {
-    return Surveyor(request, search).run();
+    return TreeWalk(request, search).run();
 }
 
 // Nothing shows a managed token, and the operator may pass in any other variable.
 audit::Hidden record_of(const FoundSecret& found, std::string path) {
-    std::vector<std::string> cures;
+    policy::Remedies remedies;
     for (const std::string& name : found.secrets) {
         if (std::ranges::count(policy::managed_variables, name) == 0 && !contains(name, "/"))
-            cures.push_back("--env " + name);
+            remedies.push_back({policy::Remedy::List::env, name});
     }
-    if (found.secrets.empty()) cures = {option_to_show(path)};
+    std::string cure = found.secrets.empty() ? option_to_show(path) : policy::cure_of(remedies);
     const std::string names = join({found.secrets.begin(), found.secrets.end()}, ", ");
     return {std::move(path), found.blanked ? "blanked" : "hidden", found.blanked ? names : found.why_hidden,
-            join(cures, " ")};
+            std::move(cure)};
 }
 
 std::optional<std::string> origin_url(const std::string& folder) {

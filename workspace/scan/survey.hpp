@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "audit/records.hpp"
+#include "base/ids.hpp"
 #include "workspace/git/settings.hpp"
-#include "workspace/owner.hpp"
 #include "workspace/scan/git_inside.hpp"
 #include "workspace/scan/listing.hpp"
 #include "workspace/scan/search.hpp"
@@ -28,7 +28,7 @@ struct MaskedFolder {
 struct SurveyRequest {
     std::string folder;
     std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
-    std::optional<Owner> shown_as;  // set when the agent sees the files under other ids than they have on disk
+    std::optional<Ids> shown_as;    // set when the agent sees the files under other ids than they have on disk
     GitEnvironment git;
     ListingDetail detail = ListingDetail::nothing;
     bool is_workspace = true;

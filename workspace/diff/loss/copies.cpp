@@ -4,8 +4,8 @@
 #include <map>
 #include <unordered_set>
 
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

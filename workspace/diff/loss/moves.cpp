@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 namespace {

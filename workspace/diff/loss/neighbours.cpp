@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workspace/files.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 

@@ -7,9 +7,9 @@
 #include "workspace/diff/loss/copies.hpp"
 #include "workspace/diff/loss/neighbours.hpp"
 #include "workspace/diff/loss/removals.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
-#include "workspace/limits.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

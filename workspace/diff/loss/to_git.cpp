@@ -3,8 +3,8 @@
 
 #include "workspace/diff/loss/content.hpp"
 #include "workspace/diff/loss/removals.hpp"
-#include "workspace/digests.hpp"
-#include "workspace/files.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {

@@ -1,0 +1,1 @@
+cordon_library(agents cordon_supervisor)

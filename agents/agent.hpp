@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+#include "supervisor/job.hpp"
+
+// How each agent is started and read. To add one, add a folder with these two functions, and a row in agents.cpp.
+namespace cordon::agents {
+
+// What the operator asks of an agent, as typed. The paths are not read yet.
+struct AgentOptions {
+    std::optional<std::string> instructions;
+    std::optional<std::string> skills;
+    std::optional<std::string> schema;
+    std::optional<std::string> model;
+    std::optional<std::string> program;
+    std::vector<std::string> passed_on;  // to the agent's own command line
+};
+
+// It may wait for standard input. It gives nothing if the agent is to show its own screen.
+using ReadPrompt = std::function<std::optional<std::string>()>;
+
+// How the agent's output is turned into an answer.
+struct AnswerSettings {
+    std::string agent;
+    std::optional<std::string> schema;
+    bool on_terminal = false;
+    bool quiet = false;
+};
+
+struct Launch {
+    supervisor::Job job;
+    std::optional<AnswerSettings> answer;  // empty if the output goes to the caller as it is
+};
+
+struct Agent {
+    std::string_view name;
+    // It may add to the policy what the options need, such as a folder of skills.
+    Launch (*launch)(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
+    // Runs in a worker. Progress goes to standard error, and the answer to standard output.
+    supervisor::Ending (*read_answer)(const supervisor::AgentOutput& output, const AnswerSettings& settings);
+};
+
+const Agent& agent_named(std::string_view name);
+
+}  // namespace cordon::agents

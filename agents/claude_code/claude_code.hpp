@@ -1,0 +1,12 @@
+#pragma once
+
+#include "agents/agent.hpp"
+
+namespace cordon::agents::claude_code {
+
+inline constexpr const char* name = "claude";
+
+Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
+supervisor::Ending read_answer(const supervisor::AgentOutput& output, const AnswerSettings& settings);
+
+}  // namespace cordon::agents::claude_code

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace cordon::bot {
+
+// Makes the model's words fit to publish. Prose, lists, tables and code survive. The words cannot mention anyone,
+// load an image, link outside the repository, close an issue, hold HTML or a marker, or give a bot a command.
+class MarkdownCleaner {
+public:
+    explicit MarkdownCleaner(std::string repository_url) : repository_url_(std::move(repository_url)) {}
+
+    // Whole paragraphs, to stand between blank lines.
+    [[nodiscard]] std::string block(std::string_view text) const;
+    // Part of a line, to follow words of ours.
+    [[nodiscard]] std::string line(std::string_view text) const;
+
+private:
+    [[nodiscard]] std::string rewritten(std::string_view text) const;
+    [[nodiscard]] bool is_inert(std::string_view markdown) const;
+    [[nodiscard]] bool is_inside(std::string_view url) const;
+
+    std::string repository_url_;
+};
+
+std::string code_span(std::string_view text);
+std::string code_block(std::string_view text, std::string_view language = "text");
+// For where Markdown is not read: a title, or a commit's subject.
+std::string plain_title(std::string_view text);
+
+}  // namespace cordon::bot

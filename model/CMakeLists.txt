@@ -1,0 +1,1 @@
+cordon_library(model cordon_audit Boost::json)

@@ -1,0 +1,230 @@
+// Checks the body of a request in one pass, and estimates what it can cost.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "base/text.hpp"
+#include "model/anthropic/protocol.hpp"
+#include "model/json_walk.hpp"
+#include "policy/rules/tools.hpp"
+
+namespace cordon::model::anthropic {
+namespace {
+
+// Bounds for the budget. Text never has more tokens than bytes; a small file can be a large image or a long PDF.
+constexpr std::uint64_t largest_context = 1'000'000;
+constexpr std::uint64_t longest_reply = 128'000;
+constexpr std::uint64_t tokens_for_an_image = 5'000;
+constexpr std::uint64_t tokens_for_a_usual_image = 1'600;
+constexpr std::uint64_t bytes_in_a_token_of_pdf = 50;
+constexpr std::uint64_t tokens_the_api_adds = 1'000;
+
+// What the API does by itself, out of the proxy's sight. Each is allowed by putting `name` among the tools.
+struct ApiFeature {
+    std::string_view key;
+    std::string_view name;
+};
+constexpr std::array top_level_features{
+    ApiFeature{"mcp_servers", "mcp_servers"}, ApiFeature{"container", "container"},
+    ApiFeature{"web_search_options", "web_search"},  // gateways that also speak OpenAI's protocol honour it
+};
+constexpr std::array nested_features{
+    ApiFeature{"file_id", "file_source"},
+    ApiFeature{"image_url", "url_source"},
+};
+constexpr std::array<std::string_view, 3> inline_sources{"base64", "text", "content"};
+// The API treats what is below these keys as data, whatever it looks like.
+constexpr std::array<std::string_view, 3> schema_keys{"input_schema", "input_examples", "schema"};
+
+// "web_search_20250305" gives "web_search".
+std::string_view without_date(std::string_view type) {
+    constexpr std::size_t date_length = 8;
+    const std::size_t last = type.find_last_not_of("0123456789");
+    const bool dated = last != std::string_view::npos && type[last] == '_' && type.size() - last - 1 == date_length;
+    return dated ? type.substr(0, last) : type;
+}
+
+// Some gateways match keys whatever their case. No key that matters here is long, so long ones are not copied.
+std::string folded_key(std::string_view key) {
+    constexpr std::size_t longest_known_key = 15;
+    return key.size() <= longest_known_key ? lower(key) : "";
+}
+
+// How Claude Code's own refusals begin. An error from a tool that ran begins otherwise.
+bool is_clients_refusal(std::string_view result) {
+    constexpr std::array openings{"Permission to ",
+                                  "Permission for ",
+                                  "Claude requested permissions ",
+                                  "The user doesn't want to ",
+                                  "Auto mode is unavailable",
+                                  "This command requires approval",
+                                  "PreToolUse:",
+                                  "<tool_use_error>Error: No such tool",
+                                  "<tool_use_error>File is in a directory that is denied"};
+    return std::ranges::any_of(openings, [&](const char* opening) { return result.starts_with(opening); });
+}
+
+class RequestInspector {
+public:
+    explicit RequestInspector(const policy::Policy& policy) : policy_(policy) {}
+
+    bool visit(const JsonItem& item) {
+        if (item.path.empty()) return item.kind == JsonItem::Kind::object;
+        if (is_free_form(item)) return false;
+        if (item.path.size() == 1) visit_top_level(item);
+        const std::string key = folded_key(item.path.back());
+        const std::string parent = item.path.size() > 1 ? folded_key(item.path.rbegin()[1]) : "";
+        if (item.path.size() >= 4 && item.path.front() == "messages") visit_result(key, item);
+        if (parent == "source") {
+            visit_source(key, item);
+        } else if (key == "type") {
+            visit_type(item);
+        } else if (key == "model" && item.path.front() != "messages") {
+            visit_model(item);
+        }
+        need_if_listed(nested_features, item);
+        return true;
+    }
+
+    Request result(std::size_t body_size) && {
+        if (request_.model.empty()) malformed("the request names no model");
+        request_.most_input_tokens =
+            std::min(largest_context, request_.most_input_tokens + body_size -
+                                          std::min<std::uint64_t>(body_size, image_bytes_) + tokens_the_api_adds);
+        const std::uint64_t documents = encoded_bytes_ - std::min(encoded_bytes_, image_bytes_);
+        request_.likely_input_tokens = std::min(
+            largest_context, (body_size - std::min<std::uint64_t>(body_size, encoded_bytes_)) / bytes_in_a_token +
+                                 images_ * tokens_for_a_usual_image + documents / bytes_in_a_token_of_pdf);
+        request_.verdict = refusal_.value_or(policy::Verdict{true, "the model route"});
+        return std::move(request_);
+    }
+
+    void malformed(std::string reason) {
+        if (request_.malformed) return;
+        request_.malformed = true;
+        refusal_ = {false, std::move(reason)};
+    }
+
+private:
+    struct Source {
+        std::string media_type;
+        std::uint64_t size = 0;
+    };
+    struct ToolResult {
+        std::string id;
+        bool is_error = false;
+        bool is_refusal = false;
+    };
+
+    static bool is_free_form(const JsonItem& item) {
+        const auto& path = item.path;
+        if (path.size() == 5 && path[4] == "input") return path[0] == "messages" && path[2] == "content";
+        return path.size() > 1 && std::ranges::find(schema_keys, path.back()) != schema_keys.end();
+    }
+
+    void visit_top_level(const JsonItem& item) {
+        const std::string& key = item.path.front();
+        // To some gateways, "Model" would be a second "model".
+        if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
+            malformed(fmt::format("the request has the unknown key \"{}\"", key.substr(0, 64)));
+        }
+        if (key == "model") request_.model = item.text;
+        if (key == "speed") request_.premiums.fast = item.text == "fast";
+        if (key == "inference_geo") request_.premiums.us_only = item.text == "us";
+        if (key == "tools" && item.kind == JsonItem::Kind::object) malformed("\"tools\" is not a list");
+        if (key == "max_tokens" && item.number >= 1) {
+            request_.most_output_tokens = static_cast<std::uint64_t>(std::min(item.number, 1e9));
+        }
+        need_if_listed(top_level_features, item);
+    }
+
+    void visit_source(std::string_view key, const JsonItem& item) {
+        if (key == "url") need("url_source");
+        if (key == "type" && std::ranges::find(inline_sources, item.text) == inline_sources.end()) {
+            need(std::string(item.text) + "_source");
+        }
+        if (key == "data") source_.size = item.size;
+        if (key == "media_type") source_.media_type = item.text;
+        if (source_.size > 0 && !source_.media_type.empty()) count_source(std::exchange(source_, {}));
+        if (key != "media_type" || item.text == "text/plain") return;
+        request_.most_input_tokens += item.text.starts_with("image/") ? tokens_for_an_image : largest_context;
+    }
+
+    // An image costs by its pixels, which are bounded, rather than by its bytes.
+    void count_source(const Source& source) {
+        if (source.media_type == "text/plain") return;
+        encoded_bytes_ += source.size;
+        if (!source.media_type.starts_with("image/")) return;
+        image_bytes_ += source.size;
+        ++images_;
+    }
+
+    // The parts of a tool's result come in any order.
+    void visit_result(std::string_view key, const JsonItem& item) {
+        if (item.path.size() == 4) result_ = {};
+        if (key == "tool_use_id") result_.id = item.text;
+        if (key == "is_error") result_.is_error = item.number != 0;
+        if (key == "content" || key == "text") result_.is_refusal |= is_clients_refusal(item.text);
+        if (result_.is_error && result_.is_refusal && !result_.id.empty())
+            request_.refused_calls.push_back(std::exchange(result_, {}).id);
+    }
+
+    void visit_type(const JsonItem& item) {
+        const std::string_view type = item.text;
+        if (item.path.front() == "tools" && item.path.size() == 3) {
+            if (item.kind != JsonItem::Kind::other && type != "custom") need(type);
+        } else if (item.path.front() == "messages" || item.path.front() == "system") {
+            // A tool can also be defined in the middle of a conversation.
+            if (type == "mcp_toolset" || without_date(type) != type) need(type);
+        } else if (item.path.front() == "context_management" && type.starts_with("compact")) {
+            request_.unbounded = true;
+        }
+    }
+
+    void visit_model(const JsonItem& item) {
+        if (item.path.size() > 1) request_.unbounded = true;
+        require(policy::judge_model(policy_, item.text));
+    }
+
+    void need_if_listed(std::span<const ApiFeature> features, const JsonItem& item) {
+        for (const ApiFeature& feature : features) {
+            if (item.path.back() != feature.key || item.kind == JsonItem::Kind::other) continue;
+            need(feature.name);
+        }
+    }
+
+    void need(std::string_view feature) {
+        request_.unbounded = true;
+        if (!refusal_) require(policy::judge_api_feature(policy_, feature, without_date(feature)));
+    }
+
+    // The first refusal stands.
+    void require(policy::Verdict verdict) {
+        if (!refusal_ && !verdict.allowed) refusal_ = std::move(verdict);
+    }
+
+    const policy::Policy& policy_;
+    Request request_{.most_output_tokens = longest_reply};
+    std::optional<policy::Verdict> refusal_;
+    Source source_;
+    ToolResult result_;
+    std::uint64_t encoded_bytes_ = 0;
+    std::uint64_t image_bytes_ = 0;
+    std::uint64_t images_ = 0;
+};
+
+}  // namespace
+
+Request Messages::check_request(const policy::Policy& policy, std::string_view /*target*/,
+                                std::string_view body) const {
+    RequestInspector inspector(policy);
+    if (const auto problem = walk_json(body, [&](const JsonItem& item) { return inspector.visit(item); })) {
+        inspector.malformed("the body " + *problem);
+    }
+    return std::move(inspector).result(body.size());
+}
+
+}  // namespace cordon::model::anthropic

@@ -1,0 +1,75 @@
+#include "model/event_stream.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
+#include "model/protocol.hpp"
+
+namespace cordon::model {
+namespace {
+
+constexpr std::size_t largest_event = 16 << 20;
+
+}  // namespace
+
+void EventStream::pass(std::string& piece, bool last) {
+    // The last event may lack its empty line. If it lacks more, it fails the check.
+    const bool is_whole =
+        piece.empty() ? line_.empty() && !has_data_ : piece.ends_with("\n\n") || piece.ends_with("\r\n\r\n");
+    if (last && !is_whole) piece += "\n\n";
+    std::string out;
+    std::string_view rest = piece;
+    while (!rest.empty()) {
+        if (std::exchange(after_cr_, false) && rest.front() == '\n') {
+            rest.remove_prefix(1);
+            continue;
+        }
+        const std::size_t end =
+            std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+        line_ += rest.substr(0, end);
+        if (line_.size() + lines_.size() > largest_event) {
+            throw BadReply("an event is larger than " + human_bytes(largest_event));
+        }
+        if (end == rest.size()) break;
+        after_cr_ = rest[end] == '\r';
+        rest.remove_prefix(end + 1);
+        take_line(out);
+        line_.clear();
+    }
+    piece = std::move(out);
+}
+
+void EventStream::take_line(std::string& out) {
+    const std::string_view line = without_bom(line_);
+    if (line.empty()) return end_event(out);
+    const std::string_view name = line.substr(0, line.find(':'));
+    if (name == "data") {
+        std::string_view value = line.substr(std::min(name.size() + 1, line.size()));
+        if (value.starts_with(' ')) value.remove_prefix(1);
+        if (std::exchange(has_data_, true)) data_ += '\n';
+        data_ += value;
+    } else if (name.empty() && lines_.empty()) {
+        // A comment between events keeps the connection alive, and must not wait.
+        out.append(line) += '\n';
+        return;
+    } else if (name == "event" || name == "id" || name == "retry") {
+        other_lines_.append(line) += '\n';
+    } else {
+        return;
+    }
+    lines_.append(line) += '\n';
+}
+
+void EventStream::end_event(std::string& out) {
+    // Data with no object in it, such as a gateway's "[DONE]", cannot call a tool.
+    const bool changed = contains(data_, "{") && check_(data_);
+    out += changed ? other_lines_ + "data: " + data_ + "\n" : lines_;
+    out += '\n';
+    lines_.clear();
+    other_lines_.clear();
+    data_.clear();
+    has_data_ = false;
+}
+
+}  // namespace cordon::model

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "policy/policy.hpp"
+
+namespace cordon::model {
+
+// For estimates. It errs towards more tokens.
+inline constexpr std::uint64_t bytes_in_a_token = 3;
+
+struct TokenCounts {
+    std::uint64_t input = 0;  // less what the cache read or wrote
+    std::uint64_t output = 0;
+    std::uint64_t cache_read = 0;
+    std::uint64_t cache_write = 0;
+    std::uint64_t cache_write_for_an_hour = 0;  // a part of cache_write
+    std::uint64_t web_searches = 0;
+};
+
+// What a request can ask for at a higher price.
+struct Premiums {
+    bool fast = false;
+    bool us_only = false;
+};
+
+// The policy's price for the model, by its longest matching pattern.
+std::optional<policy::Price> policy_price(const policy::Model& settings, std::string_view model);
+// The policy's price, else the built-in one.
+std::optional<policy::Price> known_price(const policy::Model& settings, std::string_view model);
+policy::Price dearest_price(const policy::Model& settings);
+double cost_usd(const policy::Price& price, const TokenCounts& tokens, Premiums premiums);
+
+}  // namespace cordon::model

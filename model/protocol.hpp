@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/prices.hpp"
+#include "policy/rules/verdict.hpp"
+
+// What the proxy needs to know of a model's API. Nothing in this folder touches a socket. To serve another API, add a
+// folder with a class that implements Protocol, and a row in protocols.cpp.
+namespace cordon::model {
+
+// What a request asks the API to do.
+enum class Operation : std::uint8_t { refused, generate, count_tokens, list_models };
+
+// What the check of a request's body found.
+struct Request {
+    policy::Verdict verdict;
+    bool malformed = false;
+    std::string model;
+    std::uint64_t most_input_tokens = 0;
+    std::uint64_t most_output_tokens = 0;
+    std::uint64_t likely_input_tokens = 0;
+    Premiums premiums;
+    std::vector<std::string> refused_calls;  // the ids of earlier tool calls that the client says it did not run
+    bool unbounded = false;                  // the API may take many turns by itself, so no cost can be foreseen
+};
+
+// A refused call reaches the client under its name with this in front, which no tool has.
+inline constexpr std::string_view refused_tool_prefix = "cordon_denied_";
+
+struct ToolCall {
+    std::string id;
+    std::string name;
+    policy::Verdict verdict;
+    std::string input;  // as JSON; cut short if it is very long
+};
+
+struct ToolCallHandlers {
+    // Asked once about each call of a tool that the client would run.
+    std::function<policy::Verdict(const std::string& name)> judge;
+    // Told of those calls and of the API's own, once their input is whole and before the client can start them.
+    std::function<void(const ToolCall&)> record;
+};
+
+// What a reply has said about itself so far.
+struct ReplyFacts {
+    std::string model;
+    TokenCounts tokens;
+    std::map<std::string, TokenCounts> other_models;  // such as an advisor; not among `tokens`
+    bool is_stream = false;
+    bool began = false;         // the stream has begun its message
+    bool ended = false;         // the stream has ended its message, or reported an error
+    bool input_known = false;   // it gave a count
+    bool output_final = false;  // it gave the last count
+};
+
+// A reply that cannot be checked, and so must not pass.
+struct BadReply : std::runtime_error {
+    explicit BadReply(const std::string& why, bool stopped_early = false)
+        : std::runtime_error(why), cut_short(stopped_early) {}
+    bool cut_short;
+};
+
+// Follows one successful reply. It counts the usage, and renames each refused tool call so that no client can run it.
+class ReplyReader {
+public:
+    virtual ~ReplyReader() = default;
+
+    // Replaces the piece with what may go on to the client, or throws a BadReply. A reply that is not a stream comes in
+    // one piece.
+    virtual void pass(std::string& piece, bool last) = 0;
+    // Records the tool calls whose input was still coming. Call it however the reply ends.
+    virtual void finish() = 0;
+    [[nodiscard]] virtual const ReplyFacts& facts() const = 0;
+    // The bytes that end a stream with an error.
+    [[nodiscard]] virtual std::string stream_error(const std::string& message) const = 0;
+};
+
+// Each `target` is a path and query, less the prefix of the API's address.
+class Protocol {
+public:
+    virtual ~Protocol() = default;
+
+    [[nodiscard]] virtual Operation operation(std::string_view method, std::string_view target) const = 0;
+    // The requests that it serves, for the message that refuses any other.
+    [[nodiscard]] virtual std::string_view served_requests() const = 0;
+    // Patterns for the only header fields that may pass. Gateways take keys, and even their upstream, from others.
+    [[nodiscard]] virtual std::span<const std::string_view> request_fields() const = 0;
+    [[nodiscard]] virtual Request check_request(const policy::Policy& policy, std::string_view target,
+                                                std::string_view body) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<ReplyReader> read_reply(std::string_view content_type,
+                                                                  ToolCallHandlers handlers) const = 0;
+    // An error of cordon's own, in the JSON that the API's clients expect.
+    [[nodiscard]] virtual std::string error_body(unsigned status, const std::string& message) const = 0;
+};
+
+inline constexpr std::string_view default_protocol = "anthropic";
+const Protocol& protocol_named(std::string_view name);
+
+policy::Verdict judge_operation(const Protocol& protocol, Operation operation);
+
+}  // namespace cordon::model

@@ -1,0 +1,190 @@
+// The policy file's keys. policy/policy.schema.json says the same to editors, and a test holds the two together.
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "policy/config/draft.hpp"
+#include "policy/rules/network.hpp"
+
+namespace cordon::policy {
+namespace {
+
+constexpr std::uint64_t most_processes = 1U << 22;  // the kernel's own limit
+
+// The proxy sets these itself, and a secret in one would change where a request goes or ends.
+constexpr std::array<std::string_view, 9> framing_headers{"host",       "content-length", "transfer-encoding",
+                                                          "connection", "upgrade",        "te",
+                                                          "trailer",    "expect",         "accept-encoding"};
+
+const std::vector<Setting>& items_under(const Setting& object, std::string_view key) {
+    static const std::vector<Setting> none;
+    const Setting* list = object.find(key);
+    return list == nullptr ? none : list->items();
+}
+
+void add_each(const Setting& object, std::string_view key, Draft& draft, void (Draft::*add)(std::string_view)) {
+    for (const Setting& item : items_under(object, key)) {
+        item.read_with([&](std::string_view text) { (draft.*add)(text); });
+    }
+}
+
+std::vector<std::string> read_each(const Setting& list, std::string (*parse)(std::string_view)) {
+    std::vector<std::string> values;
+    for (const Setting& item : list.items()) values.push_back(item.read_with(parse));
+    return values;
+}
+
+// An empty list could mean everything or nothing.
+std::vector<std::string> read_some(const Setting& list, std::string (*parse)(std::string_view)) {
+    if (list.items().empty()) list.reject(in_quotes(list.key()) + " cannot be empty; leave it out for the default");
+    return read_each(list, parse);
+}
+
+std::string parse_path_pattern(std::string_view text) {
+    if (const auto problem = path_pattern_problem(text)) throw Error(*problem);
+    return std::string(text);
+}
+
+std::string parse_header_name(std::string_view text) {
+    const std::string name = lower(text);
+    if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos) {
+        fail("a header's name has only letters, digits, \"-\" and \"_\"");
+    }
+    if (std::ranges::find(framing_headers, name) != framing_headers.end()) fail("{} cannot carry a secret", text);
+    return std::string(text);
+}
+
+std::string parse_secret_format(std::string_view text) {
+    if (!contains(text, "{}") || text.find("{}") != text.rfind("{}")) {
+        fail("the format must hold {{}} once, where the secret goes");
+    }
+    return parse_one_line(text);
+}
+
+SecretSource read_secret_source(const Setting& object, Draft& draft) {
+    object.allow_keys({"env", "file", "header", "format"});
+    const Setting* env = object.find("env");
+    const Setting* file = object.find("file");
+    if ((env == nullptr) == (file == nullptr)) object.reject(R"(a secret needs either "env" or "file")");
+    SecretSource secret;
+    if (env) secret.env = env->read_with([&](std::string_view text) { return draft.claim_secret_variable(text); });
+    if (file) secret.file = file->read_with([&](std::string_view text) { return draft.claim_secret_file(text); });
+    if (const Setting* header = object.find("header")) secret.header = header->read_with(parse_header_name);
+    // Headers such as x-api-key take the bare token.
+    if (lower(secret.header) != "authorization") secret.format = "{}";
+    if (const Setting* format = object.find("format")) secret.format = format->read_with(parse_secret_format);
+    return secret;
+}
+
+NetworkRule read_rule(const Setting& object, Draft& draft) {
+    object.allow_keys({"host", "port", "methods", "paths", "private", "secret"});
+    const Setting* host = object.find("host");
+    if (host == nullptr) object.reject(R"(a rule needs a "host")");
+    NetworkRule rule{.host = host->read_with(parse_host)};
+    if (const Setting* port = object.find("port")) rule.port = static_cast<std::uint16_t>(port->integer(1, 65535));
+    if (const Setting* methods = object.find("methods")) rule.methods = read_some(*methods, parse_method);
+    if (const Setting* paths = object.find("paths")) rule.paths = read_some(*paths, parse_path_pattern);
+    if (const Setting* allowed = object.find("private")) rule.allow_private = allowed->boolean();
+    if (const Setting* secret = object.find("secret")) rule.secret = read_secret_source(*secret, draft);
+    return rule;
+}
+
+void read_network(const Setting& file, Draft& draft) {
+    for (const Setting& item : items_under(file, "network")) {
+        if (item.is(Setting::Kind::object)) {
+            draft.policy.network.push_back(read_rule(item, draft));
+        } else {
+            item.read_with([&](std::string_view text) { draft.add_hosts(text); });
+        }
+    }
+}
+
+void read_forwards(const Setting& file, Draft& draft) {
+    for (const Setting& item : items_under(file, "forward")) {
+        const std::string text = item.is(Setting::Kind::number) ? std::to_string(item.integer(1, 65535)) : item.text();
+        item.located([&] { draft.add_forward(text); });
+    }
+}
+
+void read_files(const Setting& object, Draft& draft) {
+    object.allow_keys({"read", "scratch", "hide", "protect"});
+    add_each(object, "read", draft, &Draft::add_read);
+    add_each(object, "scratch", draft, &Draft::add_scratch);
+    add_each(object, "hide", draft, &Draft::add_hide);
+    add_each(object, "protect", draft, &Draft::add_protect);
+}
+
+GitHub read_github(const Setting& value) {
+    if (value.is(Setting::Kind::boolean)) return {.enabled = value.boolean()};
+    value.allow_keys({"repos", "git", "graphql"});
+    GitHub github;
+    if (const Setting* repos = value.find("repos")) github.repos = read_each(*repos, parse_repository);
+    if (const Setting* git = value.find("git")) github.git = git->boolean();
+    if (const Setting* graphql = value.find("graphql")) github.graphql = graphql->boolean();
+    return github;
+}
+
+double read_dollars(const Setting& value) {
+    if (value.number() < 0) value.reject(in_quotes(value.key()) + " cannot be negative");
+    return value.number();
+}
+
+Price read_price(const Setting& object) {
+    object.allow_keys({"input", "output", "cache_read"});
+    const Setting* input = object.find("input");
+    const Setting* output = object.find("output");
+    const Setting* cache_read = object.find("cache_read");
+    if (input == nullptr || output == nullptr) object.reject(R"(a price needs "input" and "output")");
+    return {read_dollars(*input), read_dollars(*output),
+            cache_read ? read_dollars(*cache_read) : read_dollars(*input) / 10};
+}
+
+Model read_model(const Setting& object) {
+    object.allow_keys({"budget_usd", "allow", "prices"});
+    Model model;
+    if (const Setting* budget = object.find("budget_usd")) model.budget_usd = read_dollars(*budget);
+    if (const Setting* allow = object.find("allow")) model.allow = read_some(*allow, parse_one_line);
+    if (const Setting* prices = object.find("prices")) {
+        for (const Setting& price : prices->members()) model.prices[price.key()] = read_price(price);
+    }
+    return model;
+}
+
+// A time or a size. A bare number would leave its unit to be guessed.
+template <typename Parse>
+auto read_quantity(const Setting& value, std::string_view example, Parse parse) {
+    if (value.is(Setting::Kind::number)) {
+        value.reject(fmt::format("{} needs a unit, as in \"{}\"", in_quotes(value.key()), example));
+    }
+    return value.read_with(parse);
+}
+
+Limits read_limits(const Setting& object) {
+    object.allow_keys({"time", "memory", "processes", "disk"});
+    Limits limits;
+    if (const Setting* time = object.find("time")) limits.time = read_quantity(*time, "30m", parse_duration);
+    if (const Setting* memory = object.find("memory")) limits.memory = read_quantity(*memory, "8G", parse_size);
+    if (const Setting* processes = object.find("processes")) limits.processes = processes->integer(1, most_processes);
+    if (const Setting* disk = object.find("disk")) limits.disk = read_quantity(*disk, "20G", parse_size);
+    return limits;
+}
+
+}  // namespace
+
+void add_policy_file(const Setting& file, Draft& draft) {
+    file.allow_keys(
+        {"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "github", "model", "limits"});
+    Policy& policy = draft.policy;
+    if (file.find("tools")) policy.tools.clear();
+    if (file.find("programs")) policy.programs.clear();
+    add_each(file, "tools", draft, &Draft::add_tool);
+    add_each(file, "programs", draft, &Draft::add_program);
+    read_network(file, draft);
+    read_forwards(file, draft);
+    add_each(file, "env", draft, &Draft::add_variable);
+    if (const Setting* files = file.find("files")) read_files(*files, draft);
+    if (const Setting* github = file.find("github")) policy.github = read_github(*github);
+    if (const Setting* model = file.find("model")) policy.model = read_model(*model);
+    if (const Setting* limits = file.find("limits")) policy.limits = read_limits(*limits);
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,121 @@
+#include "policy/config/resolve.hpp"
+
+#include "base/text.hpp"
+#include "policy/config/draft.hpp"
+#include "policy/rules/hosts.hpp"
+#include "policy/rules/network.hpp"
+
+namespace cordon::policy {
+namespace {
+
+// Calls `action()`, and names the option or variable in any Error that it throws.
+template <typename Function>
+auto blaming(std::string_view source, Function action) {
+    try {
+        return action();
+    } catch (const Error& error) {
+        fail("{}: {}", source, error.what());
+    }
+}
+
+Mode choose_mode(const Options& options, const std::optional<Setting>& file) {
+    const Setting* written = file ? file->find("mode") : nullptr;
+    const Mode mode = written ? written->read_with(parse_mode) : Mode::review;
+    return options.mode ? blaming("--mode", [&] { return parse_mode(*options.mode); }) : mode;
+}
+
+void add_options(const Options& options, Draft& draft) {
+    const auto add = [&](std::string_view option, const std::vector<std::string>& values, auto method) {
+        for (const std::string& value : values) blaming(option, [&] { (draft.*method)(value); });
+    };
+    add("--allow-tool", options.allow_tool, &Draft::add_tool);
+    add("--allow-program", options.allow_program, &Draft::add_program);
+    add("--allow-host", options.allow_host, &Draft::add_hosts);
+    add("--forward", options.forward, &Draft::add_forward);
+    add("--read", options.read, &Draft::add_read);
+    add("--env", options.env, &Draft::add_variable);
+    add("--hide", options.hide, &Draft::add_hide);
+    add("--protect", options.protect, &Draft::add_protect);
+    Policy& policy = draft.policy;
+    if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });
+    if (options.budget) policy.model.budget_usd = blaming("--budget", [&] { return parse_dollars(*options.budget); });
+}
+
+std::optional<Url> url_in_variable(const Environment& environment, std::string_view name) {
+    const auto text = environment.get(name);
+    if (!text) return std::nullopt;
+    auto url = parse_url(trim(*text));
+    if (!url) fail("{} must be an http or https URL with no user name or password in it", name);
+    while (url->target.ends_with('/')) url->target.pop_back();
+    return url;
+}
+
+// When only one address is given, the other follows it, so that an Enterprise token never goes to github.com.
+void locate_github(GitHub& github, const Environment& environment) {
+    auto api = url_in_variable(environment, "GITHUB_API_URL");
+    auto server = url_in_variable(environment, "GITHUB_SERVER_URL");
+    if (!api && !server) return;
+    if (!server) {
+        server = Url{api->origin, ""};
+        if (api->target.empty() && api->origin.host.starts_with("api.")) server->origin.host.erase(0, 4);
+    } else if (!api) {
+        const std::string& host = server->origin.host;
+        const bool hosted = host == "github.com" || host.ends_with(".ghe.com");
+        api = hosted ? Url{{"api." + host}, ""} : Url{server->origin, server->target + "/api/v3"};
+    }
+    github.api_url = api->origin.url() + api->target;
+    github.server_url = server->origin.url() + server->target;
+}
+
+// Git takes "scheme://[user@]host[:port]/path" and "[user@]host:path". A remote on another service names nothing here.
+std::optional<std::string> repository_at(std::string_view remote, const GitHub& github) {
+    const std::size_t scheme = remote.find("://");
+    if (scheme != std::string_view::npos) remote.remove_prefix(scheme + 3);
+    const std::size_t path_start = remote.find(scheme == std::string_view::npos ? ':' : '/');
+    if (path_start == std::string_view::npos) return std::nullopt;
+    std::string_view authority = remote.substr(0, path_start);
+    authority.remove_prefix(authority.rfind('@') + 1);
+    const auto host = normal_host(authority.substr(0, authority.find(':')));
+    const std::string server = parse_url(github.server_url).value().origin.host;
+    // A stand-in on loopback answers for github.com. On an Enterprise server, the same name is another repository.
+    const bool serves_public = server == "github.com" || is_loopback(server);
+    if (host != server && !(serves_public && (host == "github.com" || host == "ssh.github.com"))) return std::nullopt;
+    std::string_view path = remote.substr(path_start + 1);
+    if (path.starts_with('/')) path.remove_prefix(1);
+    if (path.ends_with('/')) path.remove_suffix(1);
+    if (path.ends_with(".git")) path.remove_suffix(4);
+    try {
+        return parse_repository(path);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void add_own_repository(GitHub& github, const Sources& sources, const Environment& environment) {
+    std::optional<std::string> own;
+    if (const auto named = environment.get("GITHUB_REPOSITORY")) {
+        own = blaming("GITHUB_REPOSITORY", [&] { return parse_repository(trim(*named)); });
+    } else if (sources.origin_url) {
+        own = repository_at(*sources.origin_url, github);
+    }
+    if (!own) return;
+    github.own_repository = *own;
+    github.repos.insert(github.repos.begin(), *own);
+}
+
+}  // namespace
+
+Policy resolve(const Sources& sources, const Environment& environment) {
+    std::optional<Setting> file;
+    if (sources.file) file = Setting::parse(sources.file->text, sources.file->path);
+    Draft draft(choose_mode(sources.options, file), {sources.workspace, environment.get_or("HOME", "")});
+    if (file) add_policy_file(*file, draft);
+    add_options(sources.options, draft);
+    if (draft.policy.github.enabled) {
+        locate_github(draft.policy.github, environment);
+        add_own_repository(draft.policy.github, sources, environment);
+    }
+    return std::move(draft).finish(sources.file ? sources.file->path : "");
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,278 @@
+#include "policy/rules/network.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/url/pct_string_view.hpp>
+#include <charconv>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "policy/config/values.hpp"
+#include "policy/rules/bundles.hpp"
+#include "policy/rules/hosts.hpp"
+#include "policy/rules/wildcards.hpp"
+
+namespace cordon::policy {
+namespace {
+
+constexpr int most_encoding_layers = 4;
+
+std::optional<std::string> percent_decoded(std::string_view text) {
+    const auto encoded = boost::urls::make_pct_string_view(text);
+    if (!encoded) return std::nullopt;
+    return encoded->decode();
+}
+
+bool is_control_character(char byte) {
+    return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f;
+}
+
+// Empty if there are too many layers, or if a lenient decoder would find an escape beside a broken one.
+std::optional<std::string> fully_decoded(std::string text) {
+    for (int layer = 0; layer < most_encoding_layers; ++layer) {
+        if (!contains(text, "%")) return text;
+        auto decoded = percent_decoded(text);
+        if (!decoded) {
+            const std::string folded = lower(text);
+            const auto hides = [&](std::string_view escape) { return contains(folded, escape); };
+            if (std::ranges::any_of(std::array{"%2e", "%2f", "%5c", "%25", "%u"}, hides)) return std::nullopt;
+            return text;
+        }
+        text = std::move(*decoded);
+    }
+    return std::nullopt;
+}
+
+bool is_dot_segment(std::string_view segment) {
+    segment = trim(segment.substr(0, segment.find_first_of("?#")));
+    return segment == "." || segment == "..";
+}
+
+// No cure should talk an operator into opening one. Most clouds' are link-local; these are Azure's host agent,
+// Alibaba's, Oracle's, Amazon's by IPv6, and Google's by name.
+bool is_metadata_service(std::string_view host) {
+    constexpr std::array<std::string_view, 5> others{"168.63.129.16", "100.100.100.200", "192.0.0.192", "fd00:ec2::254",
+                                                     "metadata.google.internal"};
+    constexpr std::string_view mapped = "::ffff:";
+    if (host.starts_with(mapped)) host.remove_prefix(mapped.size());
+    return host.starts_with("169.254.") || std::ranges::count(others, host) > 0;
+}
+
+// An exact name beats every wildcard, and a longer wildcard beats a shorter one.
+std::size_t host_specificity(const NetworkRule& rule) {
+    return rule.host.starts_with("*.") ? rule.host.size() : std::string::npos;
+}
+
+std::vector<const NetworkRule*> rules_for(const std::vector<NetworkRule>& rules, const Origin& origin) {
+    std::vector<const NetworkRule*> found;
+    for (const NetworkRule& rule : rules) {
+        if (rule.port != origin.port || !host_matches(rule.host, origin.host)) continue;
+        if (!found.empty() && host_specificity(rule) > host_specificity(*found.front())) found.clear();
+        if (found.empty() || host_specificity(rule) == host_specificity(*found.front())) found.push_back(&rule);
+    }
+    return found;
+}
+
+// An encoded star is no wildcard.
+std::string decoded_pattern(std::string written) {
+    for (std::size_t at = 0; (at = written.find("%2", at)) != std::string::npos; at += 2) {
+        if (written[at + 2] == 'a' || written[at + 2] == 'A') written.replace(at, 3, "%01");
+    }
+    return percent_decoded(written).value_or(written);
+}
+
+// The number of literal characters in the rule's best pattern for this path, if one matches.
+std::optional<std::size_t> path_specificity(const NetworkRule& rule, const RequestPath& path) {
+    std::optional<std::size_t> best;
+    for (const std::string& written : rule.paths) {
+        const std::string pattern = decoded_pattern(written);
+        // A pattern that spells out an encoded slash, as npm's scoped names have, expects one.
+        const bool exact = contains(lower(written), "%2f") || segments_match(pattern, path.segments);
+        if (!exact || !segments_match(pattern, path.loosest)) continue;
+        best = std::max(best.value_or(0), pattern.size() - std::ranges::count(pattern, '*'));
+    }
+    return best;
+}
+
+bool allows_method(const NetworkRule& rule, std::string_view method) {
+    return std::ranges::find(rule.methods, method) != rule.methods.end();
+}
+
+bool allows_scheme(const NetworkRule& rule, const Origin& origin) {
+    return origin.tls || (rule.port != 443 && (!rule.secret || is_loopback(rule.host)));
+}
+
+const NetworkRule* best_rule(const std::vector<const NetworkRule*>& candidates, const HttpRequest& request,
+                             const RequestPath& path) {
+    const NetworkRule* best = nullptr;
+    std::tuple<std::size_t, bool, bool> best_rank;
+    for (const NetworkRule* rule : candidates) {
+        if (!allows_method(*rule, request.method) || !allows_scheme(*rule, request.origin)) continue;
+        const auto specificity = path_specificity(*rule, path);
+        if (!specificity) continue;
+        const std::tuple rank(*specificity, rule->secret.has_value(), rule->allow_private);
+        if (best != nullptr && rank <= best_rank) continue;
+        best = rule;
+        best_rank = rank;
+    }
+    return best;
+}
+
+Verdict why_no_rule(const std::vector<NetworkRule>& rules, const HttpRequest& request, const RequestPath& path) {
+    const auto candidates = rules_for(rules, request.origin);
+    const auto any = [&](auto holds) { return std::ranges::any_of(candidates, holds); };
+    if (candidates.empty()) {
+        const bool known = std::ranges::any_of(
+            rules, [&](const NetworkRule& rule) { return host_matches(rule.host, request.origin.host); });
+        return {false, known ? "port not allowed" : "host not allowed", remedies_for(request)};
+    }
+    if (!any([&](const NetworkRule* rule) { return allows_scheme(*rule, request.origin); })) {
+        return {false, "this host is allowed over HTTPS only"};
+    }
+    const bool path_known = any([&](const NetworkRule* rule) { return path_specificity(*rule, path).has_value(); });
+    return {false, path_known ? "method not allowed" : "path not allowed", remedies_for(request)};
+}
+
+}  // namespace
+
+std::string Origin::authority() const {
+    std::string text = contains(host, ":") ? "[" + host + "]" : host;
+    if (port != (tls ? 443 : 80)) text += ":" + std::to_string(port);
+    return text;
+}
+
+std::string Origin::url() const {
+    return (tls ? "https://" : "http://") + authority();
+}
+
+// Boost.URL is of no use here: it refuses characters that clients send in queries, and version 1.81 reads the host
+// "127.0.0.1.example" as 127.0.0.1 and the port 99999 as 34463.
+std::optional<Url> parse_url(std::string_view text) {
+    const std::string scheme = lower(text.substr(0, text.find("://")));
+    if (scheme.size() == text.size() || (scheme != "http" && scheme != "https")) return std::nullopt;
+    text.remove_prefix(scheme.size() + 3);
+    std::string_view authority = text.substr(0, text.find_first_of("/?#"));
+    std::string target(text.substr(authority.size()));
+    if (!target.starts_with('/')) target.insert(0, "/");
+
+    Origin origin{.tls = scheme == "https"};
+    origin.port = origin.tls ? 443 : 80;
+    if (const std::size_t colon = authority.rfind(':'); colon != std::string_view::npos && !authority.ends_with(']')) {
+        const auto [end, problem] = std::from_chars(authority.begin() + colon + 1, authority.end(), origin.port);
+        if (problem != std::errc() || end != authority.end() || origin.port == 0) return std::nullopt;
+        authority = authority.substr(0, colon);
+    }
+    const auto host = normal_host(authority);
+    if (!host || contains(*host, ":") != authority.starts_with('[')) return std::nullopt;
+    origin.host = *host;
+    return Url{std::move(origin), std::move(target)};
+}
+
+std::optional<RequestPath> read_path(std::string_view target) {
+    if (!target.starts_with('/') || target.find_first_of("# ") != std::string_view::npos) return std::nullopt;
+    if (std::ranges::any_of(target, is_control_character)) return std::nullopt;
+    const std::string_view written = target.substr(1, target.find('?') - 1);
+
+    RequestPath path;
+    for (const std::string_view segment : split(written, '/')) {
+        auto decoded = percent_decoded(segment);
+        if (!decoded) return std::nullopt;
+        path.segments.push_back(std::move(*decoded));
+    }
+    auto loose = fully_decoded(std::string(written));
+    if (!loose || std::ranges::any_of(*loose, is_control_character)) return std::nullopt;
+    // Overlong UTF-8 is another spelling of "." and "/" to some servers.
+    if (loose->find_first_of("\xc0\xc1") != std::string::npos || contains(*loose, "\xe0\x80")) return std::nullopt;
+    std::ranges::replace(*loose, '\\', '/');
+    for (const std::string_view segment : split(*loose, '/')) {
+        if (is_dot_segment(path.loosest.emplace_back(segment.substr(0, segment.find(';'))))) return std::nullopt;
+    }
+    return path;
+}
+
+Verdict ambiguous_path() {
+    return {false, "the path has a dot segment, a control character or a broken escape"};
+}
+
+std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::string_view target) {
+    std::vector<std::pair<std::string, std::string>> parameters;
+    if (!contains(target, "?")) return parameters;
+    std::string query(target.substr(target.find('?') + 1));
+    std::ranges::replace(query, '+', ' ');
+    // Older servers split at ";" too.
+    std::ranges::replace(query, ';', '&');
+    for (const std::string_view parameter : split(query, '&')) {
+        const std::size_t equals = std::min(parameter.find('='), parameter.size());
+        auto name = percent_decoded(parameter.substr(0, equals));
+        auto value = percent_decoded(parameter.substr(std::min(equals + 1, parameter.size())));
+        if (!name || !value) return std::nullopt;
+        if (!parameter.empty()) parameters.emplace_back(std::move(*name), std::move(*value));
+    }
+    return parameters;
+}
+
+bool overrides_method(std::string_view target) {
+    const auto parameters = read_query(target);
+    if (!parameters) return contains(lower(target), "method");
+    return std::ranges::any_of(*parameters, [](const auto& parameter) { return lower(parameter.first) == "_method"; });
+}
+
+Verdict method_override() {
+    return {false, "the query's _method could change the request's method"};
+}
+
+std::optional<std::string> path_pattern_problem(std::string_view pattern) {
+    if (!pattern.starts_with('/')) return "a path starts with \"/\"";
+    if (contains(pattern, "?")) return "a path pattern does not cover the query, so it cannot hold \"?\"";
+    if (pattern.find_first_of(";\\") != std::string_view::npos || !read_path(pattern)) {
+        return "a path pattern cannot hold a dot segment, a blank, \"#\", \";\", a backslash or a broken escape";
+    }
+    for (const std::string_view segment : split(pattern, '/')) {
+        if (contains(segment, "**") && segment != "**") return "\"**\" stands alone between slashes, as in /v1/**";
+    }
+    return std::nullopt;
+}
+
+bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
+    const auto path = read_path(request.target);
+    return path && best_rule(rules_for(rules, request.origin), request, *path) != nullptr;
+}
+
+RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
+    const auto path = read_path(request.target);
+    if (!path) return {ambiguous_path()};
+    const NetworkRule* rule = best_rule(rules_for(rules, request.origin), request, *path);
+    if (rule == nullptr) return {why_no_rule(rules, request, *path)};
+    const std::string& host = request.origin.host;
+    if (overrides_method(request.target)) return {method_override()};
+    if (!rule->allow_private && is_private(host)) return {private_address(host, host)};
+    return {{true, "rule " + describe(*rule)}, rule};
+}
+
+Remedies remedies_for(const HttpRequest& request) {
+    const Origin& origin = request.origin;
+    if (const auto bundle = bundle_allowing(request)) return {{Remedy::List::hosts, *bundle}};
+    if (is_metadata_service(origin.host) || std::ranges::count(http_methods, request.method) == 0) return {};
+    const bool reads = request.method == "GET" || request.method == "HEAD";
+    if (reads && origin.tls && origin.port == 443 && !is_private(origin.host))
+        return {{Remedy::List::hosts, origin.host}};
+    std::string rule = fmt::format(R"("host": "{}")", origin.host);
+    if (origin.port != 443) rule += fmt::format(R"(, "port": {})", origin.port);
+    if (!reads) rule += fmt::format(R"(, "methods": ["{}"])", request.method);
+    if (is_private(origin.host)) rule += R"(, "private": true)";
+    return {{Remedy::List::network, "{" + rule + "}"}};
+}
+
+Verdict private_address(std::string_view host, std::string_view address) {
+    return {false, fmt::format("{} is a private address", address),
+            is_metadata_service(address) ? Remedies() : Remedies{{Remedy::List::private_hosts, std::string(host)}}};
+}
+
+std::string describe(const NetworkRule& rule) {
+    return fmt::format("{}{}{} {}:{} {}", rule.bundle, rule.bundle.empty() ? "" : " ", join(rule.methods, ","),
+                       rule.host, rule.port, join(rule.paths, ","));
+}
+
+}  // namespace cordon::policy

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "policy/policy.hpp"
+#include "policy/rules/verdict.hpp"
+
+namespace cordon::policy {
+
+// Where requests go.
+struct Origin {
+    std::string host;  // a normal host
+    std::uint16_t port = 443;
+    bool tls = true;
+
+    auto operator<=>(const Origin&) const = default;
+    // As in a Host header: without the scheme's usual port.
+    [[nodiscard]] std::string authority() const;
+    [[nodiscard]] std::string url() const;
+};
+
+struct Url {
+    Origin origin;
+    std::string target;  // the path and query, byte for byte; at least "/"
+};
+
+// Empty unless it is an http or https URL with a valid host and no user name.
+std::optional<Url> parse_url(std::string_view text);
+
+struct HttpRequest {
+    std::string method;
+    Origin origin;
+    std::string target;  // the path and query, byte for byte
+};
+
+// A target's path, as servers may read it.
+struct RequestPath {
+    std::vector<std::string> segments;  // split at "/", then decoded
+    std::vector<std::string> loosest;   // decoded until nothing changes, then split at "/" and "\", less ";parameters"
+};
+
+// Empty if a server could take the target for another one: dot segments in any encoding, control characters, a
+// fragment, or broken escapes.
+std::optional<RequestPath> read_path(std::string_view target);
+Verdict ambiguous_path();
+
+// The decoded parameters of a target's query, in order. Empty if an escape is broken.
+std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::string_view target);
+// Whether the query has "_method", which some frameworks obey in place of the real method.
+bool overrides_method(std::string_view target);
+Verdict method_override();
+
+// What is wrong with a rule's path pattern, or nothing. "*" stays within a segment; "**" is any number of segments.
+std::optional<std::string> path_pattern_problem(std::string_view pattern);
+
+struct RuleMatch {
+    Verdict verdict;
+    const NetworkRule* rule = nullptr;  // set if the request is allowed
+};
+
+// Only the rules with the most specific host for this port count. They add up, and of those that allow the request,
+// the one with the most specific path decides on the secret.
+RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
+// Whether a rule that allows the request exists. Quicker, as it works out no reason.
+bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
+// What would allow a request that no rule does.
+Remedies remedies_for(const HttpRequest& request);
+// The verdict on a name that resolved to an address for which is_private() holds, under a rule without "private".
+Verdict private_address(std::string_view host, std::string_view address);
+// "GET,HEAD api.example.com:8443 /v1/**", after the bundle's name if there is one.
+std::string describe(const NetworkRule& rule);
+
+}  // namespace cordon::policy

@@ -1,0 +1,66 @@
+#include "policy/rules/tools.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/config/values.hpp"
+#include "policy/rules/github.hpp"
+#include "policy/rules/wildcards.hpp"
+
+namespace cordon::policy {
+namespace {
+
+// These are of no use in a read-only workspace.
+constexpr std::array<std::string_view, 3> editing_tools{"Edit", "Write", "NotebookEdit"};
+
+// The agent chose the name. One that would mean more than itself, in an option or in the policy, gets no remedy.
+Remedies allowing_tool(std::string_view name) {
+    if (!is_plain_name(name)) return {};
+    return {{Remedy::List::tools, fmt::format("{}{}", name, default_tool_in_other_case(name) ? "*" : "")}};
+}
+
+// All that the tool needs in order to work, not just to be called.
+Remedies remedies_for_tool(const Policy& policy, std::string_view name) {
+    const auto has = [](const auto& list, std::string_view item) { return std::ranges::count(list, item) > 0; };
+    Remedies remedies = allowing_tool(name);
+    if (policy.mode == Mode::review && has(editing_tools, name)) {
+        const auto listed = [&](const std::string& tool) { return has(policy.tools, tool); };
+        const bool follows_mode = std::ranges::all_of(default_tools(Mode::review), listed);
+        if (follows_mode && has(default_tools(Mode::fix), name)) remedies.clear();
+        remedies.insert(remedies.begin(), {Remedy::List::mode, "fix"});
+    }
+    if (name == "Bash" && !has(policy.programs, "bash") && !has(policy.programs, "@system"))
+        remedies.push_back({Remedy::List::programs, "bash"});
+    return remedies;
+}
+
+}  // namespace
+
+Verdict judge_tool(const Policy& policy, std::string_view name) {
+    if (any_wildcard_matches(policy.tools, name)) return {true, "tool allowed"};
+    return {false, "tool not allowed", remedies_for_tool(policy, name)};
+}
+
+// A feature must be named, because a pattern such as "*" is meant for the client's own tools.
+Verdict judge_api_feature(const Policy& policy, std::string_view feature, std::string_view name) {
+    const bool allowed = std::ranges::any_of(policy.tools, [&](const std::string& pattern) {
+        // Claude Code's WebSearch tool asks for the API's search.
+        if (pattern == "WebSearch") return name == "web_search";
+        return !pattern.starts_with('*') && (wildcard_matches(pattern, feature) || wildcard_matches(pattern, name));
+    });
+    if (allowed) return {true, "feature allowed"};
+    return {false, fmt::format("the API's own {} is not allowed", feature), allowing_tool(name)};
+}
+
+Verdict judge_model(const Policy& policy, std::string_view name) {
+    if (policy.model.allow.empty() || any_wildcard_matches(policy.model.allow, name)) return {true, "model allowed"};
+    const bool is_plain = !trim(name).empty() && printable(name) == name && name.find_first_of("\"\\*") == name.npos;
+    return {false, fmt::format("model {} not allowed", name),
+            is_plain ? Remedies{{Remedy::List::models, std::string(name)}} : Remedies()};
+}
+
+}  // namespace cordon::policy

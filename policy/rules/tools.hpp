@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "policy/policy.hpp"
+#include "policy/rules/verdict.hpp"
+
+// Which tools and models the agent may use, whatever protocol it speaks.
+namespace cordon::policy {
+
+// Judges a tool that the agent's client would run.
+Verdict judge_tool(const Policy& policy, std::string_view name);
+// Judges something that the model's API would do by itself, out of the proxy's sight. `name` is `feature` without its
+// version.
+Verdict judge_api_feature(const Policy& policy, std::string_view feature, std::string_view name);
+Verdict judge_model(const Policy& policy, std::string_view name);
+
+}  // namespace cordon::policy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "policy/rules/remedy.hpp"
+
+namespace cordon::policy {
+
+// One decision. The proxy, `policy explain`, the audit and the refusal message all show this same value.
+struct Verdict {
+    bool allowed = false;
+    std::string reason;  // "host not allowed"; for an allowed request, the rule behind it
+    Remedies remedies;   // what would allow it; empty if nothing would
+
+    [[nodiscard]] std::string cure() const { return cure_of(remedies); }
+};
+
+}  // namespace cordon::policy

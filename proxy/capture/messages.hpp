@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/channel.hpp"
+
+// All that the sandbox's init and the proxy say to each other.
+namespace cordon::proxy {
+
+// The run's CA certificate, without its key.
+struct Trust {
+    std::string pem;
+    std::string java_keystore;
+};
+
+struct Listeners {
+    MoveOnlyList<Fd> sockets;
+};
+
+struct ExecAttempt {
+    bool allowed = false;
+    std::string program;
+    std::vector<std::string> arguments;
+};
+
+struct ConnectAttempt {
+    std::string address;  // numeric, and never a loopback one
+    std::uint16_t port = 0;
+};
+
+// Init sends its listeners first, and then each attempt of the agent's. It closes the channel when the sandbox is gone.
+using FromInit = std::variant<Listeners, ExecAttempt, ConnectAttempt>;
+using ChannelToInit = Channel<std::variant<Trust>, FromInit>;
+
+}  // namespace cordon::proxy

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "proxy/credentials/settings.hpp"
+#include "proxy/http/head.hpp"
+#include "proxy/net/loop.hpp"
+
+namespace cordon::proxy {
+
+struct Context;
+
+// Proves to an upstream who is asking. relay() calls renew_if_due() and then sign() for each request that it sends.
+class Credential {
+public:
+    virtual ~Credential() = default;
+
+    // The variables or files that it came from, for the audit.
+    [[nodiscard]] virtual std::string source() const = 0;
+    // A credential that expires gets its next token here, or throws a Refusal.
+    virtual Task<> renew_if_due(Context& context) = 0;
+    // Adds the proof to a request that is otherwise finished. There is no `body` if it is passed on as it comes.
+    virtual void sign(Head& head, std::optional<std::string_view> body) const = 0;
+};
+
+// Each is null if the operator gave no token for it.
+struct Credentials {
+    std::unique_ptr<Credential> model;
+    std::unique_ptr<Credential> github;
+    std::unique_ptr<Credential> git;
+    std::map<std::size_t, std::unique_ptr<Credential>> rules;  // by the rule's place in the policy
+};
+
+// They refer to `settings`.
+Credentials make_credentials(const Settings& settings);
+
+void add_headers(Head& head, const SecretHeaders& headers);
+
+}  // namespace cordon::proxy

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/move_only_list.hpp"
+#include "base/screen.hpp"
+#include "base/secret.hpp"
+#include "model/protocol.hpp"
+#include "policy/rules/routes.hpp"
+
+// The tokens, and where each goes, as plain data that can be handed to the proxy's process.
+namespace cordon::proxy {
+
+// What the agent has in place of each token.
+inline constexpr std::string_view placeholder = "cordon-placeholder";
+inline constexpr const char* system_roots = "/etc/ssl/certs";
+
+struct SecretHeader {
+    std::string source;  // its variable or file, for the audit
+    std::string name;
+    Secret value;
+};
+using SecretHeaders = MoveOnlyList<SecretHeader>;
+
+// Each source once, joined by ", ".
+std::string sources_of(const SecretHeaders& headers);
+
+struct CompanyProxy {
+    policy::Origin origin;  // with no host, there is none
+    SecretHeaders login;
+    std::string exceptions;  // NO_PROXY
+};
+
+struct ManagedToken {
+    std::string source;
+    Secret value;
+};
+
+struct Settings {
+    policy::Services services;
+    std::string protocol{model::default_protocol};
+    SecretHeaders model;
+    std::string other_provider;            // if the operator chose one, why the model route is closed
+    std::vector<std::string> model_betas;  // added to those that the client asks for
+    SecretHeaders github;
+    SecretHeaders git;
+    std::map<std::size_t, SecretHeaders> rules;  // by the rule's place in the policy
+    CompanyProxy company_proxy;
+    std::string extra_roots;           // the text of SSL_CERT_FILE
+    Variables agent_variables;         // the routes' addresses, and the placeholders
+    std::vector<ManagedToken> tokens;  // all that are set, used or not
+};
+
+// Throws if the settings are incomplete, or would send a token in the clear.
+Settings read_settings(const policy::Policy& policy, const Environment& environment);
+
+std::unique_ptr<Screen> screen_for_tokens(const Settings& settings);
+
+}  // namespace cordon::proxy

@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <array>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "policy/rules/github.hpp"
+#include "policy/rules/graphql.hpp"
+#include "policy/rules/hosts.hpp"
+#include "proxy/http/relay.hpp"
+#include "proxy/routes/github_scrub.hpp"
+#include "proxy/routes/routes.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+using policy::GitHubReply;
+using policy::TokenUse;
+
+// Nothing else passes, so neither the agent's credentials nor an override header does.
+constexpr std::array<std::string_view, 10> github_request_fields{
+    "accept",           "user-agent", "x-github-api-version", "if-none-match", "if-modified-since",
+    "graphql-features", "time-zone",  "git-protocol",         "content-type",  "content-encoding",
+};
+// A repository can be made private during a run.
+constexpr std::chrono::minutes facts_last{5};
+constexpr std::size_t most_known_repositories = 4096;
+
+void replace_everywhere(std::string& text, const std::string& from, const std::string& to) {
+    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+        text.replace(at, from.size(), to);
+    }
+}
+
+class GitHubFilter final : public ReplyFilter {
+public:
+    GitHubFilter(const Exchange& exchange, const policy::Url& service, GitHubReply kind, std::vector<std::string> scope,
+                 bool with_token)
+        : exchange_(exchange), service_(service), kind_(kind), scope_(std::move(scope)), with_token_(with_token) {}
+
+    Reading on_head(Head& head) override {
+        if (kind_ == GitHubReply::download && head.status / 100 == 3) {
+            const std::string_view location = head.value("location");
+            if (!location.starts_with(upstream_base())) download_ = policy::parse_url(location);
+            if (download_) return Reading::dropped;
+        }
+        // The next page, or a renamed repository, is reached the way the client came.
+        for (Field& field : head.fields) {
+            if (!name_matches("link", field.name) && !name_matches("location", field.name)) continue;
+            const bool leaves = name_matches("location", field.name) && !field.value.starts_with(upstream_base());
+            // A private file's raw address has a token of its own in the query.
+            if (leaves && with_token_) field.value.resize(std::min(field.value.find('?'), field.value.size()));
+            replace_everywhere(field.value, upstream_base(), exchange_.routed.base + "/");
+        }
+        if (!with_token_ || (kind_ != GitHubReply::json && kind_ != GitHubReply::file)) return Reading::unchanged;
+        const std::string type = lower(head.value("content-type"));
+        const bool raw_file = kind_ == GitHubReply::file && contains(type, ".raw");
+        return contains(type, "json") && !raw_file ? Reading::whole : Reading::unchanged;
+    }
+
+    void on_body(std::string& json, bool) override { scrub_github_json(json, scope_); }
+
+    [[nodiscard]] const std::optional<policy::Url>& download() const { return download_; }
+
+private:
+    [[nodiscard]] std::string upstream_base() const { return service_.origin.url() + service_.target + "/"; }
+
+    const Exchange& exchange_;
+    const policy::Url& service_;
+    GitHubReply kind_;
+    std::vector<std::string> scope_;
+    bool with_token_;
+    std::optional<policy::Url> download_;
+};
+
+Outbound github_outbound(const policy::Url& service, Head head, const std::string& target, policy::Verdict verdict) {
+    head.target = target == "/graphql" ? policy::graphql_path(service.target) : service.target + target;
+    head.keep_only(github_request_fields);
+    // GitHub refuses a request with none.
+    if (head.value("user-agent").empty()) head.set("User-Agent", "cordon");
+    return {.destination = {service.origin, true}, .head = std::move(head), .verdict = std::move(verdict)};
+}
+
+// The answer stays in the proxy.
+Task<RepositoryFacts> ask_about_repository(Exchange& asker, const std::string& path) {
+    Context& context = asker.context;
+    const auto known = context.repositories.find(path);
+    if (known != context.repositories.end() && Clock::now() < known->second.learned + facts_last)
+        co_return known->second;
+
+    KeptReply reply(context);
+    Exchange exchange{.context = context, .client = asker.client, .sink = reply, .routed = asker.routed};
+    Outbound outbound = github_outbound(context.settings.services.github_api, {.method = "GET"}, path,
+                                        {true, "cordon asks whether the repository is named or public"});
+    outbound.credential = context.credentials.github.get();
+    ReplyFilter unchanged;
+    try {
+        co_await relay(exchange, outbound, unchanged);
+    } catch (const Refusal&) {
+        co_return RepositoryFacts();
+    }
+    RepositoryFacts facts{.learned = Clock::now()};
+    if (reply.head.status == 200) {
+        const Json json = Json::parse_or_null(reply.body.bytes);
+        const std::string_view visibility = json["visibility"].view();
+        facts.name = lower(json["full_name"].view());
+        facts.is_public = json["private"].is_false() && (visibility.empty() || visibility == "public");
+    }
+    if (context.repositories.size() == most_known_repositories) context.repositories.clear();
+    if (reply.head.status == 200 || reply.head.status == 404) context.repositories[path] = facts;
+    co_return facts;
+}
+
+// Settles whether the token goes along, and adds the confirmed repositories to `scope`.
+Task<> confirm_scope(Exchange& exchange, policy::GitHubDecision& decision, std::vector<std::string>& scope) {
+    for (const std::string& path : decision.to_confirm) {
+        const RepositoryFacts facts = co_await ask_about_repository(exchange, path);
+        const bool named = policy::is_named(exchange.context.policy.github, facts.name);
+        if (!named && !(facts.is_public && decision.token == TokenUse::if_in_scope)) {
+            decision.token = TokenUse::never;
+            decision.verdict.reason = "GitHub, without the token: not a named repository";
+            co_return;
+        }
+        scope.push_back(facts.name);
+    }
+    decision.token = TokenUse::always;
+    decision.verdict.reason = "GitHub, a named or public repository";
+}
+
+// GitHub Enterprise keeps its downloads on its own hosts, which may be private as its API is.
+bool may_be_private(const Context& context, const policy::Url& download) {
+    const std::string& host = download.origin.host;
+    for (const policy::Url* own : {&context.settings.services.github_api, &context.settings.services.github_server}) {
+        if (host == own->origin.host || host.ends_with("." + own->origin.host)) return true;
+        if (policy::is_loopback(host) && policy::is_loopback(own->origin.host)) return true;
+    }
+    const auto match = policy::judge_request(context.policy.network, {"GET", download.origin, download.target});
+    return match.rule != nullptr && match.rule->allow_private;
+}
+
+// The proxy opens the signed URL itself, so the agent gains neither the URL nor its host.
+Task<> fetch_download(Exchange& exchange, const policy::Url& download) {
+    exchange.recorded = false;
+    if (!download.origin.tls && exchange.context.settings.services.github_api.origin.tls) {
+        throw Refusal{502, {false, "GitHub redirected the download to plain HTTP"}};
+    }
+    Outbound outbound{.destination = {download.origin, may_be_private(exchange.context, download)},
+                      .head = {.method = exchange.request.method, .target = download.target},
+                      .verdict = {true, "a download that GitHub redirected to, without the token"},
+                      .signed_url = true};
+    outbound.head.set("User-Agent", "cordon");
+    ReplyFilter unchanged;
+    co_await relay(exchange, outbound, unchanged);
+}
+
+}  // namespace
+
+Task<> serve_github(Exchange& exchange) {
+    Context& context = exchange.context;
+    const policy::GitHub& github = context.policy.github;
+    const bool git = exchange.routed.route == policy::Route::git;
+    const std::string& target = exchange.routed.target;
+    policy::GitHubDecision decision =
+        (git ? policy::judge_git : policy::judge_github)(github, exchange.request.method, target);
+    if (!decision.verdict.allowed) throw Refusal{403, decision.verdict};
+
+    WholeBody body(context);
+    if (decision.graphql) {
+        co_await read_whole_body(exchange, body);
+        const policy::GraphqlRequest request = policy::judge_graphql_request(body.bytes);
+        if (!request.verdict.allowed) throw Refusal{request.malformed ? 400U : 403U, request.verdict};
+        decision.verdict = request.verdict;
+        exchange.head.set("Content-Type", "application/json");
+    }
+    Credential* token = (git ? context.credentials.git : context.credentials.github).get();
+    std::vector<std::string> scope = github.repos;
+    if (token == nullptr) {
+        decision.verdict.reason = "GitHub, with no token to add";
+    } else if (!decision.to_confirm.empty()) {
+        co_await confirm_scope(exchange, decision, scope);
+    }
+
+    const policy::Url& service = git ? context.settings.services.github_server : context.settings.services.github_api;
+    Outbound outbound = github_outbound(service, exchange.head, target, std::move(decision.verdict));
+    if (decision.graphql) outbound.body = &body;
+    if (decision.token == TokenUse::always) outbound.credential = token;
+    GitHubFilter filter(exchange, service, decision.reply, std::move(scope), outbound.credential != nullptr);
+    co_await relay(exchange, outbound, filter);
+    if (filter.download()) co_await fetch_download(exchange, *filter.download());
+}
+
+}  // namespace cordon::proxy

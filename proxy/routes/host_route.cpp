@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <array>
+
+#include "policy/rules/hosts.hpp"
+#include "proxy/http/relay.hpp"
+#include "proxy/routes/routes.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+// Servers that obey these would act on another request than the one that was judged.
+constexpr std::array<std::string_view, 9> override_fields{
+    "x-http-method*", "x-method-override", "x-original-*", "x-rewrite-url", "x-forwarded-*", "forwarded",
+    "x-host",         "x-real-ip",         "x-http-host*",
+};
+constexpr std::array<std::string_view, 7> credential_headers{
+    "authorization", "cookie", "x-api-key", "api-key", "x-auth-token", "private-token", "cf-aig-*",
+};
+
+// What one path was given, another path or port may show.
+bool host_has_secret(const policy::Policy& policy, const std::string& host) {
+    return std::ranges::any_of(policy.network, [&](const policy::NetworkRule& rule) {
+        return rule.secret && policy::host_matches(rule.host, host);
+    });
+}
+
+}  // namespace
+
+Task<> serve_host(Exchange& exchange) {
+    const Context& context = exchange.context;
+    const policy::Origin& origin = exchange.request.origin;
+    policy::RuleMatch match = policy::judge_request(context.policy.network, exchange.request);
+    if (match.rule == nullptr) throw Refusal{403, std::move(match.verdict)};
+
+    Outbound outbound{.destination = {origin, match.rule->allow_private},
+                      .head = exchange.head,
+                      .verdict = std::move(match.verdict),
+                      .knows_a_secret = host_has_secret(context.policy, origin.host)};
+    outbound.head.target = exchange.request.target;
+    outbound.head.remove(override_fields);
+    if (match.rule->secret) {
+        outbound.head.remove(credential_headers);
+        outbound.credential = context.credentials.rules.at(match.rule - context.policy.network.data()).get();
+    }
+    ReplyFilter unchanged;
+    co_await relay(exchange, outbound, unchanged);
+}
+
+}  // namespace cordon::proxy

@@ -1,0 +1,145 @@
+#include "base/text.hpp"
+#include "policy/rules/tools.hpp"
+#include "proxy/http/relay.hpp"
+#include "proxy/routes/routes.hpp"
+
+namespace cordon::proxy {
+namespace {
+
+// Holds a request's share of the budget while it is under way, and has the protocol check and meter its reply.
+class MeteredReply final : public ReplyFilter {
+public:
+    MeteredReply(Context& context, model::Request request) : context_(context), request_(std::move(request)) {}
+    MeteredReply(const MeteredReply&) = delete;
+    MeteredReply& operator=(const MeteredReply&) = delete;
+    ~MeteredReply() override {
+        if (!reserved_) return;
+        context_.budget.settle(*reserved_, cost_);
+        context_.budget_settled.notify();
+    }
+
+    Task<> reserve(const Socket& client) {
+        using Answer = model::Budget::Answer;
+        const double share = model::highest_cost(context_.policy.model, request_);
+        Answer answer = context_.budget.reserve(share);
+        for (; answer == Answer::wait; answer = context_.budget.reserve(share)) {
+            co_await context_.budget_settled.wait();
+            if (client.hung_up()) throw Refusal{429, {false, "the client left while waiting for the budget"}};
+        }
+        if (answer == Answer::spent) refuse_for_budget();
+        reserved_ = share;
+    }
+
+    Reading on_head(Head& head) override {
+        if (head.status / 100 != 2) return Reading::unchanged;
+        reader_ = context_.protocol.read_reply(
+            head.value("content-type"),
+            {.judge = [this](const std::string& name) { return policy::judge_tool(context_.policy, name); },
+             .record = [this](const model::ToolCall& call) { context_.tool_calls.record(call); }});
+        return facts().is_stream ? Reading::in_pieces : Reading::whole;
+    }
+
+    void on_body(std::string& piece, bool last) override {
+        try {
+            reader_->pass(piece, last);
+        } catch (const model::BadReply& bad) {
+            throw Fault(bad.cut_short ? Fault::Kind::broken : Fault::Kind::malformed, bad.what());
+        }
+    }
+
+    [[nodiscard]] bool has_all() const override { return facts().is_stream && facts().ended; }
+
+    [[nodiscard]] std::string stream_error(const std::string& error) const override {
+        return facts().is_stream && !has_all() ? reader_->stream_error(error) : "";
+    }
+
+    void on_end(model::Delivery delivery, audit::Response& record) override {
+        if (reader_) reader_->finish();
+        record.usage =
+            model::bill(context_.policy.model, request_, facts(), {delivery, record.status, record.bytes_received});
+        if (record.usage) cost_ = record.usage->cost_usd;
+    }
+
+private:
+    [[nodiscard]] const model::ReplyFacts& facts() const {
+        static const model::ReplyFacts none;
+        return reader_ ? reader_->facts() : none;
+    }
+
+    [[noreturn]] void refuse_for_budget() const {
+        const std::string reason = fmt::format("the budget of {:g} USD is spent", context_.policy.model.budget_usd);
+        throw Refusal{402, {false, reason, {{policy::Remedy::List::budget}}}};
+    }
+
+    Context& context_;
+    const model::Request request_;
+    std::unique_ptr<model::ReplyReader> reader_;  // once a successful reply has begun
+    std::optional<double> reserved_;
+    double cost_ = 0;
+};
+
+void add_betas(Head& head, const std::vector<std::string>& wanted) {
+    std::vector<std::string> betas;
+    for (const Field& field : head.fields) {
+        if (name_matches("anthropic-beta", field.name)) betas.push_back(field.value);
+    }
+    for (const std::string& beta : wanted) {
+        if (!contains(join(betas, ","), beta)) betas.push_back(beta);
+    }
+    if (!betas.empty()) head.set("anthropic-beta", join(betas, ","));
+}
+
+Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict) {
+    const Settings& settings = exchange.context.settings;
+    Outbound outbound{.destination = {settings.services.model.origin, true},
+                      .head = exchange.head,
+                      .verdict = verdict,
+                      .credential = exchange.context.credentials.model.get(),
+                      .slow = exchange.request.method == "POST"};
+    Head& head = outbound.head;
+    head.target = settings.services.model.target + exchange.routed.target;
+    head.keep_only(exchange.context.protocol.request_fields());
+    // Another type or charset would make the API read other text than was checked.
+    if (head.method == "POST") head.set("Content-Type", "application/json");
+    add_betas(head, settings.model_betas);
+    return outbound;
+}
+
+}  // namespace
+
+Task<> serve_model(Exchange& exchange) {
+    Context& context = exchange.context;
+    const model::Operation operation = context.protocol.operation(exchange.request.method, exchange.routed.target);
+    const policy::Verdict verdict = model::judge_operation(context.protocol, operation);
+    if (!verdict.allowed) throw Refusal{403, verdict};
+    if (!context.settings.other_provider.empty()) throw Refusal{403, {false, context.settings.other_provider}};
+    if (!context.credentials.model) {
+        throw Refusal{401,
+                      {false,
+                       "cordon was given no model token; set ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN (from "
+                       "`claude setup-token`), ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, or CF_AIG_TOKEN "
+                       "with CF_ACCOUNT_ID and CF_GATEWAY_ID"}};
+    }
+    Outbound outbound = model_outbound(exchange, verdict);
+    ReplyFilter unchanged;
+    if (operation == model::Operation::list_models) co_return co_await relay(exchange, outbound, unchanged);
+
+    WholeBody body(context);
+    outbound.body = &body;
+    co_await read_whole_body(exchange, body);
+    // A refusal would end the conversation for good, as each later request repeats this one.
+    SecretNames found;
+    context.unsendable.mask(body.bytes, found);
+    outbound.body_is_screened = true;
+    for (const std::string& name : found) context.recorder.add(audit::Screened{name, "a request to the model"});
+    model::Request request = context.protocol.check_request(context.policy, exchange.routed.target, body.bytes);
+    if (!request.verdict.allowed) throw Refusal{request.malformed ? 400U : 403U, request.verdict};
+    if (operation == model::Operation::count_tokens) co_return co_await relay(exchange, outbound, unchanged);
+
+    for (const std::string& id : request.refused_calls) context.tool_calls.record_clients_refusal(id);
+    MeteredReply metered(context, std::move(request));
+    co_await metered.reserve(exchange.client);
+    co_await relay(exchange, outbound, metered);
+}
+
+}  // namespace cordon::proxy

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "proxy/http/exchange.hpp"
+
+// Each route judges its exchange and relays it, or throws a Refusal.
+namespace cordon::proxy {
+
+Task<> serve_model(Exchange& exchange);
+// The API and git.
+Task<> serve_github(Exchange& exchange);
+Task<> serve_mcp(Exchange& exchange);
+Task<> serve_host(Exchange& exchange);
+
+}  // namespace cordon::proxy

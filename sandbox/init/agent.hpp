@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "sandbox/init/init.hpp"
+
+namespace cordon::sandbox {
+
+struct Agent {
+    pid_t pid = 0;
+    Fd watched_calls;  // its filter's notifications
+};
+
+// Forks the process that becomes the agent, and returns once that has confined itself. Its exec then waits until init
+// answers the notification. Call this in the finished root, with the agent's standard streams in place.
+Agent start_agent(const InitSetup& setup);
+
+}  // namespace cordon::sandbox

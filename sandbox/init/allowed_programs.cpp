@@ -1,0 +1,71 @@
+#include "sandbox/init/allowed_programs.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+// Each of these is one file that acts as whichever program its name says.
+constexpr std::string_view collections = " busybox coreutils toybox ";
+
+// No two of these are names for one program, so a file that answers to two of them is such a collection.
+constexpr std::string_view distinct_utilities =
+    " awk base64 basename cat chmod chown chroot cmp comm cp cut date dd diff dirname du echo env false file find grep"
+    " head id install kill ln ls mkdir mkfifo mktemp mv nc nice nl nohup od patch printenv printf pwd readlink realpath"
+    " rm rmdir sed seq sh sha256sum shred sleep sort split stat tac tail tar tee test timeout touch tr true truncate"
+    " uname uniq unlink wc wget whoami xargs yes ";
+
+bool is_among(std::string_view words, const std::string& name) {
+    return contains(words, " " + name + " ");
+}
+
+// A login shell's name starts with a dash.
+std::string program_name(std::string_view path) {
+    path.remove_prefix(path.rfind('/') + 1);
+    return std::string(path.substr(path.starts_with('-') ? 1 : 0));
+}
+
+// Git's many links are its own subcommands, which it runs under any name.
+bool is_collection(const std::string& real_path, const struct stat& status) {
+    constexpr nlink_t many_links = 32;
+    const std::string name = program_name(real_path);
+    return is_among(collections, name) || (status.st_nlink >= many_links && !name.starts_with("git"));
+}
+
+}  // namespace
+
+const std::map<AllowedPrograms::FileId, std::set<std::string>>& AllowedPrograms::names_by_file() {
+    if (names_by_file_) return *names_by_file_;
+    names_by_file_.emplace();
+    for (const NamedProgram& program : rules_.files) {
+        struct stat status{};
+        if (::stat(program.path.c_str(), &status) != 0) continue;
+        (*names_by_file_)[{status.st_dev, status.st_ino}].insert(program.name);
+    }
+    return *names_by_file_;
+}
+
+std::optional<std::string> AllowedPrograms::refusal(const std::string& real_path, const struct stat& status,
+                                                    const std::vector<std::string>& called) {
+    const auto holds_it = [&](const std::string& folder) { return within(real_path, folder); };
+    if (std::ranges::any_of(rules_.folders, holds_it)) return std::nullopt;
+    const auto found = names_by_file().find({status.st_dev, status.st_ino});
+    if (found == names_by_file().end()) return real_path;
+
+    const std::set<std::string>& allowed = found->second;
+    const auto allows_one_of = [&](std::string_view words) {
+        return std::ranges::any_of(allowed, [&](const std::string& name) { return is_among(words, name); });
+    };
+    if (allows_one_of(collections)) return std::nullopt;
+    for (const std::string& path : called) {
+        const std::string name = program_name(path);
+        if (allowed.contains(name)) continue;
+        const bool is_other_utility = is_among(distinct_utilities, name) && allows_one_of(distinct_utilities);
+        if (is_other_utility || is_collection(real_path, status)) return path;
+    }
+    return std::nullopt;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,105 @@
+#include "sandbox/init/init.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "proxy/capture/listeners.hpp"
+#include "sandbox/init/agent.hpp"
+#include "sandbox/init/main_loop.hpp"
+#include "sandbox/init/root.hpp"
+#include "sandbox/init/streams.hpp"
+#include "sandbox/linux/child.hpp"
+#include "sandbox/linux/network.hpp"
+#include "sandbox/linux/seccomp.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+void leave_the_host(const InitSetup& setup) {
+    die_with_parent();
+    const auto [in, out, err] = setup.streams;
+    std::vector<int> kept{setup.supervisor.fd(), setup.proxy.fd(), in, out, err};
+    for (const Fd& entrance : setup.cgroup.fds) kept.push_back(entrance.get());
+    close_all_but(kept);
+    check(::setsid(), "cannot leave the caller's session");
+    if (!setup.plan.caller.privileged) map_own_ids(setup.plan.caller.ids, setup.plan.agent);
+    constexpr std::string_view name = "cordon";
+    check(::sethostname(name.data(), name.size()), "cannot name the sandbox");
+}
+
+// The listeners are inside the sandbox's network and the proxy is outside, so it is the only way out.
+void build_network(const InitSetup& setup) {
+    enter_new_network(proxy::capture_address, proxy::capture_prefix_length);
+    setup.proxy.send(proxy::Listeners{proxy::open_listeners(setup.policy)});
+}
+
+void give_up_privilege(const SandboxPlan& plan) {
+    drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);
+    die_with_parent();
+    hide_memory();
+}
+
+// The proxy sends its certificate only once it is confined, so this also proves that it is.
+void install_trust(const ChannelToProxy& proxy, Fd bundle, Fd keystore) {
+    const auto trust = proxy.expect<proxy::Trust>("the proxy");
+    write_all(bundle.get(), trust.pem, ca_bundle);
+    write_all(keystore.get(), trust.java_keystore, java_keystore);
+}
+
+void report_ready(const InitSetup& setup, Fd storage, Fd terminal) {
+    SandboxHandles handles{.proc = open_file("/proc", O_RDONLY | O_DIRECTORY),
+                           .storage = std::move(storage),
+                           .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
+                           .terminal = std::move(terminal)};
+    if (setup.plan.makes_patch()) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
+    if (!setup.supervisor.send(std::move(handles))) fail("the supervisor is gone");
+    if (setup.has_terminal()) setup.supervisor.expect<TerminalReady>("the supervisor");
+}
+
+// Init keeps a terminal open, because one that nobody holds reads as ended although the agent can open it again.
+void close_agents_streams(const InitSetup& setup) {
+    const int first = setup.has_terminal() ? STDOUT_FILENO : STDIN_FILENO;
+    check(::close_range(first, STDERR_FILENO, 0), "cannot let go of the agent's streams");
+}
+
+// The order matters: the first steps need the capabilities that the later ones give up. The agent's exec waits in its
+// seccomp filter until the main loop answers, so if any step throws, the command never starts.
+int build_and_run(const InitSetup& setup) {
+    leave_the_host(setup);
+    build_network(setup);
+    const Fd terminals = make_terminals();
+    Fd terminal = take_streams(setup.streams, terminals, setup.plan.agent);
+    RootHandles root = build_root(setup.plan, setup.storage, terminals);
+    const Fd children = watch_children();
+    Agent agent = start_agent(setup);
+    give_up_privilege(setup.plan);
+    install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
+    report_ready(setup, std::move(root.storage), std::move(terminal));
+    close_agents_streams(setup);
+    load_init_filter();
+
+    CallMonitor monitor(std::move(agent.watched_calls), setup.proxy, setup.plan, std::move(root.rename_log));
+    return run_main_loop({agent.pid, setup.has_terminal(), children.get(), monitor, setup.supervisor});
+}
+
+}  // namespace
+
+std::uint64_t namespaces_for(const Caller& caller) {
+    return CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | (caller.privileged ? 0 : CLONE_NEWUSER);
+}
+
+int run_init(const InitSetup& setup) noexcept {
+    try {
+        setup.supervisor.send(AgentExited{build_and_run(setup)});
+        // The proxy can then finish while the kernel takes the sandbox down.
+        ::close(setup.proxy.fd());
+        return 0;
+    } catch (const std::exception& error) {
+        setup.supervisor.send(Failure::from(error));
+        return 1;
+    }
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,70 @@
+#include "sandbox/init/main_loop.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+// Returns the agent's wait status once it has ended.
+std::optional<int> reap(const RunningAgent& run) {
+    const int options = WNOHANG | __WALL | (run.has_terminal ? WUNTRACED : 0);
+    int status = 0;
+    for (pid_t child = 0; (child = ::waitpid(-1, &status, options)) > 0;) {
+        if (child != run.agent) continue;
+        if (!WIFSTOPPED(status)) return status;
+        // Nothing may go on working while the supervisor is suspended.
+        ::kill(-1, SIGSTOP);
+        run.supervisor.send(AgentStopped{});
+    }
+    return std::nullopt;
+}
+
+void pass_on(int signal_number, pid_t agent) {
+    if (signal_number == SIGSTOP || signal_number == SIGCONT) {
+        ::kill(-1, signal_number);
+    } else if (::kill(-agent, signal_number) != 0) {
+        ::kill(agent, signal_number);  // it has left its group
+    }
+}
+
+}  // namespace
+
+Fd watch_children() {
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    ::sigprocmask(SIG_BLOCK, &children, nullptr);
+    return Fd(check(::signalfd(-1, &children, SFD_CLOEXEC), "cannot watch for signals"));
+}
+
+int run_main_loop(const RunningAgent& run) {
+    std::array<pollfd, 3> waiting{{{run.monitor.fd(), POLLIN}, {run.children, POLLIN}, {run.supervisor.fd(), POLLIN}}};
+    auto& [calls, children, supervisor] = waiting;
+    std::optional<int> status;
+    while (!status) {
+        check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "init cannot wait");
+        if ((calls.revents & POLLIN) != 0) run.monitor.handle_one();
+        // The filter's last process is on its way out.
+        if ((calls.revents & POLLHUP) != 0) calls.fd = -1;
+        if (children.revents != 0) {
+            signalfd_siginfo signal{};
+            check(::read(run.children, &signal, sizeof signal), "init cannot read a signal");
+            status = reap(run);
+        }
+        if (supervisor.revents != 0) pass_on(run.supervisor.expect<PassSignal>("the supervisor").number, run.agent);
+    }
+    ::kill(-1, SIGKILL);
+    while (::waitpid(-1, nullptr, __WALL) > 0) {
+    }
+    return *status;
+}
+
+}  // namespace cordon::sandbox

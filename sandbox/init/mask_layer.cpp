@@ -1,0 +1,73 @@
+#include "sandbox/init/mask_layer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+// Returns false if a parent is hidden already.
+bool make_parents(const std::string& layer, const std::string& original, const std::string& path) {
+    for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+        const std::string parent = "/" + path.substr(0, end);
+        struct stat status{};
+        if (::lstat((layer + parent).c_str(), &status) != 0) {
+            make_folder_like(layer + parent, original + parent);
+        } else if (!S_ISDIR(status.st_mode)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Git compares the index's time with those of the files, so a replacement keeps it.
+void write_replacement(const std::string& path, const std::string& original, std::string_view text) {
+    struct stat status{};
+    const bool existed = ::stat(original.c_str(), &status) == 0;
+    const Fd file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, existed ? (status.st_mode & 0777) : 0644);
+    write_all(file.get(), text, "a masking file");
+    const std::array times{status.st_atim, status.st_mtim};
+    if (existed) check(::futimens(file.get(), times.data()), "cannot mask {}", original);
+}
+
+}  // namespace
+
+void make_folder_like(const std::string& path, const std::string& original) {
+    struct stat status{};
+    const mode_t mode = ::stat(original.c_str(), &status) == 0 ? (status.st_mode & 0777) : 0755;
+    check(::mkdir(path.c_str(), mode), "cannot make a layer over {}", original);
+}
+
+void write_mask_layer(const std::string& layer, const std::string& original, const Mount& mount) {
+    make_folder_like(layer, original);
+    std::vector<const workspace::Mask*> masks;
+    for (const workspace::Mask& mask : mount.masks) masks.push_back(&mask);
+    // A folder comes before what is in it, and hiding before replacing.
+    std::ranges::sort(masks, {}, [](const auto* mask) {
+        return std::pair(std::string_view(mask->path), mask->replacement.has_value());
+    });
+    const workspace::Mask* previous = nullptr;
+    for (const workspace::Mask* mask : masks) {
+        if ((previous != nullptr && previous->path == mask->path) || !make_parents(layer, original, mask->path))
+            continue;
+        previous = mask;
+        const std::string path = layer + "/" + mask->path;
+        if (mask->replacement) {
+            write_replacement(path, original + "/" + mask->path, *mask->replacement);
+        } else {
+            // To overlayfs, this device means "nothing here".
+            check(::mknod(path.c_str(), S_IFCHR, makedev(0, 0)), "cannot hide {}/{}", original, mask->path);
+        }
+    }
+    for (const std::string& folder : mount.new_folders) make_parents(layer, original, folder + "/");
+}
+
+}  // namespace cordon::sandbox

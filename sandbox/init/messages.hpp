@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/channel.hpp"
+
+// All that the supervisor and the sandbox's init say to each other.
+namespace cordon::sandbox {
+
+// The sandbox is built, and the agent is about to start.
+struct SandboxHandles {
+    Fd proc;
+    Fd storage;
+    Fd output;
+    Fd workspace;  // only if it is writable
+    Fd terminal;   // the master side, if the agent has a terminal
+};
+
+struct ExecFailed {
+    int error_number = 0;
+};
+
+// Ctrl-Z stopped the agent.
+struct AgentStopped {};
+
+// No other process of the sandbox is left.
+struct AgentExited {
+    int wait_status = 0;
+};
+
+// The terminal has its size and settings.
+struct TerminalReady {};
+
+struct PassSignal {
+    int number = 0;
+};
+
+using FromInit = std::variant<Failure, SandboxHandles, ExecFailed, AgentStopped, AgentExited>;
+using ChannelToInit = Channel<std::variant<TerminalReady, PassSignal>, FromInit>;
+using ChannelToSupervisor = ChannelToInit::OtherEnd;
+
+}  // namespace cordon::sandbox

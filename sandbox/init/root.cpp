@@ -1,0 +1,245 @@
+#include "sandbox/init/root.hpp"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/wire.hpp"
+#include "sandbox/init/mask_layer.hpp"
+#include "sandbox/init/storage.hpp"
+#include "sandbox/linux/idmap.hpp"
+#include "sandbox/linux/loader.hpp"
+#include "workspace/tree/layers.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+// The parts are put together in a tmpfs mounted here, over a folder that every host has and no plan uses. It is the
+// current folder meanwhile, so overlay options hold only short names of ours, and never a path with a comma in it.
+constexpr const char* staging_folder = "/sys";
+
+std::string staged(const std::string& path) {
+    return "root" + path;
+}
+
+void make_folders(const std::string& path);
+
+// Calls `make`, and again after making the parents of `path` if it misses them.
+template <typename Make>
+int with_parents(const std::string& path, Make make) {
+    const int result = make(path.c_str());
+    if (result >= 0 || errno != ENOENT || path == parent_of(path)) return result;
+    make_folders(parent_of(path));
+    return make(path.c_str());
+}
+
+// Makes an empty folder or file, unless it is there.
+void make_mount_point(const std::string& path, bool folder) {
+    const int result =
+        with_parents(path, [&](const char* at) { return folder ? ::mkdir(at, 0755) : ::mknod(at, S_IFREG | 0444, 0); });
+    if (result != 0 && errno != EEXIST) check(result, "cannot make the mount point {}", path);
+}
+
+void make_folders(const std::string& path) {
+    make_mount_point(path, true);
+}
+
+Fd make_file(const std::string& path) {
+    const auto create = [](const char* at) { return ::open(at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644); };
+    return Fd(check(with_parents(staged(path), create), "cannot make {} in the sandbox", path));
+}
+
+// With metacopy, this copies each file's attributes into the upper layer and none of its data.
+void give_files_to(const std::string& folder, Ids owner, Ids agent) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+        struct stat status{};
+        if (::lstat(entry.path().c_str(), &status) != 0 || status.st_uid != owner.uid) continue;
+        if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) continue;
+        check(::lchown(entry.path().c_str(), agent.uid, agent.gid), "cannot give the agent {}", entry.path().native());
+    }
+}
+
+RootHandles begin_staging(const std::string& storage, const policy::Limits& limits) {
+    make_mounts_private();
+    mount_new("tmpfs", staging_folder, MS_NODEV, "mode=755");
+    check(::chdir(staging_folder), "cannot enter {}", staging_folder);
+    // These are opened before the root is a mount of its own, since a mount with a writer cannot become read-only.
+    RootHandles handles{.ca_bundle = make_file(ca_bundle), .java_keystore = make_file(java_keystore)};
+    bind_mount("root", "root");
+    restrict_mount("root", {.write = true});
+
+    if (storage.empty()) {
+        make_folders("storage");
+        mount_new("tmpfs", "storage", MS_NODEV, fmt::format("mode=700,size={}", memory_storage_size(limits)));
+    } else {
+        check(::symlink(storage.c_str(), "storage"), "cannot link to {}", storage);
+    }
+    handles.storage = open_file("storage", O_RDONLY | O_DIRECTORY);
+    return handles;
+}
+
+void add_kernel_folders(const Fd& terminals) {
+    for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+        make_mount_point(staged(device), false);
+        bind_mount(device, staged(device));
+        make_mount_read_only(staged(device));
+    }
+    make_folders(staged("/dev/pts"));
+    attach_mount(terminals, staged("/dev/pts"));
+    make_folders(staged("/proc"));
+    mount_new("proc", staged("/proc"), MS_NODEV | MS_NOEXEC, "hidepid=ptraceable");
+    // The host's boot options and the names of the caller's keys.
+    for (const char* file : {"/proc/cmdline", "/proc/keys"}) {
+        if (::access(staged(file).c_str(), F_OK) == 0) bind_mount(staged("/dev/null"), staged(file));
+    }
+}
+
+dev_t device_of_root() {
+    struct stat status{};
+    check(::stat("/", &status), "cannot look at the root");
+    return status.st_dev;
+}
+
+class RootBuilder {
+public:
+    RootBuilder(const SandboxPlan& plan, RootHandles& handles)
+        : plan_(plan), mapper_(plan.agent, staged("/proc")), handles_(handles) {}
+
+    void build() {
+        for (const auto& [path, mount] : plan_.mounts) add(path, mount);
+        for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
+        // Last, so that no path above can run through one.
+        for (const Link& link : plan_.links) add_link(link);
+        if (plan_.makes_patch()) describe_storage();
+        make_mount_read_only("root");
+        enter_root("root");
+    }
+
+private:
+    void add(const std::string& path, const Mount& mount) {
+        const std::string target = staged(path);
+        const std::string name = path == plan_.workspace ? storage::workspace_layer : std::to_string(++count_);
+        const bool folder = mount.kind == Mount::Kind::scratch || is_folder(path);
+        make_mount_point(target, folder);
+        switch (mount.kind) {
+            case Mount::Kind::system:
+                bind_mount(path, target);
+                break;
+            case Mount::Kind::file:
+                if (!shows_as_agents(path, mount) || !mapper_.bind(path, target, owner_of(path)))
+                    bind_mount(path, target);
+                break;
+            case Mount::Kind::toolchain:
+            case Mount::Kind::checkout:
+                add_overlay(path, mount, name);
+                break;
+            case Mount::Kind::scratch:
+                make_folders("storage/" + name);
+                bind_mount("storage/" + name, target);
+                break;
+            case Mount::Kind::blank:
+                folder ? make_folders(name) : write_file(name, mount.text, mount.rights.run ? 0555 : 0444);
+                bind_mount(name, target);
+                break;
+            case Mount::Kind::keystore:
+                bind_mount(staged(java_keystore), target);
+                break;
+            case Mount::Kind::loader:
+                copy_loader_disarmed(path, name);
+                bind_mount(name, target);
+                break;
+            case Mount::Kind::program:
+                bind_mount(target, target);
+                let_mount_run(target);
+                break;
+        }
+        restrict_mount(target, mount.rights);
+        if (mount.rights.write) layers_.push_back({path, name, mount.kind == Mount::Kind::toolchain});
+    }
+
+    void describe_storage() {
+        handles_.rename_log =
+            open_file(fmt::format("storage/{}", storage::rename_log), O_WRONLY | O_CREAT | O_EXCL, 0600);
+        write_file(fmt::format("storage/{}", storage::layer_list), wire::encode(layers_), 0600);
+    }
+
+    // As root the agent has a uid of its own, yet must be able to use what the caller can.
+    [[nodiscard]] bool shows_as_agents(const std::string& path, const Mount& mount) const {
+        if (!plan_.caller.privileged) return false;
+        const uid_t owner = owner_of(path).uid;
+        return owner == plan_.caller.ids.uid || owner == owner_of(plan_.workspace).uid || mount.rights.write;
+    }
+
+    void add_overlay(const std::string& path, const Mount& mount, const std::string& name) {
+        const std::string lower = name + ".lower";
+        bool needs_chown = false;
+        if (!shows_as_agents(path, mount)) {
+            check(::symlink(path.c_str(), lower.c_str()), "cannot link to {}", path);
+        } else if (make_folders(lower); !mapper_.bind(path, lower, owner_of(path))) {
+            bind_mount(path, lower);
+            // An installed tool is readable by all as it is, and can be very large.
+            needs_chown = mount.kind == Mount::Kind::checkout || mount.rights.write;
+        }
+
+        write_mask_layer(name, path, mount);
+        std::string options = fmt::format("lowerdir={}:{},xino=off", name, lower);
+        options += plan_.caller.privileged ? ",redirect_dir=on" : ",userxattr";
+        if (mount.rights.write || needs_chown) {
+            const std::string upper = "storage/" + name;
+            make_folder_like(upper, path);
+            make_folders(upper + ".work");
+            // Nothing here outlives the run, so "volatile" can skip every sync.
+            options += fmt::format(",upperdir={0},workdir={0}.work,volatile,index=off,metacopy={1}", upper,
+                                   needs_chown ? "on" : "off");
+        }
+        try {
+            mount_new("overlay", staged(path), MS_NODEV, options);
+        } catch (const SystemError& error) {
+            if (error.code() != EINVAL && error.code() != ELOOP) throw;
+            fail(
+                "cannot put an overlay on {}. If something is mounted below it, use --sudo; if it holds cordon's work "
+                "folder, or that is on a file system that overlayfs cannot write to, set CORDON_WORK_DIR",
+                path);
+        }
+        if (needs_chown) give_files_to(staged(path), owner_of(path), plan_.agent);
+    }
+
+    void add_link(const Link& link) const {
+        // One that lies in a host folder is there already, or is masked on purpose.
+        if (plan_.shows(link.path)) return;
+        const int result =
+            with_parents(staged(link.path), [&](const char* at) { return ::symlink(link.target.c_str(), at); });
+        if (result != 0 && errno != EEXIST) check(result, "cannot make the link {}", link.path);
+    }
+
+    const SandboxPlan& plan_;
+    OwnerMapper mapper_;
+    RootHandles& handles_;
+    unsigned count_ = 0;
+    std::vector<workspace::Layer> layers_;
+};
+
+}  // namespace
+
+std::uint64_t memory_storage_size(const policy::Limits& limits) {
+    return std::min(limits.disk, limits.memory / 2);
+}
+
+RootHandles build_root(const SandboxPlan& plan, const std::string& storage, const Fd& terminals) {
+    const CreateFilesAs owner(plan.agent);
+    const mode_t callers_umask = ::umask(0);
+    const dev_t hosts_root = device_of_root();
+    RootHandles handles = begin_staging(storage, plan.limits);
+    add_kernel_folders(terminals);
+    RootBuilder(plan, handles).build();
+    ::umask(callers_umask);
+    if (device_of_root() == hosts_root) fail("the kernel did not move init into the sandbox's root");
+    return handles;
+}
+
+}  // namespace cordon::sandbox

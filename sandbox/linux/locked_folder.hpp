@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.hpp"
+
+// A run locks each folder that it makes, on disk or as a cgroup, for as long as it lives. The kernel drops the lock
+// when the run is killed, so a folder that is not locked was abandoned.
+namespace cordon::sandbox {
+
+struct LockedFolder {
+    std::string path;
+    Fd lock;
+};
+
+// With a new name that starts with "cordon-".
+LockedFolder make_locked_folder(const std::string& parent);
+// Those of this user's that no live run holds.
+std::vector<LockedFolder> claim_abandoned_folders(const std::string& parent);
+
+}  // namespace cordon::sandbox

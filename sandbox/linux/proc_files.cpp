@@ -1,0 +1,43 @@
+#include "sandbox/linux/proc_files.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+
+#include "base/fd.hpp"
+#include "base/text.hpp"
+
+namespace cordon::sandbox {
+
+std::string read_kernel_file(const std::string& path, int folder) {
+    const Fd file(::openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::array<char, 8192> text;
+    const ssize_t size = file ? ::read(file.get(), text.data(), text.size()) : 0;
+    return {text.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
+}
+
+std::uint64_t number_after(std::string_view text, std::string_view label) {
+    const auto at = text.find(label);
+    if (at == std::string_view::npos) return 0;
+    const std::string_view rest = trim(text.substr(at + label.size()));
+    std::uint64_t number = 0;
+    std::from_chars(rest.begin(), rest.end(), number);
+    return number;
+}
+
+std::vector<std::string> names_in(int folder, const std::string& path) {
+    std::vector<std::string> names;
+    const int fd = ::openat(folder, path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR* listing = fd < 0 ? nullptr : ::fdopendir(fd);
+    if (listing == nullptr) return names;
+    while (const dirent* entry = ::readdir(listing)) {
+        const std::string_view name = entry->d_name;
+        if (name != "." && name != "..") names.emplace_back(name);
+    }
+    ::closedir(listing);
+    return names;
+}
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,73 @@
+#include "sandbox/plan/agent_environment.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+constexpr std::array inherited_variables{
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "TZ",  // locale
+    "TERM",
+    "COLORTERM",
+    "NO_COLOR",  // terminal
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "RBENV_VERSION",  // which of the installed versions to use
+    "GIT_AUTHOR_NAME",
+    "GIT_AUTHOR_EMAIL",
+    "GIT_COMMITTER_NAME",
+    "GIT_COMMITTER_EMAIL",
+    "GIT_LFS_SKIP_SMUDGE",  // what git writes
+};
+
+// Clients that do not simply read the system's bundle.
+constexpr std::array ca_variables{"SSL_CERT_FILE",      "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
+                                  "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO",
+                                  "DENO_CERT"};
+
+}  // namespace
+
+std::string search_path_of(const Environment& environment) {
+    std::vector<std::string> folders;
+    for (const std::string_view folder : split(environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
+        if (folder.starts_with('/')) folders.emplace_back(folder);
+    }
+    return join(folders, ":");
+}
+
+void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
+    Variables& variables = plan.environment;
+    const auto inherit = [&](const std::string& name) {
+        if (const auto value = request.environment.get(name)) variables[name] = *value;
+    };
+    for (const char* name : inherited_variables) inherit(name);
+    for (const char* name : ca_variables) variables[name] = ca_bundle;
+    variables["PATH"] = search_path_of(request.environment);
+    variables["HOME"] = plan.caller.home;
+    variables["USER"] = variables["LOGNAME"] = "agent";
+    variables["SHELL"] = "/bin/bash";
+    variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
+    // The caller's git settings are in this file, which a git from outside /usr would not read.
+    variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";
+    variables["CORDON_OUTPUT"] = output_folder;
+    for (const auto& [name, value] : request.variables) variables[name] = value;
+    for (const auto& [name, value] : request.policy.env) {
+        if (value) {
+            variables[name] = *value;
+        } else {
+            inherit(name);
+        }
+    }
+}
+
+}  // namespace cordon::sandbox

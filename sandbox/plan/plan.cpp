@@ -1,0 +1,288 @@
+#include "sandbox/plan/plan.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sandbox/plan/agent_environment.hpp"
+#include "sandbox/plan/programs.hpp"
+#include "sandbox/plan/system_files.hpp"
+#include "sandbox/plan/toolchains.hpp"
+
+namespace cordon::sandbox {
+namespace {
+
+using Kind = Mount::Kind;
+
+bool lists(const std::vector<std::string>& list, std::string_view item) {
+    return std::ranges::find(list, item) != list.end();
+}
+
+class Planner {
+public:
+    explicit Planner(const PlanRequest& request)
+        : request_(request),
+          policy_(request.policy),
+          search_path_(search_path_of(request.environment)),
+          all_installed_(lists(policy_.programs, "@system")),
+          home_(trace(request.caller.home).real) {}
+
+    // Each step can tell what the earlier ones made visible.
+    SandboxPlan plan() && {
+        plan_ = {.links = request_.links,
+                 .files = request_.files,
+                 .programs = {.own_code = lists(policy_.programs, "@workspace")},
+                 .workspace = policy_.workspace,
+                 .limits = policy_.limits,
+                 .caller = request_.caller,
+                 .agent = agent_ids(request_.caller),
+                 .command = request_.command};
+        plan_system(plan_);
+        add_workspace();
+        for (const std::string& path : policy_.files.read) add_readable(path);
+        for (const std::string& path : policy_.files.scratch) add_scratch(path);
+        find_programs();
+        add_toolchains();
+        for (const Program& program : programs_) allow(program);
+        allow_groups();
+        hide_private_paths();
+        plan_environment(plan_, request_);
+        return std::move(plan_);
+    }
+
+private:
+    void keep_links(const TracedPath& route) {
+        plan_.links.insert(plan_.links.end(), route.links.begin(), route.links.end());
+    }
+
+    void refuse_reserved(const std::string& path) const {
+        const bool kernels =
+            within(path, "/proc") || within(path, "/sys") || (within(path, "/dev") && !path.starts_with("/dev/shm/"));
+        if (kernels || path == home_ || path == "/usr" || within(ca_bundle, path) || within(output_folder, path)) {
+            fail("{} cannot be given to the agent as a whole; name the folders or files in it that are needed", path);
+        }
+    }
+
+    void add_host_path(const TracedPath& route, Kind folder_kind, MountRights rights) {
+        refuse_reserved(route.real);
+        struct stat status{};
+        check(::stat(route.real.c_str(), &status), "cannot give the agent {}", route.real);
+        if (!S_ISDIR(status.st_mode) && (rights.write || !S_ISREG(status.st_mode))) {
+            fail("cannot give the agent {}: it is not a folder{}", route.real, rights.write ? "" : " or a plain file");
+        }
+        keep_links(route);
+        plan_.mounts[route.real] = {S_ISDIR(status.st_mode) ? folder_kind : Kind::file, rights};
+    }
+
+    void add_workspace() {
+        add_host_path({plan_.workspace}, Kind::checkout, {policy_.mode == policy::Mode::fix, plan_.programs.own_code});
+        const std::string current = trace(".").real;
+        plan_.folder = within(current, plan_.workspace) ? current : plan_.workspace;
+    }
+
+    void add_readable(const std::string& path) {
+        const TracedPath route = trace_named(path, plan_.workspace);
+        if (route.exists && within(route.real, plan_.workspace)) return keep_links(route);
+        add_host_path(route, Kind::checkout, {.run = all_installed_ || within(route.real, "/usr")});
+    }
+
+    void add_scratch(const std::string& path) {
+        const TracedPath route = trace_named(path, plan_.workspace);
+        if (within(plan_.workspace, route.real))
+            fail("files.scratch cannot hold the workspace; use --mode fix --no-apply");
+        const MountRights rights{.write = true, .run = plan_.programs.own_code};
+        if (route.exists) return add_host_path(route, Kind::checkout, rights);
+        refuse_reserved(route.real);
+        if (const std::string holder = plan_.holder_of(route.real); plan_.shows(route.real)) {
+            plan_.mounts.at(holder).new_folders.push_back(route.real.substr(holder.size() + 1));
+        }
+        keep_links(route);
+        plan_.mounts[route.real] = {Kind::scratch, rights};
+    }
+
+    void find_programs() {
+        std::vector<std::string> names = policy_.programs;
+        // One program stands in for the group, to bring in the system's loader.
+        if (lists(names, "@inspect")) names.emplace_back("/usr/bin/cat");
+        if (!plan_.command.empty())
+            names.push_back(plan_.executable = find_command(plan_.command.front(), search_path_));
+        for (const std::string& name : names) {
+            if (name.starts_with('@')) continue;
+            std::ranges::move(find_with_interpreters(name, plan_, search_path_), std::back_inserter(programs_));
+        }
+    }
+
+    bool holds_a_program(const Toolchain& toolchain) const {
+        return std::ranges::any_of(programs_, [&](const Program& program) {
+            const std::string& path = program.route.real;
+            return within(toolchain.base.real, path) ||
+                   (!toolchain.keystores.empty() && within(path, toolchain.base.real)) ||
+                   std::ranges::any_of(toolchain.read, [&](const std::string& folder) { return within(path, folder); });
+        });
+    }
+
+    void add_toolchains() {
+        const auto toolchains = find_toolchains(request_.environment, request_.caller.home);
+        std::set<std::string_view> needed;
+        for (const Toolchain& toolchain : toolchains) {
+            if (all_installed_ || holds_a_program(toolchain)) needed.insert(toolchain.family);
+            hidden_.insert(hidden_.end(), toolchain.credentials.begin(), toolchain.credentials.end());
+        }
+        if (!needed.empty() || policy_.programs != std::vector<std::string>{"@inspect"}) plan_toolchain_settings(plan_);
+        for (const Toolchain& toolchain : toolchains) {
+            if (needed.contains(toolchain.family)) add_toolchain(toolchain);
+        }
+    }
+
+    void add_toolchain(const Toolchain& toolchain) {
+        plan_.environment.insert(toolchain.variables.begin(), toolchain.variables.end());
+        const std::string& base = toolchain.base.real;
+        if (within(base, plan_.workspace) || toolchain.base.has_link_in(plan_.workspace) || within(home_, base)) return;
+        keep_links(toolchain.base);
+        const MountRights scratch{.write = true, .run = plan_.programs.own_code};
+        // A tool with a cache keeps its lock files beside it.
+        if (!toolchain.caches.empty() && !within(base, home_)) plan_.mounts.insert({base, {Kind::scratch, scratch}});
+        for (const std::string& path : toolchain.read) show(trace(path));
+        for (const std::string& path : toolchain.caches) {
+            const TracedPath route = trace(path);
+            // Cargo's holds clones, whose configuration and FETCH_HEAD can have a token in a URL.
+            const Kind kind = path.ends_with("/git") ? Kind::checkout : Kind::toolchain;
+            if (!plan_.shows(route.real)) add_host_path(route, kind, scratch);
+        }
+        for (const std::string& path : toolchain.keystores) {
+            const TracedPath route = trace(path);
+            if (route.real == java_keystore) continue;
+            if (plan_.shows(route.real)) {
+                plan_.mounts[route.real] = {Kind::keystore};
+            } else {
+                plan_.links.push_back({route.real, java_keystore});
+            }
+        }
+    }
+
+    // Makes something installed visible, read-only.
+    void show(const TracedPath& route) {
+        keep_links(route);
+        if (!plan_.shows(route.real)) add_host_path(route, Kind::toolchain, {.run = true});
+    }
+
+    void allow(const Program& program) {
+        const std::string& path = program.route.real;
+        if (!program.chosen_by_workspace) {
+            for (const std::string& support : program.support) show(trace(support));
+            show(program.route);
+        }
+        if (!plan_.shows(path)) return;
+        keep_links(program.route);
+        auto& [holder_path, holder] = *plan_.mounts.find(plan_.holder_of(path));
+        if (program.is_loader && !all_installed_) {
+            plan_.mounts[path] = {Kind::loader, {.run = true}};
+        } else if (!holder.rights.run && !holder.rights.write && holder_path != plan_.workspace) {
+            holder.rights.run = true;
+        } else if (!holder.rights.run) {
+            plan_.mounts.insert({path, {Kind::program, {.run = true}}});
+        }
+        if (is_folder(path)) return plan_.programs.folders.push_back(path);
+        plan_.programs.files.push_back({path, program.name});
+        if (path.ends_with("/git")) allow_files(git_helpers());
+    }
+
+    void allow_files(const std::vector<std::string>& paths) {
+        for (const std::string& path : paths) plan_.programs.files.push_back({path, path.substr(path.rfind('/') + 1)});
+    }
+
+    void allow_groups() {
+        std::vector<std::string>& paths = plan_.programs.folders;
+        if (all_installed_ && plan_.programs.own_code) {
+            plan_.programs.files.clear();
+            paths = {"/"};
+            return;
+        }
+        if (lists(policy_.programs, "@inspect")) allow_files(inspection_programs());
+        for (const auto& [path, mount] : plan_.mounts) {
+            const bool agents_own = mount.rights.write || path == plan_.workspace;
+            if (mount.rights.run && (agents_own ? plan_.programs.own_code : all_installed_)) paths.push_back(path);
+        }
+    }
+
+    void hide_private_paths() {
+        for (const policy::NetworkRule& rule : policy_.network) {
+            if (rule.secret && !rule.secret->file.empty()) hidden_.push_back(rule.secret->file);
+        }
+        for (const std::string& pattern : policy_.files.hide) add_host_files_named_by(pattern);
+        hide_from_agent(plan_, hidden_);
+    }
+
+    // The survey sees to those in checkouts. "/lib" and "/etc/ssl" mean the workspace's own, if it has them.
+    void add_host_files_named_by(const std::string& pattern) {
+        if (!pattern.starts_with('/') || pattern.find('/', 1) >= pattern.size() - 1) return;
+        if (!expand_below(plan_.workspace, pattern).empty()) return;
+        for (const std::string& path : expand_below("", pattern)) {
+            const std::string real = trace(path).real;
+            const auto holder = plan_.mounts.find(plan_.holder_of(real));
+            if (holder == plan_.mounts.end() || holder->second.kind == Kind::checkout) continue;
+            if (holder->first == real) holder->second = {Kind::blank};
+            hidden_.push_back(real);
+        }
+    }
+
+    const PlanRequest& request_;
+    const policy::Policy& policy_;
+    std::string search_path_;
+    bool all_installed_;
+    std::string home_;
+    std::vector<Program> programs_;
+    std::vector<std::string> hidden_;
+    SandboxPlan plan_;
+};
+
+}  // namespace
+
+std::vector<std::string> ProgramRules::paths() const {
+    std::vector<std::string> all = folders;
+    for (const NamedProgram& file : files) all.push_back(file.path);
+    return all;
+}
+
+std::string SandboxPlan::holder_of(const std::string& path) const {
+    for (std::string at = path; at != "/"; at = parent_of(at)) {
+        if (mounts.contains(at)) return at;
+    }
+    return {};
+}
+
+bool SandboxPlan::shows(const std::string& path) const {
+    const auto holder = mounts.find(holder_of(path));
+    return holder != mounts.end() && holder->second.kind != Kind::scratch && holder->second.kind != Kind::blank;
+}
+
+bool SandboxPlan::has_writable_overlay() const {
+    return std::ranges::any_of(
+        mounts, [](const auto& entry) { return entry.second.is_overlay() && entry.second.rights.write; });
+}
+
+void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths) {
+    for (const std::string& named : paths) {
+        const TracedPath route = trace(named);
+        if (!route.exists || !plan.shows(route.real)) continue;
+        auto& [holder_path, holder] = *plan.mounts.find(plan.holder_of(route.real));
+        if (holder_path == route.real) fail("{} must stay hidden from the agent, yet the policy shows it", route.real);
+        if (std::ranges::any_of(plan.mounts, [&](const auto& entry) { return within(entry.first, route.real); })) {
+            // What is mounted further down came in by name, and stays.
+            plan.mounts[route.real] = {Kind::scratch, {.write = true}};
+        } else if (holder.is_overlay()) {
+            holder.masks.push_back({route.real.substr(holder_path.size() + 1)});
+        } else {
+            plan.mounts[route.real] = {Kind::blank};
+        }
+    }
+}
+
+SandboxPlan plan_sandbox(const PlanRequest& request) {
+    return Planner(request).plan();
+}
+
+}  // namespace cordon::sandbox

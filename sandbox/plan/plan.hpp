@@ -1,0 +1,100 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "policy/policy.hpp"
+#include "sandbox/linux/identity.hpp"
+#include "sandbox/linux/mounts.hpp"
+#include "sandbox/plan/paths.hpp"
+#include "workspace/scan/survey.hpp"
+
+namespace cordon::sandbox {
+
+inline constexpr const char* output_folder = "/run/cordon/output";
+inline constexpr const char* ca_bundle = "/etc/ssl/certs/ca-certificates.crt";
+inline constexpr const char* java_keystore = "/etc/ssl/certs/java/cacerts";
+
+// What appears at one path of the sandbox. Host files always keep their own path.
+struct Mount {
+    enum class Kind {
+        system,     // the host's folder or file, bound
+        file,       // one of the caller's files, bound
+        toolchain,  // a host folder through an overlay, where sockets are dead and masks can hide things
+        checkout,   // the same, and searched for credentials to hide
+        scratch,    // an empty folder
+        blank,      // a stand-in for a file or folder that may hold credentials
+        keystore,   // the run's Java keystore, in place of a JDK's own
+        loader,     // a dynamic loader that cannot be started by itself
+        program,    // one allowed file, made executable in a folder that is not
+    };
+    Kind kind = Kind::system;
+    MountRights rights;  // writes never reach the host
+    std::vector<workspace::Mask> masks;
+    std::vector<std::string> new_folders;  // relative; mount points that the host lacks
+    std::string text;                      // what a blank file shows
+
+    [[nodiscard]] bool is_overlay() const { return kind == Kind::toolchain || kind == Kind::checkout; }
+};
+
+struct NamedProgram {
+    std::string path;
+    std::string name;  // as the policy has it, which decides what a file that is many programs may do
+};
+
+struct ProgramRules {
+    std::vector<NamedProgram> files;
+    std::vector<std::string> folders;  // with all below them
+    bool own_code = false;             // "@workspace": the agent may run what it writes
+
+    [[nodiscard]] std::vector<std::string> paths() const;
+};
+
+// The whole sandbox as plain data.
+struct SandboxPlan {
+    std::map<std::string, Mount> mounts;  // in this order, a folder comes before what is mounted in it
+    std::vector<Link> links;
+    std::map<std::string, std::string> files;  // made for the run
+    ProgramRules programs;
+    std::string workspace;
+    policy::Limits limits;
+
+    Caller caller;
+    Ids agent;
+    std::string executable;
+    std::vector<std::string> command;
+    Variables environment;
+    std::string folder;
+
+    // The path of the innermost mount in which `path` lies, or empty.
+    [[nodiscard]] std::string holder_of(const std::string& path) const;
+    // Whether the host's `path` lies in something that is mounted from the host.
+    [[nodiscard]] bool shows(const std::string& path) const;
+    [[nodiscard]] bool has_writable_overlay() const;
+    [[nodiscard]] bool makes_patch() const { return mounts.at(workspace).rights.write; }
+};
+
+struct PlanRequest {
+    const policy::Policy& policy;
+    const Caller& caller;
+    const Environment& environment;
+    std::vector<std::string> command;  // may be empty, to see the rest
+    Variables variables;               // the proxy's, and those of an agent's launcher
+    std::map<std::string, std::string> files;
+    std::vector<Link> links;
+};
+
+// A command that is missing (127) or cannot run (126).
+struct CommandError : std::runtime_error {
+    CommandError(int exit_status, const std::string& what) : std::runtime_error(what), status(exit_status) {}
+    int status;
+};
+
+// Looks at the host's files but needs no privilege. The checkouts' masks are still to come, from a survey.
+SandboxPlan plan_sandbox(const PlanRequest& request);
+// Hides those of the host's paths that exist and that the plan would show.
+void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths);
+
+}  // namespace cordon::sandbox

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "audit/records.hpp"
+#include "sandbox/plan/plan.hpp"
+#include "supervisor/job.hpp"
+#include "supervisor/workers/known_secrets.hpp"
+
+// The process that the operator starts has the tokens in its environment. It only works out a RunOrder, and then
+// replaces itself with the supervisor, which has no token and none of the caller's variables.
+namespace cordon::supervisor {
+
+struct RunSettings {
+    std::optional<std::string> out;  // the run folder
+    bool apply = true;
+    bool fail_on_deny = false;
+    std::string apply_options;              // what a later `cordon apply` needs, to follow the same rules
+    std::vector<std::string> command_line;  // for `ps` to show
+};
+
+// All that the supervisor needs, as plain data.
+struct RunOrder {
+    policy::Policy policy;
+    RunSettings settings;
+    std::variant<sandbox::SandboxPlan, Ending> draft;  // the plan before its survey, or why there can be none
+    std::optional<std::string> input;
+    bool has_result = false;
+    audit::Start start;
+
+    workspace::GitEnvironment git;
+    std::string search_path;
+    std::string state_folder;
+    std::string work_area;
+    bool under_runner = false;
+
+    // The supervisor passes these two files on, and never reads them.
+    Fd proxy_settings;
+    KnownSecrets secrets;
+};
+
+// Starts nothing, and changes nothing. Throws if the run must not begin.
+RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings);
+
+// The sandbox that a run would get.
+sandbox::SandboxPlan preview(const policy::Policy& policy, const Job& job);
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+
+#include "sandbox/init/init.hpp"
+#include "supervisor/job.hpp"
+#include "supervisor/operator.hpp"
+#include "supervisor/sandboxes/proxy_process.hpp"
+
+namespace cordon::supervisor {
+
+// One command in one sandbox.
+struct SandboxTask {
+    const sandbox::SandboxPlan& plan;
+    const policy::Policy& policy;
+    std::string storage;                      // a folder on disk, or empty to keep scratch space in memory
+    const std::optional<std::string>& input;  // in place of the caller's
+    const OutputReader& output_reader;        // may be empty
+    int result_file;
+    const KnownSecrets& secrets;
+    const Operator& person;
+    bool under_runner;  // of GitHub Actions or Azure Pipelines
+};
+
+// A sandbox and its proxy, as the supervisor holds them. When this goes, so do their processes and mounts. A run can
+// have several, one after another.
+class Sandbox {
+public:
+    // Starts the proxy, which gets ready while the plan is being finished.
+    explicit Sandbox(const ProxyProcess::Setup& proxy) : proxy_(proxy) {}
+
+    // Builds the sandbox, and runs the command to its end. If it cannot be built, this throws and the command never
+    // starts.
+    Ending run(const SandboxTask& task);
+    // Call it however run() ended. Once the proxy has written its last record, this returns how the run has ended now.
+    Ending finish(Ending ending);
+    // After finish(), only init is left. This lets it take its mounts down while cordon goes on.
+    void reap_later();
+
+    // These stay usable after finish(). They are empty if the sandbox was never built.
+    [[nodiscard]] const sandbox::SandboxHandles& handles() const { return handles_; }
+    void close_handles() { handles_ = {}; }
+    [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
+    [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
+    [[nodiscard]] bool user_typed() const { return user_typed_; }
+    [[nodiscard]] const std::vector<audit::Screened>& screened() const { return screened_; }
+
+private:
+    sandbox::ChannelToInit start_init(const SandboxTask& task, Streams streams);
+    void wait_until_built(const sandbox::ChannelToInit& to_init);
+
+    // These end in the opposite order, since a cgroup can be removed only once it is empty.
+    ProxyProcess proxy_;
+    std::optional<sandbox::Cgroup> cgroup_;
+    std::optional<sandbox::Child> init_;
+    bool agent_has_ended_ = false;
+
+    sandbox::SandboxHandles handles_;
+    std::string_view limits_enforced_by_;
+    bool ended_mid_line_ = false;
+    bool user_typed_ = false;
+    std::vector<audit::Screened> screened_;
+};
+
+}  // namespace cordon::supervisor

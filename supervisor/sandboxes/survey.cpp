@@ -1,0 +1,123 @@
+#include "supervisor/sandboxes/survey.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "supervisor/state/state.hpp"
+#include "workspace/diff/collect.hpp"
+#include "workspace/tree/files.hpp"
+
+namespace cordon::supervisor {
+namespace {
+
+struct SurveyedCheckout {
+    std::string path;
+    std::vector<workspace::MaskedFolder> folders;
+    workspace::GitFilesInside git_files;
+};
+
+struct SurveyFindings {
+    std::vector<SurveyedCheckout> checkouts;
+    std::vector<workspace::Mask> single_files;  // with absolute paths
+    std::vector<audit::Hidden> hidden;
+};
+
+// The index is large, and is masked for speed rather than secrecy.
+void write_starting_point(int file, workspace::Survey& survey) {
+    workspace::StartingPoint start{std::move(survey.listing)};
+    for (const workspace::Mask& mask : survey.folders.front().masks) {
+        if (!(mask.replacement && mask.path.ends_with(".git/index"))) start.masks.push_back(mask);
+    }
+    write_all(file, wire::encode(start), "the workspace's listing");
+}
+
+// Workspaces share 256 names, which bounds the folder. Where it cannot be written, every run searches anew.
+Fd open_list_of_clean_files(const std::string& state, const std::string& workspace) {
+    const std::string path = make_private_folder(state, "searched") + "/" + sha256(workspace).substr(0, 2);
+    const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
+    return Fd(::open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+}
+
+void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, const SurveyTask& task,
+                     workspace::Search& search, SurveyFindings& findings) {
+    workspace::SurveyRequest request{.folder = path,
+                                     .hide = task.policy.files.hide,
+                                     .git = task.git,
+                                     .is_workspace = path == plan.workspace,
+                                     .search_path = plan.environment.at("PATH")};
+    if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
+    if (request.is_workspace && task.starting_point >= 0) request.detail = workspace::ListingDetail::contents;
+    workspace::Survey survey = workspace::survey(request, &search);
+    if (request.detail != workspace::ListingDetail::nothing) write_starting_point(task.starting_point, survey);
+    findings.checkouts.push_back({path, std::move(survey.folders), std::move(survey.git_files)});
+    std::ranges::move(survey.hidden, std::back_inserter(findings.hidden));
+}
+
+SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& task, int clean_files) {
+    const auto secrets = task.secrets.screen(KnownSecrets::Which::kept_from_agent);
+    workspace::Search search(*secrets, clean_files);
+    SurveyFindings findings;
+    for (const auto& [path, mount] : plan.mounts) {
+        if (mount.kind == sandbox::Mount::Kind::checkout) survey_checkout(path, plan, task, search, findings);
+    }
+    for (const auto& [path, mount] : plan.mounts) {
+        // The operator has named this very file, so it is not hidden for its kind.
+        if (mount.kind == sandbox::Mount::Kind::file)
+            search.add({sandbox::parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
+    }
+    for (workspace::FoundSecret& found : search.finish()) {
+        findings.hidden.push_back(workspace::record_of(found, found.path));
+        findings.single_files.push_back({found.path, std::move(found.blanked)});
+    }
+    search.remember();
+    const auto all_secrets = findings.hidden.empty() ? nullptr : task.secrets.screen();
+    for (audit::Hidden& hidden : findings.hidden) {
+        for (std::string* text : {&hidden.path, &hidden.cure}) *text = all_secrets->masked(*text);
+    }
+    return findings;
+}
+
+// A git folder outside a checkout gets the rights of the checkout that needs it.
+void add_masked_folder(sandbox::SandboxPlan& plan, workspace::MaskedFolder& folder, const std::string& checkout) {
+    if (within(plan.caller.home, folder.path) && !plan.mounts.contains(folder.path))
+        fail("the checkout's git folder, {}, holds your home folder", folder.path);
+    const sandbox::MountRights rights{.write = plan.mounts.at(checkout).rights.write};
+    sandbox::Mount& mount =
+        plan.mounts.try_emplace(folder.path, sandbox::Mount{sandbox::Mount::Kind::checkout, rights}).first->second;
+    for (workspace::Mask& mask : folder.masks) {
+        if (contains("/" + mask.path + "/", "/../")) fail("the survey gave a bad path: {}", mask.path);
+        mount.masks.push_back(std::move(mask));
+    }
+}
+
+}  // namespace
+
+FinishedPlan survey_and_finish(sandbox::SandboxPlan plan, const SurveyTask& task) {
+    const Fd clean_files = open_list_of_clean_files(task.state, plan.workspace);
+    Worker<SurveyFindings> worker(task.secrets.added_to({.descriptors = {task.starting_point, clean_files.get()}}),
+                                  [&] { return survey_all(plan, task, clean_files.get()); });
+    while (!worker.ends_within(std::chrono::milliseconds(100))) task.throw_if_cancelled();
+    SurveyFindings findings = worker.result();
+
+    for (workspace::Mask& mask : findings.single_files) {
+        sandbox::Mount& mount = plan.mounts.at(mask.path);
+        mount.kind = sandbox::Mount::Kind::blank;
+        mount.text = std::move(mask.replacement).value_or("");
+    }
+    for (SurveyedCheckout& checkout : findings.checkouts) {
+        for (workspace::MaskedFolder& folder : checkout.folders) add_masked_folder(plan, folder, checkout.path);
+        if (checkout.path != plan.workspace) continue;
+        plan.files["/etc/gitconfig"] += checkout.git_files.config;
+        if (!checkout.git_files.ignore_rules.empty())
+            plan.files[workspace::ignore_file_inside] = checkout.git_files.ignore_rules;
+        if (!checkout.git_files.attributes.empty())
+            plan.files[workspace::attributes_file_inside] = checkout.git_files.attributes;
+    }
+    return {std::move(plan), std::move(findings.hidden)};
+}
+
+}  // namespace cordon::supervisor

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "sandbox/plan/plan.hpp"
+#include "supervisor/workers/known_secrets.hpp"
+
+namespace cordon::supervisor {
+
+struct SurveyTask {
+    const policy::Policy& policy;
+    const workspace::GitEnvironment& git;
+    const KnownSecrets& secrets;
+    std::string state;
+    int starting_point = -1;  // if a patch is to be made, an empty file for an encoded workspace::StartingPoint
+    // Called now and then during a long search.
+    std::function<void()> throw_if_cancelled = [] {};
+};
+
+struct FinishedPlan {
+    sandbox::SandboxPlan plan;
+    std::vector<audit::Hidden> hidden;  // what the agent will not see as it is
+};
+
+// Has a worker search all that the draft shows of the caller's files. The finished plan also has what it found: the
+// masks, the git folders that checkouts need, and the caller's git settings.
+FinishedPlan survey_and_finish(sandbox::SandboxPlan draft, const SurveyTask& task);
+
+}  // namespace cordon::supervisor

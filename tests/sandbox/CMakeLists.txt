@@ -1,0 +1,1 @@
+cordon_tests(sandbox cordon_sandbox)
