@@ -1,8 +1,8 @@
 // Whatever a log holds, each report is inert, and the learned policy is valid and opens nothing private.
 #include <sys/mman.h>
 
-#include <boost/json/parse.hpp>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "audit/formats.hpp"
 #include "audit/learn.hpp"
@@ -48,7 +48,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         return 0;
     }
     const std::string json = audit::as_json(report);
-    boost::json::parse(json);
+    if (!nlohmann::json::accept(json)) std::abort();
     const std::string html = audit::as_html(report, timeline, {});
     if (html.find("<script") != html.rfind("<script") || contains(html, "<img")) std::abort();
     const std::string proposal = audit::propose(needs);

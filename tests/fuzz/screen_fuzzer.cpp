@@ -9,7 +9,7 @@
 #include "base/secret_text.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    using namespace cordon::proxy;
+    using namespace cordon;
     constexpr std::size_t choices = 4;
     if (size < choices) return 0;
     const std::string token = "made/up+token=0123456789";

@@ -97,7 +97,7 @@ public:
         }
         list_what_is_obeyed();
         const CallerSettings settings(request_.git, scope.checkout().get());
-        std::ranges::stable_sort(told_, {}, [](const audit::Hidden& hidden) {
+        std::ranges::sort(told_, {}, [](const audit::Hidden& hidden) {
             return std::pair(std::ranges::count(hidden.path, '/'), std::string_view(hidden.path));
         });
         return {masked_folders(), git_files_inside(settings, findings_.filters), std::move(listing_.data()),
