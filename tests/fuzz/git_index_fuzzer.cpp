@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const std::string index(reinterpret_cast<const char*>(data), size);
     for (const std::size_t id_bytes : {sha1_bytes, sha256_bytes}) {
         const TrackedPaths before(index, id_bytes, "/nonexistent");
-        const IndexEdits edits{Owner{70000, 70001}, {"d"}};
+        const IndexEdits edits{cordon::Ids{70000, 70001}, {"d"}};
         const auto edited = edited_index(index, id_bytes, edits);
         if (!edited) continue;
 
