@@ -8,7 +8,8 @@
 #include "policy/policy.hpp"
 #include "supervisor/job.hpp"
 
-// How each agent is started and read. To add one, add a folder with these two functions, and a row in agents.cpp.
+// How each agent is started and how its answer is read. To add an agent, add a folder that implements the two
+// functions of Agent, and a row in agents.cpp.
 namespace cordon::agents {
 
 // What the operator asks of an agent, as typed. The paths are not read yet.
@@ -18,10 +19,10 @@ struct AgentOptions {
     std::optional<std::string> schema;
     std::optional<std::string> model;
     std::optional<std::string> program;
-    std::vector<std::string> passed_on;  // to the agent's own command line
+    std::vector<std::string> passed_on;  // extra arguments for the agent's own command line
 };
 
-// It may wait for standard input. It gives nothing if the agent is to show its own screen.
+// Returns the prompt, or nothing if the agent is to run interactively. It may block on standard input.
 using ReadPrompt = std::function<std::optional<std::string>()>;
 
 // How the agent's output is turned into an answer.
@@ -39,7 +40,7 @@ struct Launch {
 
 struct Agent {
     std::string_view name;
-    // It may add to the policy what the options need, such as a folder of skills.
+    // Prepares the agent's job. It may add to the policy what the options need, such as a folder of skills.
     Launch (*launch)(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
     // Runs in a worker. Progress goes to standard error, and the answer to standard output.
     supervisor::Ending (*read_answer)(const supervisor::AgentOutput& output, const AnswerSettings& settings);

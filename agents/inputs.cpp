@@ -30,7 +30,7 @@ std::string read_schema(const std::string& path, const policy::Policy& policy) {
     try {
         if (!problem.empty()) fail("it {}", problem);
         if (schema["type"].view() != "object") fail(R"(its top level needs "type": "object")");
-        first_misfit(Json(), schema);  // throws if it is no schema
+        first_misfit(Json(), schema);  // called only because it throws if the schema is invalid
         return schema.dump();
     } catch (const std::exception& error) {
         fail("{} is not a usable JSON Schema: {}", path, error.what());

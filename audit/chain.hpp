@@ -9,14 +9,14 @@
 
 namespace cordon::audit {
 
-// Follows the hashes from each line of a log to the next.
+// Checks a log's hash chain, in which each line holds the hash of the line before it.
 class Chain {
 public:
     void add(const Line& line);
 
-    // A sentence on the first line that does not follow from those before it, or empty.
+    // Describes the first line that breaks the chain. It is empty if there is none.
     [[nodiscard]] const std::string& first_break() const { return first_break_; }
-    // A sentence on why this is not the whole, unaltered log of the run that printed `digest`, or empty.
+    // Says why this is not the whole, unaltered log of the run that printed `digest`. It is empty if the log is sound.
     [[nodiscard]] std::string fault(std::optional<std::string_view> digest) const;
     // These two leave out a last line that was cut short.
     [[nodiscard]] const std::string& digest() const { return digest_; }

@@ -6,7 +6,7 @@
 #include "audit/report.hpp"
 #include "audit/timeline.hpp"
 
-// A report in each of its forms. Whatever the agent wrote stays inert text in all of them.
+// Renders a report in each format. All of them escape the agent's text, so that it cannot act as markup or a command.
 namespace cordon::audit {
 
 // "ok (exit 0)".
@@ -15,12 +15,12 @@ inline std::string ending_of(const Report& report) {
 }
 
 std::string as_run_json(const Report& report);
-// The first key of a run.json that says something else than the log; an empty one if it is no JSON object.
+// Returns the first key in run.json that disagrees with the log, or "" if the file is not a JSON object.
 std::optional<std::string> key_at_odds(const Report& report, std::string_view run_json);
 
 std::string as_json(const Report& report);
 std::string as_text(const Report& report);
-// Always within the 1 MiB of a job summary.
+// The result always fits in the 1 MiB that GitHub allows for a job summary.
 std::string as_markdown(const Report& report);
 
 // The beginning of a patch file.

@@ -1,4 +1,4 @@
-// The report as one page that needs no other file. It reads whole without its script, which only filters.
+// Renders the report as one self-contained page. All of its content is readable without the script.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,7 +20,7 @@ constexpr std::string_view page_script =
 #include "audit/report.js.inc"
     ;
 
-// For use between tags. Nothing from the log goes into an attribute.
+// Escapes text for use between tags. Quotes are left alone, because nothing from the log goes into an attribute.
 std::string html_text(std::string_view text) {
     std::string html;
     for (const char letter : printable(text)) {
@@ -142,7 +142,7 @@ std::string as_html(const Report& report, const Timeline& timeline, const std::v
     for (const Table& table : layout.tables) body += table_as_html(table);
     body += timeline_as_html(report, timeline);
     for (const PatchText& patch : patches) body += patch_as_html(patch);
-    // A second wall behind the escaping: no text in the body can hold the body's own hash.
+    // In case escaping fails, only tags with the nonce may run. It is the body's hash, which the body cannot contain.
     return fmt::format(R"(<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'nonce-{0}'; script-src 'nonce-{0}'">

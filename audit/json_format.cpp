@@ -13,7 +13,7 @@ std::string inert_dump(const OrderedJson& json) {
     return inert_json(json.dump(2, ' ', true, OrderedJson::error_handler_t::replace));
 }
 
-// Sums of binary fractions end in noise.
+// Rounding removes the floating-point noise that adding up costs leaves.
 double rounded_cost(double usd) {
     return std::round(usd * 1e8) / 1e8;
 }
@@ -140,7 +140,7 @@ std::optional<std::string> key_at_odds(const Report& report, std::string_view ru
     for (const auto& [key, value] : stored.items()) {
         if (!expected.contains(key)) return key;
     }
-    // A key that is newer than the file has nothing to say of its run.
+    // A key may be missing if its value would be empty, since an older cordon may not have written it.
     for (const auto& [key, value] : expected.items()) {
         if (stored.contains(key) ? stored[key] != value : !value.empty()) return key;
     }

@@ -7,7 +7,7 @@
 
 #include "audit/report.hpp"
 
-// What the text, Markdown and HTML reports say, in the order that they say it. No string here is inert yet.
+// The content that the text, Markdown and HTML reports share, in order. The strings are not escaped yet.
 namespace cordon::audit {
 
 struct Column {
@@ -28,8 +28,8 @@ struct Fact {
 };
 
 struct Layout {
-    std::vector<std::string> warnings;  // cordon's own words and figures
-    std::vector<Fact> figures;          // the same
+    std::vector<std::string> warnings;  // need no escaping, as cordon wrote them
+    std::vector<Fact> figures;          // need no escaping either
     std::vector<Fact> facts;
     std::vector<Table> tables;  // none is empty
 };

@@ -25,7 +25,7 @@ Names as_names(const std::vector<std::string>& list) {
     return {list.begin(), list.end()};
 }
 
-// With none of "*", quotes or blanks, it can only mean itself, in a policy and in a terminal.
+// Whether the text has only letters, digits and `punctuation`, and so has no special meaning in a policy or terminal.
 bool is_literal(std::string_view text, std::string_view punctuation) {
     return !text.empty() && text.size() <= longest_entry && std::ranges::all_of(text, [&](unsigned char letter) {
         return (letter < 0x80 && std::isalnum(letter) != 0) || punctuation.find(static_cast<char>(letter)) != text.npos;
@@ -39,7 +39,7 @@ std::string remedy_in(const Json& entry, policy::Remedy::List list) {
     return found == remedies.end() ? "" : found->value;
 }
 
-// Past a handful, paths give way to one pattern for the folder that holds them all.
+// Adds a path. Once there are too many, they are all replaced by one pattern for their common folder.
 void add_path(std::set<std::string>& paths, const std::string& path) {
     const bool merged = !paths.empty() && paths.begin()->ends_with("/**");
     paths.insert(path);
@@ -129,7 +129,7 @@ private:
             note_program(entry, needed);
     }
 
-    // The entry of the run's policy that stands for a program: its path, a folder above it, or a name that it goes by.
+    // Returns the entry in the run's "programs" that allowed this program: its path, a folder above it, or its name.
     [[nodiscard]] std::string listed_as(const Json& entry) const {
         const std::string_view path = entry["name"].view();
         for (std::string_view above = path; above.starts_with('/'); above = above.substr(0, above.rfind('/'))) {
@@ -152,7 +152,7 @@ private:
     }
 
     void note_program(const Json& entry, const std::string& name) {
-        // A group or a folder would allow far more than one program.
+        // A name that could mean a group or a folder is declined, as it would allow far more than one program.
         if (!is_literal(name, "_-.+/@") || name.starts_with('@') || name.ends_with('.') || name.ends_with('/')) {
             return decline(entry, "a name that is not plain");
         }
@@ -166,7 +166,7 @@ private:
         if (path.ends_with("/graphql") && entry["method"].view() == "POST") {
             note(needs_.github_switches, std::string("graphql"), entry);
         }
-        // Only a repository that the operator had named: the token may reach others that the agent has only guessed.
+        // Only repositories that the operator named are proposed, as the token may reach others the agent guessed.
         const auto parts = split(std::string_view(path).substr(0, path.find('?')), '/');
         for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
             std::string name = fmt::format("{}/{}", parts[i], parts[i + 1]);
@@ -228,7 +228,7 @@ private:
         if (note(needs_.hosts, need, entry)) add_path(needs_.paths[need], path);
     }
 
-    // A quick first test, since most of a long log is requests.
+    // Whether any bundle has this host. This cheap test spares most requests the slower bundle_allowing().
     bool is_bundled(std::string_view name) {
         if (bundled_hosts_.empty()) {
             for (const std::string& bundle : policy::bundle_names()) {

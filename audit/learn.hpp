@@ -30,9 +30,9 @@ struct HostNeed {
 struct Needs {
     std::size_t runs = 0;
     policy::Mode mode = policy::Mode::review;
-    bool default_tools = false;  // whether some run had all of its mode's
+    bool default_tools = false;  // whether some run allowed all of its mode's default tools
     std::map<std::string, Evidence> tools;
-    std::map<std::string, Evidence> programs;  // groups are kept as the runs had them
+    std::map<std::string, Evidence> programs;  // also has the groups, such as "@system", that the runs allowed
     std::map<HostNeed, Evidence> hosts;
     std::map<HostNeed, std::set<std::string>> paths;  // for the methods that write
     std::set<std::string> private_hosts;
@@ -40,7 +40,7 @@ struct Needs {
     std::map<std::string, Evidence> github_switches;  // "git" and "graphql"
     std::map<std::string, Evidence> repositories;
     std::map<std::string, Evidence> declined;  // by the reason for not proposing it
-    std::set<std::string> not_learned;         // settings of the runs' own that leave no trace in a log
+    std::set<std::string> not_learned;         // settings that the runs used, but whose need a log cannot show
 };
 
 void learn_from(int log, Needs& needs);

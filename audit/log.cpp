@@ -18,7 +18,7 @@
 namespace cordon::audit {
 namespace {
 
-// Each request costs two records, so the usual string, plain ASCII, is appended as it is.
+// Plain ASCII, the usual case, skips the JSON library, because every request writes two records.
 void append_string(std::string& line, std::string_view text) {
     const auto is_plain = [](unsigned char byte) { return byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\'; };
     if (std::ranges::all_of(text, is_plain)) {
@@ -140,7 +140,7 @@ private:
     std::string& line_;
 };
 
-// RFC 3339. The C library's gmtime would read the time zone's file, which the confined proxy cannot.
+// Writes RFC 3339 by hand, because gmtime() would open the time zone file, which the confined proxy cannot do.
 void append_timestamp(std::string& line) {
     using namespace std::chrono;
     const auto now = floor<milliseconds>(system_clock::now());
@@ -167,7 +167,7 @@ constexpr std::string_view line_opening = R"({"seq":)";
 Log::Log(Fd file) : file_(std::move(file)), digest_(digest_before_first) {}
 
 std::uint64_t Log::append(const Record& record) {
-    // Only part of the last line may have gone out, and another would be joined to it.
+    // A failed write may have left half a line, and a new record would be joined to it.
     if (torn_) fail("cannot write the audit log after an earlier failure");
     line_ = line_opening;
     append_number(line_, next_seq_);

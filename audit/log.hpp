@@ -15,12 +15,12 @@ using Record = std::variant<Start, Request, Response, Dns, Connect, Tool, Exec, 
 // supervisor again.
 class Log {
 public:
-    // `file` is open for reading and appending. Unless it is empty, call take_over() first.
+    // `file` must be open for reading and appending. If it already holds records, call take_over() before append().
     explicit Log(Fd file);
 
-    // Returns the record's seq once the kernel has it. Throws if it cannot be written: the run must then stop.
+    // Writes the record and returns its sequence number. Throws if it cannot be written, and the run must then stop.
     std::uint64_t append(const Record& record);
-    // Continues after the records that another process added, dropping a last line that its death cut short.
+    // Continues after the records that another process added. If that process died mid-line, the line is dropped.
     void take_over();
 
     // The SHA-256 of the last line.
@@ -31,7 +31,7 @@ private:
     Fd file_;
     std::uint64_t next_seq_ = 0;
     std::string digest_;
-    std::string line_;  // kept for its memory
+    std::string line_;  // reused, to avoid an allocation for each record
     bool torn_ = false;
 };
 

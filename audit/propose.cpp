@@ -1,4 +1,4 @@
-// Writes out what learn.cpp found. That file lets through only names that need no escaping in JSON.
+// Writes what learn.cpp found as a policy file. Names are not escaped here, as learn.cpp accepts only plain ones.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -66,7 +66,7 @@ Proposed network_entry(const HostNeed& need, const Evidence& evidence, const Nee
 void add_network(Proposal& policy, const Needs& needs) {
     Proposal entries;
     for (const auto& [need, evidence] : needs.hosts) {
-        // One run may have been refused the name, and another have found where it leads.
+        // A host that one run found to be private is left out, even if another run only saw it refused by name.
         if (!needs.private_hosts.contains(need.host)) entries.push_back(network_entry(need, evidence, needs));
     }
     if (!entries.empty()) policy.push_back({R"("network": )" + block('[', entries, ']', "  ")});

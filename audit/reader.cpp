@@ -25,8 +25,8 @@ policy::Remedies remedies_of(const Json& entry) {
     return remedies;
 }
 
-// Such a cure is not quoted. One for a tool can be several options, none with a blank in its value. Any other is one
-// option and its value.
+// The values in such a cure are not quoted. A tool's cure can have several options, whose values have no blanks.
+// Any other cure is one option, and all the rest is its value.
 policy::Remedies remedies_in_old_cure(std::string_view cure) {
     const std::size_t blank = cure.find(' ');
     if (blank == std::string_view::npos) return {};

@@ -8,7 +8,7 @@
 #include "audit/records.hpp"
 #include "base/json.hpp"
 
-// The one reader of audit logs. A log may have travelled, so nothing in it is trusted.
+// Reads audit logs. A log may come from another machine, so nothing in it is trusted.
 namespace cordon::audit {
 
 inline std::string_view event_of(const Json& entry) {
@@ -21,7 +21,7 @@ inline bool is_refused(const Json& entry) {
 
 // What would have allowed a refused attempt.
 policy::Remedies remedies_of(const Json& entry);
-// The remedies of a log that has only their text, and only where that text is options.
+// Recovers the remedies from the "cure" text of a record that has no "remedies". Only options are recognised.
 policy::Remedies remedies_in_old_cure(std::string_view cure);
 
 struct Line {

@@ -8,7 +8,7 @@
 
 #include "policy/rules/verdict.hpp"
 
-// What the log can say. docs/audit.md describes the format that these become.
+// The records of the audit log. docs/reference/audit.md describes how they are written.
 namespace cordon::audit {
 
 inline constexpr int format_version = 1;
@@ -73,7 +73,7 @@ struct Tool {
     std::string name;
     policy::Verdict verdict;
     std::string input;            // the command, path or URL
-    std::uint64_t overrules = 0;  // the seq of the record that had allowed this call
+    std::uint64_t overrules = 0;  // if the client refused an allowed call, the seq of that call's record
 };
 
 struct Exec {
@@ -90,15 +90,15 @@ struct Change {
     std::string flag;  // what a reviewer should know of an accepted change
 };
 
-// A file that the agent did not see as it is.
+// A file that was hidden from the agent, or in which a secret was blanked.
 struct Hidden {
     std::string path;
-    std::string how;  // "hidden", "blanked", or "stashed" if git's objects still show it
+    std::string how;  // "hidden", "blanked", or "stashed" if it can still be read from a git stash
     std::string reason;
     std::string cure;
 };
 
-// A secret that was kept from leaving.
+// A secret that was stopped from leaving the sandbox.
 struct Screened {
     std::string secret;  // its name
     std::string place;

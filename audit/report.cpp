@@ -20,11 +20,11 @@ std::string field(const Json& entry, std::string_view name) {
     return shortened(entry[name].view(), longest_field);
 }
 
-// Operators paste a cure into a shell, so it is printed afresh, with quotes, wherever the log has its remedies.
+// Operators paste a cure into a shell, so it is rebuilt from the remedies, properly quoted, if the record has any.
 std::string cure_in(const Json& entry) {
     const policy::Remedies remedies = remedies_of(entry);
     const std::string cure = remedies.empty() ? entry["cure"].text() : policy::cure_of(remedies);
-    // Half of a quoted word is not safe to paste.
+    // A cure that is too long is dropped, because cutting it could leave a quote open.
     return cure.size() <= longest_field ? cure : "";
 }
 
@@ -52,7 +52,7 @@ public:
     Report finish() && {
         report_.refusals.assign(first_refusals_.begin(), first_refusals_.end());
         report_.refusals.insert(report_.refusals.end(), later_refusals_.begin(), later_refusals_.end());
-        // A refused look-up says nothing new when what followed it was refused too.
+        // A refused look-up is dropped if a request or connection to the same host was refused too.
         std::set<std::string> explained;
         for (const RefusalRow& refusal : report_.refusals) {
             if (refusal.event != "dns") explained.insert(refusal.host);
@@ -66,7 +66,7 @@ public:
     }
 
 private:
-    // Hosts that were reached have more room, so that a flood of refused names cannot hide one.
+    // Allowed hosts get a higher row limit, so that a flood of refused names cannot hide one.
     Traffic& traffic(const Json& entry) {
         return report_.hosts.row(field(entry, "host"), entry["verdict"].view() == "allow" ? 2 * most_rows : most_rows);
     }
@@ -111,7 +111,7 @@ private:
         const std::string key =
             fmt::format("{}\n{}\n{}\n{}\n{}\n{}", field(entry, "method"), host, entry["port"].count(),
                         field(entry, "name"), field(entry, "reason"), field(entry, "cure"));
-        // Each kind has room of its own, so that a flood of look-ups cannot push a refused tool out of the report.
+        // Each kind of event has its own row limit, so that a flood of look-ups cannot crowd out a refused tool.
         auto& places = refusal_places_[event];
         auto place = places.find(key);
         if (place == places.end()) {
@@ -180,7 +180,7 @@ private:
 
     Report report_;
     Uses lookups_;
-    // The short reports show only a few refusals, so the first two of each event go before all the rest.
+    // The short reports show only a few refusals, so the first two of each kind of event are listed first.
     std::list<RefusalRow> first_refusals_;
     std::list<RefusalRow> later_refusals_;
     std::map<std::string, std::map<std::string, RefusalRow*>> refusal_places_;

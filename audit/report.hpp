@@ -10,7 +10,7 @@
 #include "audit/reader.hpp"
 
 // What a run touched and what it was refused, added up from its log. Memory is bounded however long the log is.
-// The strings are as the agent wrote them, only shortened: each format makes them inert in its own way.
+// The strings are shortened but not escaped: each format must escape them in its own way.
 namespace cordon::audit {
 
 inline constexpr std::size_t most_rows = 1000;
@@ -51,7 +51,7 @@ struct Spending {
     Usage usage;
 };
 
-// Refusals that differ only in a request's path are one.
+// Refusals that differ only in a request's path share one row.
 struct RefusalRow {
     std::string event;
     std::string host;
@@ -85,10 +85,10 @@ struct Report {
     std::string started;
     std::string last_time;
     std::optional<End> end;     // empty if the run was killed, or is still going
-    bool covers_files = false;  // false for a log from before the end record named them
+    bool covers_files = false;  // whether the end record lists the run's files, which older logs do not
     std::string digest;
-    std::string broken_chain;  // a sentence, if the records do not follow from one another
-    std::string altered_file;  // a sentence, if the caller has checked the folder and found one
+    std::string broken_chain;  // describes the first break in the hash chain, if there is one
+    std::string altered_file;  // the caller sets this from first_altered_file()
 
     Counts counts;
     double cost_usd = 0;
@@ -96,18 +96,18 @@ struct Report {
     Tally<Uses> tools;
     Tally<Uses> programs;
     Tally<Spending> models;
-    Tally<std::uint64_t> screened;  // by secret: the replies that it was taken out of
-    Tally<std::uint64_t> kept_in;   // by "SECRET out of PLACE"
+    Tally<std::uint64_t> screened;  // by secret: how many replies it was masked in
+    Tally<std::uint64_t> kept_in;   // secrets stopped from leaving, by "SECRET out of PLACE"
     Tally<std::uint64_t> faults;    // by "host: error"
     std::vector<RefusalRow> refusals;
     std::uint64_t unlisted_refusals = 0;
-    std::vector<Change> changes;  // at most `most_rows` of each fate, and as many that are flagged
-    std::vector<Hidden> hidden;   // at most `most_rows` of each kind
+    std::vector<Change> changes;  // at most `most_rows` of each fate, plus up to `most_rows` flagged ones
+    std::vector<Hidden> hidden;   // at most `most_rows` that were hidden, and as many others
 
     [[nodiscard]] std::string outcome() const { return end ? end->outcome : "incomplete"; }
 };
 
-// Leaves `digest` and `broken_chain` empty. `also` sees every line too.
+// Adds up a log without checking it, so `digest` and `broken_chain` stay empty. `also` is called for each line.
 Report tally_log(int log, const std::function<void(const Line&)>& also = {});
 
 // The same, and checks the chain of hashes too.
@@ -115,7 +115,7 @@ Report tally_and_check_log(int log, const std::function<void(const Line&)>& also
 
 struct CheckedLog {
     Report report;
-    std::string fault;  // a sentence on why this is not the whole, unaltered log of the run with that digest
+    std::string fault;  // as Chain::fault() gives it; empty if the log is sound
 };
 CheckedLog check_log(int log, const std::optional<std::string>& digest);
 

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Later steps take these for the run's own. Other names, such as a report that a job saves beside them, are left alone.
+// Only these names are checked, as later CI steps trust them to be the run's. A job may save other files beside them.
 constexpr std::array produced_names{"changes.patch", "withheld.patch", "result.json", "output"};
 constexpr std::size_t largest_run_json = 16 << 20;
 

@@ -31,7 +31,7 @@ void say_reached(const Report& report, Lines& lines) {
     for (const auto& [secret, count] : report.screened) lines.push_back(fmt::format("kept {} out of a reply", secret));
 }
 
-// One line for each way of hiding. Its cure is that of the first path, as an example for the others.
+// Adds one line for all files that were hidden in the way `how`. It shows only the first cure, as an example.
 void say_hidden(const Report& report, std::string_view how, std::string_view opening, Lines& lines) {
     std::vector<std::string> paths;
     std::string cure;

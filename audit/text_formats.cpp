@@ -12,10 +12,10 @@
 namespace cordon::audit {
 namespace {
 
-// With these, the largest report stays under 1 MiB although escaping can make a cell four times as long.
+// These limits keep the largest report under 1 MiB, even though escaping can make a cell four times as long.
 constexpr std::size_t rows_at_a_glance = 40;
 constexpr std::size_t longest_cell = 240;
-// One long cell does not push its whole column across the screen.
+// Padding is limited so that one long cell does not push its whole column across the screen.
 constexpr std::size_t widest_padding = 64;
 
 using Row = std::vector<std::string>;
@@ -63,7 +63,8 @@ std::string table_as_text(const Table& table) {
     return rest.empty() ? text : text + "    " + rest;
 }
 
-// Within a code span nothing is markup, a link or a mention. Only a backtick ends it, and only a bar ends its cell.
+// Puts text in a Markdown code span, where nothing is markup, a link or a mention. Only the backtick, which would end
+// the span, and "|", which would end the table cell, need escaping.
 std::string code_span(std::string_view text) {
     if (trim(text).empty()) return "";
     std::string span = "`";

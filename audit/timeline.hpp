@@ -10,7 +10,7 @@
 
 namespace cordon::audit {
 
-// Empty unless both are times as the log writes them.
+// Returns nothing unless both are timestamps in the log's format.
 std::optional<std::int64_t> milliseconds_between(std::string_view from, std::string_view to);
 
 struct Moment {
@@ -22,12 +22,12 @@ struct Moment {
     bool refused = false;
 };
 
-// A run's first events of each kind. Refusals have room of their own, so that a busy run cannot crowd them out.
+// Keeps a run's first events of each kind. Refusals have their own limit, so that a busy run cannot crowd them out.
 class Timeline {
 public:
     void add(const Line& line);
 
-    // By seq.
+    // The keys are the records' sequence numbers.
     [[nodiscard]] const std::map<std::uint64_t, Moment>& moments() const { return moments_; }
     [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
 

@@ -51,7 +51,7 @@ std::optional<Packet> receive_packet(int socket) {
                    .msg_control = control.bytes.data(),
                    .msg_controllen = control.bytes.size()};
     ssize_t size = 0;
-    // If the other end left with messages unread, the kernel reports ECONNRESET once, before that end's last message.
+    // If the peer closed with messages unread, the kernel reports ECONNRESET once, ahead of what the peer had sent.
     do {
         size = ::recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
     } while (size < 0 && (errno == EINTR || errno == ECONNRESET));

@@ -18,7 +18,7 @@ struct Packet {
 std::pair<Fd, Fd> make_packet_sockets();
 // Returns false if the other end is gone.
 bool send_packet(int socket, std::string bytes, const std::vector<int>& fds);
-// Empty once the other end is gone.
+// Returns nothing once the other end is gone.
 std::optional<Packet> receive_packet(int socket);
 
 template <typename Message>
@@ -35,7 +35,7 @@ std::optional<Message> receive_message(int socket) {
     return wire::decode<Message>(packet->bytes, &packet->fds);
 }
 
-// A process reports the exception that ends it.
+// The message with which a process reports the exception that ends it.
 struct Failure {
     std::string message;
     int error_number = 0;
@@ -43,7 +43,7 @@ struct Failure {
     static Failure from(const std::exception& error);
 };
 
-// A process reports that it has done its work.
+// The message with which a process reports that it has done its work.
 struct Done {};
 
 // One end of a connection. `Sent` and `Received` are variants that list all that each side may say.
@@ -60,10 +60,11 @@ public:
 
     // Returns false if the other end is gone.
     bool send(const Sent& message) const { return send_message(fd(), message); }
-    // Empty once the other end is gone.
+    // Returns nothing once the other end is gone.
     [[nodiscard]] std::optional<Received> receive() const { return receive_message<Received>(fd()); }
 
-    // Waits for a message of this kind. Otherwise it throws what `sender` reported, or that it is gone.
+    // Waits for a message of this kind. Throws if a Failure or another kind comes, or if the other end is gone.
+    // `sender` names that end in the error.
     template <typename Kind>
     Kind expect(std::string_view sender) const {
         std::optional<Received> message = receive();
@@ -82,7 +83,7 @@ private:
     Fd socket_;
 };
 
-// For a direction in which nothing is sent.
+// Use this as `Sent` or `Received` for a direction in which nothing is sent.
 using NoMessage = std::variant<Done>;
 
 }  // namespace cordon

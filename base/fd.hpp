@@ -47,15 +47,15 @@ Fd open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0)
 void write_all(int fd, std::string_view bytes, std::string_view name);
 std::string read_all(int fd, std::size_t limit, std::string_view name);
 
-// From its start, without moving its offset, so that processes can share the descriptor.
+// Reads the file from its start without moving its offset, so that processes can share the descriptor.
 std::string read_whole(int file, std::size_t limit, std::string_view name);
-// Fewer bytes than asked for only where the file ends.
+// Returns fewer than `size` bytes only if the file ends first.
 std::string read_part(int file, std::size_t offset, std::size_t size, std::string_view name);
 std::size_t size_of(int file);
 bool is_plain_file(int fd);
 // Whether a read would return at once.
 bool is_readable(int fd);
-// Adds all of `from` at the offset of `to`, and returns how many bytes that was.
+// Writes all of `from` to `to` at its current offset, and returns the number of bytes copied.
 std::size_t copy_content(int from, int to, std::string_view name);
 
 std::string read_file(const std::string& path, std::size_t limit);

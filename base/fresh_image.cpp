@@ -27,7 +27,7 @@ void exec_fresh_image(const FreshImage& image, const std::string& order, const s
     std::vector<std::string> words{"cordon", role_option, image.role, std::to_string(file.get())};
     words.insert(words.end(), image.shown_words.begin(), image.shown_words.end());
     Variables environment = image.environment;
-    // The program may need it to find its libraries again.
+    // The new image may need LD_LIBRARY_PATH to find its libraries.
     if (const auto path = Environment::of_process().get("LD_LIBRARY_PATH")) environment["LD_LIBRARY_PATH"] = *path;
     ::execve("/proc/self/exe", exec_array(words).data(), exec_array(as_assignments(environment)).data());
     throw SystemError(errno, "cannot start cordon's " + image.role + " from /proc/self/exe");
@@ -35,7 +35,7 @@ void exec_fresh_image(const FreshImage& image, const std::string& order, const s
 
 std::optional<ReceivedOrder> receive_order(const std::vector<std::string>& words) {
     if (words.size() < 3 || words[0] != role_option) return std::nullopt;
-    // The kernel would name the process "exe".
+    // Started from /proc/self/exe, the process would otherwise be named "exe".
     ::prctl(PR_SET_NAME, "cordon");
     const std::string content = read_whole(Fd(std::stoi(words[2])).get(), SIZE_MAX, "a process's order");
     const auto file = wire::decode<OrderFile>(content);

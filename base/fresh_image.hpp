@@ -7,13 +7,13 @@
 #include "base/environment.hpp"
 #include "base/wire.hpp"
 
-// cordon starts its supervisor and its proxy by running its own program again. Each then has nothing in its memory but
-// its order, which is one typed value that may hold descriptors.
+// cordon starts its supervisor and its proxy by executing its own program again, so that they inherit no memory.
+// Each gets only its "order": one typed value, which may hold descriptors, that tells it what to do.
 namespace cordon {
 
 struct FreshImage {
     std::string role;
-    std::vector<std::string> shown_words;  // they only tell someone who reads `ps` which run this is
+    std::vector<std::string> shown_words;  // extra arguments, there only so that `ps` shows which run this is
     Variables environment;
 };
 
@@ -27,7 +27,7 @@ template <typename Order>
     exec_fresh_image(image, bytes, fds);
 }
 
-// What restart_as() left for this process.
+// The order that restart_as() passed to this process, not yet decoded.
 struct ReceivedOrder {
     std::string role;
     std::string bytes;
@@ -39,7 +39,7 @@ struct ReceivedOrder {
     }
 };
 
-// Empty unless the command line is one that restart_as() made.
+// Returns nothing unless restart_as() made this command line.
 std::optional<ReceivedOrder> receive_order(const std::vector<std::string>& words);
 
 }  // namespace cordon

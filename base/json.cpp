@@ -73,7 +73,7 @@ ParsedJson parse_json(std::string_view text, RepeatedKeys repeated_keys) {
     ParsedJson result{std::make_shared<json>()};
     DocumentBuilder builder(result, repeated_keys);
     json::sax_parse(text, &builder);
-    // The library takes a zero byte for the end of the text, and another reader may not.
+    // The library stops reading at a zero byte, so another parser could see text that this one did not.
     if (result.problem.empty() && text.find('\0') != std::string_view::npos) result.problem = "holds a zero byte";
     return result;
 }

@@ -9,18 +9,18 @@
 #include <utility>
 #include <vector>
 
-// The one layer over nlohmann/json. It reads documents from strangers, which may have any shape.
+// A wrapper around nlohmann/json that is safe for untrusted documents of any shape.
 namespace cordon {
 
 // The library copies, prints and validates by recursion, so deeper documents are refused.
 inline constexpr std::size_t deepest_json = 128;
 inline constexpr std::string_view nested_too_deep = "is nested more than 128 deep";
 
-// Two programs can take a repeated key in different ways, so a check on what another program will read refuses one.
+// Parsers disagree on a repeated key, so use `refused` when checking JSON that another program will then read.
 enum class RepeatedKeys : std::uint8_t { refused, last_wins };
 
 struct ParsedJson {
-    std::shared_ptr<nlohmann::json> document;  // after a problem, the part that came before it
+    std::shared_ptr<nlohmann::json> document;  // if parsing failed, the part that was read until then
     std::string problem;                       // such as "is not valid JSON at byte 7", or empty
 };
 ParsedJson parse_json(std::string_view text, RepeatedKeys repeated_keys = RepeatedKeys::refused);
@@ -57,7 +57,7 @@ public:
     [[nodiscard]] std::uint64_t count() const;
     [[nodiscard]] double amount() const;
     [[nodiscard]] std::string text() const { return std::string(view()); }
-    // The text, for as long as the document lives.
+    // Returns the string without copying it. The view is valid for as long as the document lives.
     [[nodiscard]] std::string_view view() const;
     [[nodiscard]] std::vector<Json> items() const;
     [[nodiscard]] std::vector<std::string> texts() const;

@@ -21,8 +21,8 @@ namespace {
 
 using nlohmann::json;
 
-// Valijson's own patterns work on bytes, know no \p{L}, and overflow the stack on a long string. This is PCRE2, set to
-// read a pattern as JavaScript does.
+// A PCRE2 regular expression, set to behave as in JavaScript. It replaces Valijson's own, which works on bytes,
+// lacks \p{L}, and overflows the stack on a long string.
 class Pattern {
 public:
     explicit Pattern(const std::string& text) {
@@ -80,11 +80,11 @@ public:
     }
 };
 
-// The keywords that hold schemas: first those that apply to the same value, then those that apply to its parts.
+// A keyword that holds subschemas.
 struct Keyword {
     const char* name;
-    bool by_name;
-    bool same_value;
+    bool by_name;     // it holds an object that maps names to subschemas
+    bool same_value;  // its subschemas apply to the value itself, not to the value's parts
 };
 constexpr std::array<Keyword, 18> schema_keywords{{
     {"allOf", false, true},
@@ -125,7 +125,7 @@ void for_each_inner(json& schema, json& root, bool only_same_value, Visit visit)
     }
 }
 
-// Rewrites a schema so that Valijson reads it as the draft says.
+// Rewrites a schema so that Valijson applies it to `value` as JSON Schema draft 7 specifies.
 class SchemaPreparation {
 public:
     SchemaPreparation(json& root, const json& value) : root_(root) {
@@ -159,8 +159,7 @@ private:
     void rewrite(json& schema) {
         if (!schema.is_object()) return;
         for_each_inner(schema, root_, false, [&](json& inner) { rewrite(inner); });
-        // A format is only a note in draft 7. With an id, Valijson would look for the schema's own parts on the
-        // network.
+        // In draft 7, "format" is only an annotation. An id would make Valijson treat local references as remote.
         for (const char* key : {"format", "$id", "id"}) schema.erase(key);
         if (schema.contains("pattern")) schema[own_pattern_key] = schema["pattern"];
         schema.erase("pattern");
@@ -177,7 +176,7 @@ private:
     }
 
     json& root_;
-    std::set<std::string> keys_;  // all that the value has, at any depth
+    std::set<std::string> keys_;  // every key in the value, at any depth
     std::set<const json*> begun_;
     std::set<const json*> finished_;
 };

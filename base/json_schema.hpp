@@ -7,7 +7,7 @@
 
 namespace cordon {
 
-// The first way in which `value` breaks a JSON Schema. Throws if the schema is not one.
+// Describes the first way in which `value` breaks a JSON Schema, if any. Throws if the schema is invalid.
 std::optional<std::string> first_misfit(const Json& value, const Json& schema);
 
 }  // namespace cordon

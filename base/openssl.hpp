@@ -16,14 +16,14 @@ struct FreeWith {
 template <typename Type, auto Free>
 using Owned = std::unique_ptr<Type, FreeWith<Free>>;
 
-// For calls that fail, with zero or null, only when memory runs out.
+// Checks the result of an OpenSSL call that can fail (with zero or null) only when memory runs out.
 template <typename Result>
 Result must(Result result) {
     if (!result) fail("OpenSSL failed unexpectedly");
     return result;
 }
 
-// Call this before any other use. A confined process cannot read OpenSSL's configuration, so none of cordon's does.
+// Call this before any other use of OpenSSL. It skips the configuration file, which a confined process cannot read.
 inline void start_openssl() {
     must(OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr));
 }

@@ -12,7 +12,7 @@ namespace cordon {
 
 struct Command {
     std::vector<std::string> arguments;  // the first is looked up on the PATH in `environment`
-    Variables environment;               // all of it: nothing is inherited
+    Variables environment;               // the whole environment: nothing is inherited
     std::string folder;                  // empty for the current one
 };
 

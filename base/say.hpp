@@ -4,11 +4,11 @@
 
 namespace cordon {
 
-// One inert line on standard error, after "cordon: ".
+// Prints "cordon: " and the text as one line on standard error, with control characters escaped.
 void say(std::string_view text);
-// Text that is already inert, as it is. A closed stream is no reason to change the exit status.
+// Writes the text unescaped, so it must already be safe to show. A failure to write is ignored.
 void write_to_standard_error(std::string_view text);
-// What a command was asked for, on standard output. Throws if it cannot be written.
+// Prints a command's result on standard output. Throws if it cannot be written.
 void print_result(std::string_view text);
 
 }  // namespace cordon

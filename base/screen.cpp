@@ -13,12 +13,12 @@ namespace {
 
 constexpr std::size_t fragment_length = 4;
 constexpr std::size_t telltale_length = 3;
-// "\u002f", and room for line breaks.
+// The most bytes that one character can take: six for an escape such as "\u002f", and one to allow for line breaks.
 constexpr std::size_t longest_spelling = 7;
 constexpr std::size_t shortest_base64_line = 60;
 constexpr std::string_view base64_alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_=";
 
-// The bytes with which another spelling of a character, or a line break, begins.
+// The bytes that can start an escape or a line break.
 constexpr auto escape_bytes = [] {
     std::array<bool, 256> table{};
     for (const char byte : std::string_view("%\\\r\n+")) table.at(byte) = true;
@@ -84,14 +84,15 @@ Progress follow_form(std::string_view text, std::string_view form, bool wraps) {
     return progress;
 }
 
-// Whether the text is nothing, or an escape or line break that is not yet whole.
+// Whether the text is empty, or is only the beginning of an escape or a line break.
 bool is_unfinished_escape(std::string_view text) {
     if (text.starts_with('%')) return text.size() < 3;
     if (text.starts_with("\\u")) return text.size() < 6;
     return text == "\r" || std::string_view("\\r\\").starts_with(text);
 }
 
-// A line's end finishes an event, unless the line looks like a part of wrapped base64.
+// Whether the text ends with a line break that no secret should span, so that a streamed event need not wait.
+// A line that looks like wrapped base64 does not count.
 bool ends_an_event(std::string_view text) {
     if (!text.ends_with('\n') && !text.ends_with('\r')) return false;
     text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
@@ -99,8 +100,8 @@ bool ends_an_event(std::string_view text) {
            text.find_first_not_of(base64_alphabet, text.size() - shortest_base64_line) != std::string_view::npos;
 }
 
-// How the value looks inside base64, for each of the three places at which it can start. The characters that its
-// neighbours have a part in are left off.
+// Returns the value in base64 at each of the three possible alignments. Characters that also depend on the
+// neighbouring bytes are left off.
 std::vector<Secret> base64_forms(std::string_view value) {
     std::vector<Secret> forms;
     for (std::size_t offset = 0; offset < 3; ++offset) {
@@ -135,7 +136,7 @@ void Screen::add(const std::string& name, std::string_view value, std::function<
         for (const char* digits : {"0123456789abcdef", "0123456789ABCDEF"})
             add_form(in_hexadecimal(value, digits), true);
         add_form(widened(value), false);
-        // As in a host's name.
+        // A secret that is used in a host name may have been put in lower case.
         if (Secret lowered = in_lower_case(value); lowered.reveal() != value) add_form(std::move(lowered), false);
     }
     for (const char byte : base64_alphabet) alphabet_[byte_of(byte)] = true;
@@ -167,8 +168,8 @@ std::size_t Screen::reach() const {
 bool Screen::suspicious(const char* four_bytes) const {
     const auto escapes = [&](int at) -> unsigned { return escape_bytes[byte_of(four_bytes[at])]; };
     const auto is_backslash = [&](int at) -> unsigned { return four_bytes[at] == '\\'; };
-    // The bytes before count too, as these four may be the tail of an escape. The caller leaves room for them.
-    // There is one branch for all of them, since the processor cannot foresee any.
+    // These four bytes may be the tail of an escape, so the five before them are read too; the caller ensures that
+    // they exist. The tests are joined with | rather than ||, because such branches would be unpredictable.
     return fragments_[fragment_hash(four_bytes)] ||
            (escapes(0) | escapes(1) | escapes(2) | escapes(3) | escapes(-1) | escapes(-2) | is_backslash(-3) |
             is_backslash(-4) | is_backslash(-5)) != 0;
@@ -190,8 +191,8 @@ Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
     return {};
 }
 
-// Looks at four bytes in each stretch as long as the shortest form, and more closely only where they could belong to
-// one.
+// For speed, this samples four bytes in each stretch as long as the shortest form, and searches a stretch fully only
+// if its sample could be part of a secret.
 Screen::Hit Screen::next_hit(std::string_view text, std::size_t from) const {
     if (forms_.empty()) return {};
     const std::size_t stride = shortest_form_ - fragment_length + 1;
@@ -232,7 +233,7 @@ std::string Screen::masked(std::string text) const {
     return text;
 }
 
-// Where the run of characters that tokens are made of, at the end of the text, begins.
+// Returns where the text's final run of characters that could belong to a secret begins.
 std::size_t Screen::trailing_word(std::string_view text) const {
     const std::size_t earliest = text.size() - std::min(text.size(), reach());
     std::size_t start = text.size();

@@ -19,24 +19,25 @@ namespace cordon {
 using SecretNames = std::set<std::string>;
 
 // Finds secrets in text: plain or in base64 at any offset, with any of their characters percent-encoded or escaped as
-// in JSON. Threads can share one.
+// in JSON. Once all secrets are added, threads can share one Screen.
 class Screen {
 public:
-    // A shorter value would turn up in innocent text.
+    // Shorter values are ignored, because they would match innocent text.
     static constexpr std::size_t shortest = 8;
 
-    // Files and programs also write secrets in hexadecimal, UTF-16 or lower case, which services do not echo them in.
+    // `of_files` also finds what files may hold but services do not echo: hexadecimal, UTF-16, lower case, XML
+    // entities and double base64.
     enum class Spellings : std::uint8_t { of_services, of_files };
 
     explicit Screen(Spellings spellings = Spellings::of_services) : spellings_(spellings) {}
     Screen(const Screen&) = delete;
     Screen& operator=(const Screen&) = delete;
 
-    // `is_public` is asked once, when the value is first found. If it says yes, the value is no secret after all.
+    // `is_public` is called once, when the value is first found. If it returns true, the value is never reported.
     void add(const std::string& name, std::string_view value, std::function<bool()> is_public = {});
     void for_each(const std::function<void(const std::string& name, std::string_view value)>& visit) const;
     [[nodiscard]] bool empty() const { return forms_.empty(); }
-    // The most bytes that one secret can take up.
+    // The most bytes of text that one secret can take up, in its longest encoding.
     [[nodiscard]] std::size_t reach() const;
 
     struct Hit {
@@ -46,16 +47,16 @@ public:
     };
     // The name of a secret in `text`, or empty.
     [[nodiscard]] std::string find(std::string_view text) const;
-    // In the order of their starts. They may overlap.
+    // Returns the hits in the order in which they start. They may overlap.
     [[nodiscard]] std::vector<Hit> find_all(std::string_view text) const;
-    // Overwrites them with asterisks, so lengths and framing stay as they are.
+    // Overwrites each secret with asterisks, keeping length and line breaks, and adds its name to `found`.
     void mask(std::string& text, SecretNames& found) const;
     [[nodiscard]] std::string masked(std::string text) const;
 
-    // How many of the last bytes could be the start of a secret. Only a secret's first three characters play a part:
-    // otherwise an agent that can make an upstream pause could guess one a byte at a time.
+    // Returns how many bytes at the end of `text` could be the start of a secret. Only its first three characters are
+    // compared, or an agent that can make an upstream pause could guess the secret byte by byte from what is held back.
     [[nodiscard]] std::size_t unsettled(std::string_view text) const;
-    // How many of the last bytes really are the start of one, of at least `least` characters.
+    // Returns how many bytes at the end of `text` match the start of a secret, if at least `least` characters match.
     [[nodiscard]] std::size_t begun(std::string_view text, std::size_t least) const;
 
 private:
@@ -66,6 +67,7 @@ private:
         mutable std::once_flag asked;
         mutable bool counts = true;
     };
+    // One encoding of a secret, such as its base64. In text, any character of a form may also be escaped.
     struct Form {
         const Entry* entry;
         Secret text;
@@ -81,15 +83,16 @@ private:
     Spellings spellings_;
     std::deque<Entry> entries_;
     std::deque<Form> forms_;
-    std::array<std::vector<const Form*>, 256> forms_by_start_;  // by the byte that a spelling of them can start with
-    std::bitset<1 << 18> fragments_;                            // a hash of every four bytes in a row of every form
-    std::bitset<1 << 16> openings_;  // every two bytes that a spelling of a form can start with
+    std::array<std::vector<const Form*>, 256> forms_by_start_;  // indexed by the first byte, plain or escaped
+    std::bitset<1 << 18> fragments_;                            // the hash of each four-byte run in any form
+    std::bitset<1 << 16> openings_;  // each pair of bytes that can start a form, plain or escaped
     std::array<bool, 256> alphabet_{};
     std::size_t shortest_form_ = std::string::npos;
     std::size_t longest_form_ = 0;
 };
 
-// Screens one body that arrives in pieces, where the agent can see how much of it has been passed on.
+// Screens a body that arrives in pieces. What it holds back depends only on a secret's first three characters, because
+// the agent can see how much has been passed on.
 class BodyScreen {
 public:
     explicit BodyScreen(const Screen& screen) : screen_(screen) {}
@@ -100,24 +103,24 @@ public:
 private:
     const Screen& screen_;
     std::string held_;
-    std::string recent_;  // the last line or so, held or not
+    std::string recent_;  // the last bytes received, whether held back or not
 };
 
-// Screens a stream that someone may be waiting on, so it holds back only what is well on its way to being a secret.
-// Of one that is split between two pieces, the first three characters can get through.
+// Screens a stream that someone may be waiting on, so it holds bytes back only once four characters of a secret match.
+// If a secret is split between two pieces, its first three characters can therefore get through.
 class StreamScreen {
 public:
     explicit StreamScreen(const Screen& screen) : screen_(screen) {}
 
-    // Leaves in `piece` what may be passed on now. With `all`, that is everything, and the rest of a secret that has
-    // begun is still found later.
+    // Leaves in `piece` what may be passed on now. With `all`, nothing is held back, but if a secret has begun, the
+    // rest of it is still masked when it arrives.
     void pass(std::string& piece, bool all, SecretNames& found);
     [[nodiscard]] bool holds_some() const { return passed_ < tail_.size(); }
 
 private:
     const Screen& screen_;
-    std::string tail_;        // the start of a secret, perhaps
-    std::size_t passed_ = 0;  // how much of that has gone out
+    std::string tail_;        // the last bytes, if they match the start of a secret
+    std::size_t passed_ = 0;  // how many bytes of `tail_` were already passed on
 };
 
 }  // namespace cordon

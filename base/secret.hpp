@@ -7,7 +7,7 @@
 
 namespace cordon {
 
-// A token. It cannot be printed, copied or put into JSON, and its memory is wiped when it goes.
+// Holds a token. It cannot be printed, copied or put into JSON, and its destructor wipes its memory.
 // Search for `reveal(` to find every use.
 class Secret {
 public:

@@ -5,22 +5,22 @@
 
 #include "base/secret.hpp"
 
-// Ways to make one secret from another that leave no copy in freed memory.
+// These functions build and encode secrets without leaving a copy in freed memory.
 namespace cordon {
 
 Secret joined(std::initializer_list<std::string_view> pieces);
 Secret base64(std::string_view bytes);
-// Base64's URL-safe alphabet in place of the standard one.
+// Converts standard base64 to the URL-safe alphabet.
 Secret url_safe(std::string_view base64_text);
 Secret in_lower_case(std::string_view text);
 Secret in_hexadecimal(std::string_view bytes, std::string_view digits);
 // Writes each of the `special` characters as its entity.
 Secret escaped_for_xml(std::string_view text, std::string_view special);
-// ASCII text as UTF-16 has it, less the zero byte that byte order puts at one end or the other.
+// Converts ASCII to UTF-16 without the first or last zero byte, so that the result matches either byte order.
 Secret widened(std::string_view text);
 // Empty if an escape is broken.
 Secret percent_decoded(std::string_view text);
-// Reads to the end, or to just past `limit`.
+// Reads at most `limit` + 1 bytes, so that the caller can tell when the file is too long.
 Secret read_secret(int fd, std::size_t limit);
 
 }  // namespace cordon

@@ -19,12 +19,13 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 // Writes each byte that is not part of valid UTF-8 as \xNN, so that any file name fits in JSON.
 std::string valid_utf8(std::string_view bytes);
-// One inert line: also escapes control and direction characters, and breaks up the Actions runner's "##[".
+// Makes text "inert": one line that neither a terminal nor a CI runner will act on. It escapes invalid UTF-8, control
+// and direction characters, and the "##[" that starts a command in GitHub Actions.
 std::string printable(std::string_view bytes);
 std::string hexadecimal(std::string_view bytes);
-// The text as one word of a shell command.
+// Quotes the text, if necessary, so that a shell reads it as one word.
 std::string shell_word(std::string_view text);
-// "a, b, c, d, e and 7 more". `total` counts those too that are not in `items`.
+// Gives "a, b, c, d, e and 7 more". Pass the full count as `total` if `items` is only part of the list.
 std::string first_few(std::vector<std::string> items, std::uint64_t total = 0);
 // "1 request", "2 requests".
 std::string counted(std::uint64_t count, std::string_view noun);

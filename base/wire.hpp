@@ -17,9 +17,9 @@
 #include "base/move_only_list.hpp"
 #include "base/secret.hpp"
 
-// Turns plain structs into bytes and back, so that processes can exchange typed values. A struct is its fields in
-// order, a number takes seven bits to a byte, and a string or list follows its length. Descriptors travel beside the
-// bytes, in `fds`.
+// Turns plain structs into bytes and back, so that processes can exchange typed values. A struct is written as its
+// fields in order, a number as a varint, and a string or list as its length and then its content. Descriptors are
+// passed separately, in `fds`.
 namespace cordon::wire {
 
 template <typename Type, template <typename...> typename Template>

@@ -12,7 +12,8 @@ std::optional<policy::Price> price_of(const policy::Model& settings, const Reque
     return policy_price(settings, request.model);
 }
 
-// What the reply did not count is estimated from its bytes or, if the model may have gone on unseen, at its most.
+// Fills in the counts that the reply did not give. They are estimated from the size of the request and the reply or,
+// if the request was abandoned and the model may have carried on, set to the most that they could be.
 TokenCounts billed_tokens(const Request& request, const ReplyFacts& reply, const Outcome& outcome) {
     const bool unseen = outcome.delivery == Delivery::abandoned;
     TokenCounts tokens = reply.tokens;
@@ -35,11 +36,11 @@ double highest_cost(const policy::Model& settings, const Request& request) {
 
 std::optional<audit::Usage> bill(const policy::Model& settings, const Request& request, const ReplyFacts& reply,
                                  Outcome outcome) {
-    // A gateway that timed out has left the model at work.
+    // After a gateway's timeout, the model may still be generating, and is charged for.
     const bool timed_out = outcome.status == 504 || outcome.status == 524;
     if (timed_out) outcome.delivery = Delivery::abandoned;
     const bool may_have_run = outcome.status == 0 ? outcome.delivery != Delivery::unsent : outcome.status / 100 == 2;
-    // An overloaded API can open a stream just to say so.
+    // An overloaded API can send a stream that holds only an error, which costs nothing.
     const bool only_an_error = reply.is_stream && reply.ended && !reply.began && !reply.output_final;
     if ((!may_have_run && !timed_out) || only_an_error) return std::nullopt;
 

@@ -4,8 +4,8 @@
 
 namespace cordon::model {
 
-// A request starts only if the budget would be left unspent even should every request under way cost its most. So
-// only the last one to start can overshoot, and the first can always start.
+// A request starts only if some budget would remain even if every request under way cost its maximum. So the budget
+// is overshot by one request at most, and a first request can start however much it might cost.
 class Budget {
 public:
     enum class Answer { go, wait, spent };

@@ -14,7 +14,7 @@ constexpr std::size_t largest_event = 16 << 20;
 }  // namespace
 
 void EventStream::pass(std::string& piece, bool last) {
-    // The last event may lack its empty line. If it lacks more, it fails the check.
+    // The last event may lack its closing empty line, so one is added. If its JSON is cut short, the check fails.
     const bool is_whole =
         piece.empty() ? line_.empty() && !has_data_ : piece.ends_with("\n\n") || piece.ends_with("\r\n\r\n");
     if (last && !is_whole) piece += "\n\n";
@@ -50,7 +50,7 @@ void EventStream::take_line(std::string& out) {
         if (std::exchange(has_data_, true)) data_ += '\n';
         data_ += value;
     } else if (name.empty() && lines_.empty()) {
-        // A comment between events keeps the connection alive, and must not wait.
+        // A comment between events is a keep-alive, so it is passed on at once.
         out.append(line) += '\n';
         return;
     } else if (name == "event" || name == "id" || name == "retry") {

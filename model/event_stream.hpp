@@ -23,7 +23,7 @@ private:
     std::function<bool(std::string&)> check_;
     std::string line_;
     std::string lines_;        // of this event
-    std::string other_lines_;  // those that are not data
+    std::string other_lines_;  // this event's lines other than "data"
     std::string data_;
     bool has_data_ = false;
     bool after_cr_ = false;

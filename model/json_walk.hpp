@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-// A request holds the whole conversation, again at each turn. nlohmann/json would take three times as long over it, so
-// this one reader uses Boost.JSON's streaming parser.
+// Every request repeats the whole conversation, so requests are read with Boost.JSON's streaming parser.
+// nlohmann/json would take three times as long.
 namespace cordon::model {
 
 struct JsonItem {
@@ -16,11 +16,11 @@ struct JsonItem {
     Kind kind = Kind::other;
     std::span<const std::string> path;  // the keys that lead here, with "[]" for an array's element
     std::string_view text;              // a string's first 256 bytes
-    double number = 0;                  // 1 for true
-    std::size_t size = 0;               // of a string
+    double number = 0;                  // a number's value; also 1 for `true`
+    std::size_t size = 0;               // a string's full length
 };
 
-// Returns false to be told nothing of what is inside an object or array.
+// The visitor returns false to skip the contents of an object or array.
 using JsonVisitor = std::function<bool(const JsonItem&)>;
 
 // Reads JSON from the agent in one pass, building no tree. Returns what is wrong with it, if it is malformed, nests too

@@ -8,11 +8,11 @@
 
 namespace cordon::model {
 
-// For estimates. It errs towards more tokens.
+// This is used to estimate tokens from bytes. It is low, so that estimates err towards more tokens.
 inline constexpr std::uint64_t bytes_in_a_token = 3;
 
 struct TokenCounts {
-    std::uint64_t input = 0;  // less what the cache read or wrote
+    std::uint64_t input = 0;  // not counting tokens read from or written to the cache
     std::uint64_t output = 0;
     std::uint64_t cache_read = 0;
     std::uint64_t cache_write = 0;

@@ -30,10 +30,10 @@ struct Request {
     std::uint64_t likely_input_tokens = 0;
     Premiums premiums;
     std::vector<std::string> refused_calls;  // the ids of earlier tool calls that the client says it did not run
-    bool unbounded = false;                  // the API may take many turns by itself, so no cost can be foreseen
+    bool unbounded = false;                  // the API may take many turns by itself, so the cost has no known limit
 };
 
-// A refused call reaches the client under its name with this in front, which no tool has.
+// A refused tool call is renamed with this prefix, so that the client finds no such tool and cannot run it.
 inline constexpr std::string_view refused_tool_prefix = "cordon_denied_";
 
 struct ToolCall {
@@ -44,9 +44,9 @@ struct ToolCall {
 };
 
 struct ToolCallHandlers {
-    // Asked once about each call of a tool that the client would run.
+    // Called once for each call of a tool that the client would run, to decide whether it may.
     std::function<policy::Verdict(const std::string& name)> judge;
-    // Told of those calls and of the API's own, once their input is whole and before the client can start them.
+    // Called for each tool call, also one that the API runs, once its input is whole and before the client can run it.
     std::function<void(const ToolCall&)> record;
 };
 
@@ -54,12 +54,12 @@ struct ToolCallHandlers {
 struct ReplyFacts {
     std::string model;
     TokenCounts tokens;
-    std::map<std::string, TokenCounts> other_models;  // such as an advisor; not among `tokens`
+    std::map<std::string, TokenCounts> other_models;  // such as an advisor; not included in `tokens`
     bool is_stream = false;
     bool began = false;         // the stream has begun its message
     bool ended = false;         // the stream has ended its message, or reported an error
-    bool input_known = false;   // it gave a count
-    bool output_final = false;  // it gave the last count
+    bool input_known = false;   // the input tokens were reported
+    bool output_final = false;  // the final count of output tokens was reported
 };
 
 // A reply that cannot be checked, and so must not pass.
@@ -90,9 +90,9 @@ public:
     virtual ~Protocol() = default;
 
     [[nodiscard]] virtual Operation operation(std::string_view method, std::string_view target) const = 0;
-    // The requests that it serves, for the message that refuses any other.
+    // Lists the allowed requests in words, for the message that refuses any other.
     [[nodiscard]] virtual std::string_view served_requests() const = 0;
-    // Patterns for the only header fields that may pass. Gateways take keys, and even their upstream, from others.
+    // Patterns for the only header fields that may pass. Others could give a gateway a key or a different upstream.
     [[nodiscard]] virtual std::span<const std::string_view> request_fields() const = 0;
     [[nodiscard]] virtual Request check_request(const policy::Policy& policy, std::string_view target,
                                                 std::string_view body) const = 0;

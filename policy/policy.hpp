@@ -13,14 +13,14 @@ enum class Mode { review, fix };
 
 struct Files {
     std::vector<std::string> read;     // absolute; read-only at the same path
-    std::vector<std::string> scratch;  // absolute; starts with its contents, writes are dropped
-    std::vector<std::string> hide;     // gitignore-style patterns, as the operator gave them; the defaults are implied
-    std::vector<std::string> protect;  // the same; the policy file is among them if it is in the workspace
+    std::vector<std::string> scratch;  // absolute; writable at the same path, but the writes are discarded
+    std::vector<std::string> hide;     // the operator's gitignore-style patterns, without the defaults
+    std::vector<std::string> protect;  // like `hide`; includes the policy file if that is in the workspace
 };
 
 struct PassedVariable {
     std::string name;
-    std::optional<std::string> value;  // if empty, the caller's own
+    std::optional<std::string> value;  // if unset, the value comes from the caller's environment
 };
 
 // Where a rule's secret comes from and how it is sent. Exactly one of `env` and `file` is set.
@@ -57,7 +57,7 @@ struct Forward {
 
 struct GitHub {
     bool enabled = true;
-    std::vector<std::string> repos;  // "owner/name" in lower case, the run's own among them
+    std::vector<std::string> repos;  // "owner/name" in lower case; includes `own_repository`
     bool git = false;
     bool graphql = false;
     std::string api_url = "https://api.github.com";

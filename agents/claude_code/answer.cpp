@@ -34,14 +34,14 @@ void show_progress(const Json& event, const Screen& secrets) {
     }
 }
 
-// A line that is not JSON at all, such as a wrapper script's greeting, is no event.
+// Returns null for a line that is not JSON, such as a wrapper script's greeting.
 Json event_in(std::string_view line) {
     const auto [event, problem] = parse_json(line, RepeatedKeys::last_wins);
     if (problem == nested_too_deep) fail("a line of Claude Code's output {}", problem);
     return problem.empty() ? Json(event) : Json();
 }
 
-// The last "result" event, or null.
+// Shows progress until the output ends, and returns the last "result" event, or null.
 Json follow_events(const supervisor::AgentOutput& agent, bool quiet) {
     const int output = agent.output;
     Json result;

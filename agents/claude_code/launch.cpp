@@ -21,7 +21,8 @@ void add_words(Job& job, std::initializer_list<std::string> words) {
     job.command.insert(job.command.end(), words);
 }
 
-// Claude Code adds these to the lists that cordon gives it, or lets those lists win, so they would restrict nothing.
+// Refuses Claude Code options that look like restrictions but have no effect, because Claude Code merges them with
+// cordon's tool lists or lets those lists win.
 void refuse_restrictions_without_effect(const std::vector<std::string>& words, const policy::Policy& policy) {
     for (std::size_t at = 0; at < words.size(); ++at) {
         const std::string option = words[at].substr(0, words[at].find('='));
@@ -52,8 +53,8 @@ Job bare_client(const AgentOptions& options) {
     Job job{.command = {options.program.value_or("claude"), "--setting-sources", "", "--strict-mcp-config",
                         "--permission-mode", "dontAsk"},
             .variables = {{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
-                          {"CLAUDE_CODE_DISABLE_ATTACHMENTS",
-                           "1"},  // "@path" in a prompt would read a file with no tool call
+                          // With attachments on, "@path" in a prompt would read a file with no tool call.
+                          {"CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"},
                           {"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"},
                           {"ENABLE_TOOL_SEARCH", "false"}},
             .needs_model = true};
@@ -61,7 +62,7 @@ Job bare_client(const AgentOptions& options) {
     return job;
 }
 
-// The proxy enforces the list. This keeps the client from offering, or asking about, anything else.
+// The proxy enforces the tool list. These options only keep Claude Code from offering, or asking about, other tools.
 void offer_tools(Job& job, const policy::Policy& policy) {
     std::vector<std::string> built_in;
     for (const std::string& tool : policy.tools) {
@@ -76,8 +77,8 @@ void offer_tools(Job& job, const policy::Policy& policy) {
     add_words(job, {"--mcp-config", servers.dump()});
 }
 
-// Skills come in as a plugin, the one route that is open when no setting source is. Returns the words that offer them
-// to the model, since the client's own list of skills is an attachment, and those are off.
+// Loads the skills as a plugin, which is the only way while setting sources are off. Returns prompt text that lists
+// them, because Claude Code sends its own list as an attachment, and attachments are off too.
 std::string add_skills(Job& job, policy::Policy& policy, const std::string& named) {
     const std::string folder = sandbox::trace_named(named, policy.workspace).real;
     auto skills = sandbox::expand_below(folder, "*/SKILL.md");
@@ -100,7 +101,7 @@ std::string add_skills(Job& job, policy::Policy& policy, const std::string& name
     return offer;
 }
 
-// The home folder is empty, so the screen would begin with questions about themes, keys and trust.
+// The home folder is empty, so an interactive session would start with questions about themes, keys and trust.
 void skip_first_run_questions(Job& job, const policy::Policy& policy) {
     const nlohmann::json answers{{"hasCompletedOnboarding", true},
                                  {"customApiKeyResponses", {{"approved", nlohmann::json::array({proxy::placeholder})}}},
@@ -108,7 +109,7 @@ void skip_first_run_questions(Job& job, const policy::Policy& policy) {
     job.files[sandbox::trace(sandbox::the_caller().home).real + "/.claude.json"] = answers.dump();
 }
 
-// Empty if the operator chose an output format of their own.
+// Sets up a non-interactive run. Returns nothing if the operator chose an output format of their own.
 std::optional<AnswerSettings> ask_for_answer(Job& job, const policy::Policy& policy, const AgentOptions& options) {
     add_words(job, {"-p", "--no-session-persistence"});
     const auto sets_format = [](const std::string& word) { return word.starts_with("--output-format"); };

@@ -1,4 +1,4 @@
-// Follows a reply, whole or as events. Each is parsed once.
+// Checks and meters a reply, which is either one JSON object or a stream of events. Each object is parsed only once.
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -28,8 +28,8 @@ void raise_counts(TokenCounts& tokens, const Json& usage) {
     raise_count(tokens.cache_write, usage["cache_creation_input_tokens"]);
 }
 
-// The API counts a turn that it took by itself, such as a compaction, only among the iterations. One that names another
-// model, as an advisor's does, has that model's price.
+// Turns that the API takes by itself, such as a compaction, are counted only in "iterations". A turn that names another
+// model, such as an advisor, is kept apart so that it is billed at that model's price.
 void meter_iterations(ReplyFacts& facts, const std::vector<Json>& iterations) {
     constexpr std::array kinds{&TokenCounts::input, &TokenCounts::output, &TokenCounts::cache_read,
                                &TokenCounts::cache_write};
@@ -58,7 +58,7 @@ void meter(ReplyFacts& facts, const Json& message, bool final) {
     meter_iterations(facts, usage["iterations"].items());
 }
 
-// Visits each object, wherever it is, but not a tool's input, which is data.
+// Visits every object at any depth, except within a tool's "input", which is only data.
 template <typename Visit>
 void for_each_block(nlohmann::json& value, const Visit& visit) {
     if (!value.is_structured()) return;

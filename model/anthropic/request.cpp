@@ -14,7 +14,8 @@
 namespace cordon::model::anthropic {
 namespace {
 
-// Bounds for the budget. Text never has more tokens than bytes; a small file can be a large image or a long PDF.
+// These bound and estimate a request's tokens for the budget. Text never has more tokens than bytes, but a small file
+// can be a large image or a long PDF.
 constexpr std::uint64_t largest_context = 1'000'000;
 constexpr std::uint64_t longest_reply = 128'000;
 constexpr std::uint64_t tokens_for_an_image = 5'000;
@@ -22,7 +23,7 @@ constexpr std::uint64_t tokens_for_a_usual_image = 1'600;
 constexpr std::uint64_t bytes_in_a_token_of_pdf = 50;
 constexpr std::uint64_t tokens_the_api_adds = 1'000;
 
-// What the API does by itself, out of the proxy's sight. Each is allowed by putting `name` among the tools.
+// Something that the API does by itself, out of the proxy's sight. A request that has `key` needs `name` in "tools".
 struct ApiFeature {
     std::string_view key;
     std::string_view name;
@@ -47,13 +48,13 @@ std::string_view without_date(std::string_view type) {
     return dated ? type.substr(0, last) : type;
 }
 
-// Some gateways match keys whatever their case. No key that matters here is long, so long ones are not copied.
+// Lower-cases a key, as some gateways ignore case. A key too long to be one that is checked gives "", to save a copy.
 std::string folded_key(std::string_view key) {
     constexpr std::size_t longest_known_key = 15;
     return key.size() <= longest_known_key ? lower(key) : "";
 }
 
-// How Claude Code's own refusals begin. An error from a tool that ran begins otherwise.
+// Whether a tool result starts like one of Claude Code's own refusals, as opposed to an error from a tool that ran.
 bool is_clients_refusal(std::string_view result) {
     constexpr std::array openings{"Permission to ",
                                   "Permission for ",
@@ -162,7 +163,7 @@ private:
         ++images_;
     }
 
-    // The parts of a tool's result come in any order.
+    // Collects the ids of the calls that the client refused. A tool result's fields can come in any order.
     void visit_result(std::string_view key, const JsonItem& item) {
         if (item.path.size() == 4) result_ = {};
         if (key == "tool_use_id") result_.id = item.text;
@@ -201,7 +202,7 @@ private:
         if (!refusal_) require(policy::judge_api_feature(policy_, feature, without_date(feature)));
     }
 
-    // The first refusal stands.
+    // Only the first refusal is kept.
     void require(policy::Verdict verdict) {
         if (!refusal_ && !verdict.allowed) refusal_ = std::move(verdict);
     }

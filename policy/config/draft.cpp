@@ -125,7 +125,7 @@ Policy Draft::finish(std::string_view policy_path) && {
     }
     for (auto& [name, value] : variables_) policy.env.push_back({name, std::move(value)});
     for (auto& [port, forward] : forwards_) policy.forward.push_back(std::move(forward));
-    // These come last, where no "!" can take them away.
+    // These patterns are added last, so that no "!" pattern can override them.
     const auto shield = [&](std::vector<std::string>& patterns, std::string_view path) {
         if (const auto relative = path_below(policy.workspace, path)) patterns.push_back(pattern_for_path(*relative));
     };

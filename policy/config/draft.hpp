@@ -11,8 +11,8 @@
 
 namespace cordon::policy {
 
-// A policy while the file and then the options are added to it. The methods hold the rules that span entries, and
-// throw an Error without a place.
+// A policy under construction: first the file is added, then the options. The methods check the rules that involve
+// several entries. They throw an Error to which the caller adds the position in the file, or the option's name.
 class Draft {
 public:
     Draft(Mode mode, PathBases bases);
@@ -23,16 +23,16 @@ public:
     void add_forward(std::string_view text);
     void add_hide(std::string_view text);
     void add_protect(std::string_view text);
-    // Call these three after the secrets are claimed.
+    // Call these three after claim_secret_*(), so that they can refuse to expose a rule's secret.
     void add_read(std::string_view text);
     void add_scratch(std::string_view text);
     void add_variable(std::string_view text);
 
-    // These return the name and the absolute path.
+    // These reserve a variable or a file as a rule's secret, and return its name or its absolute path.
     std::string claim_secret_variable(std::string_view text);
     std::string claim_secret_file(std::string_view text);
 
-    // Drops repeats, and shields the policy file and the secrets' files if they are in the workspace.
+    // Drops duplicates. If they are in the workspace, it also protects the policy file and hides the secrets' files.
     Policy finish(std::string_view policy_path) &&;
 
     Policy policy;
@@ -48,7 +48,7 @@ private:
     std::map<std::uint16_t, Forward> forwards_;
 };
 
-// Adds all of a policy file but its mode.
+// Adds every setting in a policy file except "mode", which the Draft's constructor takes.
 void add_policy_file(const Setting& file, Draft& draft);
 
 }  // namespace cordon::policy

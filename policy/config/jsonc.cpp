@@ -41,7 +41,7 @@ std::string in_quotes(std::string_view text) {
 
 std::string unknown_word(std::string_view what, std::string_view word, std::span<const std::string_view> choices) {
     const std::string typed = lower(word.substr(0, longest_quotation));
-    // "budget" is near "budget_usd", and "timeout" near "time".
+    // A word that contains a choice, or is part of one, counts as near: "timeout" for "time", say.
     const auto distance = [&](std::string_view choice) -> std::size_t {
         const bool overlaps = typed.size() > 2 && (contains(choice, typed) || contains(typed, choice));
         return std::min(edit_distance(typed, lower(choice)), overlaps ? 2 : longest_quotation);
@@ -95,7 +95,7 @@ std::uint64_t Setting::integer(std::uint64_t least, std::uint64_t most) const {
 
 const std::string& Setting::text() const {
     expect(Kind::text);
-    // The kernel would read such a name or path as a shorter one.
+    // The kernel would cut a name or path short at the zero byte.
     if (text_.find('\0') != std::string::npos) reject("a string cannot hold \\u0000");
     return text_;
 }

@@ -27,7 +27,7 @@ public:
     static Setting parse(std::string_view text, std::string_view file);
 
     [[nodiscard]] bool is(Kind kind) const { return kind_ == kind; }
-    // The key that this value stands under; for an item, its list's.
+    // The key of this value. For an item of a list, it is the key of the list.
     [[nodiscard]] const std::string& key() const { return key_; }
 
     [[nodiscard]] bool boolean() const;
@@ -47,7 +47,7 @@ public:
     void allow_keys(std::initializer_list<std::string_view> keys) const { allow_keys({keys.begin(), keys.size()}); }
 
     [[noreturn]] void reject(std::string_view cause) const;
-    // Calls `action()`, and gives this value's place to any Error that it throws.
+    // Calls `action()`, and adds this value's file, line and column to any Error that it throws.
     template <typename Function>
     auto located(Function action) const {
         try {
@@ -56,7 +56,7 @@ public:
             reject(error.what());
         }
     }
-    // The same for `interpret(text())`.
+    // Calls `interpret(text())`, and adds the position to any Error as located() does.
     template <typename Function>
     auto read_with(Function interpret) const {
         const std::string& value = text();
@@ -79,11 +79,11 @@ private:
     Place key_place_;
     std::shared_ptr<const std::string> file_;
     std::string key_;
-    std::string text_;  // of a number or boolean too
+    std::string text_;  // also holds a number or a boolean, as text
     std::vector<Setting> children_;
 };
 
-// In double quotes, inert, and cut short if it is long.
+// Quotes text for a message, escaping control characters and cutting it short if it is long.
 std::string in_quotes(std::string_view text);
 
 // 'unknown WHAT "word"; did you mean "nearest"?', with all the choices if none is near.

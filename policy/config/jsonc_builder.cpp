@@ -54,7 +54,7 @@ std::string as_plain_json(std::string_view text) {
 
 }  // namespace
 
-// The parser's events carry no position, so this looks at how far the parser has read.
+// Builds Settings from the parser's events. These carry no position, so it is taken from how far the parser has read.
 class Setting::Builder {
 public:
     Builder(std::string_view text, std::string_view file) : text_(text), plain_(as_plain_json(text)), input_(plain_) {
@@ -109,7 +109,7 @@ public:
     }
 
 private:
-    // Each item of a list holds a copy of its key.
+    // Keys are limited in length because every item of a list holds a copy of the list's key.
     static constexpr std::size_t max_key_bytes = 256;
 
     struct Container {
@@ -117,7 +117,7 @@ private:
         std::set<std::string> keys;
     };
 
-    // Offsets never go down, so the text is counted through only once.
+    // Offsets must never decrease from call to call, because counting resumes where it last stopped.
     Place place_at(std::size_t offset) {
         for (; counted_ < offset; ++counted_) {
             const char byte = text_[counted_];
@@ -129,7 +129,7 @@ private:
     [[nodiscard]] std::size_t next_token() const {
         return std::min(plain_.find_first_not_of(" \t\r\n,:", token_end_), plain_.size());
     }
-    // To find the end of a number, the parser has read one byte more.
+    // The parser reads one byte past a number, so a number's end is found here rather than from the stream.
     Place take_token(Kind kind = Kind::text) {
         const std::size_t start = next_token();
         token_end_ = kind == Kind::number ? plain_.find_first_not_of("+-.0123456789eE", start)
@@ -169,7 +169,7 @@ private:
     std::string_view text_;
     std::string plain_;
     std::istringstream input_;
-    std::vector<Container> open_;  // the first only holds the result
+    std::vector<Container> open_;  // the unclosed containers; the first is a dummy that receives the result
     std::size_t token_end_ = 0;
     std::size_t counted_ = 0;
     Place place_;  // of the byte at counted_

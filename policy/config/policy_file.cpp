@@ -1,4 +1,4 @@
-// The policy file's keys. policy/policy.schema.json says the same to editors, and a test holds the two together.
+// Reads the policy file's keys. policy/policy.schema.json lists them for editors, and a test checks that both agree.
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -33,7 +33,7 @@ std::vector<std::string> read_each(const Setting& list, std::string (*parse)(std
     return values;
 }
 
-// An empty list could mean everything or nothing.
+// Refuses an empty list, because it could be read as allowing everything or nothing.
 std::vector<std::string> read_some(const Setting& list, std::string (*parse)(std::string_view)) {
     if (list.items().empty()) list.reject(in_quotes(list.key()) + " cannot be empty; leave it out for the default");
     return read_each(list, parse);
@@ -149,7 +149,7 @@ Model read_model(const Setting& object) {
     return model;
 }
 
-// A time or a size. A bare number would leave its unit to be guessed.
+// Reads a time or a size. A bare number is refused, because its unit would have to be guessed.
 template <typename Parse>
 auto read_quantity(const Setting& value, std::string_view example, Parse parse) {
     if (value.is(Setting::Kind::number)) {

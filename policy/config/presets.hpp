@@ -28,7 +28,7 @@ inline std::vector<std::string> default_programs(Mode mode) {
     return {"@inspect"};
 }
 
-// The model's and GitHub's tokens. They reach neither the agent nor the host of a network rule.
+// The variables that hold the model's and GitHub's tokens. Neither the agent nor a network rule may be given them.
 inline constexpr std::array<std::string_view, 7> managed_variables{
     "CF_AIG_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS",
     "GH_TOKEN",     "GITHUB_TOKEN"};

@@ -50,7 +50,7 @@ std::optional<Url> url_in_variable(const Environment& environment, std::string_v
     return url;
 }
 
-// When only one address is given, the other follows it, so that an Enterprise token never goes to github.com.
+// If only one of the two URLs is set, the other is derived from it, so an Enterprise token never goes to github.com.
 void locate_github(GitHub& github, const Environment& environment) {
     auto api = url_in_variable(environment, "GITHUB_API_URL");
     auto server = url_in_variable(environment, "GITHUB_SERVER_URL");
@@ -67,7 +67,8 @@ void locate_github(GitHub& github, const Environment& environment) {
     github.server_url = server->origin.url() + server->target;
 }
 
-// Git takes "scheme://[user@]host[:port]/path" and "[user@]host:path". A remote on another service names nothing here.
+// Returns "owner/name" for a remote written as "scheme://[user@]host[:port]/path" or "[user@]host:path".
+// Returns nothing if the remote is not on this run's GitHub server.
 std::optional<std::string> repository_at(std::string_view remote, const GitHub& github) {
     const std::size_t scheme = remote.find("://");
     if (scheme != std::string_view::npos) remote.remove_prefix(scheme + 3);
@@ -77,7 +78,7 @@ std::optional<std::string> repository_at(std::string_view remote, const GitHub& 
     authority.remove_prefix(authority.rfind('@') + 1);
     const auto host = normal_host(authority.substr(0, authority.find(':')));
     const std::string server = parse_url(github.server_url).value().origin.host;
-    // A stand-in on loopback answers for github.com. On an Enterprise server, the same name is another repository.
+    // A server on loopback stands in for github.com. An Enterprise server does not: its repositories are different.
     const bool serves_public = server == "github.com" || is_loopback(server);
     if (host != server && !(serves_public && (host == "github.com" || host == "ssh.github.com"))) return std::nullopt;
     std::string_view path = remote.substr(path_start + 1);

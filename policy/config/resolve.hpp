@@ -36,10 +36,10 @@ struct Sources {
     std::optional<std::string> origin_url;  // names the run's repository when GITHUB_REPOSITORY is unset
 };
 
-// Merges the preset, the file and the options. Touches no file. A mistake throws an Error that gives its place.
+// Merges the preset, the file and the options, without touching the disk. Throws an Error that says where a mistake is.
 Policy resolve(const Sources& sources, const Environment& environment);
 
-// On one line, for the audit's first record. It names the passed variables and leaves out their values.
+// Returns one line of JSON for the audit's first record. It names the passed variables but leaves out their values.
 std::string to_json(const Policy& policy);
 
 }  // namespace cordon::policy

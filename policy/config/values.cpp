@@ -87,7 +87,7 @@ std::optional<std::string> default_tool_in_other_case(std::string_view name) {
 
 std::string parse_tool(std::string_view text) {
     if (const auto known = default_tool_in_other_case(text)) {
-        // Some other agents do spell their tools so.
+        // This is probably a typo, but some other agents do spell their tools this way, so the message covers both.
         fail("{0}: letter case counts, and Claude Code's tool is {1}; for another agent's, write \"{2}*\"",
              in_quotes(text), *known, text);
     }
@@ -148,7 +148,7 @@ std::string parse_file_pattern(std::string_view text) {
 }
 
 std::string parse_variable_name(std::string_view text) {
-    // Not quoted back: it may be a token that was pasted in place of its name.
+    // The message does not quote the text, which may be a token that was pasted in place of its name.
     if (!is_word_with(text, "_") || is_decimal_digit(text.front())) {
         fail("a variable's name has only letters, digits and \"_\", and does not start with a digit");
     }

@@ -8,14 +8,14 @@
 
 #include "policy/policy.hpp"
 
-// The small notations that the policy file and the options share. Each function throws an Error that gives the cause;
-// the caller adds the place.
+// Parsers for the values that the policy file and the options share. Each throws an Error that gives the cause, and
+// the caller adds where the value came from.
 namespace cordon::policy {
 
 inline constexpr std::array<std::string_view, 7> http_methods{"GET",   "HEAD",   "POST",   "PUT",
                                                               "PATCH", "DELETE", "OPTIONS"};
 
-// Where paths that are not absolute start.
+// The folders against which relative paths and "~/" are resolved.
 struct PathBases {
     std::string workspace;
     std::string home;  // may be empty
@@ -23,7 +23,7 @@ struct PathBases {
 
 Mode parse_mode(std::string_view text);
 std::string parse_tool(std::string_view text);
-// "Bash" for "bash", which parse_tool takes for a slip.
+// Returns the default tool that differs from `name` only in letter case, such as "Bash" for "bash".
 std::optional<std::string> default_tool_in_other_case(std::string_view name);
 std::string parse_program(std::string_view text, const PathBases& bases);
 // The result is absolute, with no dot segment and no trailing slash.
@@ -38,7 +38,7 @@ std::string parse_host(std::string_view text);
 // "@bundle", "host" or "host:port".
 std::vector<NetworkRule> parse_hosts(std::string_view text);
 std::string parse_method(std::string_view text);
-// "PORT", "PORT=HOST" or "PORT=HOST:PORT".
+// "PORT", "PORT=PORT", "PORT=HOST" or "PORT=HOST:PORT".
 Forward parse_forward(std::string_view text);
 // "owner/name", which comes back in lower case.
 std::string parse_repository(std::string_view text);

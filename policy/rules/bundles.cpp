@@ -26,7 +26,7 @@ constexpr std::array bundle_table{
     BundleEntry{"@crates", "crates.io", "/api/v1/crates/**"},
     BundleEntry{"@go", "proxy.golang.org"},
     BundleEntry{"@go", "sum.golang.org"},
-    // Large modules redirect to this bucket. The rest of the host belongs to anyone.
+    // Large modules redirect to this bucket. Only its path is allowed, because anyone can own a bucket on this host.
     BundleEntry{"@go", "storage.googleapis.com", "/proxy-golang-org-prod/**"},
     BundleEntry{"@maven", "repo.maven.apache.org"},
     BundleEntry{"@maven", "repo1.maven.org"},

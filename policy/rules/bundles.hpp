@@ -8,7 +8,7 @@
 #include "policy/policy.hpp"
 #include "policy/rules/network.hpp"
 
-// A bundle is one ecosystem's hosts and read-only requests. Names include the "@".
+// A bundle is a named set of read-only rules for one package ecosystem, such as "@npm". Names include the "@".
 namespace cordon::policy {
 
 std::vector<std::string> bundle_names();

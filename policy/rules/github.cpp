@@ -20,9 +20,9 @@ struct ContentEndpoint {
     TokenUse token = TokenUse::if_in_scope;
 };
 
-// The first match counts. Whatever is missing goes without the token: secrets, variables, hooks, keys, collaborators,
-// environments, runners, traffic and security alerts, and also forks, events and sub-issues, which show other
-// repositories.
+// The endpoints that may get the token; the first match counts. Left out on purpose are secrets, variables, hooks,
+// keys, collaborators, environments, runners, traffic and security alerts, and also forks, events and sub-issues, which
+// show other repositories.
 constexpr std::array content_endpoints{
     // Code and history.
     ContentEndpoint{"contents/**", GitHubReply::file},
@@ -104,7 +104,7 @@ std::optional<ContentEndpoint> endpoint_below(std::vector<std::string> segments,
     return std::nullopt;
 }
 
-// "OWNER:BRANCH" names a fork, which may be private.
+// A ref of the form "OWNER:BRANCH" reaches into a fork, which may be private.
 bool names_a_fork(std::string_view target, const RequestPath& path, std::size_t repository_length) {
     const auto below = std::span(path.loosest).subspan(repository_length);
     const auto has_colon = [](std::string_view text) { return contains(text, ":"); };
@@ -116,7 +116,7 @@ bool names_a_fork(std::string_view target, const RequestPath& path, std::size_t 
     });
 }
 
-// GitHub would wrap its JSON in a script, where the check on replies does not look.
+// A "callback" parameter makes GitHub wrap its JSON in a script (JSONP), which the check on replies cannot read.
 bool asks_for_a_script(std::string_view target) {
     const auto parameters = read_query(target);
     return parameters && std::ranges::any_of(*parameters, [](const auto& parameter) {
@@ -124,7 +124,7 @@ bool asks_for_a_script(std::string_view target) {
            });
 }
 
-// How many of the first segments name a repository; 0 if they do not, or not plainly.
+// Returns how many leading segments name a repository: 3 for repos/OWNER/NAME, 2 for repositories/ID, otherwise 0.
 std::size_t repository_length(const std::vector<std::string_view>& written) {
     if (written.size() >= 3 && written[0] == "repos" && is_plain_name(written[1]) && is_plain_name(written[2]))
         return 3;

@@ -7,19 +7,19 @@
 #include "policy/policy.hpp"
 #include "policy/rules/verdict.hpp"
 
-// What may be asked of GitHub, and when the token goes along. Targets are relative to the service's prefix.
+// Decides which GitHub requests are allowed and which get the token. Targets are relative to the service's URL.
 namespace cordon::policy {
 
 enum class TokenUse {
     never,
     always,
     if_in_scope,  // if each of `to_confirm` turns out to be named in the policy, or public
-    if_named,     // the same, but being public is not enough
+    if_named,     // only if each of `to_confirm` turns out to be named in the policy
 };
 
 enum class GitHubReply {
     json,      // checked for credentials and for other repositories' data
-    file,      // the same, unless a file's raw bytes were asked for
+    file,      // checked like `json`, unless a file's raw bytes were asked for
     opaque,    // a blob or a pack, passed on as it comes
     download,  // opaque, and usually a redirect to a signed URL
 };
@@ -43,7 +43,7 @@ std::vector<std::string> search_scope(std::string_view target);
 bool is_named(const GitHub& github, std::string_view repository);
 // GitHub Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
 std::string graphql_path(std::string_view api_prefix);
-// Whether it is made of letters, digits, "-", "_" and ".", and so means the same in a URL and on a command line.
+// Whether the text has only letters, digits, "-", "_" and ".", and so needs no escaping in a URL or a shell.
 bool is_plain_name(std::string_view text);
 
 }  // namespace cordon::policy

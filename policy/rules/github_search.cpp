@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_searched_repositories = 10;
 constexpr std::array<std::string_view, 5> search_options{"sort", "order", "per_page", "page", "advanced_search"};
-// Each of these adds to what is searched.
+// Each of these qualifiers can add repositories to a search.
 constexpr std::array<std::string_view, 5> widening_qualifiers{"repo:", "org:", "user:", "owner:", "enterprise:"};
 
 std::optional<std::string> search_text(std::string_view target) {

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view graphql_word = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 constexpr std::string_view graphql_punctuation = "!$&().:=@[]{|}+-";
-// An alias would hide these from the check on replies.
+// Queries for these fields are refused, because an alias would hide them from the check on replies.
 constexpr std::array<std::string_view, 2> credential_fields{"tempCloneToken", "verificationToken"};
 
 bool has_unusual_line_break(std::string_view document) {
@@ -25,11 +25,11 @@ bool has_unusual_line_break(std::string_view document) {
     return contains(document, "\u2028") || contains(document, "\u2029") || contains(document, "\xc2\x85");
 }
 
-// These return the length of the token that starts `text`, or 0 if it is broken or unclear.
+// The next three functions return the length of the token that starts `text`, or 0 if it is broken or ambiguous.
 std::size_t block_string_length(std::string_view text) {
     const std::size_t end = text.find(R"(""")", 3);
     if (end == std::string_view::npos) return 0;
-    // Readers differ on escaped and surplus quotes at a block string's end.
+    // Parsers disagree on where a block string ends if its closing quotes are escaped or followed by another.
     const bool unclear = text[end - 1] == '\\' || text.substr(end + 3).starts_with('"');
     return unclear ? 0 : end + 3;
 }
@@ -39,7 +39,7 @@ std::size_t quoted_string_length(std::string_view text) {
         if (text[at] == '"') return text.substr(at + 1).starts_with('"') ? 0 : at + 1;
         if (text[at] != '\\') continue;
         if (++at == text.size() || !contains(R"("\/bfnrtu)", text.substr(at, 1))) return 0;
-        // Some readers decode \u before they look for the closing quote.
+        // Some parsers decode \u before they look for the closing quote, so an escaped quote or backslash is ambiguous.
         const std::string escape = lower(text.substr(at, 5));
         if (escape == "u0022" || escape == "u005c" || escape.starts_with("u{")) return 0;
     }
@@ -54,7 +54,7 @@ std::size_t graphql_token_length(std::string_view text) {
     return std::min(text.find_first_not_of(graphql_word), text.size());
 }
 
-// Follows the brackets, to know where each definition starts.
+// Checks that each definition is a query or a fragment. It tracks brackets to know where a definition starts.
 class DefinitionChecker {
 public:
     std::optional<std::string> take(std::string_view token) {

@@ -33,7 +33,7 @@ constexpr std::array private_ipv4{
 constexpr AddressRange global_ipv6{"2000::", 3};
 constexpr AddressRange teredo{"2001::", 32};
 
-// IPv6 addresses that stand for the IPv4 address right after their prefix.
+// In these IPv6 ranges, an IPv4 address is embedded right after the prefix.
 constexpr std::array ipv4_wrappers{
     AddressRange{"::ffff:0:0", 96},  // mapped
     AddressRange{"64:ff9b::", 96},   // NAT64

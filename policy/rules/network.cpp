@@ -29,7 +29,8 @@ bool is_control_character(char byte) {
     return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f;
 }
 
-// Empty if there are too many layers, or if a lenient decoder would find an escape beside a broken one.
+// Percent-decodes repeatedly. Returns nothing if there are too many layers, or if decoding stops at a broken escape
+// while a lenient server could still find an encoded dot, slash or percent sign.
 std::optional<std::string> fully_decoded(std::string text) {
     for (int layer = 0; layer < most_encoding_layers; ++layer) {
         if (!contains(text, "%")) return text;
@@ -50,8 +51,8 @@ bool is_dot_segment(std::string_view segment) {
     return segment == "." || segment == "..";
 }
 
-// No cure should talk an operator into opening one. Most clouds' are link-local; these are Azure's host agent,
-// Alibaba's, Oracle's, Amazon's by IPv6, and Google's by name.
+// No hint may suggest allowing a cloud's metadata service. Most are link-local; `others` lists Azure's host agent,
+// Alibaba's, Oracle's, Amazon's IPv6 address and Google's host name.
 bool is_metadata_service(std::string_view host) {
     constexpr std::array<std::string_view, 5> others{"168.63.129.16", "100.100.100.200", "192.0.0.192", "fd00:ec2::254",
                                                      "metadata.google.internal"};
@@ -75,7 +76,7 @@ std::vector<const NetworkRule*> rules_for(const std::vector<NetworkRule>& rules,
     return found;
 }
 
-// An encoded star is no wildcard.
+// Percent-decodes a path pattern. "%2A" becomes `literal_star`, so that an encoded "*" does not act as a wildcard.
 std::string decoded_pattern(std::string written) {
     for (std::size_t at = 0; (at = written.find("%2", at)) != std::string::npos; at += 2) {
         if (written[at + 2] == 'a' || written[at + 2] == 'A') written.replace(at, 3, "%01");
@@ -88,7 +89,7 @@ std::optional<std::size_t> path_specificity(const NetworkRule& rule, const Reque
     std::optional<std::size_t> best;
     for (const std::string& written : rule.paths) {
         const std::string pattern = decoded_pattern(written);
-        // A pattern that spells out an encoded slash, as npm's scoped names have, expects one.
+        // If the pattern has an encoded slash, as npm's scoped names do, only the loosest reading has to match.
         const bool exact = contains(lower(written), "%2f") || segments_match(pattern, path.segments);
         if (!exact || !segments_match(pattern, path.loosest)) continue;
         best = std::max(best.value_or(0), pattern.size() - std::ranges::count(pattern, '*'));

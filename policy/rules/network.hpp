@@ -14,12 +14,12 @@ namespace cordon::policy {
 
 // Where requests go.
 struct Origin {
-    std::string host;  // a normal host
+    std::string host;  // as normal_host() returns it
     std::uint16_t port = 443;
     bool tls = true;
 
     auto operator<=>(const Origin&) const = default;
-    // As in a Host header: without the scheme's usual port.
+    // Returns "host:port" as in a Host header, which leaves out the scheme's default port.
     [[nodiscard]] std::string authority() const;
     [[nodiscard]] std::string url() const;
 };
@@ -38,14 +38,14 @@ struct HttpRequest {
     std::string target;  // the path and query, byte for byte
 };
 
-// A target's path, as servers may read it.
+// A target's path, split in the strictest and in the most lenient way that a server might use.
 struct RequestPath {
     std::vector<std::string> segments;  // split at "/", then decoded
-    std::vector<std::string> loosest;   // decoded until nothing changes, then split at "/" and "\", less ";parameters"
+    std::vector<std::string> loosest;   // fully decoded, then split at "/" and "\", with ";parameters" removed
 };
 
-// Empty if a server could take the target for another one: dot segments in any encoding, control characters, a
-// fragment, or broken escapes.
+// Returns nothing if a server could read the target as a different path: if it has dot segments in any encoding,
+// control characters, a fragment, or broken escapes.
 std::optional<RequestPath> read_path(std::string_view target);
 Verdict ambiguous_path();
 
@@ -63,14 +63,14 @@ struct RuleMatch {
     const NetworkRule* rule = nullptr;  // set if the request is allowed
 };
 
-// Only the rules with the most specific host for this port count. They add up, and of those that allow the request,
-// the one with the most specific path decides on the secret.
+// Only the rules whose host matches most specifically on this port count, and any of them can allow the request.
+// If several do, the one with the most specific path is chosen, and so decides which secret is sent.
 RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
-// Whether a rule that allows the request exists. Quicker, as it works out no reason.
+// Whether any rule matches the request. It skips judge_request()'s checks for "_method" and private addresses.
 bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
-// What would allow a request that no rule does.
+// Returns the policy changes that would allow a request that no rule matches.
 Remedies remedies_for(const HttpRequest& request);
-// The verdict on a name that resolved to an address for which is_private() holds, under a rule without "private".
+// Returns the refusal for a host that resolved to a private address although its rule does not set "private".
 Verdict private_address(std::string_view host, std::string_view address);
 // "GET,HEAD api.example.com:8443 /v1/**", after the bundle's name if there is one.
 std::string describe(const NetworkRule& rule);

@@ -28,7 +28,7 @@ std::string_view without_trailing_spaces(std::string_view line) {
     return line.substr(0, end);
 }
 
-// The name that starts at `at`, which then moves to the next one, or past the end.
+// Returns the path component that starts at `at`, and moves `at` to the next component or past the end.
 std::string_view next_path_name(std::string_view path, std::size_t& at) {
     const std::string_view name = path.substr(at, path.find('/', at) - at);
     at += name.size() + 1;
@@ -73,7 +73,7 @@ bool PathPattern::part_matches(const Part& part, std::string_view name) const {
         if (size == 0) return true;
         return exact ? *left == *right && std::equal(left, left + size, right) : ::strncasecmp(left, right, size) == 0;
     };
-    // Nearly every name fails at one of the plain ends, which keeps a walk of a large tree quick.
+    // Comparing the literal prefix and suffix first rejects nearly every name without the slower fnmatch().
     const std::size_t tail = part.plain_tail;
     if (name.size() < part.plain_head + tail || !same(part.glob.data(), name.data(), part.plain_head)) return false;
     if (part.plain_head == part.glob.size()) return name.size() == part.plain_head;
@@ -86,7 +86,7 @@ bool PathPattern::matches(std::string_view path, bool is_folder) const {
     if (!part_matches(parts_.back(), path.substr(path.rfind('/') + 1))) return false;
     if (parts_.size() == 2 && !is_anchored()) return true;
 
-    // On a mismatch only the latest "**" takes one more name, so the time is never exponential.
+    // On a mismatch, only the latest "**" is retried with one more component, so the time is never exponential.
     std::size_t part = 0;
     std::size_t at = 0;
     std::size_t retry_part = 0;

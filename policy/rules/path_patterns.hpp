@@ -25,7 +25,7 @@ public:
     // Whether it can match a file or folder whose name starts with this byte.
     [[nodiscard]] bool may_start_with(char byte) const;
     [[nodiscard]] bool is_exception() const { return exception_; }
-    // Whether it names a place, as "/a" and "a/b" do, and not a name at any depth.
+    // Whether the pattern is tied to the top folder, as "/a" and "a/b" are, rather than matching at any depth.
     [[nodiscard]] bool is_anchored() const { return !parts_.front().any_depth; }
 
 private:
@@ -54,17 +54,18 @@ class PathPatterns {
 public:
     // Covers credential files. Those covered `by_default` are hidden only while git does not track them.
     static PathPatterns hidden(const std::vector<std::string>& from_policy);
-    // Covers what later steps, tools or agents obey. It ignores letter case, as some file systems do.
+    // Covers the protected paths: files that later CI steps, tools or agents obey. It ignores letter case, as some
+    // file systems do.
     static PathPatterns guarded(const std::vector<std::string>& from_policy);
 
     [[nodiscard]] Cover cover(std::string_view path, bool is_folder) const;
     // The same, for a walk that already knows the answer for the parent.
     [[nodiscard]] Cover cover(std::string_view path, bool is_folder, Cover parent) const;
-    // Whether the policy's last word on this path is a "!".
+    // Whether the last of the policy's own patterns that matches this path is a "!" exception.
     [[nodiscard]] bool excepts(std::string_view path, bool is_folder = false) const;
     [[nodiscard]] bool policy_may_cover_below(std::string_view folder) const;
     [[nodiscard]] bool may_except_below(std::string_view folder) const;
-    // Whether an anchored pattern goes through `path`, so that a symlink there decides what the pattern names.
+    // Whether `path` could be a parent folder in an anchored pattern, so that a symlink there would redirect it.
     [[nodiscard]] bool leads_through(std::string_view path) const;
 
 private:
@@ -72,11 +73,11 @@ private:
 
     std::vector<PathPattern> patterns_;
     std::size_t defaults_ = 0;
-    // A large tree's walk tries only the few patterns that fit a name's first byte. Each list is filled on first use.
+    // For speed, this lists the patterns that can match a name, by the name's first byte. Lists are filled on demand.
     mutable std::array<std::optional<std::vector<std::size_t>>, 256> by_first_byte_;
 };
 
-// If the pattern is an absolute path below `folder`, the pattern that says the same from there.
+// Turns a pattern that is an absolute path in `folder` into one anchored at `folder`. Returns nothing for others.
 std::optional<std::string> pattern_below(std::string_view folder, std::string_view pattern);
 
 // The patterns in the text of a gitignore file.

@@ -8,7 +8,7 @@
 namespace cordon::policy {
 namespace {
 
-// A list that has no option is changed in the policy file, and its cure is the value between two pieces of text.
+// How a remedy is worded. If the list has no command-line option, the value is printed between `before` and `after`.
 struct ListWording {
     Remedy::List list;
     std::string_view name;

@@ -8,8 +8,8 @@
 
 namespace cordon::policy {
 
-// One change to the policy that would allow what was refused. The option in a message, the cure in the log and the
-// policy that `audit learn` proposes are all printed from it.
+// One change to the policy that would allow what was refused. The hints in messages and in the log, and the policy
+// that `audit learn` proposes, are all made from remedies.
 struct Remedy {
     enum class List : std::uint8_t {
         mode,
@@ -19,9 +19,9 @@ struct Remedy {
         network,        // a whole rule, as JSON
         private_hosts,  // a host whose rule must allow private addresses
         forward,
-        github,  // a switch to turn on
+        github,  // "git" or "graphql", to be turned on
         models,
-        budget,  // it has no value, since any larger one would do
+        budget,  // has no value, since any larger budget would do
         hide,
         env,
     };
@@ -31,10 +31,10 @@ struct Remedy {
     bool operator==(const Remedy&) const = default;
 };
 
-// All of them are needed together.
+// The changes that one refusal needs. They are not alternatives: all must be made.
 using Remedies = std::vector<Remedy>;
 
-// The words that follow "add" in a message, such as "--allow-host @pypi". Options are ready to paste into a shell.
+// Returns the "cure", the words after "add" in a message, such as "--allow-host @pypi". Options are shell-quoted.
 std::string cure_of(const Remedies& remedies);
 
 // A list's name in the audit log.

@@ -42,7 +42,7 @@ std::optional<Routed> below_service(Route route, const Url& service, const HttpR
     return Routed{route, request.target.substr(service.target.size()), service.origin.url() + service.target};
 }
 
-// A stand-in on the operator's loopback also answers for the public host that it stands in for.
+// If the service is on loopback, it is a stand-in for GitHub and also takes the requests for `public_host`.
 std::optional<Routed> below_github(Route route, const Url& service, std::string_view public_host,
                                    const HttpRequest& request) {
     if (auto routed = below_service(route, service, request)) return routed;
@@ -78,7 +78,7 @@ Routed route_request(const Policy& policy, const Services& services, const HttpR
         if (origin.port == mcp_port) return {Route::mcp, request.target, origin.url()};
     }
     if (auto model = below_service(Route::model, services.model, request)) return *model;
-    // No rule can open Anthropic's API beside the checks, even when a gateway is in use.
+    // Anthropic's API always takes the model route, even with a gateway, so that no rule can bypass its checks.
     if (origin.host == anthropic_host) return {Route::model, request.target, origin.url()};
     if (auto github = policy.github.enabled ? github_route_of(services, request) : std::nullopt) return *github;
     return {Route::host, request.target, origin.url()};

@@ -11,7 +11,7 @@
 // Which of the proxy's routes a request belongs to.
 namespace cordon::policy {
 
-// On the sandbox's localhost. They are below 1024, so every ordinary port is left to the agent.
+// These ports are on the sandbox's localhost. They are below 1024, so every ordinary port is left to the agent.
 inline constexpr std::uint16_t model_port = 701;
 inline constexpr std::uint16_t github_port = 702;
 inline constexpr std::uint16_t mcp_port = 703;
@@ -31,7 +31,7 @@ enum class Route { model, github, git, mcp, host };
 
 struct Routed {
     Route route = Route::host;
-    std::string target;  // less the service's prefix
+    std::string target;  // without the service's path prefix
     std::string base;    // the service's URL as the client knows it
 };
 

@@ -9,20 +9,20 @@
 namespace cordon::policy {
 namespace {
 
-// Shorter values, such as a test database's password, are also ordinary words.
+// Shorter values, such as a test database's password, are ignored because they also occur as ordinary words.
 constexpr std::size_t shortest_secret = 16;
 constexpr std::size_t shortest_line_of_key = 32;
 constexpr std::size_t longest_secret = 16 << 10;
 
-// Words of a variable's name, between its underscores.
+// These mark a variable as secret when they are a whole word of its name, between underscores.
 constexpr std::array secret_words{"auth",       "cookie", "cred", "creds",   "dsn", "jwt", "key", "keys",
                                   "kubeconfig", "pass",   "pat",  "private", "pw",  "pwd", "sas", "webhook"};
-// These also count inside a word, as in PGPASSWORD.
+// These mark a variable as secret even inside a word, as in PGPASSWORD.
 constexpr std::array secret_parts{"accesskey", "apikey",   "connectionstring", "credential", "passphrase",
                                   "passwd",    "password", "privatekey",       "secret",     "token"};
-// A name with one of these is of something that is meant to be seen.
+// These cancel a match in `secret_words`, because a name such as PUBLIC_KEY or CACHE_KEY holds no secret.
 constexpr std::array open_words{"cache", "project", "public", "publishable"};
-// A name that ends in one of these only says where a secret is, or whose.
+// A name that ends in one of these, such as TOKEN_FILE, says where a secret is or whose it is, and holds none.
 constexpr std::array pointing_words{"arn",  "dir",  "domain", "email", "endpoint", "file", "host",    "name",
                                     "path", "sock", "type",   "uri",   "url",      "user", "username"};
 // How well-known services' tokens start, whatever their variable is called.
@@ -60,7 +60,7 @@ bool is_named_like_a_secret(std::string_view name) {
            (names_one_of(secret_words) && !names_one_of(open_words) && lowered != "pwd");
 }
 
-// A key in PEM form, alone or inside JSON, is saved with other line ends and indents than the variable has.
+// Adds each line of a PEM key separately, because a file may hold the key with different line ends or indentation.
 void add_lines_of_key(std::string_view value, std::vector<std::string_view>& secrets) {
     constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=_-";
     for (std::size_t start = 0; start < value.size();) {
@@ -72,7 +72,7 @@ void add_lines_of_key(std::string_view value, std::vector<std::string_view>& sec
     }
 }
 
-// In https://TOKEN@host, the user's name is the secret.
+// Returns the URL's password or, if there is none, its user name, which is the secret in https://TOKEN@host.
 std::string_view password_in_url(std::string_view value) {
     const std::size_t scheme = value.find("://");
     if (scheme == std::string_view::npos) return {};
@@ -83,7 +83,7 @@ std::string_view password_in_url(std::string_view value) {
     return login.substr(login.find(':') + 1);
 }
 
-// JSON, a URL's query and a connection string name their fields, and a step may save one of them alone.
+// Adds the secret-looking fields of JSON, a URL's query or a connection string, since a CI step may save one alone.
 void add_secret_fields(std::string_view value, std::vector<std::string_view>& secrets) {
     constexpr std::string_view name_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.";
     const bool is_json = value.starts_with('{');

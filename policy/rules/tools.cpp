@@ -14,16 +14,16 @@
 namespace cordon::policy {
 namespace {
 
-// These are of no use in a read-only workspace.
+// These tools are useless in a read-only workspace, so their remedy includes fix mode.
 constexpr std::array<std::string_view, 3> editing_tools{"Edit", "Write", "NotebookEdit"};
 
-// The agent chose the name. One that would mean more than itself, in an option or in the policy, gets no remedy.
+// The agent chose the name, so no remedy is offered if it has characters that are special in a shell or a policy.
 Remedies allowing_tool(std::string_view name) {
     if (!is_plain_name(name)) return {};
     return {{Remedy::List::tools, fmt::format("{}{}", name, default_tool_in_other_case(name) ? "*" : "")}};
 }
 
-// All that the tool needs in order to work, not just to be called.
+// Returns all that the tool needs in order to work, which can include fix mode or a program as well as its name.
 Remedies remedies_for_tool(const Policy& policy, std::string_view name) {
     const auto has = [](const auto& list, std::string_view item) { return std::ranges::count(list, item) > 0; };
     Remedies remedies = allowing_tool(name);
@@ -45,7 +45,7 @@ Verdict judge_tool(const Policy& policy, std::string_view name) {
     return {false, "tool not allowed", remedies_for_tool(policy, name)};
 }
 
-// A feature must be named, because a pattern such as "*" is meant for the client's own tools.
+// Patterns that start with "*" do not allow a feature, because they are meant for the client's own tools.
 Verdict judge_api_feature(const Policy& policy, std::string_view feature, std::string_view name) {
     const bool allowed = std::ranges::any_of(policy.tools, [&](const std::string& pattern) {
         // Claude Code's WebSearch tool asks for the API's search.

@@ -10,8 +10,8 @@ namespace cordon::policy {
 
 // Judges a tool that the agent's client would run.
 Verdict judge_tool(const Policy& policy, std::string_view name);
-// Judges something that the model's API would do by itself, out of the proxy's sight. `name` is `feature` without its
-// version.
+// Judges something that the model's API would do by itself, out of the proxy's sight. `feature` is the full type, such
+// as "web_search_20250305", and `name` is that type without its date.
 Verdict judge_api_feature(const Policy& policy, std::string_view feature, std::string_view name);
 Verdict judge_model(const Policy& policy, std::string_view name);
 

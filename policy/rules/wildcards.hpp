@@ -6,7 +6,7 @@
 
 namespace cordon::policy {
 
-// In a pattern, this matches only a "*" itself. It is what "%01" decodes to.
+// In a pattern, this byte matches a literal "*". A path pattern's "%2A" is turned into it.
 inline constexpr char literal_star = '\x01';
 
 // "*" stands for any run of characters.
