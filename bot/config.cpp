@@ -39,7 +39,7 @@ std::string name_in(const Setting& setting) {
     return std::string(name);
 }
 
-// `true` and `false` are short for {"enabled": ...}. Writing the settings of something turns it on.
+// `true` and `false` are short for {"enabled": ...}. An object without "enabled" counts as turned on.
 bool is_turned_on(const Setting& setting) {
     if (setting.is(Setting::Kind::boolean)) return setting.boolean();
     const Setting* enabled = setting.find("enabled");

@@ -22,7 +22,7 @@ std::string workflow_text(const InitOptions& options) {
 #include "bot/templates/workflow.yml.inc"
         ;
     text = replaced(replaced(text, "OWNER/cordon", parts[0]), "@v0", "@" + std::string(parts[1]));
-    // JSON is YAML, so any name is safe in these lists.
+    // JSON is valid YAML, so writing these lists as JSON quotes any name safely.
     text = replaced(text, R"(["main"])", Json(std::vector{options.branch}).dump());
     return replaced(text, R"(["CI"])", Json(std::vector{options.ci}).dump());
 }

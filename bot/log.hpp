@@ -11,12 +11,12 @@
 
 namespace cordon::bot {
 
-// One line on standard error, which the Actions runner cannot take for a command.
+// Prints one line on standard error, in a form that the Actions runner cannot take for a command.
 inline void tell(std::string_view sentence) {
     fmt::print(stderr, "cordon-bot: {}\n", printable(sentence));
 }
 
-// One line on standard output. The runner would obey "##[" even inside a JSON string.
+// Prints one line on standard output. "##[" is escaped, since the runner obeys it even inside a JSON string.
 inline void print_json(const Json& value) {
     fmt::print("{}\n", replaced(value.dump(), "##[", "##\\u005b"));
 }

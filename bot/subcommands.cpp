@@ -14,7 +14,7 @@
 namespace cordon::bot {
 namespace {
 
-// Every job passes the gate for itself, and believes nothing that an earlier one says but which request it was.
+// Every job runs the gate again for itself. From an earlier job it takes only the key of the request.
 class Gated {
 public:
     explicit Gated(const Environment& environment) {
@@ -34,7 +34,7 @@ public:
         decision = gate(webhook, *reader);
     }
 
-    // Says which it is.
+    // Also logs the decision and its reason.
     [[nodiscard]] bool passes() const {
         tell(fmt::format("{}: {}", decision.runs ? decision.job->request.command->name : "skipped", decision.reason));
         return decision.runs;
@@ -77,7 +77,7 @@ Decision trial_decision(const TrialOptions& options, const CommandSpec& command,
                    .deep = call.deep || options.deep,
                    .comment = options.thread};
     if (job.item) job.request = narrowed(job.request, *job.item);
-    // Trying a command is how one decides whether to turn it on.
+    // A trial ignores "enabled", since people try a command to decide whether to turn it on.
     job.config.commands.at(std::string(command.name)).enabled = true;
     return admit(std::move(job));
 }

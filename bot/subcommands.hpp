@@ -24,7 +24,7 @@ int run_gate(const Environment& environment, const std::string& outputs);
 int run_start(const Environment& environment);
 int run_analyze(const Environment& environment, const AnalyzeOptions& options);
 int run_post(const Environment& environment, const std::string& folder, bool dry_run);
-// Analyzes and prints the effects. It changes nothing, so it needs no event and no role.
+// Runs analyze and prints the effects. It changes nothing on GitHub, so it needs no event and no role.
 int run_trial(const Environment& environment, TrialOptions options);
 
 }  // namespace cordon::bot

@@ -15,7 +15,7 @@ namespace cordon::proxy {
 
 // What GitHub said about a repository.
 struct RepositoryFacts {
-    std::string name;  // empty if it said nothing
+    std::string name;  // empty if GitHub did not show the repository
     bool is_public = false;
     Clock::time_point learned;
 };
@@ -31,7 +31,7 @@ struct Context {
     const Settings& settings;
     const Limits& limits;
     Credentials& credentials;
-    const Screen& tokens;      // the managed ones, which no reply may hold
+    const Screen& tokens;      // the managed tokens, which no reply may hold
     const Screen& unsendable;  // the secrets that no request may hold
     Recorder recorder;
     Tls tls;
@@ -44,7 +44,7 @@ struct Context {
     Signal budget_settled{loop};
     ToolCalls tool_calls{recorder};
     std::map<std::string, RepositoryFacts> repositories;  // by path in the API
-    std::size_t held_bytes = 0;                           // in every WholeBody
+    std::size_t held_bytes = 0;                           // the total of all WholeBody objects
     std::list<IdleClient> idle_clients;                   // the longest idle first
 };
 

@@ -14,18 +14,18 @@ struct ProxySetup {
     const policy::Policy& policy;
     const Settings& settings;
     const Screen& all_secrets;      // the managed tokens and the caller's other secrets; no record holds one
-    const Screen& kept_from_agent;  // those that no request may hold either
+    const Screen& kept_from_agent;  // the secrets that no request may hold
     audit::Log& log;
     Limits limits;
-    Credentials* credentials = nullptr;  // if null, those that the settings describe
+    Credentials* credentials = nullptr;  // if null, they are made from the settings
 };
 
 // The folders with the certificates that the proxy trusts. It reads them after it is confined.
 std::vector<std::string> certificate_folders();
 
-// The proxy's whole life, in a process that is already confined. It makes the CA, sends it to init, and serves init's
-// listeners until the sandbox is gone and all that it did is recorded. It throws if the log cannot be written, or if a
-// limit stops the run.
+// Runs the proxy, in a process that is already confined. It makes the CA, sends its certificate to init, and serves
+// init's listeners until the sandbox is gone and everything is recorded. It throws if the log cannot be written, or if
+// a limit stops the run.
 void serve(const ProxySetup& setup, ChannelToInit init);
 
 }  // namespace cordon::proxy

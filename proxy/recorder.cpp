@@ -34,7 +34,7 @@ struct RecordMasker {
     }
     void operator()(audit::Dns& record) const { mask(record.name, record.verdict); }
     void operator()(audit::Connect& record) const { mask(record.host, record.verdict); }
-    // The input is cut only now, since half a token would not be recognised.
+    // The input is shortened only after masking, since a token cut in half would not be recognised.
     void operator()(audit::Tool& record) const {
         constexpr std::size_t longest_input = 2000;
         mask(record.name, record.verdict, record.input);

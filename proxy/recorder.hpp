@@ -7,7 +7,7 @@
 
 namespace cordon::proxy {
 
-// The proxy's way to the audit log. It keeps tokens out of what others wrote, and stops the run when the log is full.
+// Writes the proxy's records to the audit log. It masks secrets in them, and stops the run when the log is full.
 class Recorder {
 public:
     Recorder(audit::Log& log, const Screen& screen, std::uint64_t largest_log)

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Timeout when_out_of_descriptors{50};
 constexpr Timeout when_full{5};
-// A client that has only just connected, or had its reply, is probably about to speak.
+// A client that has only just connected or had its reply is probably about to send, so it is not closed as idle.
 constexpr Timeout least_idle_time{250};
 
 // Each listener has its own count of open connections, so that traffic to one cannot starve another.
@@ -93,7 +93,7 @@ Task<> serve_listener(Context& context, Fd listener) {
 }  // namespace
 
 std::vector<std::string> certificate_folders() {
-    // The first holds links into the others.
+    // The first folder holds symlinks into the other two.
     return {system_roots, "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"};
 }
 

@@ -5,7 +5,7 @@
 // What the proxy does with each kind of socket.
 namespace cordon::proxy {
 
-// HTTP or HTTPS from the agent, direct or through CONNECT.
+// Serves HTTP or HTTPS from the agent, sent directly or through CONNECT.
 Task<> serve_web_client(Context& context, Fd socket);
 Task<> serve_forward(Context& context, Fd socket, const policy::Forward& forward);
 Task<> serve_dns(Context& context, Fd socket);

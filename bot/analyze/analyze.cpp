@@ -41,7 +41,7 @@ public:
 private:
     [[nodiscard]] std::string briefing_folder() const { return scratch_ / "briefing"; }
     [[nodiscard]] std::string out(std::string_view name) const { return fmt::format("{}/{}", options_.out, name); }
-    // Why a scan flagged something would teach an attacker what to change, and logs and artifacts are public.
+    // Logs and artifacts are public, and a scan's reasons would teach an attacker what to change.
     [[nodiscard]] bool is_secret() const { return job_.request.command->is_confidential; }
 
     const Git& new_checkout() {
@@ -143,7 +143,7 @@ private:
         keep(handoff::result, handoff::result);
     }
 
-    // Whatever happened, the job looks the same from outside.
+    // Keeps only "clean" or "unclear", so that the job's output reveals neither a reason nor a failure.
     void keep_verdict_only(bool answered) const {
         const std::string result = answered ? read_file(run_folder_ + "/" + handoff::result, 1 << 20) : "{}";
         const bool clean = Json::parse(result, "the result")["verdict"].text() == "clean";
@@ -151,7 +151,7 @@ private:
                    Json::object({{"verdict", clean ? "clean" : "unclear"}, {"reason", ""}}).dump());
     }
 
-    // Each attempt starts from the same checkout, since nothing that happens in the sandbox stays.
+    // Tries plain git first, and the model only at a conflict. The sandbox leaves the checkout unchanged in between.
     void rebase() {
         const Stack stack = read_stack(job_, reader_, new_checkout());
         git_->run({"checkout", "--quiet", "--detach", stack.onto});

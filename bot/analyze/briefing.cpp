@@ -24,7 +24,7 @@ std::string speaker(const User& user) {
     return fmt::format(R"(author="{}" role="{}" access="{}")", printable(user.login), role, name_of(user.role));
 }
 
-// Writes the files about one item. What stands outside the fence is the bot's own, or numbers and ids from GitHub.
+// Makes the briefing's files for one item. Only the bot's own text, and GitHub's numbers and ids, are unfenced.
 class Collector {
 public:
     Collector(const Job& job, Reader& reader, const Environment& environment, const Fence& fence)
@@ -33,7 +33,7 @@ public:
     std::map<std::string, std::string> files() {
         std::map<std::string, std::string> files{{"item.md", description()}, {"discussion.md", discussion()}};
         if (job_.request.command->needs == Needs::catalogue) files["labels.md"] = labels();
-        // A list of other items would let anyone put new words before a command that runs code.
+        // Anyone can write an item's title, so a command that runs code is not given the list of other items.
         if (job_.request.command->needs == Needs::catalogue && !job_.request.command->runs_code()) {
             files["other-items.md"] = other_items();
         }

@@ -9,11 +9,11 @@
 
 namespace cordon::bot {
 
-// The item as the model may see it. A command that runs code sees it as it was when a collaborator asked, with later
-// comments from collaborators alone; if nobody asked, only what collaborators, the bot and named reviewers wrote.
+// Returns the item as the model may see it. A command that runs code sees it as it was at the time of the request, plus
+// collaborators' later comments. If nobody asked, it sees only what collaborators, the bot and named reviewers wrote.
 Item visible_item(const Job& job);
 
-// Wraps text from GitHub in tags whose name that text cannot know, and so cannot close.
+// Wraps text from GitHub in tags with a random name, so that the text cannot close them.
 class Fence {
 public:
     Fence();

@@ -19,7 +19,7 @@ void restore_description(Item& item, const Request& request) {
         item.body = request.snapshot->body;
         return;
     }
-    // Without a snapshot, the gate has refused a body that an outsider edited later. A title can be put back.
+    // The gate has already refused a body that an outsider edited after the request, so only the title is restored.
     for (auto past = item.history.rbegin(); past != item.history.rend() && past->time >= request.time; ++past) {
         if (past->kind == "renamed") item.title = past->detail;
     }
@@ -33,7 +33,7 @@ Item visible_item(const Job& job) {
     if (!request.command->runs_code()) return item;
     const auto is_hidden = [&](const Comment& comment) {
         if (!request.by_person()) return !comment.author.is_heard();
-        // Only collaborators can edit a bot's words, so for a bot it is enough that it spoke in time.
+        // Only collaborators can edit a trusted bot's comment, so its creation counts. For others, the last edit does.
         const Time settled = comment.author.is_heard() ? comment.created : comment.updated;
         return !comment.author.is_collaborator() && settled >= request.time;
     };
@@ -42,7 +42,7 @@ Item visible_item(const Job& job) {
     if (!item.pull) return item;
     std::erase_if(item.pull->reviews, is_hidden);
     for (Thread& thread : item.pull->threads) {
-        // The first comment gives the thread its id, so it stays, without its words.
+        // The first comment gives the thread its id, so when it is hidden only its text is removed.
         Comment& first = thread.comments.front();
         const Id id = first.id;
         const bool hides_first = is_hidden(first);

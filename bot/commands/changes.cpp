@@ -25,7 +25,7 @@ Page& add_account(Page& page, const Job& job, const Json& result, const Facts& f
     return page.list("Withheld: edits to protected paths are never pushed", path_list(facts.withheld));
 }
 
-// The same for the same request and edits, so that posting again finds the branch, and other edits never do.
+// The name is a hash of the request and its edits, so posting again finds the same branch and other edits do not.
 std::string new_branch_name(const Job& job, const Facts& facts) {
     std::string identity = job.request.key + facts.start;
     for (const FileChange& file : facts.changes) identity += file.path + file.mode + sha256(file.bytes);
@@ -56,7 +56,7 @@ Effects fix_with_new_pull(const Job& job, const Json& result, const Facts& facts
             {OpenPull{job.marker(Mark::note, "pull"), branch, title, page.text(), labels}}};
 }
 
-// It resolves nothing: that is for a review, which did not write the change.
+// These replies resolve no thread. That is left to a review, so that a fix does not judge its own work.
 Effects thread_replies(const Job& job, const Json& result, bool committed) {
     const auto replies = result["replies"].items();
     const auto blocking = blocking_threads(*job.item);

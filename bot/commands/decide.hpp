@@ -18,7 +18,7 @@ Effects on_success(const Job& job);
 Effects on_refusal(const Job& job, const std::string& reason);
 Effects on_failure(const Job& job, const std::string& log_url);
 
-// A text under construction. Empty parts are left out.
+// Builds a Markdown text, leaving out empty parts.
 class Page {
 public:
     Page& add(const std::string& paragraph);
@@ -30,12 +30,12 @@ private:
     std::string text_;
 };
 
-// "`path:line`", linked to that line of the commit.
+// Returns "`path:line`" as a link to that line of the commit.
 std::string place(const Job& job, const std::string& commit, const std::string& path, Id line);
 std::string thread_link(const Job& job, const Thread& thread);
 // Replies in a thread and resolves it.
 Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std::string& text);
-// merge-ready, and an approval where configured, if closing `thread` leaves no finding open.
+// Adds merge-ready, and an approval where configured, if the head was judged and `thread` is the last open finding.
 Effects ready_without(const Job& job, const Thread& thread);
 
 }  // namespace cordon::bot

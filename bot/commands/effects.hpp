@@ -16,7 +16,7 @@ struct PostComment {
     Marker marker;
     std::string text;
     Id thread = 0;              // 0 for the item's own conversation
-    bool cites_commit = false;  // the commit just made is named first
+    bool cites_commit = false;  // the text starts by naming the commit just made
 };
 
 struct LineComment {
@@ -148,7 +148,7 @@ struct Effect {
 
 using Effects = std::vector<Effect>;
 
-// For --dry-run.
+// Describes an effect as --dry-run prints it.
 Json describe(const Effect& effect);
 
 inline SetLabel add_label(std::string_view name) {

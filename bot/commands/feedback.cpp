@@ -14,7 +14,7 @@ Effects declare_ready(const Job& job) {
     // An author must not be able to order the approval that their own change needs.
     const User& author = job.item->author;
     if (job.config.approve && !author.is_us() && author.login != job.request.asker.login) {
-        // GitHub would count this approval towards its own auto-merge.
+        // GitHub's own auto-merge would count the bot's approval, so it is turned off first.
         effects.push_back({StopAutoMerge{}});
         effects.push_back({Approve{job.marker(Mark::note, "approval"), "No finding is open."}});
     }

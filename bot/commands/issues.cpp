@@ -9,7 +9,7 @@
 namespace cordon::bot {
 namespace {
 
-// In the repository's own spelling. Labels that the model may not choose are dropped.
+// Returns the model's labels as the repository spells them, without any that it may not choose.
 std::vector<std::string> chosen_labels(const Json& result, const Facts& facts) {
     std::vector<std::string> chosen;
     const auto wanted = result["labels"].texts();
@@ -42,7 +42,7 @@ std::vector<std::string> lines_of(const Job& job, const Json& texts, std::string
     return lines;
 }
 
-// How to close the item, if the model has grounds that are configured and fit it.
+// Returns how to close the item, if the model's grounds are allowed by the configuration and apply to this item.
 std::optional<Close> closing(const Job& job, const std::string& grounds, const Listed* original) {
     const Item& item = *job.item;
     const bool reopened = any(item.history, [](const Happening& past) { return past.kind == "reopened"; });

@@ -34,7 +34,7 @@ struct Snapshot {
 struct Request {
     const CommandSpec* command = nullptr;
     Origin origin = Origin::automatic;
-    std::string key;  // the same whenever this request is seen, and for no other
+    std::string key;  // identifies the request, and is the same in every job and run
     std::string reason;
     User asker;
     Time time = 0;
@@ -42,13 +42,13 @@ struct Request {
     bool deep = false;
     Id comment = 0;
     std::string label;
-    std::string head;  // that the asker saw, if the event says
+    std::string head;  // the commit that the asker saw, if the event names it
     std::optional<Snapshot> snapshot;
 
     [[nodiscard]] bool by_person() const { return origin != Origin::automatic && origin != Origin::step; }
 };
 
-// A request with what it is about. All of it comes from the event and from GitHub, and none from the model.
+// A request together with its context. All of it comes from the event and from GitHub, and none from the model.
 struct Job {
     Repository repository;
     Config config;
@@ -57,13 +57,13 @@ struct Job {
 
     [[nodiscard]] const CommandSettings& settings() const;
     [[nodiscard]] bool on_pull() const { return item && item->pull; }
-    // Where it was asked, if in a thread.
+    // Returns the review thread in which the request was made, or null.
     [[nodiscard]] const Thread* thread() const;
-    // Whose AGENTS.md and learnings apply.
+    // Returns the branch whose AGENTS.md and learnings apply.
     [[nodiscard]] std::string base_branch() const;
     [[nodiscard]] MarkdownCleaner cleaner() const { return MarkdownCleaner(repository.url); }
     [[nodiscard]] Marker marker(Mark kind, std::string subject = "", Id count = 0) const;
-    // A comment where it was asked.
+    // Makes a comment in the thread or conversation where the request was made.
     [[nodiscard]] PostComment answer(std::string text, Mark kind = Mark::note) const;
 };
 
@@ -71,20 +71,20 @@ struct Job {
 struct RebasedLayer {
     Id number = 0;
     BranchMove move;
-    std::string new_base_branch;      // if it changes
+    std::string new_base_branch;      // empty unless it changes
     std::vector<std::string> judged;  // paths where the result is not what git alone would give
 };
 
-// What post found out, beside the result, for a command to decide on.
+// What the post job gathers for a command to decide on, in addition to the model's result.
 struct Facts {
     Diff diff;
-    std::vector<std::string> labels;  // that exist and that the model may choose
+    std::vector<std::string> labels;  // the existing labels that the model may choose
     std::map<Id, Listed> named;       // the items that the result names, if they exist
     std::string start;                // the commit that the model saw
     std::vector<FileChange> changes;
     std::vector<std::string> withheld;
     std::vector<RebasedLayer> layers;
-    std::vector<Id> due;  // for the sweep
+    std::vector<Id> due;  // the items that a sweep must wake
 };
 
 }  // namespace cordon::bot

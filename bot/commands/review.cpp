@@ -104,7 +104,7 @@ Effects decide_review(const Job& job, const Json& result, const Facts& facts) {
     const SortedFindings found = sort_findings(job, result, facts, threads);
     const std::size_t blocking = found.anchored.size() + found.loose.size() + threads.still_open.size();
 
-    // `review """why"""` reconsiders the last review; a bare `review` makes a new one.
+    // A `review` with text after it rewrites the last review's summary. A bare `review` posts a new one.
     const Review* previous = last_review(*job.item);
     const Id replaces = previous != nullptr && !job.request.text.empty() ? previous->id : 0;
 

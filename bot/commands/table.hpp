@@ -15,7 +15,7 @@ enum class Target { any_item, pull, finding, item_or_nothing, repository };
 // The facts that a command needs, beside its item.
 enum class Needs { nothing, diff, catalogue, patch, bundle, due_items };
 
-// A command is data and one pure function.
+// Describes a command. Its only code is `decide`, a pure function that turns the model's result into effects.
 struct CommandSpec {
     std::string_view name;
     std::string_view alias;
@@ -25,22 +25,22 @@ struct CommandSpec {
     std::string_view prompt;
     std::string_view schema;
     Effects (*decide)(const Job& job, const Json& result, const Facts& facts) = nullptr;
-    std::string_view effects;  // the kinds that it may have, parted by spaces
-    std::string_view labels;   // that it may set; "*" stands for those that the model may choose
+    std::string_view effects;  // the names of the effects that it may have, separated by spaces
+    std::string_view labels;   // the labels that it may set; "*" stands for those that the model may choose
     bool opt_in = false;
     bool for_collaborators = false;  // the general min_role cannot open it to people without write access
     bool about_one_commit = false;   // void if the pull request is closed or its head moves
-    bool internal = false;           // cannot be typed
-    bool is_step = false;            // next_step chooses it, and it runs at once, also on an item labelled as security
-    bool is_confidential = false;    // its words stay out of the log, and a failure counts as its worst answer
+    bool internal = false;           // people cannot ask for it by name
+    bool is_step = false;            // next_step chooses it; it runs at once, even under needs-security-review
+    bool is_confidential = false;    // its output stays out of the log, and a failure counts as its worst answer
     bool has_label = true;           // `init` offers a label that starts it
-    bool needs_same_head = false;    // like a command that runs code, it is only for what the asker saw
+    bool needs_same_head = false;    // refused if the item changed after the request, like one that runs code
     bool withdraws_ready = false;    // merge-ready is taken off while it runs
     bool reads_check_logs = false;   // its briefing has the ends of failed jobs' logs
     bool limit_spans_kinds = false;  // its daily limit counts issues and pull requests together
     std::string_view missing_text;   // what to tell someone who gives no text, if it needs one
-    std::string_view in_finding;     // the command that it means in the thread of a finding
-    std::string_view own_settings;   // keys beside the usual ones, parted by spaces
+    std::string_view in_finding;     // the command that replaces it in the thread of a finding
+    std::string_view own_settings;   // its extra configuration keys, separated by spaces
     std::string_view settings_of;    // another command whose settings it shares
 
     [[nodiscard]] std::string_view settings_name() const { return settings_of.empty() ? name : settings_of; }
@@ -49,7 +49,7 @@ struct CommandSpec {
 
 std::span<const CommandSpec> all_commands();
 const CommandSpec& command_named(std::string_view name);
-// By the name or alias that a person typed, or null.
+// Returns the command with the name or alias that a person typed, or null.
 const CommandSpec* command_called(std::string_view word);
 // The command that a label starts, or null.
 const CommandSpec* command_for_label(std::string_view label, const Config& config);

@@ -15,18 +15,18 @@ struct Event {
         opened,   // a new item, or a draft made ready
         pushed,
         change,  // something else happened to an item, and a step may be due
-        checks,  // the same, but bots may send it
-        wake,    // the same, and the bot may send it
+        checks,  // CI finished, and a step may be due; any bot may send this
+        wake,    // `advance` was dispatched; the bot itself may send this
         sweep,
     };
 
     Kind kind = Kind::nothing;
-    std::string reason;  // why nothing
+    std::string reason;  // why the kind is `nothing`
     Id number = 0;
     Request request;  // without its asker
 };
 
-// `run` tells this workflow run from all others.
+// `run` is the workflow run's id, which becomes the key of a dispatched request.
 Event read_event(const std::string& name, const Json& payload, const Config& config, const std::string& run);
 
 // The request in a comment, if it has one.

@@ -14,8 +14,8 @@ Decision skip(std::string reason, Id number) {
     return {std::nullopt, false, std::move(reason), number};
 }
 
-// Counts the items that outsiders opened in the day before this one. That needs no record of runs, and gives every
-// job the same answer, however many items arrive at once.
+// Counts the items that outsiders opened in the 24 hours before this item. That needs no record of runs, and gives
+// every job the same answer, however many items arrive at once.
 bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& reader) {
     if (item.author.is_heard()) return false;
     const int limit = reader.config().of(command.name).daily_limit;
@@ -35,7 +35,7 @@ bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& read
 
 struct Due {
     std::vector<Request> requests;
-    std::string otherwise;  // why there is none
+    std::string otherwise;  // the reason to give if there is no request
 };
 
 Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new) {
@@ -61,7 +61,7 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
         }
     }
     if (auto step = step_request(item, config, reader.repository())) {
-        // Taking back a label or auto-merge cannot wait behind a model.
+        // Removing merge-ready or stopping auto-merge is urgent, so it goes ahead of requests that run a model.
         const Step::Kind kind = next_step(item, config, reader.repository()).kind;
         const bool urgent = kind == Step::Kind::stop_auto_merge || kind == Step::Kind::drop_merge_ready;
         const bool review_does_it = kind == Step::Kind::drop_merge_ready && !due.requests.empty() &&
@@ -71,8 +71,8 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
     return due;
 }
 
-// An author who closes the item, or makes it a draft, during an automatic run must not escape a scan's verdict, nor
-// get the run off the record and so get another.
+// Treats the item as open and not a draft. Otherwise its author could change either during an automatic run, to escape
+// a scan's verdict, or to leave the run unrecorded and so get another.
 Item as_when_begun(Item item) {
     item.open = true;
     if (item.pull) item.pull->draft = false;
@@ -145,7 +145,7 @@ std::vector<Request> due_requests(const Item& item, Reader& reader) {
 
 Decision gate(const Webhook& webhook, Reader& reader) {
     const Event event = read_event(webhook.name, webhook.payload, reader.config(), webhook.run);
-    // Someone who asked is told by post. With nobody to tell, a failed job is the only way to be noticed.
+    // The post job reports a bad configuration to whoever asked. With nobody to tell, fail so that it is noticed.
     if (const std::string& mistake = reader.config().mistake;
         !mistake.empty() && (event.kind != Event::Kind::request || event.number == 0)) {
         fail("{}", mistake);

@@ -16,7 +16,7 @@ struct Decision {
     std::string reason;
     Id number = 0;
 
-    // As `cordon-bot gate` prints it.
+    // Returns the decision as `cordon-bot gate` prints it.
     [[nodiscard]] Json to_json() const;
 };
 
@@ -24,7 +24,7 @@ struct Webhook {
     std::string name;
     Json payload;
     std::string run;           // GITHUB_RUN_ID
-    std::string expected_key;  // what an earlier job of this run decided on, if one did
+    std::string expected_key;  // the key of the request that an earlier job of this run chose, if any
 };
 
 Decision gate(const Webhook& webhook, Reader& reader);
@@ -32,7 +32,8 @@ Decision admit(Job job);
 
 // All that is due on an item, most urgent first.
 std::vector<Request> due_requests(const Item& item, Reader& reader);
-// The items on which something is due. With `everything` false, only the pull requests that the bot carries.
+// Returns the items on which something is due. With `everything` false, it looks only at pull requests that the bot
+// opened or that may be merged automatically.
 std::vector<Id> sweep_items(Reader& reader, bool everything);
 
 }  // namespace cordon::bot

@@ -49,7 +49,7 @@ std::optional<std::string> wrong_target(const Job& job) {
     return std::nullopt;
 }
 
-// Running code, and overriding findings, are for what the asker saw and nothing that came after.
+// A request to run code or to override findings covers only what the asker saw, so a later change voids it.
 std::optional<std::string> changed_since_asked(const Job& job) {
     const Request& request = job.request;
     if (!job.item || !request.by_person() || !(request.command->runs_code() || request.command->needs_same_head)) {
@@ -122,12 +122,12 @@ Request narrowed(Request request, const Item& item) {
 std::vector<Request> unanswered_requests(const Item& item, const Config& config) {
     std::vector<Request> found;
     if (item.has_label(label::security)) return found;
-    // What was asked while the item was blocked stays refused.
+    // Requests made while the item had needs-security-review stay refused after the label is removed.
     const Happening* unblocked = item.latest("unlabeled", label::security);
     const Time since = std::max(item.read_at - one_day, unblocked != nullptr ? unblocked->time : 0);
     const auto gather = [&](const std::vector<Comment>& comments, Origin origin) {
         for (const Comment& comment : comments) {
-            // An edit is not the author's word: anyone with write access can make one.
+            // An edited comment is skipped, because anyone with write access could have made the edit.
             if (comment.created < since || comment.updated != comment.created || !comment.acknowledgement.empty())
                 continue;
             if (auto request = request_in(comment, origin, config)) found.push_back(narrowed(*request, item));
@@ -169,7 +169,7 @@ std::optional<Request> automatic_request(const Item& item, const Config& config,
     const bool first_look = is_recent && item.author.is_person();
     if (is_on("scan") && first_look && !was_scanned(item)) return owed("scan", 0);
     if (item.pull) {
-        // A pull request of the loop is reviewed by the loop, or not at all once that has paused.
+        // The loop reviews its own pull requests, so they get no automatic review while it is paused.
         const bool looped = item.author.is_us() && item.has_label(label::paused);
         if (is_on("review") && !looped && review_is_owed(item, is_recent)) return owed("review", item.markers().size());
     } else if (is_on("triage") && first_look && item.latest(Mark::triage) == nullptr && !item.failed("triage")) {
@@ -185,7 +185,7 @@ std::optional<Request> step_request(const Item& item, const Config& config, cons
                                   : step.kind == Step::Kind::fix    ? "fix"
                                   : step.kind == Step::Kind::rebase ? "rebase"
                                                                     : "advance";
-    // Every step that runs a model leaves a marker or moves the head, so no key comes twice.
+    // Every step that runs a model leaves a marker or moves the head, so each step gets a different key.
     return Request{.command = &command_named(name),
                    .origin = Origin::step,
                    .key = fmt::format("{}{}-{}-{}", step_key_prefix, static_cast<int>(step.kind),

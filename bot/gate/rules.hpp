@@ -18,7 +18,7 @@ struct Rejection {
 
 std::optional<Rejection> refusal_of(const Job& job);
 
-// `review` in the thread of a finding is about that finding alone.
+// In the thread of a finding, turns `review` into `recheck`, which looks at that finding alone.
 Request narrowed(Request request, const Item& item);
 
 // Commands in comments and labels that no run has answered, oldest first.
@@ -28,7 +28,7 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
 // otherwise only recent items count, so that turning the bot on does not work through the backlog.
 std::optional<Request> automatic_request(const Item& item, const Config& config, bool is_new);
 
-// What next_step chose, unless that is to wait.
+// Returns the request for the step that next_step chose, or nothing if it chose to wait.
 std::optional<Request> step_request(const Item& item, const Config& config, const Repository& repository);
 
 }  // namespace cordon::bot

@@ -38,7 +38,7 @@ std::vector<Id> sweep_candidates(Reader& reader, bool everything) {
 std::vector<Id> sweep_items(Reader& reader, bool everything) {
     std::vector<Id> candidates = sweep_candidates(reader, everything);
     if (candidates.size() > most_swept) {
-        // A different share each hour, so that none waits for ever.
+        // The starting point moves with the hour, so that later sweeps reach the other items.
         const auto first = static_cast<std::size_t>(reader.client().now() / 3600) * most_swept % candidates.size();
         std::rotate(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(first), candidates.end());
         tell(fmt::format("looking at {} of {} items; later sweeps take the others", most_swept, candidates.size()));

@@ -56,7 +56,7 @@ std::time_t seconds_in(const std::string& text) {
     return seconds;
 }
 
-// In the order that GitHub's documentation gives. GraphQL reports its limit with status 200.
+// The checks follow the order in GitHub's documentation. GraphQL reports its rate limit with status 200.
 std::optional<std::time_t> rate_limit_wait(CURL* curl, long status, std::string_view body, std::time_t now) {
     if (status != 403 && status != 429 && !(status == 200 && body.starts_with("{\"errors\""))) return std::nullopt;
     if (const std::string after = reply_header(curl, "retry-after"); !after.empty()) return seconds_in(after);
@@ -118,7 +118,7 @@ Client::Reply Client::exchange(const Call& call) {
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, call.method == "GET" ? 1L : 0L);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 5L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, 120L);
-    // On a reused connection that dies, libcurl would send the request again by itself.
+    // libcurl resends a request if a reused connection dies, so a request that must not repeat gets a new one.
     curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, call.repeatable ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);

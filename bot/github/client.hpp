@@ -32,16 +32,17 @@ public:
     explicit Client(const Environment& environment);
 
     Json get(const std::string& path);
-    // Null if there is no such thing.
+    // These return null or nothing if GitHub answers 404 or 410.
     Json find(const std::string& path);
     std::optional<std::string> find_raw(const std::string& path);
-    // All pages, or those up to the first on which `enough` holds for the last entry. Some lists are under a `key`.
+    // Reads all pages, or stops once `enough` holds for a page's last entry. `key` names the member that holds the
+    // list, if the reply is an object.
     std::vector<Json> list(const std::string& path, std::string_view key = "",
                            const std::function<bool(const Json& last, std::size_t count)>& enough = {});
     Json send(const std::string& method, const std::string& path, const Json& body = {});
     Json graphql(std::string_view query, const Json& variables = Json::object({}));
 
-    // By GitHub's clock, as of its last reply.
+    // Returns the time of GitHub's last reply, by GitHub's clock.
     [[nodiscard]] std::time_t now() const { return now_; }
     [[nodiscard]] const Secret& token() const { return token_; }
 
@@ -60,10 +61,10 @@ private:
     std::time_t now_ = 0;
 };
 
-// The value of the variable, less any closing slash. Throws unless a token may travel there.
+// Returns the variable's URL without a closing slash. Throws unless it is HTTPS or loopback, as the token goes there.
 std::string upstream_url(const Environment& environment, std::string_view variable, std::string_view otherwise);
 std::string escape_part(std::string_view text);
-// Keeps the slashes.
+// Percent-encodes each part of the path, and keeps the slashes.
 std::string escape_path(std::string_view path);
 std::string base64(std::string_view bytes);
 std::time_t time_of(const Json& timestamp);

@@ -48,10 +48,10 @@ public:
     // These throw if git fails. line() leaves off the newline.
     std::string run(const Arguments& arguments, std::string_view input = {}) const;
     [[nodiscard]] std::string line(const Arguments& arguments) const;
-    // For diff-tree and diff-index.
+    // Runs diff-tree or diff-index, as `arguments` says, and parses its raw output.
     [[nodiscard]] std::vector<RawChange> changes(Arguments arguments, std::string_view input = {}) const;
 
-    // `depth` 0 is all history.
+    // A `depth` of 0 fetches all history.
     void fetch(const std::string& repository, const std::vector<std::string>& commits, int depth) const;
     void push(const std::string& repository, const Arguments& options, const Arguments& refspecs) const;
 
@@ -66,7 +66,7 @@ private:
 };
 
 bool is_commit_id(std::string_view text);
-// Reads the files of a checkout that is not ours, since running git there would obey its configuration.
+// Finds HEAD by reading the checkout's files, since running git there would obey its untrusted configuration.
 std::optional<std::string> checked_out_commit(const std::string& top);
 
 }  // namespace cordon::bot

@@ -116,7 +116,7 @@ std::vector<Push> Reader::pushes(const Pull& pull) {
             found.insert(found.begin(), {user(push["actor"]), time_of(push["timestamp"]), push["after"].text()});
         }
     } catch (const GitHubError& error) {
-        // A private fork may be closed to the token. With no record, whatever depends on one is refused.
+        // The token may not be able to read a private fork. Whatever needs the list of pushes is then refused.
         if (!pull.from_fork || (error.status() != 403 && error.status() != 404)) throw;
     }
     return found;
@@ -142,7 +142,7 @@ void Reader::read_checks(Pull& pull) {
     }
 }
 
-// GitHub starts working out whether a pull request merges only when it is asked.
+// GitHub starts working out whether a pull request can merge only when asked, so this polls for the answer.
 Json Reader::settled_pull(Id number) {
     const bool matters = config_.auto_merge || config_.of("rebase").enabled;
     for (unsigned wait = 0;; ++wait) {
@@ -186,7 +186,7 @@ Item Reader::item(Id number) {
     if (const Comment* flag = read.latest(Mark::triage); flag != nullptr && flag->marker.count != 0) {
         read.reactions_to_flag = reactions(fmt::format("/issues/comments/{}", flag->id));
     }
-    // After the text itself, so that no edit can slip in between unseen.
+    // The history and the time of the last edit are read after the text, so that they cover every edit in that text.
     read.history = history(number);
     const Json more = details(number, {});
     read.edited = time_of(more["lastEditedAt"]);

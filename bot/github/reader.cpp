@@ -49,7 +49,7 @@ std::string Reader::path(std::string_view rest) const {
 Role Reader::role_of(const std::string& login) {
     if (const auto known = roles_.find(login); known != roles_.end()) return known->second;
     const Json access = client_.find(path("/collaborators/" + escape_part(login) + "/permission"));
-    // role_name is exact, but an organisation's custom role is known only by what it is built on.
+    // role_name is more precise, but for an organisation's custom role only "permission" names a standard one.
     const auto exact = role_named(access["role_name"].text());
     return roles_[login] = exact.value_or(role_named(access["permission"].text()).value_or(Role::none));
 }
@@ -76,7 +76,7 @@ std::string Reader::viewer() {
 
 std::optional<Listed> Reader::listed(Id number) {
     const Json issue = number > 0 ? client_.find(path(fmt::format("/issues/{}", number))) : Json();
-    // A transferred issue answers from its new home, under another number.
+    // For a transferred issue, GitHub redirects to the new repository, where it has another number.
     if (issue["number"].number() != number || issue.is_null()) return std::nullopt;
     return listed_of(issue);
 }
@@ -101,7 +101,7 @@ std::vector<Json> Reader::labels_for_model() {
 }
 
 std::optional<std::string> Reader::file(const std::string& file_path, const std::string& ref) {
-    // The full name, or a tag that is called like the branch would win.
+    // The ref is given in full, because a tag with the same name would otherwise win over the branch.
     return client_.find_raw(path("/contents/" + escape_path(file_path) + "?ref=" + escape_part("refs/heads/" + ref)));
 }
 
@@ -130,7 +130,7 @@ Diff Reader::diff(const Item& pull) {
     Diff diff = diff_of(client_.list(subject + "/files"));
     if (diff.size() >= most_listed)
         fail("GitHub lists only {} files of #{}, so it cannot be read whole", most_listed, pull.number);
-    // The list is always of the present head, which may not be the one that passed the gate.
+    // GitHub always lists the files of the present head, which may not be the one that passed the gate.
     if (client_.get(subject)["head"]["sha"].text() != pull.head())
         fail("#{} was pushed to just now; ask again", pull.number);
     return diff;

@@ -21,12 +21,12 @@ public:
     [[nodiscard]] const Repository& repository() const { return repository_; }
     [[nodiscard]] const Config& config() const { return config_; }
     Client& client() { return client_; }
-    // "/repos/OWNER/NAME" and then `rest`.
+    // Returns "/repos/OWNER/NAME" followed by `rest`.
     [[nodiscard]] std::string path(std::string_view rest) const;
 
-    // With the role that they have now.
+    // Looks up the account's present role in the repository.
     User user(const Json& account);
-    // Whom the token acts as.
+    // Returns the login that the token acts as.
     std::string viewer();
     Item item(Id number);
     std::optional<Listed> listed(Id number);
@@ -35,7 +35,7 @@ public:
     std::vector<Json> labels_for_model();
 
     std::optional<std::string> file(const std::string& file_path, const std::string& ref);
-    // Throws if it is missing, since the configuration names it.
+    // Reads a file that the configuration names from the default branch, and throws if it is missing.
     std::string configured_file(const std::string& file_path);
     std::string branch_head(const std::string& branch);
     // Throws if the head has moved since `pull` was read.

@@ -29,7 +29,7 @@ Json sandbox_policy(const Job& job, Reader& reader) {
     Json policy = Json::object({});
     if (!path.empty()) {
         const auto file = policy::Setting::parse(reader.configured_file(path), path);
-        // Checked here, because rewriting them below would hide a mistake from cordon.
+        // texts() throws if "protect" is malformed. The list is rewritten below, so cordon would not see the mistake.
         if (const auto* files = file.find("files"); files != nullptr && files->find("protect") != nullptr) {
             std::ignore = files->find("protect")->texts();
         }

@@ -47,7 +47,8 @@ public:
         }
     }
 
-    // A branch whose pull request has merged, and that has not moved on since, gives way to where it went.
+    // If the branch's pull request has merged and the branch has not moved since, follows it to the branch that it was
+    // merged into.
     std::string landing_branch(std::string branch) {
         for (std::size_t depth = 0; depth < most_layers && branch != reader_.repository().default_branch; ++depth) {
             const Json* merged = with_head(merged_, branch);
@@ -81,7 +82,7 @@ private:
         return reader_.client().find(reader_.path("/branches/" + escape_path(branch)));
     }
 
-    // A long-lived branch can have an open pull request too, and is no layer of anyone's stack.
+    // A protected branch can have an open pull request too, but it is never treated as a layer of a stack.
     bool may_rewrite(const Json& pull) {
         if (branch_named(pull["head"]["ref"].text())["protected"].is_true()) return false;
         if (any(pull["labels"].items(), [](const Json& one) { return lower(one["name"].text()) == label::security; })) {
@@ -107,7 +108,7 @@ Stack read_stack(const Job& job, Reader& reader, const Git& git) {
     const Pull& pull = *job.item->pull;
     StackFinder finder(reader);
     Layer bottom{job.item->number, pull.branch, pull.head, pull.base_branch};
-    // Unasked, the bot leaves the layers below alone: they are not what conflicts.
+    // An automatic rebase leaves the layers below alone, since the conflict is not in them.
     if (!pull.from_fork && job.request.by_person()) bottom = finder.bottom_below(bottom);
 
     Stack stack{finder.landing_branch(bottom.base_branch), "", {bottom}};
@@ -122,12 +123,12 @@ Stack read_stack(const Job& job, Reader& reader, const Git& git) {
         const std::string& below = layer.parent ? stack.layers[*layer.parent].head : stack.onto;
         layer.old_base = git.line({"merge-base", below, layer.head});
     }
-    // A layer that was squashed into the base lives on in this branch under other ids, and must not be replayed.
+    // A lower layer that was squash-merged still has its original commits in this branch. They must not be replayed.
     Layer& lowest = stack.layers.front();
     const std::string own_commits = git.line({"rev-list", "--topo-order", lowest.head, "--not", stack.onto});
     for (const std::string_view commit : split(own_commits, '\n')) {
         if (commit == lowest.head || !finder.was_merged(commit)) continue;
-        // It is below this layer only if it was not merged into it.
+        // A commit off the first-parent line was merged into this layer, so it is not the head of a layer below.
         if (!contains(git.run({"rev-list", "--first-parent", lowest.head, "--not", stack.onto}), commit)) continue;
         lowest.old_base = commit;
         break;

@@ -15,7 +15,7 @@ struct Layer {
     std::string branch;
     std::string head;
     std::string base_branch;
-    std::optional<std::size_t> parent;  // in the stack; the bottom has none
+    std::optional<std::size_t> parent;  // an index into Stack::layers; the bottom has none
     std::string old_base;               // the layer's own commits are those after this
 };
 
@@ -25,7 +25,7 @@ struct Stack {
     std::string onto;
     std::vector<Layer> layers;  // each after its parent
 
-    // Names every layer and its head, so that two readings can be compared.
+    // Lists every layer and its head, so that post can tell whether the stack changed after analyze read it.
     [[nodiscard]] std::string signature() const;
 };
 

@@ -13,16 +13,16 @@
 // Checks on what analyze handed over, all of which is hostile. Each throws if it finds a fault.
 namespace cordon::bot {
 
-// A plain file in the folder, reached through no symlink, or nothing if it is not there.
+// Reads a file in the folder, or returns nothing if it is missing. It must be a plain file, not a symlink.
 std::optional<std::string> read_incoming(const std::string& folder, const char* name, std::size_t limit);
 
-// What the patch makes of the commit `start`, which must be in `git`.
+// Returns the files that the patch changes when it is applied to the commit `start`, which must be in `git`.
 std::vector<FileChange> changes_in(std::string_view patch, const std::string& start, const workspace::PathRules& rules,
                                    const Git& git);
 std::vector<std::string> paths_in(std::string_view patch);
 
-// Takes the bundle's commits into `git`, and makes sure that they are a rebase of the stack that changes no
-// protected path otherwise than git alone would.
+// Imports the bundle's commits into `git`, and checks that they are a rebase of the stack. In a protected path, the
+// result must be exactly what git's own merge gives.
 std::vector<RebasedLayer> layers_in(std::string_view bundle, const Stack& stack, const workspace::PathRules& rules,
                                     const Git& git);
 

@@ -44,9 +44,9 @@ std::vector<RawChange> changes_by_commit(const Range& range, const Git& git) {
     return git.changes({"diff-tree", "--stdin", "--no-commit-id", "--root"}, git.run({"rev-list", range.text()}));
 }
 
-// Git may tidy a message's blank lines and comments away, and adds comments at a conflict.
+// A message's "#" comment lines are kept apart, because a rebase may drop them, and adds its own at a conflict.
 struct Messages {
-    std::multiset<std::string> identities;  // who wrote each commit, and what else it says
+    std::multiset<std::string> identities;  // each commit's author and message, without comments or blank lines
     std::set<std::string> comments;
 };
 
@@ -67,7 +67,7 @@ Messages messages_in(const Range& range, const Git& git) {
     return messages;
 }
 
-// What git itself may write in a comment: its fixed lines, and the paths that either side changed.
+// Returns the comment lines that git itself may write: its fixed lines, and the paths that either side changed.
 std::set<std::string> comments_by_git(const Range& before, const Range& after, const Git& git) {
     std::set<std::string> comments{"", "------------------------ >8 ------------------------",
                                    "Do not modify or remove the line above.", "Everything below it will be ignored.",
@@ -77,7 +77,7 @@ std::set<std::string> comments_by_git(const Range& before, const Range& after, c
     return comments;
 }
 
-// A commit's message can close issues, from a comment too, and its author is someone's name.
+// Refuses new messages and authors: a message can close issues, even from a "#" line, and an author can be forged.
 void check_commits(const Range& before, const Range& after, const Git& git) {
     if (!git.line({"rev-list", "--merges", after.text()}).empty()) fail("the rebased branch holds a merge");
     Messages known = messages_in(before, git);
@@ -89,7 +89,7 @@ void check_commits(const Range& before, const Range& after, const Git& git) {
     }
 }
 
-// Lets git merge the old changes onto the new base, and returns where the result is not that, or git had no answer.
+// Has git merge the old changes onto the new base. Returns the paths that conflict, or where the bundle differs.
 std::set<std::string> judged_paths(const Range& before, const Range& after, const workspace::PathRules& rules,
                                    const Git& git) {
     const auto on_old_base = [&](const std::string& commit) {
@@ -117,7 +117,7 @@ std::set<std::string> judged_paths(const Range& before, const Range& after, cons
     return judged;
 }
 
-// One commit could add what a later one removes, and a merge can keep both.
+// Checks every commit, since one could add a protected change that a later one removes, and merging can keep both.
 void check_protected_on_the_way(const Range& before, const Range& after, const workspace::PathRules& rules,
                                 const Git& git) {
     std::set<std::string> known;
@@ -140,7 +140,7 @@ std::vector<RebasedLayer> layers_in(std::string_view bundle, const Stack& stack,
     for (const Layer& layer : stack.layers) {
         const Range before{layer.old_base, layer.head};
         const std::string tip = tip_of(layer, heads, git);
-        // The base may have moved on since; any commit of it will do that is no step back.
+        // The base branch may have moved since analyze ran, so accept any commit of it that is not behind the old base.
         const Range after{layer.parent ? layers.at(*layer.parent).move.to : git.line({"merge-base", stack.onto, tip}),
                           tip};
         if (!is_ancestor(after.base, tip, git) || after.base == tip ||

@@ -22,7 +22,7 @@ std::vector<std::string> paths_in(std::string_view patch) {
     std::vector<std::string> paths;
     const workspace::Patch read = workspace::read_patch(patch);
     for (const workspace::PatchEntry& entry : read.entries) {
-        // The agent's own notes and stashes are no concern of the pull request.
+        // These files, such as the agent's notes, are in the patch only to keep them, and are not withheld edits.
         if (read.saved.contains(entry.path)) continue;
         if (paths.empty() || paths.back() != entry.path) paths.push_back(entry.path);
     }
@@ -39,13 +39,13 @@ std::vector<FileChange> changes_in(std::string_view patch, const std::string& st
     if (read.entries.empty()) return {};
     if (read.entries.size() > most_files) fail("the patch changes more than {} files", most_files);
 
-    // Only the index is written, so no path in the patch ever meets the file system.
+    // Only the index is written, so no path in the patch is ever created on the file system.
     git.run({"read-tree", start});
     git.run({"apply", "--cached", "--whitespace=nowarn"}, patch);
     std::vector<FileChange> changes;
     std::size_t bytes = 0;
     for (const RawChange& change : git.changes({"diff-index", "--cached", start})) {
-        // What git made of the patch is what gets pushed, so that is judged too.
+        // Git's reading of the patch is what gets pushed, so its paths are checked too.
         if (rules.protects(change.path, change.is_link())) fail("the patch changes the protected path {}", change.path);
         if (valid_utf8(change.path) != change.path) fail("GitHub's API cannot take the name {}", change.path);
         if (change.new_mode == "000000") {

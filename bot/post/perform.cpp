@@ -30,7 +30,7 @@ std::string list_entry(std::string_view rule) {
 Performer::Performer(Reader& reader, const Environment& environment, bool dry_run)
     : reader_(reader), dry_run_(dry_run), workflow_(workflow_file(environment)) {}
 
-// Markers are believed by their author, so writing under another name would make the bot forget all it does.
+// The bot trusts only markers from its own login, so under another login it would forget everything that it posted.
 void Performer::check_identity() {
     if (std::exchange(identity_checked_, true)) return;
     const std::string viewer = reader_.viewer();
@@ -65,7 +65,7 @@ Item& Performer::item() {
 }
 
 bool Performer::is_posted(const Marker& marker) {
-    // The head is left out, because the bot's own commit may have moved it.
+    // Heads are not compared, because the bot's own commit may have moved the head since the marker was posted.
     return any(item().markers(), [&](Marker posted) {
         posted.head = marker.head;
         if (marker.kind != Mark::finding) posted.count = marker.count;
@@ -131,7 +131,7 @@ void Performer::act(const SetLabel& set) {
     try {
         send("DELETE", fmt::format("/issues/{}/labels/{}", number_, escape_part(set.label)));
     } catch (const GitHubError& error) {
-        if (error.status() != 404) throw;  // someone was quicker
+        if (error.status() != 404) throw;  // someone else has already removed it
     }
     std::erase(item().labels, lower(set.label));
 }
@@ -241,7 +241,7 @@ void Performer::act(const Learn& learn) {
 
 void Performer::act(const StopAutoMerge&) {
     if (!item().pull->auto_merge) return;
-    // Not the id of the issue that stands for it.
+    // The mutation needs the pull request's node id, which is not the node id of the issue with the same number.
     const Json node = reader_.client().get(reader_.path(fmt::format("/pulls/{}", number_)))["node_id"];
     reader_.client().graphql(
         "mutation ($id: ID!) { disablePullRequestAutoMerge(input: {pullRequestId: $id}) { clientMutationId } }",

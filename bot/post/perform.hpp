@@ -10,15 +10,15 @@
 
 namespace cordon::bot {
 
-// The one place that changes GitHub. It leaves out what is already so, and so may be given the same effects twice.
+// The one place that changes GitHub. It skips what is already done, so it may be given the same effects twice.
 class Performer {
 public:
     // With `dry_run`, it prints each effect as a line of JSON instead.
     Performer(Reader& reader, const Environment& environment, bool dry_run);
 
-    // `item` is the event's own, as just read. `git` holds the commits of a push.
+    // `item` is the event's item, freshly read. `git` must hold the commits of any PushBranches effect.
     void perform(const Effects& effects, const std::optional<Item>& item, const Git* git = nullptr);
-    // The pull requests and issues that it opened or changed, beside the event's own.
+    // Returns the pull requests that perform() opened.
     [[nodiscard]] const std::vector<Id>& others() const { return others_; }
 
 private:
@@ -50,7 +50,7 @@ private:
     std::string workflow_;
     bool identity_checked_ = false;
     std::map<Id, Item> items_;
-    Id number_ = 0;  // of the item that the present effect is for
+    Id number_ = 0;  // the item that the present effect is for
     const Git* git_ = nullptr;
     std::string commit_;  // the last one made
     std::vector<Id> others_;

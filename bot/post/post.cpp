@@ -16,13 +16,13 @@ namespace {
 constexpr std::size_t largest_json = std::size_t{1} << 20;
 constexpr std::size_t largest_patch = std::size_t{100} << 20;
 
-// Does the steps that need no model at once. Anything else gets a run of its own, which holds no write token.
+// Performs the due steps that need no model. For anything else it starts a new run, as this job has the write token.
 void move_on(Id number, const std::string& done_key, Reader& reader, Performer& performer) {
     std::vector<std::string> done{done_key};
     for (;;) {
         Job job{reader.repository(), reader.config(), reader.item(number)};
         const auto due = due_requests(*job.item, reader);
-        // GitHub's reads can lag behind its writes, and nothing is worth doing twice.
+        // GitHub's reads can lag behind its writes, so a step that was just done may still look due.
         if (due.empty() || has(done, due.front().key)) return;
         job.request = due.front();
         tell(fmt::format("next on #{}: {}, because {}", number, job.request.command->name, job.request.reason));
@@ -68,10 +68,10 @@ private:
     [[nodiscard]] Effects after_a_push() const {
         const Item& item = *job_.item;
         tell("the branch moved while the model worked, so its result is dropped");
-        // Runs for one item never overlap, so a push by the bot is this very request, posted before.
+        // Runs for one item never overlap, so a push by the bot means that this request has already been posted.
         const auto& pushes = item.pull->pushes;
         if (!pushes.empty() && pushes.back().actor.is_us()) return on_success(job_);
-        // The push brings a run of its own, except an outsider's, who must not get one review after another.
+        // A trusted author's push starts a new run. An outsider gets a refusal, whose marker prevents another review.
         if (!job_.request.by_person() && item.author.is_heard()) return {};
         return on_refusal(job_, "the branch moved while the model worked; ask again");
     }
@@ -93,7 +93,7 @@ private:
     }
 
     void gather_patch() {
-        // GitHub serves a fork's commits under the parent's name too, and one could hold anything.
+        // GitHub also serves a fork's commits under the parent's name, so check that this one is on the default branch.
         if (!job_.on_pull()) {
             const std::string status =
                 reader_.compare(facts_.start, reader_.branch_head(job_.base_branch()))["status"].text();
@@ -117,7 +117,7 @@ private:
         return true;
     }
 
-    // False if a branch has moved.
+    // Returns false if a branch of the stack has moved since analyze read it.
     bool gather_facts(const Json& result) {
         if (command_.needs == Needs::diff) facts_.diff = reader_.diff(*job_.item);
         if (command_.needs == Needs::catalogue) gather_catalogue(result);
@@ -165,7 +165,7 @@ bool post(const Decision& decision, const std::string& folder, Reader& reader, c
         tell(job.request.command->is_confidential
                  ? fmt::format("the {} gave no usable answer", job.request.command->name)
                  : error.what());
-        // A step without a model has nobody to tell, and the next sweep tries it again.
+        // Nobody asked for a step that needs no model, so there is nobody to tell. The next sweep tries it again.
         if (!job.item || job.request.command->is_step) return false;
         const auto run = environment.get("GITHUB_RUN_ID");
         const std::string log = run ? fmt::format("{}/actions/runs/{}", job.repository.url, escape_part(*run)) : "";

@@ -6,13 +6,13 @@
 
 #include "bot/state/item.hpp"
 
-// What the threads and markers of a pull request add up to.
+// The state of a pull request's findings, worked out from its threads and markers.
 namespace cordon::bot {
 
 enum class Standing {
     closed,
     needs_fix,
-    claimed_fixed,  // these two wait for a review
+    claimed_fixed,  // this and claimed_wrong wait for a review
     claimed_wrong,
     disputed,
 };
@@ -23,7 +23,7 @@ bool is_finding(const Thread& thread);
 bool is_dismissed(const Thread& thread);
 // The first line of a finding.
 std::string headline_of(const Thread& thread);
-// Recognises a finding that is raised again, on whichever line.
+// Returns an id that recognises a finding when it is raised again, even on another line.
 std::string fingerprint(std::string_view path, std::string_view title);
 
 std::vector<const Thread*> open_findings(const Item& item);
@@ -31,9 +31,9 @@ std::vector<const Thread*> open_findings(const Item& item);
 std::vector<const Thread*> blocking_threads(const Item& item);
 
 const Review* last_review(const Item& item);
-// Blocking findings in the last review's body, unless `approved` overrode them.
+// Counts the blocking findings in the last review's body, or returns 0 if `approved` overrode them.
 Id loose_findings(const Item& item);
-// Whether the bot reviewed the present head, or a collaborator overrode it there.
+// Whether the bot reviewed the present head, or a collaborator used `approved` on it.
 bool head_was_judged(const Item& item);
 bool deserves_merge_ready(const Item& item);
 

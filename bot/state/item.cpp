@@ -45,7 +45,7 @@ bool Item::failed(std::string_view command) const {
 }
 
 bool unchanged_since(const Pull& pull, Time time) {
-    // The record can lag behind the branch.
+    // GitHub's list of pushes can lag behind the branch, and then it proves nothing.
     if (pull.pushes.empty() || pull.pushes.back().after != pull.head) return false;
     return !any(pull.pushes, [&](const Push& push) { return push.time >= time && !push.actor.is_us(); });
 }

@@ -17,7 +17,7 @@ using Id = std::int64_t;
 using Time = std::time_t;
 inline constexpr Time one_day = Time{24} * 60 * 60;
 
-// The reactions by which the bot remembers what left no comment.
+// The bot leaves these reactions to remember what it has dealt with, since not every run posts a comment.
 namespace reaction {
 inline constexpr std::string_view done = "rocket";
 inline constexpr std::string_view failed = "confused";
@@ -53,7 +53,7 @@ struct Thread {
 struct Happening {
     Id id = 0;
     std::string kind;    // labeled, unlabeled, reopened or renamed
-    std::string detail;  // the label in lower case, or the title before
+    std::string detail;  // the label in lower case, or the previous title
     User actor;
     Time time = 0;
 };
@@ -63,7 +63,7 @@ struct Reaction {
     std::string content;
 };
 
-// As GitHub recorded it. A commit's own dates are whatever its author chose.
+// A push as GitHub recorded it. Commit dates are not used, because their author can choose them.
 struct Push {
     User actor;
     Time time = 0;
@@ -73,7 +73,7 @@ struct Push {
 struct FailedCheck {
     std::string name;
     std::string summary;
-    Id job = 0;  // if GitHub Actions ran it
+    Id job = 0;  // the job's id, if GitHub Actions ran the check
 };
 
 struct Pull {
@@ -87,7 +87,7 @@ struct Pull {
     bool draft = false;
     bool conflicts = false;
     bool mergeable_now = false;      // GitHub would accept a merge
-    std::optional<Time> auto_merge;  // when someone turned GitHub's own on
+    std::optional<Time> auto_merge;  // when someone turned on GitHub's own auto-merge
     bool checks_pending = false;
     std::vector<FailedCheck> failed_checks;
     std::vector<Push> pushes;
@@ -102,7 +102,7 @@ struct Item {
     User author;
     bool open = true;
     Time created = 0;
-    Time edited = 0;  // the body
+    Time edited = 0;  // when the body was last edited
     Time read_at = 0;
     std::vector<std::string> labels;  // in lower case
     std::vector<Comment> comments;
@@ -115,7 +115,7 @@ struct Item {
     [[nodiscard]] const Happening* latest(std::string_view kind, std::string_view label) const;
     [[nodiscard]] const Comment* latest(Mark kind) const;
     [[nodiscard]] const Thread* thread_with(Id comment) const;
-    // From comments, reviews and threads.
+    // Returns the bot's markers from all comments, reviews and threads.
     [[nodiscard]] std::vector<Marker> markers() const;
     // Whether `command` failed on the present head.
     [[nodiscard]] bool failed(std::string_view command) const;

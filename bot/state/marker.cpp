@@ -26,7 +26,7 @@ std::string with_marker(const Marker& marker, std::string_view text) {
                                       {"subject", marker.subject},
                                       {"count", marker.count}});
     std::string body = fmt::format("{}{}{}\n\n{}", marker_opening, fields.dump(), marker_closing, text);
-    // Cutting inside a line could open a code span and bring its contents to life.
+    // Cut at the end of a line, since cutting a code span open would make the mentions and links in it live.
     if (body.size() > longest) body = body.substr(0, body.rfind('\n', longest)) + "\n\n(Cut: too long for GitHub.)";
     return body;
 }

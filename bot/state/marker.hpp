@@ -6,13 +6,13 @@
 
 namespace cordon::bot {
 
-// What one of the bot's texts is.
+// The kind of a text that the bot posted. The notes say what a Marker's `subject` or `count` holds for that kind.
 enum class Mark {
     none,
     note,
     failure,     // subject: the command
     triage,      // count: the issue that this one duplicates
-    review,      // count: blocking findings that are in the body, for want of a line
+    review,      // count: blocking findings that are in the body because they fit no line of the diff
     finding,     // subject: its fingerprint
     closed,      // in a thread: it is dealt with
     dismissed,   // in a thread: a collaborator overruled it
@@ -25,7 +25,7 @@ enum class Mark {
     handover,    // count: the rounds so far
 };
 
-// The hidden first line of each text that the bot writes. It is believed only there, and only from the bot's account.
+// The hidden first line of each text that the bot writes. It is trusted only on that line, from the bot's account.
 struct Marker {
     Mark kind = Mark::none;
     std::string key;  // of the request that was answered
@@ -38,7 +38,7 @@ struct Marker {
 
 inline constexpr std::string_view marker_opening = "<!-- cordon-bot ";
 
-// The whole body to send, cut to the length that GitHub takes.
+// Returns the marker followed by `text`, cut to the length that GitHub accepts.
 std::string with_marker(const Marker& marker, std::string_view text);
 Marker read_marker(std::string_view body);
 std::string_view without_marker(std::string_view body);

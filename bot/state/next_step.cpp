@@ -14,7 +14,7 @@ namespace {
 
 using StepKind = Step::Kind;
 
-// A round that failed has cost as much as any other.
+// Failed rounds count too, since they cost as much as any other.
 int rounds_since(const Item& item, Time start) {
     std::set<std::string> keys;
     for (const Comment& comment : item.comments) {
@@ -32,7 +32,7 @@ bool says_do_not_land(std::string_view text) {
     return contains(words, label::do_not_land);
 }
 
-// The label vouches for one commit: the bot's for the one it reviewed, a person's for the one they saw.
+// merge-ready covers one commit: the one that the bot reviewed, or the head when a person applied the label.
 bool merge_ready_is_stale(const Item& item) {
     if (!item.has_label(label::merge_ready) || deserves_merge_ready(item)) return false;
     const Happening* applied = item.latest("labeled", label::merge_ready);
@@ -76,7 +76,7 @@ bool wants_rebase(const Item& item, const Config& config) {
     return item.author.is_us() || pull.auto_merge || !merge_blocker(item, config);
 }
 
-// Complaints that have no thread to answer in get one round for each head.
+// Finds a reason for a fix round outside the threads. Failed checks and loose findings get one round for each head.
 std::optional<std::string> threadless_complaint(const Item& item) {
     const Comment* round = item.latest(Mark::round);
     const bool tried = round != nullptr && round->marker.head == item.head();
@@ -110,8 +110,8 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
     return Step{StepKind::hand_over, "the loop has nothing left to do"};
 }
 
-// The bot merges one commit by its id, and never turns on GitHub's auto-merge. That outlives a collaborator's push and
-// counts an app's approval, so one lost event would let it merge a commit that no person approved.
+// The bot merges one commit by its id, and never turns on GitHub's auto-merge. Auto-merge survives a collaborator's
+// push and counts an app's approval, so one lost event would let it merge a commit that no person approved.
 Step merge_step(const Item& item, const Config& config) {
     const Pull& pull = *item.pull;
     if (const auto blocker = merge_blocker(item, config)) return {StepKind::wait, "nothing is due, and " + *blocker};

@@ -33,7 +33,7 @@ struct Step {
 Step next_step(const Item& item, const Config& config, const Repository& repository);
 
 bool in_loop(const Item& item, const Config& config, const Repository& repository);
-// Since a collaborator last lifted a pause.
+// Counts the fix rounds since a collaborator last lifted a pause.
 int rounds_used(const Item& item);
 int rounds_ever(const Item& item);
 

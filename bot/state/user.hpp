@@ -34,7 +34,7 @@ struct User {
     [[nodiscard]] bool is_us() const { return kind == Kind::us; }
     [[nodiscard]] bool is_person() const { return kind == Kind::person; }
     [[nodiscard]] bool is_collaborator() const { return is_person() && role >= Role::write; }
-    // Whether their words may steer a run that nobody asked for.
+    // Whether this user is trusted enough for their words to steer a run that nobody asked for.
     [[nodiscard]] bool is_heard() const { return is_collaborator() || is_us() || kind == Kind::reviewer_bot; }
 };
 

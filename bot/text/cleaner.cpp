@@ -46,8 +46,8 @@ bool starts_with_reference(std::string_view text) {
            word.starts_with("gh-") || contains(word, "/issues/") || contains(word, "/pull/");
 }
 
-// What must hold of the raw text, code included, because a squash merge copies it into a commit message.
-// "Fixes #12" closes an issue; "Fixes issue #12" does not.
+// Disarms closing keywords and markers everywhere, even in code, because a squash merge copies the raw text into a
+// commit message. "Fixes #12" closes an issue; "Fixes issue #12" does not.
 std::string without_raw_effects(std::string_view text) {
     constexpr std::array<std::string_view, 9> closing{"close", "closes",  "closed",   "fix",     "fixes",
                                                       "fixed", "resolve", "resolves", "resolved"};
@@ -73,7 +73,7 @@ bool is_live(std::string_view word) {
            contains(word, "\\href") || (word.size() > 1 && word.front() == '/' && is_alnum(word[1]));
 }
 
-// GitHub draws these, and a drawing can fetch and link; a suggestion is a commit one click away.
+// GitHub renders these languages as drawings, which can fetch and link, or as a suggestion that one click commits.
 bool is_plain_language(std::string_view language) {
     constexpr std::array<std::string_view, 6> active{"mermaid", "geojson", "topojson", "stl", "math", "suggestion"};
     return !language.empty() && language.size() < 20 && !has(active, lower(language)) &&
@@ -151,7 +151,7 @@ bool MarkdownCleaner::is_inside(std::string_view url) const {
 std::string MarkdownCleaner::rewritten(std::string_view text) const {
     const Markdown document(text);
     const auto nodes = document.nodes();
-    // Backwards, so that a node is never freed before its children have been seen.
+    // Go backwards, so that a node is never freed before its children have been seen.
     for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
         cmark_node* node = *at;
         const cmark_node_type type = cmark_node_get_type(node);
@@ -162,10 +162,10 @@ std::string MarkdownCleaner::rewritten(std::string_view text) const {
         } else if (type == CMARK_NODE_IMAGE || (type == CMARK_NODE_LINK && !is_inside(cmark_node_get_url(node)))) {
             unlink_keeping_text(node);
         } else if (type != CMARK_NODE_THEMATIC_BREAK) {
-            // In place, because the text below a heading points into the heading's own memory.
+            // The type is changed in place, because a heading's text nodes point into the heading's own memory.
             if (type == CMARK_NODE_HEADING) cmark_node_set_type(node, CMARK_NODE_PARAGRAPH);
             if (type == CMARK_NODE_LINK) cmark_node_set_title(node, "");
-            // With a language, a block is always written with fences, whatever comes before it.
+            // Each block gets a harmless language, since cmark then always writes it with fences instead of indenting.
             if (type == CMARK_NODE_CODE_BLOCK && !is_plain_language(cmark_node_get_fence_info(node))) {
                 cmark_node_set_fence_info(node, "text");
             }
@@ -179,8 +179,8 @@ std::string MarkdownCleaner::rewritten(std::string_view text) const {
     return without_raw_effects(without_controls(trim(document.render())));
 }
 
-// Writing Markdown and reading it back does not always give the same tree, so the result is judged afresh.
-// The paragraph after it shows that it leaves no block open to swallow ours.
+// Writing Markdown and parsing it again does not always give the same tree, so the result is checked afresh. The added
+// paragraph "end" shows that the text leaves no block open, which would swallow the bot's own text after it.
 bool MarkdownCleaner::is_inert(std::string_view markdown) const {
     const Markdown document(fmt::format("{}\n\nend", markdown));
     const auto nodes = document.nodes();
@@ -211,10 +211,10 @@ std::string MarkdownCleaner::block(std::string_view text) const {
 }
 
 std::string MarkdownCleaner::line(std::string_view text) const {
-    // After a first word, nothing can open a block.
+    // A word is put in front so that the text cannot start a block, such as a list or a heading.
     constexpr std::string_view lead = "a ";
     const std::string result = rewritten(std::string(lead) + with_short_backtick_runs(one_line(text)));
-    // A stray backtick would pair with one elsewhere in the line, and turn its code to prose.
+    // A stray backtick could pair with a later one in the line and turn code into prose. The added spans test for that.
     const bool stays_whole = is_inert(result + " `@` ``@``") && !contains(result, "\n");
     return stays_whole && result.starts_with(lead) ? result.substr(lead.size()) : code_span(text);
 }

@@ -11,9 +11,9 @@ class MarkdownCleaner {
 public:
     explicit MarkdownCleaner(std::string repository_url) : repository_url_(std::move(repository_url)) {}
 
-    // Whole paragraphs, to stand between blank lines.
+    // Cleans whole paragraphs. The caller must put blank lines around the result.
     [[nodiscard]] std::string block(std::string_view text) const;
-    // Part of a line, to follow words of ours.
+    // Cleans text for use within a line. The caller must put words of its own before the result.
     [[nodiscard]] std::string line(std::string_view text) const;
 
 private:
@@ -26,7 +26,7 @@ private:
 
 std::string code_span(std::string_view text);
 std::string code_block(std::string_view text, std::string_view language = "text");
-// For where Markdown is not read: a title, or a commit's subject.
+// Cleans text for a place where Markdown is not rendered, such as a title or a commit's subject.
 std::string plain_title(std::string_view text);
 
 }  // namespace cordon::bot

@@ -20,8 +20,8 @@ using Diff = std::vector<DiffFile>;
 
 // Whether GitHub would take a review comment on this line of the new file.
 bool can_anchor(const Diff& diff, std::string_view path, Id line);
-// With `numbered`, each line of the new file starts with its number, which models count badly.
-// Without, the text stays the same when a rebase only moves the hunks.
+// With `numbered`, each line of the new file starts with its number, because models count lines badly. Without it, the
+// text has no line numbers at all, so it stays the same when a rebase only moves the hunks.
 std::string show_diff(const Diff& diff, bool numbered);
 
 }  // namespace cordon::bot

@@ -14,7 +14,7 @@ class Markdown {
 public:
     explicit Markdown(std::string_view text);
 
-    // In reading order, with neighbouring pieces of text joined.
+    // Returns the nodes in reading order, with neighbouring text nodes joined.
     [[nodiscard]] std::vector<cmark_node*> nodes() const;
     [[nodiscard]] std::string render() const;
 

@@ -20,7 +20,7 @@ bool continues_name(char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_' || letter == '/';
 }
 
-// Where each "@name" that stands as a word of its own ends.
+// Returns the end offset of each "@name" that stands as a word of its own.
 std::vector<std::size_t> mention_ends(std::string_view body, std::string_view name) {
     const std::string text = lower(body);
     const std::string wanted = "@" + lower(name);
@@ -44,7 +44,7 @@ int html_quoting(std::string_view html) {
     return levels;
 }
 
-// The text that the author says in their own voice.
+// Returns the text outside quotes and code, which is what the author says in their own voice.
 std::string spoken_text(std::string_view body) {
     const Markdown document(body);
     std::string spoken;
@@ -66,7 +66,7 @@ std::string spoken_text(std::string_view body) {
     return spoken;
 }
 
-// The parser's positions inside a paragraph are unreliable, so each mention gets a tag that says where it was.
+// cmark's positions inside a paragraph are unreliable, so each mention is tagged with its offset before parsing.
 std::vector<std::size_t> spoken_mention_ends(std::string_view body, std::string_view name) {
     const std::string tag = "x" + sha256(body).substr(0, 16);
     std::string tagged;

@@ -7,7 +7,7 @@
 namespace cordon::bot {
 
 struct Call {
-    std::string command;  // its own name, not an alias
+    std::string command;  // the command's name, never an alias
     std::string request;
     bool deep = false;
 };

@@ -19,7 +19,7 @@ std::string dotted(std::uint32_t address) {
     return fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255);
 }
 
-// Here an "address" may also be a name or a wildcard.
+// In the result, an endpoint's `address` may also be a host name or a wildcard.
 std::set<Endpoint> destinations(const policy::Policy& policy) {
     std::set<Endpoint> found;
     for (const policy::NetworkRule& rule : policy.network) found.insert({rule.host, rule.port});

@@ -25,18 +25,18 @@ public:
     explicit AddressBook(const policy::Policy& policy);
 
     std::uint32_t address_for(const std::string& name);
-    // The name that was last given this address; else the address itself.
+    // Returns the name that was last given this address, or the address itself if there is none.
     [[nodiscard]] std::string name_at(const std::string& address) const;
 
-    // Where the proxy takes HTTP and HTTPS. Ports 80 and 443 are taken on every address. A rule's other port is taken
-    // only on an address kept for that rule's host, which leaves it free on the agent's localhost.
+    // Where the proxy listens for HTTP and HTTPS: ports 80 and 443 on every address, and a rule's other port only on an
+    // address reserved for that rule's host, so that the port stays free on the agent's localhost.
     [[nodiscard]] const std::set<Endpoint>& web_endpoints() const { return web_endpoints_; }
     // The IPv4 addresses that rules name.
     [[nodiscard]] const std::set<std::string>& bare_addresses() const { return bare_addresses_; }
     [[nodiscard]] bool reaches_proxy(const Endpoint& endpoint) const;
 
 private:
-    std::vector<std::string> kept_patterns_;  // the most specific first
+    std::vector<std::string> kept_patterns_;  // hosts with a reserved address, the most specific first
     std::set<Endpoint> web_endpoints_;
     std::set<std::string> bare_addresses_;
     std::map<std::string, std::uint32_t> addresses_;

@@ -16,9 +16,10 @@ namespace {
 
 constexpr int attempts_in_a_turn = 64;
 
-// A rule would not help with these, as they do not speak HTTP: SQL Server, MySQL, PostgreSQL, AMQP, Redis, Kafka,
-// memcached and MongoDB; then SSH, SMTP, DNS and git's own protocol, which no message should offer to open.
+// These services do not speak HTTP, so they need a forward instead of a host rule: SQL Server, MySQL, PostgreSQL, AMQP,
+// Redis, Kafka, memcached and MongoDB.
 constexpr std::array<std::uint16_t, 8> service_ports{1433, 3306, 5432, 5672, 6379, 9092, 11211, 27017};
+// No message should offer to open SSH, SMTP, DNS or git's own protocol.
 constexpr std::array<std::uint16_t, 4> ports_without_remedy{22, 25, 53, 9418};
 
 policy::Remedies remedies_for_port(const std::string& host, std::uint16_t port) {
@@ -28,7 +29,8 @@ policy::Remedies remedies_for_port(const std::string& host, std::uint16_t port) 
     return policy::remedies_for({"GET", {host, port}, "/"});
 }
 
-// The agent can name its own files, and a bare name would then allow another program, or a group such as "@system".
+// Only a path in /usr/bin is shortened to a bare name. The agent can name its own files, so their bare names could
+// allow another program, or a group such as "@system".
 policy::Remedies remedies_for_program(std::string_view path) {
     if (!path.starts_with('/') && !policy::is_plain_name(path)) return {};
     const auto name = path_below("/usr/bin", path);
@@ -45,7 +47,7 @@ void record_exec(Context& context, ExecAttempt attempt) {
 void record_connect(Context& context, std::string_view address, std::uint16_t port) {
     if (address.starts_with("::ffff:") && contains(address, ".")) address.remove_prefix(7);
     const Endpoint endpoint{std::string(address), port};
-    // These are the sandbox itself. Port 0 is a resolver sorting its answers, which sends nothing.
+    // Local addresses are the sandbox itself. A resolver connects to port 0 to sort its answers, and sends nothing.
     const bool local =
         address == capture_address || address == "0.0.0.0" || address == "::" || policy::is_loopback(address);
     if (local || port == 0 || context.addresses.reaches_proxy(endpoint)) return;
@@ -61,7 +63,7 @@ void record_connect(Context& context, std::string_view address, std::uint16_t po
 
 }  // namespace
 
-// The socket's buffer is small, so an agent that floods it waits for the log.
+// The socket's buffer is small, so an agent that makes attempts too fast has to wait for the log to catch up.
 Task<> record_attempts(Context& context, Fd fd) {
     Socket socket(context.loop, std::move(fd));
     for (std::uint64_t count = 0;;) {

@@ -32,7 +32,7 @@ std::optional<DnsQuestion> read_dns_question(std::string_view packet) {
         if (length > longest_dns_label || question.name.size() > longest_dns_name) return std::nullopt;
         at += length + 1;
     }
-    // The closing zero, the type and the class.
+    // Five bytes must follow: the name's closing zero, the type and the class.
     if (at + 5 > packet.size()) return std::nullopt;
     question.type = word_at(packet, at + 1);
     question.packet = packet.substr(0, at + 5);

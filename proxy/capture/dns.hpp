@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-// The little of DNS that the stub speaks (RFC 1035).
+// The small part of DNS (RFC 1035) that the stub needs.
 namespace cordon::proxy {
 
 struct DnsQuestion {
@@ -18,7 +18,7 @@ struct DnsQuestion {
 
 // Empty unless the packet is a query with one question.
 std::optional<DnsQuestion> read_dns_question(std::string_view packet);
-// With no address, says that the name has no record of that type.
+// Without an address, the answer says that the name has no record of the type asked for.
 std::string dns_answer(const DnsQuestion& question, std::optional<std::uint32_t> address);
 
 }  // namespace cordon::proxy

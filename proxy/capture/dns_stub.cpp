@@ -35,7 +35,7 @@ public:
         return true;
     }
 
-    // In a flood the kernel drops what does not fit in the socket. That goes on record as a count.
+    // In a flood, the kernel drops queries that do not fit in the socket's buffer. This records how many.
     void record_drops() {
         std::array<std::uint32_t, SK_MEMINFO_VARS> counters{};
         socklen_t size = sizeof counters;
@@ -79,7 +79,7 @@ Task<> serve_dns(Context& context, Fd fd) {
     Socket socket(context.loop, std::move(fd));
     DnsStub stub(context, socket.fd());
     for (;;) {
-        // At the end there is no next turn, so everything that waits is taken.
+        // When the loop is stopping there is no next turn, so this one reads every waiting query.
         int room = context.loop.stopping() ? 1 << 16 : queries_in_a_turn;
         while (room-- > 0 && stub.answer_one()) {
         }

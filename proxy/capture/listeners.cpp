@@ -16,7 +16,7 @@ namespace {
 Fd try_listening(const Endpoint& endpoint, int type) {
     SocketAddress address = socket_address(endpoint);
     Fd socket(::socket(address.storage.ss_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    // A forward may take one of these ports on localhost, beside the listener for every address.
+    // A forward may use port 80 or 443 on localhost, although the proxy listens on those ports on every address.
     const int shared = is_web_port(endpoint.port) ? 1 : 0;
     if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
     const bool ready = socket && ::bind(socket.get(), address.get(), address.size) == 0 &&
@@ -33,7 +33,7 @@ Fd listen_at(const Endpoint& endpoint, int type = SOCK_STREAM) {
     return socket;
 }
 
-// A rule's bare address is never looked up, so it has to be local itself.
+// An IP address in a rule bypasses the DNS stub, so it reaches the proxy only if the loopback device has it.
 void add_to_loopback(int socket, const std::string& address, std::size_t number) {
     ifreq request{};
     fmt::format_to_n(request.ifr_name, IFNAMSIZ - 1, "lo:r{}", number);

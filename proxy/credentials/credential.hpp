@@ -22,7 +22,7 @@ public:
     [[nodiscard]] virtual std::string source() const = 0;
     // A credential that expires gets its next token here, or throws a Refusal.
     virtual Task<> renew_if_due(Context& context) = 0;
-    // Adds the proof to a request that is otherwise finished. There is no `body` if it is passed on as it comes.
+    // Adds the proof to a request that is otherwise finished. `body` is absent if the body is streamed.
     virtual void sign(Head& head, std::optional<std::string_view> body) const = 0;
 };
 
@@ -34,7 +34,7 @@ struct Credentials {
     std::map<std::size_t, std::unique_ptr<Credential>> rules;  // by the rule's place in the policy
 };
 
-// They refer to `settings`.
+// The credentials keep references into `settings`, which must outlive them.
 Credentials make_credentials(const Settings& settings);
 
 void add_headers(Head& head, const SecretHeaders& headers);

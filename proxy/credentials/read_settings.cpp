@@ -47,7 +47,8 @@ std::string_view checked_token(std::string_view name, std::string_view text) {
     return token;
 }
 
-// Every token that is set is screened, also those that are not used.
+// Adds a header for the first variable that is set, and returns its token. All that are set go into `tokens`, so that
+// the unused ones are screened too.
 std::string_view take_first(std::span<const TokenVariable> variables, const Environment& environment,
                             std::vector<ManagedToken>& tokens, SecretHeaders& headers) {
     std::string_view first;
@@ -63,11 +64,11 @@ std::string_view take_first(std::span<const TokenVariable> variables, const Envi
     return first;
 }
 
-// A gateway's headers also carry labels, such as a team's name, which replies may well mention.
+// A gateway's headers also carry plain labels, such as a team's name, which must not be masked in replies.
 bool looks_secret(std::string_view header, std::string_view word) {
     const std::string name = lower(header);
     const auto parts = split(name, '-');
-    // Not just anywhere in the name: x-portkey-provider and x-design-team are labels.
+    // A hint must be a whole part of the name or lie in its last part, or x-portkey-provider would match "key".
     const auto in_name = [&](std::string_view hint) {
         return contains(parts.back(), hint) || std::ranges::count(parts, hint) > 0;
     };
@@ -122,7 +123,7 @@ void set_up_model(const Environment& environment, Settings& settings) {
     Variables& agent = settings.agent_variables;
     agent["ANTHROPIC_BASE_URL"] = policy::local_url(policy::model_port);
     take_first(provider_tokens, environment, settings.tokens, settings.model);
-    // The client must see the same kind of token, and with none it would not even ask.
+    // The placeholder goes in the real token's variable. One is always set, or the client would send no request.
     const std::string kind = settings.model.empty() ? "ANTHROPIC_API_KEY" : settings.model.front().source;
     agent[kind] = placeholder;
     if (kind == "CLAUDE_CODE_OAUTH_TOKEN") settings.model_betas.emplace_back(oauth_beta);
@@ -214,7 +215,7 @@ void set_up_company_proxy(const Environment& environment, Settings& settings) {
     proxy.login.push_back({"HTTPS_PROXY", "Proxy-Authorization", joined({"Basic ", base64(login.reveal()).reveal()})});
 }
 
-// Read now, as the proxy's own user may have no right to the file. It is parsed when first needed.
+// The file is read now, because the proxy's own user may not be allowed to. It is parsed when first needed.
 std::string read_extra_roots(const Environment& environment) {
     const std::string path = environment.get_or("SSL_CERT_FILE", "");
     if (path.empty()) return "";

@@ -26,11 +26,11 @@ struct SecretHeader {
 };
 using SecretHeaders = MoveOnlyList<SecretHeader>;
 
-// Each source once, joined by ", ".
+// Lists each header's source once, joined by ", ".
 std::string sources_of(const SecretHeaders& headers);
 
 struct CompanyProxy {
-    policy::Origin origin;  // with no host, there is none
+    policy::Origin origin;  // its host is empty if there is no proxy
     SecretHeaders login;
     std::string exceptions;  // NO_PROXY
 };
@@ -44,7 +44,8 @@ struct Settings {
     policy::Services services;
     std::string protocol{model::default_protocol};
     SecretHeaders model;
-    std::string other_provider;            // if the operator chose one, why the model route is closed
+    // If the operator chose a provider that cordon does not serve, this is the reason for refusing model requests.
+    std::string other_provider;
     std::vector<std::string> model_betas;  // added to those that the client asks for
     SecretHeaders github;
     SecretHeaders git;

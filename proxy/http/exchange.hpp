@@ -34,12 +34,12 @@ class Sink {
 public:
     virtual ~Sink() = default;
 
-    // The head leaves with the first write.
+    // The head is not sent until the first write().
     virtual void start(Head head, std::optional<std::uint64_t> length) = 0;
     virtual Task<> write(std::string_view piece, bool last) = 0;
 };
 
-// Keeps a reply to a request of the proxy's own.
+// Stores the reply to a request that the proxy itself made.
 class KeptReply final : public Sink {
 public:
     explicit KeptReply(Context& context) : body(context) {}
@@ -61,16 +61,16 @@ struct Exchange {
     bool has_body = false;  // still to be read from the client
     policy::Routed routed;
     bool recorded = false;
-    bool answered = false;  // a part of the reply has left
+    bool answered = false;  // part of the reply has been sent
 };
 
-// Throws a Refusal unless the name is empty.
+// Refuses a request for holding the secret called `name`. Does nothing if `name` is empty.
 void refuse_secret(const std::string& name);
-// Call once the request is known to be worth reading.
+// Sends "100 Continue" if the client is waiting for it, so call this only once the body is wanted.
 Task<> invite_body(Exchange& exchange);
 Task<> read_whole_body(Exchange& exchange, WholeBody& body);
 Task<> send_reply(Exchange& exchange, unsigned status, std::string_view content_type, std::string_view body);
-// Records the request if that is not yet done, and answers in the shape of its service's own errors.
+// Records the request if that is not yet done, and answers in the error format of the service that it was for.
 Task<> send_refusal(Exchange& exchange, const Refusal& refusal);
 // The audit's word for a route.
 std::string route_name(policy::Route route);

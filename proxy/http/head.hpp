@@ -26,14 +26,14 @@ struct Head {
     unsigned version = 11;
     std::vector<Field> fields;
 
-    // The first such field's value, or empty.
+    // Returns the value of the first field with this name, or an empty string.
     [[nodiscard]] std::string_view value(std::string_view name) const;
     [[nodiscard]] std::size_t count(std::string_view name) const;
     void set(std::string_view name, std::string_view value);
     void remove(std::string_view name);
     void remove(NamePatterns names);
     void keep_only(NamePatterns names);
-    // Removes what concerns one connection only, and the fields that frame the body.
+    // Removes the hop-by-hop fields, and those that frame the body.
     void remove_hop_fields();
 };
 

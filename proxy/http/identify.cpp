@@ -46,7 +46,7 @@ policy::HttpRequest identify(const Arrival& arrival, const Head& head) {
     } else {
         throw bad_request("the target is neither a path nor an http or https URL");
     }
-    // Only a client that talks to a proxy, with a whole URL on a bare connection, may name any origin.
+    // The origin must match the connection, unless the client sent a whole URL outside any tunnel or TLS.
     if (arrival.host || head.target.starts_with('/')) {
         require_same({arrival.host.value_or(url.origin.host), arrival.port, arrival.tls}, url.origin);
     }

@@ -40,7 +40,7 @@ public:
             if (delivery_ != model::Delivery::unsent) delivery_ = model::Delivery::abandoned;
         }
         if (!request_recorded_) record_request();
-        // The reason may quote the upstream.
+        // The reason may quote the upstream, and so could hold a token.
         if (failure) context_.tokens.mask(failure->verdict.reason, screened_);
         if (failure && !filter_.has_all()) record_.error = failure->verdict.reason;
         record_response();
@@ -51,7 +51,7 @@ public:
     }
 
 private:
-    // This comes before the look-up, since a name can carry a secret too.
+    // This runs before the DNS look-up, since a host name can carry a secret too.
     void refuse_secrets() const {
         const auto refuse = [&](std::string_view text) { refuse_secret(context_.unsendable.find(text)); };
         refuse(outbound_.destination.origin.host);
@@ -108,7 +108,7 @@ private:
         head.fields.insert(head.fields.begin(), {"Host", outbound_.destination.origin.authority()});
         if (outbound_.knows_a_secret) {
             head.set("Accept-Encoding", "identity");
-            // A token could be fetched in parts too short for the screen to know.
+            // With ranges, the agent could fetch a token in parts too short for the screen to recognise.
             head.remove("range");
         }
         if (streams_body_ && !exchange_.client.message().length()) {
@@ -130,7 +130,7 @@ private:
 
     [[nodiscard]] bool only_reads() const { return outbound_.head.method == "GET" || outbound_.head.method == "HEAD"; }
 
-    // A pooled connection can close just as a request leaves. Only a request that reads is then sent again.
+    // A pooled connection can close just as a request is sent. Only a GET or HEAD is then sent again.
     Task<> ask() {
         for (;;) {
             if (context_.loop.stopping()) throw Fault(Fault::Kind::abandoned, "the run ended");
@@ -230,7 +230,7 @@ private:
         exchange_.sink.start(std::move(reply_), length);
     }
 
-    // Appends what can be had without waiting, and returns true if that is the end of the body.
+    // Appends the part of the body that has already arrived, and returns true if the body is then complete.
     bool take_decoded(std::string& piece) {
         std::string& received = inflater_ ? encoded_ : piece;
         if (!more_to_decode_) upstream_->take_body(received);

@@ -13,15 +13,15 @@ struct Outbound {
     Head head;
     policy::Verdict verdict;
     Credential* credential = nullptr;
-    WholeBody* body = nullptr;  // without one, the client's body is passed on as it comes
-    // The upstream has been given a token, now or at some other time, so nothing that it sends may pass unread.
+    WholeBody* body = nullptr;  // if null, the client's body is streamed
+    // Whether the upstream gets a token with this or any other request. If so, its whole reply must be screened.
     bool knows_a_secret = true;
     bool body_is_screened = false;
     bool signed_url = false;  // the query is a credential, and stays out of the audit
     bool slow = false;        // the reply may take minutes to begin
 };
 
-// A route's part in a reply. It sees the body decoded, and before the screen does.
+// Lets a route inspect or change a reply. It sees the body after decoding and before tokens are masked.
 class ReplyFilter {
 public:
     enum class Reading { unchanged, in_pieces, whole, dropped };
@@ -30,9 +30,9 @@ public:
     virtual Reading on_head(Head& /*head*/) { return Reading::unchanged; }
     // May change the piece, or throw a Fault.
     virtual void on_body(std::string& /*piece*/, bool /*last*/) {}
-    // Whether the body so far is known to be all of it.
+    // Whether the body so far is known to be complete.
     [[nodiscard]] virtual bool has_all() const { return false; }
-    // What to tell a client whose reply breaks off.
+    // Returns what to append to a streamed reply that breaks off, so that the client sees the error.
     [[nodiscard]] virtual std::string stream_error(const std::string& /*error*/) const { return ""; }
     virtual void on_end(model::Delivery /*delivery*/, audit::Response& /*record*/) {}
 };

@@ -24,7 +24,7 @@ Task<> dispatch(Exchange& exchange) {
     }
 }
 
-// While this lives, the client is waiting for no reply, so its connection may be closed to make room for another.
+// Lists a client as idle for this object's lifetime, so that its connection may be closed to make room for another.
 class CountedAsIdle {
 public:
     CountedAsIdle(Context& context, Socket& socket)
@@ -54,7 +54,7 @@ public:
             while (open_) co_await serve_request();
             co_await close_gently();
         } catch (const Fault&) {
-            // The connection is over, and each request on it has its records.
+            // The connection has ended, and each request on it has already been recorded.
         }
         if (!tunnel_unrecorded_) co_return;
         const auto verdict = policy::judge_name(context_.policy, context_.settings.services, *arrival_.host);
@@ -64,7 +64,7 @@ public:
     void start(Head head, std::optional<std::uint64_t> length) override {
         const bool has_no_body = head.status == 204 || head.status == 304;
         chunked_ = !length && !has_no_body && !head_only_ && version_ >= 11;
-        // The rest of an unread request cannot be told from the next one.
+        // Close if the request was not read to its end, since the rest would be mistaken for the next request.
         open_ = open_ && version_ >= 11 && connection_.message().done() && connection_.message().keeps_alive();
         if (length && head.status != 204) head.fields.push_back({"Content-Length", std::to_string(*length)});
         if (chunked_) head.fields.push_back({"Transfer-Encoding", "chunked"});
@@ -106,13 +106,13 @@ private:
             record_stray(presented, std::string("the client did not complete TLS with the run's CA: ") + fault.what());
             throw;
         }
-        // If it differs from the CONNECT target, no request can agree with both.
+        // If the name in TLS differs from the CONNECT target, every request on this connection is refused.
         names_disagree_ = arrival_.host && *arrival_.host != presented;
         arrival_.host = std::move(presented);
         arrival_.tls = true;
     }
 
-    // Until the request says more, a refusal takes its host and its shape from the connection.
+    // The connection's origin gives a refusal its host and error format if the request cannot be understood.
     Exchange new_exchange() {
         Exchange exchange{.context = context_, .client = connection_, .sink = *this};
         exchange.request.origin = {arrival_.host.value_or(dialled_), arrival_.port, arrival_.tls};
@@ -170,7 +170,7 @@ private:
 
     Task<> refuse(Exchange& exchange, const Refusal& refusal) {
         if (exchange.answered) {
-            // A reply that ends with its connection must not seem whole.
+            // An HTTP/1.0 reply ends when the connection closes, so only a reset shows that it was cut short.
             if (version_ < 11) connection_.reset_on_close();
             throw Fault(Fault::Kind::broken, refusal.verdict.reason);
         }
@@ -186,7 +186,7 @@ private:
         return send_refusal(exchange, refusal);
     }
 
-    // Nothing is opened yet: each request inside is judged by itself, and its refusal can say more than this one.
+    // This connects to no upstream. Each request in the tunnel is judged by itself, which gives clearer refusals.
     Task<> open_tunnel(Exchange& exchange) {
         const policy::Origin& origin = exchange.request.origin;
         if (connection_.has_unread_input()) throw Refusal{400, {false, "data came before the tunnel was open"}};

@@ -137,7 +137,7 @@ void append_buffers(std::string& out, const Buffers& buffers) {
     }
 }
 
-// Beast keeps a request line's parts with the fields, for its own messages to set.
+// Exposes the setters for the request line, which Beast keeps protected for its own message class.
 struct HeadFields : http::fields {
     using http::fields::set_method_impl;
     using http::fields::set_target_impl;

@@ -21,10 +21,10 @@ public:
     static std::unique_ptr<MessageReader> make(Expecting expecting);
     virtual ~MessageReader() = default;
 
-    // These take what they use from the front of `input`. The first returns false until the head is whole.
+    // Both remove what they parse from the front of `input`. take_head() returns false until the head is complete.
     virtual bool take_head(std::string& input, Head& head) = 0;
     virtual void take_body(std::string& input, std::string& body) = 0;
-    // The connection has ended. Throws unless that is how this message ends.
+    // Call this when the connection has ended. It throws if that leaves the message incomplete.
     virtual void take_end() = 0;
 
     [[nodiscard]] virtual bool done() const = 0;
@@ -32,7 +32,7 @@ public:
     [[nodiscard]] virtual std::optional<std::uint64_t> length() const = 0;
 };
 
-// A head with a status is a reply's.
+// Writes a status line if `head` has a status, and a request line otherwise.
 void append_head(std::string& out, const Head& head);
 void append_chunk(std::string& out, std::string_view piece, bool last);
 

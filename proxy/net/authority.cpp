@@ -82,7 +82,7 @@ std::string as_java_keystore(X509* certificate) {
 }  // namespace
 
 Authority::Authority() : key_(make_key()) {
-    // A client that has cached another run's CA must not take this one for it.
+    // The name is random so that a client that has cached another run's CA does not confuse the two.
     std::array<unsigned char, 6> random{};
     must(RAND_bytes(random.data(), random.size()) == 1);
     const std::string name = "cordon run " + hexadecimal(std::string(random.begin(), random.end()));

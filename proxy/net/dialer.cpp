@@ -17,12 +17,12 @@ namespace cordon::proxy {
 namespace {
 
 constexpr std::size_t most_idle_connections = 128;
-// Well inside the time after which servers and NATs forget a connection.
+// This is well below the time after which servers and NATs forget a connection.
 constexpr std::chrono::seconds longest_idle{30};
-// Behind a company's proxy there is often no DNS for outside names.
+// Behind a company's proxy there is often no DNS for outside names, so the look-up is brief and may fail.
 constexpr Timeout optional_look_up{2000};
 
-// Shared with a thread that the run never waits for.
+// A look-up's thread is detached and may outlive the task that started it, so the two share this state.
 struct LookUp {
     std::string host;
     Fd wake;  // an eventfd
@@ -101,7 +101,7 @@ bool Dialer::goes_through_proxy(const policy::Origin& origin) const {
 Task<std::vector<std::string>> Dialer::resolve(const std::string& host, Timeout timeout, const Socket* client) {
     std::vector<std::string> addresses;
     if (policy::is_address(host)) addresses.push_back(host);
-    // A token may go to localhost in the clear, so no resolver has a say in where that is.
+    // A token may be sent to localhost without TLS, so no resolver may decide where localhost is.
     if (host == "localhost") addresses = {"127.0.0.1", "::1"};
     if (!addresses.empty()) co_return addresses;
     if (loop_.stopping()) throw Fault(Fault::Kind::abandoned, "the run ended");
@@ -140,7 +140,7 @@ Task<std::vector<std::string>> Dialer::checked_addresses(const Destination& dest
 Task<std::unique_ptr<Connection>> Dialer::connect(const std::vector<std::string>& addresses, std::uint16_t port,
                                                   const Socket* client) {
     std::optional<Fault> first_fault;
-    // The addresses share the time, so that one dead address does not hide a live one.
+    // Each address gets only part of the time limit, so that a dead one leaves time to try the next.
     const Timeout timeout = limits_.connect / std::min<int>(static_cast<int>(addresses.size()), 3);
     const auto deadline = Clock::now() + limits_.connect;
     for (const std::string& address : addresses) {

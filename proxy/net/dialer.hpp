@@ -19,8 +19,8 @@ struct Destination {
     bool operator==(const Destination&) const = default;
 };
 
-// The way out: names, addresses, the company's proxy, and the pool of open connections.
-// `client` is the socket on whose behalf a call waits.
+// Opens connections to upstreams, directly or through the company's proxy, and keeps a pool of idle ones. A call that
+// takes `client` gives up if that client hangs up.
 class Dialer {
 public:
     Dialer(Loop& loop, Tls& tls, const Settings& settings, const Limits& limits)
@@ -30,9 +30,9 @@ public:
     std::unique_ptr<Connection> reuse(const Destination& destination);
     void keep(const Destination& destination, std::unique_ptr<Connection> connection);
 
-    // Throws a Refusal if an address is private and may not be.
+    // Resolves the host. Throws a Refusal if an address is private and the destination does not allow that.
     Task<std::vector<std::string>> checked_addresses(const Destination& destination, const Socket* client);
-    // Connects to those very addresses, or through the company's proxy, and completes TLS.
+    // Connects to one of `addresses` without a new look-up, or through the company's proxy, and completes any TLS.
     Task<std::unique_ptr<Connection>> dial(const policy::Origin& origin, const std::vector<std::string>& addresses,
                                            const Socket* client);
     // Plain TCP to a service that the operator named.
@@ -58,7 +58,7 @@ private:
     std::list<Idle> idle_;  // the newest first
 };
 
-// What to do about the first of these addresses that is private, if one is.
+// Returns a refusal for the first private address, unless there is none or the destination allows them.
 std::optional<policy::Verdict> judge_addresses(const Destination& destination,
                                                const std::vector<std::string>& addresses);
 

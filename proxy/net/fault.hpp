@@ -27,7 +27,7 @@ private:
     Kind kind_;
 };
 
-// The proxy answers in the upstream's place.
+// Thrown to make the proxy answer a request with an error of its own.
 struct Refusal {
     unsigned status = 403;
     policy::Verdict verdict;

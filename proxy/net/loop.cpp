@@ -37,7 +37,7 @@ void Loop::spawn(Task<> task) {
         try {
             if (thrown) std::rethrow_exception(thrown);
         } catch (const Fault&) {
-            // Whatever was worth recording is on record.
+            // A Fault ends only this task, which has already recorded whatever matters.
         } catch (...) {
             if (!failure_) failure_ = thrown;
             stop();
@@ -114,7 +114,7 @@ void Socket::after_tick(Timeout tick) {
     give_up({Fault::Kind::timed_out, fmt::format("no answer for {:g} s", seconds)});
 }
 
-// A wait that stop() cancels returns, so that its task looks once more for what has arrived.
+// A wait that stop() cancels returns normally, so that its task checks once more for data that has arrived.
 Task<> Socket::wait(Descriptor::wait_type kind) {
     if (loop_.stopping()) throw run_ended();
     if (!given_up_) {

@@ -28,12 +28,12 @@ inline constexpr Timeout endless = Timeout::max();
 
 class Socket;
 
-// The proxy's one thread.
+// The event loop, which runs all of the proxy's tasks on one thread.
 class Loop {
 public:
     Loop();
 
-    // A Fault ends only that task. Any other exception stops the loop.
+    // A Fault from the task ends only that task. Any other exception stops the loop.
     void spawn(Task<> task);
     // Returns when every task has ended, and throws what stopped the loop, if anything did.
     void run();
@@ -41,11 +41,11 @@ public:
     void stop();
     [[nodiscard]] bool stopping() const { return stopping_; }
 
-    // After a failure the agent is still running, and could keep a task busy for ever. This throws a Fault then.
+    // Throws a Fault once the loop has failed, as the agent is then still running and could keep a task busy for ever.
     void require_no_failure() const;
 
     Executor executor() { return io_.get_executor(); }
-    // For one read. Its contents are good until the task next waits.
+    // Returns a buffer that all tasks share. Its contents are valid only until the calling task next waits.
     std::span<char> scratch();
 
 private:
@@ -84,7 +84,7 @@ public:
     Task<> readable() { return wait(Descriptor::wait_read); }
     Task<> writable() { return wait(Descriptor::wait_write); }
 
-    // Each wait is given up after `patience`, or when the other end of `client` closes.
+    // Each later wait is given up after `timeout`, or when the other end of `client` closes.
     void limit_waits(Timeout timeout, const Socket* client = nullptr);
     void give_up(const Fault& why);
     [[nodiscard]] bool hung_up() const;

@@ -60,7 +60,7 @@ Stream::Outcome Stream::read_now(std::string& into) {
     return Outcome::done;
 }
 
-// Waiting comes first, so that a busy stream lets the others have their turn.
+// This waits before it reads, so that a busy stream lets the other tasks have their turn.
 Task<bool> Stream::read(std::string& into) {
     if (failed_after_data_) throw Fault(*failed_after_data_);
     const bool buffered = tls_ && (SSL_has_pending(tls_.get()) != 0 || SSL_get_shutdown(tls_.get()) != 0);

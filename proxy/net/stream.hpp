@@ -13,7 +13,7 @@ class Stream : public Socket {
 public:
     using Socket::Socket;
 
-    // Appends what has arrived, and returns false at the end. TLS that ends unannounced is a failure.
+    // Appends what has arrived, and returns false at the end. TLS that ends without close_notify is a failure.
     Task<bool> read(std::string& into);
     Task<> write(std::string_view bytes);
     // The next byte, which is left unread. Empty at the end.
@@ -23,7 +23,7 @@ public:
     // Whether the other end has neither closed nor sent anything.
     [[nodiscard]] bool is_quiet() const;
     void finish_writing();
-    // Makes closing an error to the other end.
+    // Makes closing send a TCP reset, which the other end sees as an error.
     void reset_on_close();
 
 private:
@@ -35,10 +35,10 @@ private:
     Task<> wait_for(Outcome outcome) { return outcome == Outcome::must_write ? writable() : readable(); }
 
     TlsSession tls_;
-    std::optional<Fault> failed_after_data_;  // for the next read
+    std::optional<Fault> failed_after_data_;  // thrown by the next read
 };
 
-// Small writes, such as a model's events, then leave at once.
+// Sets TCP_NODELAY, so that small writes, such as a model's events, are sent at once.
 void send_without_delay(int socket);
 
 }  // namespace cordon::proxy

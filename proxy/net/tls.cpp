@@ -20,7 +20,7 @@ SSL_CTX* make_tls_context(const SSL_METHOD* method) {
     must(SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION));
     SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    // A waiting stream then holds no buffer, and a busy one reads several records with each call.
+    // With these settings, an idle stream holds no buffer and a busy one reads several records in each call.
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE);
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_default_read_buffer_len(context, tls_read_size);

@@ -17,8 +17,8 @@ class Tls {
 public:
     Tls(Authority& authority, const std::string& extra_roots) : authority_(authority), extra_roots_(extra_roots) {}
 
-    // `host` starts as the name to present if the client asks for none. The handshake sets it to the name presented,
-    // so it must last until then.
+    // `host` is the name to present if the client asks for none. The handshake overwrites it with the name presented,
+    // so it must outlive the handshake.
     TlsSession towards_agent(std::string& host);
     // Verifies the certificate and its name.
     TlsSession towards_upstream(const std::string& host);

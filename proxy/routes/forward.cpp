@@ -13,7 +13,7 @@ struct Splice {
     std::string error;
 };
 
-// One side's end is passed on, and the other direction goes on. A failure ends both.
+// Copies one direction. At the end of the input the other direction stays open, but a failure ends both.
 Task<> copy_bytes(Splice& splice, Stream& from, Stream& to, std::uint64_t& count) {
     StreamScreen screen(splice.context.unsendable);
     SecretNames found;

@@ -16,12 +16,12 @@ namespace {
 using policy::GitHubReply;
 using policy::TokenUse;
 
-// Nothing else passes, so neither the agent's credentials nor an override header does.
+// Only these headers are passed on, which keeps out the agent's credentials and any override header.
 constexpr std::array<std::string_view, 10> github_request_fields{
     "accept",           "user-agent", "x-github-api-version", "if-none-match", "if-modified-since",
     "graphql-features", "time-zone",  "git-protocol",         "content-type",  "content-encoding",
 };
-// A repository can be made private during a run.
+// What GitHub said about a repository expires, because it can be made private during a run.
 constexpr std::chrono::minutes facts_last{5};
 constexpr std::size_t most_known_repositories = 4096;
 
@@ -43,7 +43,7 @@ public:
             if (!location.starts_with(upstream_base())) download_ = policy::parse_url(location);
             if (download_) return Reading::dropped;
         }
-        // The next page, or a renamed repository, is reached the way the client came.
+        // Links to the next page or to a renamed repository are rewritten to the base URL that the client used.
         for (Field& field : head.fields) {
             if (!name_matches("link", field.name) && !name_matches("location", field.name)) continue;
             const bool leaves = name_matches("location", field.name) && !field.value.starts_with(upstream_base());
@@ -75,12 +75,12 @@ private:
 Outbound github_outbound(const policy::Url& service, Head head, const std::string& target, policy::Verdict verdict) {
     head.target = target == "/graphql" ? policy::graphql_path(service.target) : service.target + target;
     head.keep_only(github_request_fields);
-    // GitHub refuses a request with none.
+    // GitHub refuses a request without a User-Agent.
     if (head.value("user-agent").empty()) head.set("User-Agent", "cordon");
     return {.destination = {service.origin, true}, .head = std::move(head), .verdict = std::move(verdict)};
 }
 
-// The answer stays in the proxy.
+// Asks GitHub for a repository's name and visibility. The reply is cached, and never reaches the agent.
 Task<RepositoryFacts> ask_about_repository(Exchange& asker, const std::string& path) {
     Context& context = asker.context;
     const auto known = context.repositories.find(path);
@@ -110,7 +110,7 @@ Task<RepositoryFacts> ask_about_repository(Exchange& asker, const std::string& p
     co_return facts;
 }
 
-// Settles whether the token goes along, and adds the confirmed repositories to `scope`.
+// Decides whether the request gets the token, and adds the confirmed repositories to `scope`.
 Task<> confirm_scope(Exchange& exchange, policy::GitHubDecision& decision, std::vector<std::string>& scope) {
     for (const std::string& path : decision.to_confirm) {
         const RepositoryFacts facts = co_await ask_about_repository(exchange, path);
@@ -126,7 +126,7 @@ Task<> confirm_scope(Exchange& exchange, policy::GitHubDecision& decision, std::
     decision.verdict.reason = "GitHub, a named or public repository";
 }
 
-// GitHub Enterprise keeps its downloads on its own hosts, which may be private as its API is.
+// GitHub Enterprise serves downloads from its own hosts, which may have private addresses just as its API may.
 bool may_be_private(const Context& context, const policy::Url& download) {
     const std::string& host = download.origin.host;
     for (const policy::Url* own : {&context.settings.services.github_api, &context.settings.services.github_server}) {

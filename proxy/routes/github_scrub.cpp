@@ -13,7 +13,7 @@ namespace cordon::proxy {
 namespace {
 
 constexpr std::array github_credential_keys{"temp_clone_token", "tempCloneToken"};
-// Text with none of these needs no parsing.
+// A reply that contains none of these strings has nothing to scrub, and is not parsed.
 constexpr std::array<std::string_view, 5> github_marks{"clone_token", "CloneToken", "_url\"", "\"private\"", "\\u00"};
 
 class Scrubber {
@@ -63,7 +63,7 @@ private:
         return !name.empty() && value["private"].is_true() && !in_scope(name);
     }
 
-    // A repository, or an issue, a commit or an event that says which repository it is from.
+    // Whether this is a repository that must be hidden, or an issue, commit or event that comes from one.
     [[nodiscard]] bool is_foreign(const Json& value) const {
         if (!value.is_object()) return false;
         const Json& repository = value["repository"];

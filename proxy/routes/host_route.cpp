@@ -8,7 +8,7 @@
 namespace cordon::proxy {
 namespace {
 
-// Servers that obey these would act on another request than the one that was judged.
+// A server that obeys these headers would act on a different request from the one that was judged.
 constexpr std::array<std::string_view, 9> override_fields{
     "x-http-method*", "x-method-override", "x-original-*", "x-rewrite-url", "x-forwarded-*", "forwarded",
     "x-host",         "x-real-ip",         "x-http-host*",
@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 7> credential_headers{
     "authorization", "cookie", "x-api-key", "api-key", "x-auth-token", "private-token", "cf-aig-*",
 };
 
-// What one path was given, another path or port may show.
+// This ignores the rule's path and port, because a host can echo a secret at another path or port.
 bool host_has_secret(const policy::Policy& policy, const std::string& host) {
     return std::ranges::any_of(policy.network, [&](const policy::NetworkRule& rule) {
         return rule.secret && policy::host_matches(rule.host, host);

@@ -16,7 +16,7 @@ constexpr std::string_view get_tool =
     ;
 constexpr std::array<std::string_view, 4> mcp_versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 constexpr std::size_t largest_mcp_request = 64 << 10;
-// Claude Code moves a result of more than 25,000 tokens to a file.
+// Results are kept small, because Claude Code moves one of more than 25,000 tokens to a file.
 constexpr std::size_t largest_tool_result = 48 << 10;
 constexpr int most_redirects = 3;
 constexpr int no_such_method = -32601;
@@ -26,7 +26,7 @@ Json tool_result(std::string_view text, bool is_error) {
     return Json::object({{"content", content}, {"isError", is_error}});
 }
 
-// Models write whole URLs, leave out the first slash, and put blanks in searches.
+// Repairs the path that a model gave, which may be a whole URL, lack the first slash, or hold blanks.
 std::string target_from(std::string_view path, const policy::Url& api) {
     constexpr boost::urls::grammar::lut_chars as_they_are =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~!$&'()*+,;=:@/?";
@@ -129,7 +129,7 @@ Json answer_to(const Json& request, const std::optional<Json>& result) {
 
 }  // namespace
 
-// Only what goes on to GitHub is recorded: the rest reaches nothing and reveals nothing.
+// Only requests that go on to GitHub are recorded, since the other MCP messages never leave the proxy.
 Task<> serve_mcp(Exchange& exchange) {
     if (exchange.routed.target != "/mcp") throw Refusal{404, {false, "the MCP endpoint is /mcp"}};
     if (exchange.request.method != "POST") co_return co_await send_reply(exchange, 405, "text/plain", "");

@@ -99,7 +99,7 @@ Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict
     Head& head = outbound.head;
     head.target = settings.services.model.target + exchange.routed.target;
     head.keep_only(exchange.context.protocol.request_fields());
-    // Another type or charset would make the API read other text than was checked.
+    // With another content type or charset, the API could read the body differently from how it was checked.
     if (head.method == "POST") head.set("Content-Type", "application/json");
     add_betas(head, settings.model_betas);
     return outbound;
@@ -127,7 +127,7 @@ Task<> serve_model(Exchange& exchange) {
     WholeBody body(context);
     outbound.body = &body;
     co_await read_whole_body(exchange, body);
-    // A refusal would end the conversation for good, as each later request repeats this one.
+    // Secrets are masked, not refused: each later request repeats this one, so a refusal would end the conversation.
     SecretNames found;
     context.unsendable.mask(body.bytes, found);
     outbound.body_is_screened = true;

@@ -6,7 +6,7 @@
 namespace cordon::proxy {
 
 Task<> serve_model(Exchange& exchange);
-// The API and git.
+// Serves both GitHub's API and git over HTTP.
 Task<> serve_github(Exchange& exchange);
 Task<> serve_mcp(Exchange& exchange);
 Task<> serve_host(Exchange& exchange);

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 10> subject_keys{
     "command", "file_path", "notebook_path", "url", "pattern", "query", "path", "skill", "description", "prompt"};
 
 std::string subject_of_call(const std::string& input) {
-    // The input of a call that writes a large file is cut short, and what came before the cut still counts.
+    // The input of a call that writes a large file is cut short, so use what was parsed before the error.
     const Json members(parse_json(input, RepeatedKeys::last_wins).document);
     for (const std::string_view key : subject_keys) {
         if (!members[key].view().empty()) return members[key].text();

@@ -15,7 +15,7 @@ public:
     explicit ToolCalls(Recorder& recorder) : recorder_(recorder) {}
 
     void record(const model::ToolCall& call);
-    // The client says that it did not run this call. One that is unknown, or already on record as refused, is ignored.
+    // Records that the client did not run an allowed call. An unknown or already refused id is ignored.
     void record_clients_refusal(const std::string& id);
 
 private:
