@@ -28,7 +28,7 @@ struct PatchedFile : Proposal {
     std::optional<std::string> small_old_content;
     std::optional<mode_t> noted_permissions;
     std::vector<Blank> blanks;
-    const PatchedFile* takes_after = nullptr;  // whose owner and permissions it keeps
+    const PatchedFile* takes_after = nullptr;  // the old file whose owner and permissions this one inherits
 };
 
 class Application {
@@ -53,7 +53,7 @@ public:
         for (const std::string& path : patch.folders) folders_.push_back({path});
     }
 
-    // Makes every check, and says what is to be done. The result reads from this.
+    // Makes every check and returns the changes to make. The result refers to this object, which must outlive it.
     TreeChanges prepare(const std::string& scratch) {
         for (const auto& [path, file] : files_) refuse_unless_accepted(path, judge_.rule_on_path(file));
         for (const std::string& path : patch_.removed_folders) check_folder(path, true);
@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    // Saying that a folder which is there should stay changes nothing, so any folder may be named for that.
+    // A note that only keeps an existing folder changes nothing, so it is allowed for any path.
     void check_folder(const std::string& path, bool changes_it) {
         const bool exists = tree_.is_folder(path);
         if (exists && !changes_it) return;
@@ -95,7 +95,7 @@ private:
         if (!file.adds()) file.old_id = blob_id(content);
         if (content.size() <= limits::remembered_file_bytes) file.small_old_content = content;
         count_bytes(content.size());
-        // The patch's ids are of what the agent saw.
+        // The patch's ids are those of the blanked text, so a file with blanks must be hashed again.
         const auto current_id = [&](const std::string& known) {
             return file.blanks.empty() ? known : blob_id(content);
         };
@@ -129,7 +129,7 @@ private:
             fail("the patch is damaged: a blank in {} is not where it says", printable(file.path));
     }
 
-    // For a file that has passed check_contents.
+    // Returns the file's new content. The file must have passed check_contents.
     static std::string patched(const PatchedFile& file, std::string content) {
         const auto secrets = blank_out(content, file.blanks).value();
         content = with_hunks(file, std::move(content));
@@ -195,7 +195,7 @@ private:
                 unexplained.push_back(&file);
             }
         }
-        // Comparing contents is slow, so it is only for a file that would otherwise be opened up.
+        // Comparing contents is slow, so it is done only if a missed rename could open a private file to others.
         if (deleted_and_private.empty() || unexplained.empty()) return;
         RenameFinder renames({scratch, request_.search_path});
         for (const PatchedFile* file : deleted_and_private) renames.add_deleted(file->path, old_content(*file));
@@ -226,7 +226,7 @@ private:
         return replacement;
     }
 
-    // As in git, a folder goes with its last file, unless the patch says that it stays.
+    // As in git, a folder is removed with its last file, unless the patch says that it stays.
     [[nodiscard]] std::vector<std::string> spare_folders() const {
         std::set<std::string_view> spare;
         const auto add_upwards = [&](std::string_view folder) {

@@ -25,11 +25,11 @@ struct ApplyRequest {
     Target target;
     int patch = -1;  // hostile: it is checked again
     std::string search_path;
-    bool forced = false;                   // takes a patch that was held, or edited by hand
+    bool forced = false;                   // applies a patch even if it was held or edited
     int undo_record = -1;                  // an empty file for what undo_apply needs, or -1
     const ListingData* listing = nullptr;  // from the run's survey; if null, the tree is walked again
-    std::string sha256;                    // what the patch must be, if that is known
-    int private_patch = -1;                // the whole of a patch that lacks the changes with a secret in them
+    std::string sha256;                    // the digest that the patch must have, or empty
+    int private_patch = -1;                // the full patch, if `patch` omits changes that hold a secret
 };
 
 inline constexpr const char* altered_patch_message =
@@ -48,8 +48,8 @@ Applied apply_patch(const ApplyRequest& request);
 // It throws a Conflict if someone has changed one of them since.
 std::size_t undo_apply(const Target& target, int undo_record);
 
-// Finishes or undoes an apply that was killed. Returns a sentence for the operator if there was one.
-// It leaves alone an apply that is still running.
+// Finishes or undoes an apply that was killed, and returns a sentence about it for the operator.
+// Returns nothing if there was no such apply, or if it is still running.
 std::optional<std::string> recover_apply(const std::string& journal);
 
 }  // namespace cordon::workspace

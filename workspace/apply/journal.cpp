@@ -64,7 +64,7 @@ std::optional<std::string> undo_steps(const Plan& plan, int root, int stage) {
     for (std::size_t position = plan.steps.size(); position-- > 0;) {
         const Step& step = plan.steps[position];
         const std::string slot = std::to_string(position);
-        // After a swap, this gives the stage the look that two moves would have left.
+        // A swap leaves the old file in this slot. Move it to the slot before, where a move_out would have put it.
         if (step.kind == Step::Kind::move_in && position > 0 && status_of(stage, slot) &&
             !holds(stage, slot, step.id) && !move_between(stage, slot, stage, std::to_string(position - 1))) {
             check(-1, "cannot put back {}", printable(step.path));
@@ -128,7 +128,7 @@ bool move_between(int from_root, const std::string& from, int to_root, const std
     const std::string new_name(name_of(to));
     if (::renameat2(source, old_name.c_str(), target, new_name.c_str(), RENAME_NOREPLACE) == 0) return true;
     if (errno != EINVAL) return false;
-    // NFS lacks that flag.
+    // NFS does not support RENAME_NOREPLACE, so check for the target separately.
     if (status_of(target, new_name)) {
         errno = EEXIST;
         return false;
@@ -183,7 +183,7 @@ std::optional<std::string> Journal::settle() {
             sentence = fmt::format("cannot undo the interrupted patch to {}: {} is gone", plan.workspace, plan.stage);
         } else if (phase == Phase::moving) {
             changed = undo_steps(plan, root.get(), stage.get());
-            // From here on, a missing file in the stage no longer means that it was moved in.
+            // Leave the moving phase first, because in it a file missing from the stage counts as moved in.
             if (!changed) advance(std::exchange(phase, Phase::staging), Phase::staging);
         } else if (phase == Phase::done && root) {
             remove_spare_folders(plan, root.get());
@@ -196,7 +196,7 @@ std::optional<std::string> Journal::settle() {
         }
         check(::unlinkat(folder_.get(), plan_name(phase), 0), "cannot write in {}", path_);
     }
-    // A git that outlived a killed apply may still be writing here, and what it leaves harms nothing.
+    // Errors are ignored, because a git left over from a killed apply may still be writing harmless files here.
     std::error_code ignored;
     std::filesystem::remove_all(path_ + "/scratch", ignored);
     return sentence;

@@ -41,12 +41,12 @@ public:
     // Nothing if the folder is missing or a running apply holds it.
     static std::optional<Journal> lock(const std::string& folder);
 
-    // An empty folder that `settle` removes.
+    // Makes an empty folder, which `settle` removes, and returns its path.
     [[nodiscard]] std::string make_scratch() const;
     void begin(const Plan& plan);
     void advance(Phase from, Phase to);
-    // Undoes the plan, or tidies up after it if it is done, and empties the journal. It can be killed and run again.
-    // Returns a sentence on what it did, if there was a plan.
+    // Undoes an unfinished plan or tidies up after a finished one, and empties the journal. It is safe to run again
+    // after being killed. Returns a sentence on what it did, if there was a plan.
     std::optional<std::string> settle();
 
 private:
@@ -54,7 +54,7 @@ private:
     Fd folder_;
 };
 
-// Never replaces anything. Returns false, with errno set, if it fails.
+// Renames a path without ever replacing the target. Returns false, with errno set, if it fails.
 bool move_between(int from_root, const std::string& from, int to_root, const std::string& to);
 // Leaves the setgid and sticky bits as they are. Returns false, with errno set, if it fails.
 bool set_folder_mode(int root, const std::string& path, mode_t permissions);

@@ -25,7 +25,7 @@ LockedTree::LockedTree(const Target& target, const ListingData* listing)
       tree_(path_, listing != nullptr ? *listing : own_listing_, target.git),
       rules_(target.hide, target.protect),
       judge_(tree_, rules_) {
-    // Where locks do not work, the checks on each move still hold.
+    // A failure to lock is ignored, because each move still checks for outside changes.
     TEMP_FAILURE_RETRY(::flock(tree_.fd(), LOCK_EX));
 }
 

@@ -5,7 +5,7 @@
 
 namespace cordon::workspace {
 
-// The checkout, ready to be changed. Changes to one workspace take turns.
+// The checkout, locked so that only one apply or undo changes it at a time.
 class LockedTree {
 public:
     // If `listing` is null, the tree is walked again.

@@ -9,7 +9,7 @@
 
 namespace cordon::workspace {
 
-// The files have numbers for names, padded because git is slow to sort them from any other order.
+// The files are named by number. The numbers are padded because git is slow to sort names that are out of order.
 void RenameFinder::add(const char* side, const std::string& path, std::string_view content) {
     if (paths_.empty()) {
         for (const char* folder : {"/old", "/new"}) {

@@ -22,14 +22,14 @@ namespace {
 constexpr const char* access_list_name = "system.posix_acl_access";
 
 void give_ownership(int file, const Ownership& ownership) {
-    // Only root can give a file away, and anyone else only to a group of their own.
+    // Only root can change a file's owner, so others try to keep just the group. Failure is not an error.
     const auto [uid, gid] = ownership.owner;
     [[maybe_unused]] const bool given = ::fchown(file, uid, gid) == 0 || ::fchown(file, -1, gid) == 0;
     const std::string& list = ownership.access_list;
     if (!list.empty()) {
         check(::fsetxattr(file, access_list_name, list.data(), list.size(), 0), "cannot keep a file's access list");
     } else if (::fremovexattr(file, access_list_name) != 0 && errno != ENODATA && errno != ENOTSUP) {
-        // The new file was given the workspace's default list, which would open it to others.
+        // The new file may have inherited the workspace's default access list, which could open it to others.
         check(-1, "cannot keep a file's permissions");
     }
 }
@@ -51,7 +51,7 @@ public:
     Transaction(const StartingTree& tree, const TreeChanges& changes) : tree_(tree) {
         const auto now = std::chrono::system_clock::now().time_since_epoch().count();
         plan_ = {tree.path(), fmt::format(".cordon-apply-{:x}-{:x}", now, ::getpid())};
-        // A folder that is closed to its owner opens before anything moves, and closes after all has.
+        // The owner gets full access to each folder before anything moves. The final permissions are set last.
         for (const WantedFolder& folder : changes.folders) {
             if (folder.permissions && tree.is_folder(folder.path)) set_mode(folder.path, *folder.permissions | S_IRWXU);
         }
@@ -105,7 +105,7 @@ private:
 
     void set_mode(const std::string& folder, mode_t permissions) {
         const auto status = tree_.status(folder);
-        // A new folder is removed if the plan is undone, so what it is said to have had only needs to differ.
+        // A new folder starts from an impossible mode, so that its step is never skipped. An undo just removes it.
         const mode_t at_first = is_folder(status) ? status->st_mode & ACCESSPERMS : ALLPERMS;
         const mode_t before = std::exchange(modes_.try_emplace(folder, at_first).first->second, permissions);
         if (before == permissions) return;
@@ -134,8 +134,8 @@ private:
         check(::close(file.release()), "cannot write {}", name);
     }
 
-    // Swapping the old file with the new is four times as fast as moving each, where the file system can do it.
-    // The old one then lies in the new one's slot, where the journal tells it by its content.
+    // Where the file system allows it, swaps the old file with the new, which is four times as fast as two moves.
+    // The old file then lies in the new one's slot, where the journal recognises it by its content.
     [[nodiscard]] bool take_two_steps_at_once(std::size_t position) const {
         const Replacement* source = sources_[position];
         if (plan_.steps[position].kind != Step::Kind::move_out || source->new_mode == FileMode::absent ||
@@ -164,7 +164,7 @@ private:
             done = move_between(stage_.get(), slot, tree_.fd(), step.path);
         } else {
             done = move_between(tree_.fd(), step.path, stage_.get(), slot);
-            // Looked at after the move, so that an edit since the check cannot slip through.
+            // The file is checked after the move, so that an edit made since the first check cannot slip through.
             if (done && !is_as_checked(slot, *sources_[position])) refuse_outside_change(step.path);
         }
         if (done) return;
@@ -182,7 +182,7 @@ private:
     Plan plan_;
     std::vector<const Replacement*> sources_;  // one for each step
     std::set<std::string> folders_;
-    std::map<std::string, mode_t> modes_;  // of folders, as far as the plan has got
+    std::map<std::string, mode_t> modes_;  // each folder's permissions after the steps planned so far
     Fd stage_;
 };
 
@@ -218,7 +218,7 @@ void with_journal(const std::string& folder, const std::function<void(Journal&)>
     try {
         journal->settle();
     } catch (const Error&) {
-        // The change is in. What is left is tidying, which stays in the journal for recover_apply.
+        // The change has been made. Only tidying is left, and it stays in the journal for recover_apply.
     }
 }
 

@@ -35,7 +35,7 @@ struct Replacement {
     std::optional<mode_t> permissions;
 };
 
-// A folder that is to be there afterwards.
+// A folder that must exist afterwards.
 struct WantedFolder {
     std::string path;
     std::optional<mode_t> permissions;
@@ -43,14 +43,14 @@ struct WantedFolder {
 
 struct TreeChanges {
     std::vector<Replacement> files;
-    std::vector<WantedFolder> folders;       // each before those in it
-    std::vector<std::string> spare_folders;  // each is removed if it ends up empty, after those in it
+    std::vector<WantedFolder> folders;       // parents first
+    std::vector<std::string> spare_folders;  // children first; each is removed if it ends up empty
 };
 
-// Carries out all of them, or throws. Either way the caller then settles the journal, which undoes what was begun.
+// Makes all the changes, or throws. Either way the caller must then settle the journal, which undoes a partial change.
 void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal);
 
-// Locks the journal and calls `change`, which may call replace_all. Afterwards the tree has all of it or none.
+// Locks the journal and calls `change`, which may call replace_all. Afterwards the tree has all the changes or none.
 void with_journal(const std::string& folder, const std::function<void(Journal&)>& change);
 
 [[noreturn]] void refuse_outside_change(std::string_view path);

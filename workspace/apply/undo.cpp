@@ -45,7 +45,7 @@ struct UndoIndex {
     std::vector<std::string> hide;  // the lists that the patch was applied under
     std::vector<std::string> protect;
     std::vector<UndoFile> files;
-    std::vector<UndoFolder> folders;  // each before those in it
+    std::vector<UndoFolder> folders;  // parents first
 };
 
 // Every folder that the changes make, may remove or give other permissions.
@@ -118,7 +118,7 @@ private:
         return read_part(record_, file.offset, std::min(file.size, limits::file_bytes), "the undo record");
     }
 
-    // The ignore rules and the checks on symlinks are for what a patch brings in. This puts back the user's own.
+    // Ignore rules and symlink checks are skipped here, because an undo only puts back the user's own files.
     void add_file(const UndoFile& file) {
         if (!is_clean_path(file.path)) fail("the record of this apply is damaged");
         refuse_unless_accepted(file.path, judge_.rule_on_name({file.path, file.applied_mode, file.old_mode}));
@@ -132,7 +132,7 @@ private:
                    (status->st_mode & ALLPERMS) == *permissions;
         };
         if (mode == file.old_mode && id == old_id && has(file.old_permissions)) return;
-        // The permissions of a file that only goes away are no loss.
+        // A change of permissions does not matter on a file that the undo deletes.
         const bool is_as_applied = (mode == FileMode::symlink) == (file.applied_mode == FileMode::symlink) &&
                                    id == file.applied_id &&
                                    (mode == FileMode::absent) == (file.applied_mode == FileMode::absent) &&
@@ -185,7 +185,7 @@ void write_undo_record(int record, const Target& target, const StartingTree& tre
         file.size = content.size();
         file.old_permissions = replacement.old_status->st_mode & ALLPERMS;
         if (file.old_mode == FileMode::symlink) continue;
-        // A file that replaces a plain one keeps that one's ownership.
+        // A replacement for a plain file already has that file's ownership, so it need not be read again.
         file.old_ownership =
             replacement.ownership ? *replacement.ownership : Ownership::of(tree.fd(), replacement.path);
     }

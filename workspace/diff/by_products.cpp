@@ -9,7 +9,7 @@
 namespace cordon::workspace {
 namespace {
 
-// Each table holds names as .gitignore writes them, separated by blanks.
+// Each table holds gitignore patterns, separated by spaces.
 constexpr std::string_view cache_folders =
     // Packages and environments.
     "node_modules bower_components site-packages .venv venv .tox .nox .eggs .npm .pnpm-store .yarn .bun .deno .cargo "
@@ -54,7 +54,7 @@ bool is_cache_folder(int root, const std::string& path) {
 
 bool is_build_folder(std::string_view path) {
     static const NameTable table(build_folders);
-    // Among sources, "build" or "output" is a module like any other.
+    // Below src/, a folder called "build" or "output" is ordinary source code.
     return table.has(path) && !contains("/" + std::string(path), "/src/");
 }
 

@@ -11,7 +11,7 @@ namespace cordon::workspace {
 bool is_cache_folder(int root, const std::string& path);
 // A folder that builds usually write into.
 bool is_build_folder(std::string_view path);
-// Whether the name of any folder above the path is one of either kind.
+// Whether any folder above the path has the name of a cache folder or a build folder.
 bool is_below_build_folder(std::string_view path);
 // A file that a compiler, a test run or an editor leaves beside the sources.
 bool is_by_product(std::string_view path);

@@ -56,7 +56,7 @@ bool fit_within_limits(Differences& found, bool (*belongs)(const FileDifference&
     return paths == ranked.size();
 }
 
-// Fills in the ids, and finds out whether the real file is still the one that the agent started from.
+// Reads both sides, fills in the ids, and finds out whether the real file changed outside the sandbox.
 void read_contents(const Collection& collection, FileDifference& file) {
     if (!file.old_id.empty() || !file.new_id.empty()) return;
     const std::string new_content = collection.new_content(file);
@@ -70,7 +70,7 @@ void read_contents(const Collection& collection, FileDifference& file) {
     if (file.old_id == file.new_id) file.saved = false;
     look_for_secrets(collection, file, old_content, new_content);
     if (file.is_accepted()) file.flag = flag_for_change(file.path, old_content, new_content);
-    // Asked after the read, so that what was read is known to be what the agent started from.
+    // This is checked after the read, so that an outside edit during the read is noticed too.
     if (collection.is_masked(file.path) ||
         !collection.tree.touched_since(file.path, collection.request.settings.started))
         return;
@@ -91,7 +91,7 @@ void read_all_contents(const Collection& collection, Differences& found, bool (*
     }
 }
 
-// The files of another branch are not edits to this one.
+// Holds the patch if the run ended on another branch, whose files would otherwise be applied as edits to this one.
 std::vector<std::string> holds_for_other_branches(const Collection& collection, const Differences& found) {
     std::vector<std::string> holds;
     for (History& history : collection.histories.all()) {
@@ -110,7 +110,7 @@ std::vector<std::string> holds_for_other_branches(const Collection& collection, 
     return holds;
 }
 
-// Its files would move without its .git.
+// Holds the patch if a nested repository was moved, because the patch would move its files but not its .git.
 void hold_for_moved_checkouts(const Collection& collection, std::vector<std::string>& holds) {
     for (const History& history : collection.histories.all()) {
         const std::string dot_git = child_of(history.top(), ".git");
@@ -120,7 +120,7 @@ void hold_for_moved_checkouts(const Collection& collection, std::vector<std::str
     }
 }
 
-// Taking a change out of the patch can put another in danger, so the two take turns until neither finds more.
+// Rejecting one change can endanger another, so the judge and the loss guard take turns until neither rejects more.
 std::vector<std::string> settle_rulings(const Collection& collection, Differences& found) {
     const Proposals proposals = found.proposals();
     collection.judge.rule_on_whole(proposals);

@@ -14,7 +14,7 @@ namespace cordon::workspace {
 // What is known before a run starts. It is written down then, so that a patch can still be made if the run is killed.
 struct CollectSettings {
     std::string workspace;          // the starting tree
-    std::vector<Mask> masks;        // those that do not come from the survey
+    std::vector<Mask> masks;        // masks from the sandbox's plan, not from the survey
     std::vector<std::string> hide;  // the policy's patterns, which follow the defaults
     std::vector<std::string> protect;
     GitEnvironment git;
@@ -35,12 +35,12 @@ struct CollectRequest {
     int after = -1;  // the overlay as the agent left it
     std::vector<Touched> touched;
     Layers layers;
-    std::vector<std::string> holds;  // known beforehand
-    std::string renames;             // the run's log of them, as Moves reads it
+    std::vector<std::string> holds;  // reasons to hold the patch that the caller already knows
+    std::string renames;             // the run's log of renames, as follow_moves reads it
     std::string scratch;             // an empty folder, the only place that may be written
     int changes_patch = -1;          // where the two patches go
     int withheld_patch = -1;
-    // Those two lack every change that holds one of the secrets. Only then are they written whole, to these.
+    // The two patches above omit every change that holds a secret. If there is one, the full patches go to these files.
     const Screen* secrets = nullptr;
     int private_changes_patch = -1;
     int private_withheld_patch = -1;

@@ -12,7 +12,8 @@ std::string read_side(int root, const std::string& path, FileMode mode) {
     if (mode == FileMode::absent) return "";
     if (mode == FileMode::symlink) return mode_of(status_of(root, path)) == mode ? read_link(root, path) : "";
     if (auto content = read_plain(root, path, limits::file_bytes)) return std::move(*content);
-    if (mode_of(status_of(root, path)) != mode) return "";  // changed outside just now, which the caller finds out
+    // The file has just changed outside the sandbox. The caller detects that separately.
+    if (mode_of(status_of(root, path)) != mode) return "";
     fail("cannot read {}", printable(path));
 }
 
@@ -23,7 +24,7 @@ Collection::Collection(const CollectRequest& the_request, StartingTree& the_tree
     : request(the_request), tree(the_tree), judge(the_judge), histories(the_histories) {
     for (const auto* masks : {&request.start.masks, &request.settings.masks}) {
         for (const Mask& mask : *masks) {
-            // A name that was hidden in advance, and that nobody else has used since, is like any other.
+            // Skip the mask on a name that was hidden in advance, unless someone has since made that file outside.
             if (!mask.replacement && tree.listing().had(mask.path) == false && !tree.status(mask.path)) continue;
             masks_[mask.path] = &mask;
             has_blanks_ |= !mask.blanks.empty();

@@ -16,19 +16,19 @@ struct FileDifference : Proposal {
     std::size_t new_size = 0;
     mode_t old_permissions = 0;
     mode_t new_permissions = 0;
-    // Where a side is small and has been read, or is not the file in the starting tree or in the overlay.
+    // Set if that side is small and has been read, or if it differs from the file on disk, as a blanked file does.
     std::optional<std::string> old_content;
     std::optional<std::string> new_content;
     bool is_build_output = false;
     bool changed_outside = false;  // during the run
     bool saved = false;            // in withheld.patch, although it is dropped
-    bool holds_secret = false;     // in its name or on either side, so that no patch in the run folder may show it
+    bool holds_secret = false;     // in its name or content, so no patch in the run folder may show it
     std::vector<Blank> blanks;     // of the old side
-    std::string hold;              // why it holds the patch, if it is accepted
+    std::string hold;              // why the patch must be held if this change is accepted
     std::string flag;
 };
 
-// All that the steps of making a patch look at.
+// The inputs that all the steps of making a patch share.
 class Collection {
 public:
     Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge, Histories& the_histories);
@@ -45,7 +45,7 @@ public:
         return request.secrets != nullptr ? request.secrets->masked(text) : text;
     }
     [[nodiscard]] bool has_blanks() const { return has_blanks_; }
-    // Whether the agent saw something else than what is really at this path.
+    // Whether a mask on this path, or on a folder above it, kept the agent from seeing what is really there.
     [[nodiscard]] bool is_masked(std::string_view path) const;
 
     const CollectRequest& request;

@@ -31,7 +31,7 @@ public:
           histories_(collection.histories),
           agents_rules_(tree_.rules_with([after = request_.after](const std::string& path) {
               const Status status = status_of(after, path);
-              // Git, too, passes over one that is too large.
+              // Git also skips a .gitignore that is too large.
               const bool fits = status && static_cast<std::size_t>(status->st_size) <= limits::settings_bytes;
               return fits ? read_plain(after, path, limits::settings_bytes) : std::nullopt;
           })) {
@@ -56,7 +56,7 @@ public:
     }
 
 private:
-    // The touched paths as a tree. Where a null one is passed, everything may differ.
+    // The touched paths as a tree. A null Node pointer means that anything at or below the path may differ.
     struct Node {
         std::map<std::string_view, Node> children;
         bool whole_tree = false;
@@ -64,7 +64,7 @@ private:
         bool is_folder = false;
     };
 
-    // What holds for all below a folder.
+    // The state that everything below a folder inherits.
     struct Within {
         bool masked = false;  // the agent saw none of what is really there
         bool build_output = false;
@@ -134,7 +134,7 @@ private:
         }
         compare_children(path, node, within);
 
-        // Someone else made or removed it during the run.
+        // Skip a folder that someone else made or removed during the run.
         const auto had = tree_.listing().had(path);
         if (had && !within.masked && *had != before.has_value()) return;
         FolderDifference& folder = found_.folders.emplace_back();
@@ -147,7 +147,7 @@ private:
         if (is_folder(after)) folder.new_permissions = after->st_mode & ACCESSPERMS;
     }
 
-    // A ruling if nothing below the folder would be accepted by its path.
+    // Returns a ruling if no path below the folder could be accepted.
     std::optional<Ruling> rule_on_all_below(const std::string& path, const Status& before, const Status& after,
                                             Within within) {
         if (new_worktrees_.contains(child_of(tree_.path(), path))) return Ruling{Fate::dropped, new_worktree_reason};
@@ -168,7 +168,7 @@ private:
         return (existed ? tree_.rules() : agents_rules_).leaves_out(path, is_folder);
     }
 
-    // Nobody writes more files than this by hand.
+    // A folder with many changed files was probably filled by a tool, not written by hand.
     bool has_few_changes(const std::string& path, const Node* node) const {
         std::ptrdiff_t room = 200;
         count_changes(path, node, room);
@@ -192,11 +192,11 @@ private:
         if (node != nullptr && node->same_content) return;
         found_.skipped_folders.push_back(path);
         if (node == nullptr || name_of(path) != ".git") return leave_out(path + '/', kind, reason);
-        // Ordinary use of git writes all over its folder. Only what git would obey is worth a word.
+        // Ordinary use of git writes all over .git, so only changes to what git would obey are reported.
         for (const std::string_view name : {"config", "hooks", "info"}) {
             const auto child = node->children.find(name);
             if (child == node->children.end() || child->second.same_content) continue;
-            // `git gc` rewrites this list for old web servers.
+            // `git gc` rewrites info/refs, which is only a list for old web servers.
             if (child->second.children.size() == 1 && child->second.children.contains("refs")) continue;
             leave_out(child_of(path, name) + (name == "config" ? "" : "/"), kind, reason);
         }
@@ -210,7 +210,7 @@ private:
         }
         FileDifference file;
         static_cast<Proposal&>(file) = {path, mode_of(before), mode_of(after)};
-        // Made outside during the run, in a folder that the agent had removed: not the agent's deletion.
+        // A file that someone made outside during the run, in a folder that the agent removed, is not a deletion.
         if (file.deletes() && (file.adds() || tree_.listing().had(path) == false)) return;
         if (!file.adds()) read_old_status(file, *before);
         if (const Mask* mask = collection_.mask_at(path); mask != nullptr && !mask->blanks.empty() && !file.adds()) {
@@ -252,7 +252,7 @@ private:
         return {Fate::dropped, "larger than the limit of " + human_bytes(limits::file_bytes), Ground::too_large};
     }
 
-    // One that is too large is left out either way, so its time is enough to say whether to mention it.
+    // An oversized file is left out either way, so its modification time is compared instead of its bytes.
     [[nodiscard]] bool same_bytes(const FileDifference& file, const struct stat& before,
                                   const struct stat& after) const {
         const std::string& path = file.path;
@@ -266,7 +266,7 @@ private:
         return read_content(tree_.fd(), path, before) == read_content(request_.after, path, after);
     }
 
-    // An ignored file that looks like a tracked one that has gone may have moved. The judge decides by their contents.
+    // A new ignored file may be a moved tracked file if its size and ending match. The judge then compares contents.
     void reconsider_moved_files() {
         std::set<std::pair<std::size_t, std::string_view>> gone;
         for (const FileDifference& file : found_.files) {

@@ -17,12 +17,12 @@ struct FolderDifference : FolderProposal {
 
 struct Differences {
     std::deque<FileDifference> files;          // each with the ruling on its own path
-    std::deque<FolderDifference> folders;      // every one on the way to a change, after those that it holds
+    std::deque<FolderDifference> folders;      // every folder on the way to a change, children first
     std::vector<std::string> skipped_folders;  // left out whole
-    std::vector<audit::Change> left_out;       // what is not even proposed: those, special files, setuid bits
-    bool complete = true;                      // false if there were too many to look at
+    std::vector<audit::Change> left_out;       // skipped folders, special files and setuid bits
+    bool complete = true;                      // false if there were too many changes to look at
 
-    // For the judge.
+    // Returns the changes in the form that the judge takes. The result points into this object.
     [[nodiscard]] Proposals proposals();
 };
 

@@ -28,7 +28,7 @@ std::optional<SharedRun> next_shared(std::string_view old_rest, std::string_view
         const std::size_t from = std::min(reach, old_rest.size() - anchor_bytes);
         const std::string_view anchor = old_rest.substr(from, anchor_bytes);
         const std::string_view window = new_rest.substr(0, 2 * reach + anchor_bytes);
-        // In repetitive text the same offset is the likeliest.
+        // Try the same offset first, because in repetitive text it is the likeliest match.
         const void* found = from <= window.size() && window.substr(from).starts_with(anchor)
                                 ? window.data() + from
                                 : ::memmem(window.data(), window.size(), anchor.data(), anchor.size());
@@ -42,7 +42,7 @@ std::optional<SharedRun> next_shared(std::string_view old_rest, std::string_view
     return std::nullopt;
 }
 
-// The first and the last run are at the texts' ends, and may be empty.
+// The first run is the texts' common start, and the last is their common end. Either may be empty.
 std::vector<SharedRun> find_shared(std::string_view old_text, std::string_view new_text) {
     const std::size_t start = common_start(old_text, new_text);
     const std::size_t end = common_end(old_text.substr(start), new_text.substr(start));
@@ -116,7 +116,7 @@ private:
         if (!lines.empty()) parts_.emplace_back(sign, lines);
     }
 
-    // Shared lines end the open hunk and begin the next, unless there are too few to tell the two apart.
+    // Shared lines end the open hunk and begin the next, unless they are so few that the two hunks would touch.
     void add_shared(std::string_view lines, bool is_last) {
         const std::string_view after = parts_.empty() ? "" : first_lines(lines);
         const std::string_view before = is_last ? "" : last_lines(lines);

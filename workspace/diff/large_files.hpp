@@ -4,11 +4,11 @@
 
 #include "workspace/patch/binary.hpp"
 
-// Git takes some thirty times a text file's size in memory to compare it. This takes next to none, and time in step
-// with the size. The price is that edits which lie close together come out as one.
+// Compares large files without git, which needs some thirty times a text file's size in memory. This takes linear time
+// and almost no extra memory, but edits that lie close together come out as one.
 namespace cordon::workspace {
 
-// As git decides it: by a NUL near the start.
+// As in git, content is binary if it has a NUL near its start.
 bool is_binary(std::string_view content);
 
 void write_large_body(std::string_view old_content, std::string_view new_content, const WriteText& write);

@@ -16,7 +16,7 @@ namespace {
 
 using nlohmann::json;
 
-// What a file says on each of the two matters, in a form that can be compared.
+// What a manifest says about install scripts and about where dependencies come from, in a form that can be compared.
 struct ManifestFacts {
     std::set<std::string> scripts;
     std::set<std::string> sources;
@@ -24,7 +24,7 @@ struct ManifestFacts {
 
 enum class ManifestForm : std::uint8_t { package_json, npm_lock, json_keys, lines, lock_lines, script };
 
-// Each list has "|" between its items. For `lines`, an item counts where a line, or the heading above it, holds it.
+// Each list has "|" between its items. In the `lines` form, a line counts if it or its heading contains an item.
 struct ManifestKind {
     std::string_view names;
     ManifestForm form;
@@ -76,7 +76,7 @@ constexpr std::array manifest_kinds{
                  ManifestForm::script},
 };
 
-// A new package from one of these is an ordinary edit.
+// A new package from one of these registries is an ordinary edit, and is not flagged.
 constexpr std::array usual_origins{"registry.npmjs.org",
                                    "registry.yarnpkg.com",
                                    "pypi.org",
@@ -98,7 +98,7 @@ const ManifestKind* manifest_kind_of(std::string_view path) {
     return found == manifest_kinds.end() ? nullptr : &*found;
 }
 
-// The host of each URL in the text; on a forge, the repository.
+// Adds the origin of each unusual URL in the text: its host or, on a git host, its repository.
 void add_origins(std::string_view text, std::set<std::string>& origins) {
     for (auto at = text.find("://"); at != std::string_view::npos; at = text.find("://", at + 1)) {
         constexpr std::size_t longest_origin = 300;
@@ -151,7 +151,7 @@ void add_named_scripts(const json& scripts, std::set<std::string>& facts) {
     }
 }
 
-// A plain version has neither a colon nor a slash.
+// Adds the versions that name a URL, a path or a repository. A plain version has neither a colon nor a slash.
 void add_unusual_versions(const json& versions, std::set<std::string>& sources) {
     if (!versions.is_object()) return;
     for (const auto& [name, version] : versions.items()) {
@@ -173,7 +173,7 @@ void add_locked_packages(const json& packages, ManifestFacts& facts) {
         if (!resolved.is_string() || package.value("link", json()) == true) continue;
         const std::string url = resolved.get<std::string>();
         add_origins(url, facts.sources);
-        // The registry's own tarball of another package.
+        // A URL that does not name this package is flagged too, as it may be another package from the same registry.
         const std::size_t folder = path.rfind("node_modules/");
         if (!contains(url, "/" + path.substr(folder == std::string::npos ? 0 : folder + 13) + "/-/"))
             facts.sources.insert(path + " " + url.substr(0, url.find("/-/")));
@@ -196,7 +196,7 @@ ManifestFacts facts_in(const ManifestKind& kind, std::string_view text) {
     }
     const Json parsed = Json::parse_or_null(text);
     const json& document = parsed.raw();
-    // What cannot be read here, a package manager may still take.
+    // A package manager may accept what cannot be parsed here, so any change to such a file is flagged.
     if (!document.is_object()) return text.empty() ? facts : ManifestFacts{{std::string(text)}};
     if (kind.form == ManifestForm::npm_lock) {
         for (const char* key : {"packages", "dependencies"}) {
@@ -227,7 +227,7 @@ std::string flag_for_change(std::string_view path, std::string_view old_content,
     if (kind == nullptr) return "";
     const ManifestFacts before = facts_in(*kind, without_bom(old_content));
     const ManifestFacts after = facts_in(*kind, without_bom(new_content));
-    // A lockfile loses entries whenever a dependency goes.
+    // Only additions to a lockfile are flagged, because it loses entries whenever a dependency is removed.
     const bool is_lockfile = kind->form == ManifestForm::npm_lock || kind->form == ManifestForm::lock_lines;
     const auto differ = [&](const auto& old, const auto& now) {
         return is_lockfile ? !std::ranges::includes(old, now) : old != now;

@@ -8,7 +8,7 @@ namespace cordon::workspace {
 
 bool is_manifest(std::string_view path);
 
-// "install scripts", "where dependencies come from", both, or empty.
+// Says what the change affects: "install scripts", "where dependencies come from", both, or nothing.
 std::string flag_for_change(std::string_view path, std::string_view old_content, std::string_view new_content);
 
 }  // namespace cordon::workspace

@@ -92,7 +92,7 @@ private:
         if (is_new_and_empty || given != otherwise || is_emptied(path)) notes_.folders.insert(path);
     }
 
-    // The patch is applied with the rights of the workspace's owner.
+    // The patch is applied with the rights of the workspace's owner, who cannot chmod another user's folder.
     [[nodiscard]] bool is_another_users(const std::string& folder) const {
         const auto top = collection_.tree.status("");
         const auto status = collection_.tree.status(folder);
@@ -114,7 +114,7 @@ private:
             is_new ? usual_permissions(file.new_mode, umask_) : kept_permissions(file.old_permissions, file.new_mode);
         const mode_t given = permitted(wanted, is_new ? ~umask_ | files_open_to_ : file.old_permissions, false);
         if (given != wanted) name_permissions(file.path, wanted, given);
-        // With no note, a new file would take after a deleted one that it resembles.
+        // Without a note, a new file would inherit the permissions of a deleted file that it resembles.
         if (given != otherwise || (is_new && deletes_unusual_file_)) {
             notes_.permissions[file.path] = given;
         } else if (file.old_mode == file.new_mode && file.old_id == file.new_id) {
@@ -132,7 +132,7 @@ private:
     Differences& differences_;
     PatchNotes& notes_;
     mode_t umask_;
-    std::set<std::string_view> written_;  // with their parents
+    std::set<std::string_view> written_;  // what is written, with its parents
     std::set<std::string_view> losing_;   // what is deleted, with its parents
     mode_t files_open_to_ = 0;
     mode_t folders_open_to_ = 0;

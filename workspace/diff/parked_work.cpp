@@ -1,4 +1,4 @@
-// The agent's versions of files that it left only in a stash, under another branch or tag, or in a new worktree.
+// Saves the agent's versions of files that it left only in a stash, under another branch or tag, or in a new worktree.
 #include <dirent.h>
 #include <fmt/core.h>
 
@@ -71,7 +71,7 @@ private:
         }
     }
 
-    // False for a build's output, and for a version that the checkout has or gets.
+    // Whether a version is worth saving. Build output is not, nor is a version that the checkout has or will get.
     [[nodiscard]] bool is_news(const std::string& path, const std::string& id) const {
         const auto is_at = [&](int root) {
             const auto status = status_of(root, path);
@@ -94,7 +94,7 @@ private:
         FileDifference& file = differences_.files.emplace_back();
         file.path = free_path_like(path, place);
         const auto status = collection_.tree.status(file.path);
-        // What the agent did not see must not show as a patch's context.
+        // A file that was hidden from the agent is treated as absent, so that it cannot show in the patch's context.
         const bool is_shown = ruling.ground != Ground::hidden && !collection_.is_masked(file.path) && status &&
                               static_cast<std::size_t>(status->st_size) <= limits::file_bytes;
         file.old_mode = is_shown ? mode_of(status) : FileMode::absent;
@@ -125,7 +125,7 @@ private:
 
     const Collection& collection_;
     Differences& differences_;
-    std::set<std::string, std::less<>> taken_paths_;          // by either patch
+    std::set<std::string, std::less<>> taken_paths_;          // the paths that either patch uses
     std::set<std::pair<std::string, std::string>> versions_;  // paths and ids
     std::size_t bytes_ = 0;
     std::size_t renamed_ = 1;

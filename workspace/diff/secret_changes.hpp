@@ -7,11 +7,11 @@
 // What a change does with secrets, and with the blanks that stood for them.
 namespace cordon::workspace {
 
-// Sets the file's `holds_secret` and `hold`, and where its blanks have gone.
+// Sets the file's `holds_secret` and `hold`, and the offsets of its blanks after the edit.
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,
                       std::string_view new_content);
 
-// Adds the blanks of the accepted files, and puts their holds before any others.
+// Adds the accepted files' blanks and holds to `notes`. These holds go before any others.
 void note_secrets(const Collection& collection, const Differences& found, PatchNotes& notes);
 
 // The notes for the run folder: with no secret in a sentence, and no path that holds one.

@@ -23,7 +23,7 @@ void set_aside_dropped_files(const Collection& collection, Differences& differen
         if (file.ruling.ground == Ground::stray_symlink) {
             file.saved = true;
         } else if (file.ruling.ground == Ground::hidden) {
-            // A hidden file that the agent could see holds the user's secrets, which must stay out of the run folder.
+            // Only a new file is saved, because a change to an existing one would put its secrets in the run folder.
             if (fits && file.adds() && !file.is_build_output) file.ruling.fate = Fate::withheld;
         } else if (file.ruling.ground == Ground::ignored && fits) {
             if (collection.histories.entry_at_end(file.path) != nullptr && !collection.tree.tracks(file.path)) {

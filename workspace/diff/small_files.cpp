@@ -20,8 +20,8 @@ void GitComparison::add(std::string_view old_content, std::string_view new_conte
         const std::string_view content = side == 0 ? old_content : new_content;
         const std::size_t mark = 2 * count_ + side + 1;
         blobs.append(fmt::format("blob\nmark :{}\ndata {}\n", mark, content.size())).append(content);
-        // Git searches a folder from its start for each name that it adds, so the folders are small. The numbers are
-        // padded so that git's order is this one.
+        // The folders are kept small, because git searches a folder from its start for each name that it adds. The
+        // numbers are padded so that git lists the files in the order in which they were added.
         trees_.at(side) += fmt::format("M 100644 :{} {:05}/{:07}\n", mark, count_ / 100, count_);
     }
     write_all(stream_.get(), blobs, git_.scratch());

@@ -10,16 +10,16 @@
 
 namespace cordon::workspace {
 
-// Has git compare pairs of contents, all in one go. They become two commits in a repository of cordon's own, under
-// numbers for names, so git never meets a hostile name or a symlink.
+// Has git compare many pairs of contents at once. They become two commits in a repository of cordon's own, with numbers
+// as file names, so git never meets a hostile name or a symlink.
 class GitComparison {
 public:
     explicit GitComparison(const ScratchGit& git);
 
-    // The two must differ.
+    // The two contents must differ.
     void add(std::string_view old_content, std::string_view new_content);
     void run();
-    // The body of the next pair's entry, in the order of `add`. It lasts until the next call.
+    // Returns the patch body for the next pair, in the order of `add`. The view is valid until the next call.
     std::string_view next_body();
 
 private:

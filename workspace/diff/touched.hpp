@@ -13,7 +13,7 @@ struct Touched {
     bool is_folder = false;
 };
 
-// Reads only names and overlay attributes, because as root that takes CAP_SYS_ADMIN.
+// Reads only names and overlay attributes, never contents, because in a run as root it needs CAP_SYS_ADMIN.
 std::vector<Touched> list_touched(int upper_layer);
 
 }  // namespace cordon::workspace

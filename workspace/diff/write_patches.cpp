@@ -35,7 +35,7 @@ private:
     std::string buffer_;
 };
 
-// A patch for the run folder and, if that has to lack anything, all of it for the caller's private state.
+// Writes a patch for the run folder. If that omits changes with secrets, also writes the full patch to a private file.
 class PatchPair {
 public:
     PatchPair(int shown, int whole, const char* name) : shown_(shown, name), whole_(whole, name) {}
@@ -77,7 +77,7 @@ public:
 
     void add(const FileDifference& file) {
         const bool is_link = file.new_mode == FileMode::symlink;
-        // A reader takes a symlink's target from the hunk, which would show only part of one that has many lines.
+        // read_patch takes a symlink's target from the hunk, so a target of several lines must be written whole.
         const bool needs_two_entries =
             !file.adds() && !file.deletes() &&
             ((file.old_mode == FileMode::symlink) != is_link || (is_link && contains(file.new_text, "\n")));

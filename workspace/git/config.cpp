@@ -70,7 +70,7 @@ private:
     }
 
     bool read_setting(char letter) {
-        // Each setting holds its header, so a long header with many keys could fill memory.
+        // Each setting holds a copy of its section header, so a long header with many keys could fill memory.
         header_bytes_ += header_.section.size() + (header_.subsection ? header_.subsection->size() : 0);
         if (header_.section.empty() || header_bytes_ > limits::settings_bytes) return false;
         GitSetting setting = header_;

@@ -16,14 +16,14 @@ struct GitSetting {
     bool operator==(const GitSetting&) const = default;
 };
 
-// One of git's configuration files. It is read here because starting git would take as long as the rest of a start.
+// One of git's configuration files. cordon parses it itself, because running git would double a run's start-up time.
 struct GitConfig {
     std::vector<GitSetting> settings;
     std::string comments;
     bool well_formed = true;  // if not, `settings` holds those before the fault
 
     static GitConfig parse(std::string_view text);
-    // Without the comments.
+    // The result leaves out the comments.
     [[nodiscard]] std::string format() const;
     // The last value of a name such as "remote.origin.url".
     [[nodiscard]] std::optional<std::string> get(std::string_view name) const;

@@ -55,8 +55,8 @@ const NewCommits& History::new_commits() {
     return found;
 }
 
-// Calls visit(ref, path, version) for each change in the commits that `tips` lead to and `known` does not, newest
-// first. What the run fetched is not its own work.
+// Calls visit(ref, path, version) for each change in the commits that are reachable from `tips` but not from `known`,
+// newest first. Fetched commits are skipped, because they are not the run's own work.
 template <typename Visit>
 bool History::visit_changes(std::vector<std::string> tips, const std::string& known, Visit visit) {
     tips.insert(tips.begin(), {"log", "--single-worktree", "--ignore-missing", "--topo-order", "--format=%S", "--raw",
@@ -64,7 +64,7 @@ bool History::visit_changes(std::vector<std::string> tips, const std::string& kn
     tips.insert(tips.end(), {"--stdin", "--not", "--remotes", "FETCH_HEAD", "--"});
     const auto log = quarantine().ask(std::move(tips), known);
     if (!log) return false;
-    // A ref, and then for each change ":MODE MODE ID ID LETTER" and its path.
+    // The log holds a ref for each commit, and then ":MODE MODE ID ID LETTER" and a path for each change.
     const auto fields = split(*log, '\0');
     std::string_view ref;
     for (std::size_t at = 0; at < fields.size(); ++at) {
@@ -101,7 +101,7 @@ void History::read_new_commits(NewCommits& found) {
         if (base != own_head_.id) found.ended_on = place_called(head.ref);
     }
 
-    std::set<std::pair<std::string, std::string>> seen;  // paths, and where
+    std::set<std::pair<std::string, std::string>> seen;  // pairs of a path and a tip
     const std::string known_or_kept = known + (head.id.empty() ? "" : '^' + head.id + '\n');
     const auto park = [&](const std::vector<std::string>& tips, const std::string& refs, const std::string& kind) {
         return visit_changes(tips, known_or_kept, [&](std::string_view tip, const std::string& path, Version version) {
@@ -153,7 +153,7 @@ std::map<std::string, Version> History::in_own_commit(const std::vector<std::str
     std::map<std::string, Version> versions;
     if (paths.empty() || own_head_.id.empty()) return versions;
     std::vector<std::string> arguments{"ls-tree", "-r", "-z", "--full-tree", own_head_.id, "--"};
-    // With no path, git lists them all, which is quicker than matching many.
+    // With many paths, it is quicker to have git list the whole tree than to match each one.
     constexpr std::size_t most_asked_for = 200;
     for (const std::string& path : paths) {
         if (paths.size() <= most_asked_for) arguments.emplace_back(*relative_to(place_.top, path));

@@ -29,15 +29,15 @@ struct Parked {
 // Paths here are relative to the workspace.
 struct NewCommits {
     bool readable = true;
-    // Set if the run ended on another branch or commit, which does not start from the checkout's own.
+    // Names the branch or commit that the run ended on, if that does not start from the user's checked-out commit.
     std::optional<std::string> ended_on;
     std::multimap<std::string, Parked> parked;       // a path's last version in each place, the newest stash first
-    std::map<std::string, std::string> parked_refs;  // the places, by the names of their refs
+    std::map<std::string, std::string> parked_refs;  // each place's description, by the name of its ref
     // The ids that each path has had in any new commit, even in one that only the reflog still knows.
     std::map<std::string, std::set<std::string>> committed;
 };
 
-// Of one checkout. Each answer is worked out when it is first needed.
+// What a run did with git in one checkout. Each answer is worked out when it is first needed.
 class History {
 public:
     History(const CheckoutPlace& place, const Layers& layers, const ScratchGit& git, std::string folder);
@@ -48,7 +48,7 @@ public:
     [[nodiscard]] std::vector<std::string> new_worktrees() const;
     // The index as the run left it, or null if the run did not write it. Its paths start at the checkout's top.
     const TrackedPaths* final_index();
-    // These files as the checkout's own commit has them. Call new_commits() first.
+    // Looks the paths up in the commit that was checked out before the run. Call new_commits() first.
     std::map<std::string, Version> in_own_commit(const std::vector<std::string>& paths);
     // The content for each id, or nothing where git does not have it.
     std::vector<std::optional<std::string>> contents(const std::vector<std::string>& ids);
@@ -77,13 +77,13 @@ private:
     bool looked_for_index_ = false;
 };
 
-// Of each checkout in a workspace.
+// The history of each checkout in a workspace.
 class Histories {
 public:
     Histories(const std::vector<CheckoutPlace>& places, const Layers& layers, const ScratchGit& git);
 
     std::deque<History>& all() { return histories_; }
-    // Of the innermost checkout that holds the path, or null.
+    // The history of the innermost checkout that holds the path, or null.
     History* of(std::string_view path);
     // The path's entry in an index that the run wrote, or null.
     const IndexEntry* entry_at_end(std::string_view path);

@@ -9,7 +9,7 @@
 namespace cordon::workspace {
 
 std::optional<std::string> gitignore_on_disk(const std::string& folder) {
-    // From the root, so that a symlink in the place of any folder on the way leads nowhere.
+    // The path is opened from the root, so that no symlink is followed in any part of it.
     const Fd root = open_file("/", O_PATH | O_DIRECTORY);
     return read_plain(root.get(), child_of(folder.substr(1), ".gitignore"), limits::settings_bytes);
 }
@@ -24,7 +24,7 @@ GitScope GitScope::at_top(const std::string& folder, const IgnoreSources& source
     for (std::string_view above = parent_of(folder); !above.empty(); above = parent_of(above)) {
         const auto checkout = Checkout::at(std::string(above));
         if (!checkout) continue;
-        // A checkout that tracks nothing here, such as one of a home's dotfiles, has no say.
+        // An outer checkout that tracks nothing in this folder, such as one for a home's dotfiles, does not count.
         const std::string_view way_down = *relative_to(above, folder);
         if (!checkout->tracked().has_below(way_down)) break;
         GitScope scope = at_top(checkout->top(), sources);

@@ -27,7 +27,7 @@ struct IgnoreSources {
 // What git knows at one folder: which checkout it is in, and the ignore rules in force.
 class GitScope {
 public:
-    // Which of git's files may be in a folder. A walk that has listed it knows, and saves the look-ups.
+    // Which of git's files may be in a folder. A caller that has listed the folder can save look-ups by saying so.
     struct Hints {
         bool dot_git = true;
         bool gitignore = true;
@@ -42,16 +42,16 @@ public:
     [[nodiscard]] const std::shared_ptr<Checkout>& checkout() const { return checkout_; }
     // The checkout whose top this folder is, or null.
     [[nodiscard]] std::shared_ptr<Checkout> own_checkout() const { return in_checkout_.empty() ? checkout_ : nullptr; }
-    // Whether this folder's own checkout ignores it.
+    // Whether the checkout that this folder is in ignores it.
     [[nodiscard]] bool is_ignored() const { return ignored_; }
-    // Whether its own .gitignore ends in "*", as in the caches and environments that many tools make.
+    // Whether this folder's own .gitignore ends in "*", as in the caches and environments that many tools make.
     [[nodiscard]] bool ignores_itself() const;
     [[nodiscard]] const IndexEntry* index_entry(std::string_view name) const;
     [[nodiscard]] bool tracks(std::string_view name) const { return index_entry(name) != nullptr; }
     [[nodiscard]] bool tracks_below(std::string_view name) const;
     // Whether the rules cover that name, tracked or not.
     [[nodiscard]] bool matches_rules(std::string_view name, bool is_folder) const;
-    // Whether git would leave it out: ignored and not tracked, or in a checkout that is.
+    // Whether the name is ignored and not tracked, or lies in a nested checkout that the outer one leaves out.
     [[nodiscard]] bool leaves_out(std::string_view name, bool is_folder) const;
 
 private:

@@ -77,7 +77,7 @@ IndexExtensions read_index(std::string_view bytes, std::size_t id_bytes, Visit v
         const std::size_t start = cursor.offset();
         cursor.take(entry_id_offset + id_bytes);
         if ((cursor.number(2) & extended_flag) != 0) cursor.take(2);
-        // Version 4 says how much of the path before to take off; the others pad each entry to eight bytes.
+        // Version 4 stores how many bytes to drop from the previous path. Older versions store each path whole.
         const std::uint64_t dropped = version == 4 ? cursor.varying_number() : path.size();
         if (dropped > path.size()) throw DamagedIndex{};
         path.resize(path.size() - dropped);
@@ -168,8 +168,8 @@ void TrackedPaths::add_shared(std::string_view link, std::size_t id_bytes, const
     });
 }
 
-// Each folder is its name, a zero byte, "ENTRIES FOLDERS\n" and its id. Staging a change takes away the id and makes
-// ENTRIES -1.
+// Reads the TREE extension. Each folder is its name, a zero byte, "ENTRIES FOLDERS\n" and its id. Staging a change
+// below a folder removes its id and sets ENTRIES to -1.
 void TrackedPaths::read_cached_trees(std::string_view& trees, const std::string& parent, std::size_t depth,
                                      std::size_t id_bytes) {
     IndexCursor cursor(trees);

@@ -44,7 +44,7 @@ public:
     [[nodiscard]] const IndexEntry* find(std::string_view path) const { return Part{entries_}.find(path); }
     [[nodiscard]] bool has(std::string_view path) const { return find(path) != nullptr; }
     [[nodiscard]] bool has_below(std::string_view folder) const { return !below(folder).entries.empty(); }
-    // Whether nothing below the folder has been staged since git last made or read a commit.
+    // Whether nothing below the folder has been staged since git last wrote or read its tree, as a commit does.
     [[nodiscard]] bool is_committed(std::string_view folder) const { return committed_.contains(folder); }
 
 private:
@@ -58,13 +58,13 @@ private:
 };
 
 struct IndexEdits {
-    // Git rehashes every file whose owner is not the one in the index.
+    // The owner to record in each entry, because git rehashes every file whose owner differs from the index's.
     std::optional<Ids> owner;
-    // Sorted paths that are masked, with all below them. Git is told to assume that they are unchanged.
+    // The masked paths, sorted. Git is told to assume that they, and all files below them, are unchanged.
     std::vector<std::string> masked;
 };
 
-// Nothing if the index is damaged or split, or needs no edit.
+// Returns the index with the edits made, or nothing if it is damaged, is split or needs no edit.
 std::optional<std::string> edited_index(std::string index, std::size_t id_bytes, const IndexEdits& edits);
 
 }  // namespace cordon::workspace

@@ -35,7 +35,7 @@ std::shared_ptr<Checkout> checkout_around(const std::string& folder) {
 }
 
 bool is_in_head(const Checkout& checkout, std::string_view text, const std::string& search_path) {
-    // Git would take each line for a pattern of its own.
+    // Git would treat each line as a separate pattern, so text of several lines cannot be searched for.
     if (contains(text, "\n")) return false;
     return ask_checkout(checkout, {"grep", "-qaF", "--no-textconv", "--no-recurse-submodules", "-f", "-", "HEAD", "--"},
                         text, search_path)

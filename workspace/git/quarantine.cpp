@@ -14,7 +14,7 @@
 namespace cordon::workspace {
 namespace {
 
-// The names that hold refs: in the folder that all worktrees share, and in a worktree's own.
+// The files and folders that hold refs: first those that all worktrees share, then those of a single worktree.
 constexpr std::array shared_ref_files{"refs", "packed-refs", "reftable", "shallow", "logs/refs/stash"};
 constexpr std::array own_ref_files{"HEAD", "FETCH_HEAD", "reftable", "logs/HEAD"};
 
@@ -70,7 +70,7 @@ void Quarantine::add_written(const Layers& layers) {
     for (const FolderEntry& entry : list_folder(folder.get())) {
         if (entry.name.size() == 2) add(place_.common_folder, common_folder_, "objects/" + entry.name);
     }
-    // Last, because a pack may be too large to copy, and then usually holds little that the real repository lacks.
+    // Packs go last, because one may use up the size limit, and a large one mostly repeats the real repository.
     add(place_.common_folder, common_folder_, "objects/pack");
 }
 
@@ -89,7 +89,7 @@ void Quarantine::copy(int root, const std::string& from, const std::string& to) 
         }
         return;
     }
-    // In an upper layer, a device stands for a file that was deleted.
+    // The old copy is removed even if nothing replaces it, because overlayfs marks a deleted file with a device.
     std::filesystem::remove_all(to, ignored);
     const auto size = static_cast<std::size_t>(status->st_size);
     if (!S_ISREG(status->st_mode) || bytes_ + size > limits::changed_bytes) return;

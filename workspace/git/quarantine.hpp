@@ -15,14 +15,14 @@ namespace cordon::workspace {
 // configuration, hooks, alternates or a symlink.
 class Quarantine {
 public:
-    // It starts with objects only.
+    // The new repository has the real objects, but no refs yet.
     Quarantine(const CheckoutPlace& place, const ScratchGit& git, std::string folder);
 
     // Whether the run wrote to HEAD or to any ref.
     static bool has_new_refs(const CheckoutPlace& place, const Layers& layers);
-    // Takes in the refs of the real repository.
+    // Copies in the refs of the real repository.
     void add_real_refs();
-    // Lays what the run wrote over them.
+    // Copies in the refs, logs and objects that the run wrote, replacing those of the same name.
     void add_written(const Layers& layers);
 
     [[nodiscard]] std::optional<std::string> ask(std::vector<std::string> arguments, std::string_view input = {}) const;

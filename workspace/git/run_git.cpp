@@ -13,7 +13,7 @@
 namespace cordon::workspace {
 namespace {
 
-// A few hostile objects can describe an endless tree, or a file of any size.
+// Git's resources are limited because a few hostile objects can describe an endless tree, or a file of any size.
 void bound(pid_t git) {
     constexpr rlim_t seconds = 60;
     constexpr std::array<std::pair<__rlimit_resource, rlim_t>, 3> bounds{

@@ -13,7 +13,7 @@
 namespace cordon::workspace {
 namespace {
 
-// None of these holds a credential, and only a filter names a program. A subsection does not matter here.
+// None of these holds a credential, and only the filter keys name a program. Each matches in any subsection.
 constexpr std::array allowed_keys{
     // Who makes a commit.
     "user.name", "user.email", "author.name", "author.email", "committer.name", "committer.email",
@@ -73,7 +73,7 @@ GitEnvironment git_environment(const Environment& environment, const std::string
         const auto name = environment.get(fmt::format("GIT_CONFIG_KEY_{}", number));
         if (!name) break;
         const auto value = environment.get(fmt::format("GIT_CONFIG_VALUE_{}", number));
-        // The key is judged before the value is copied, since the others may hold tokens.
+        // The key is checked before the value is copied, because a setting that is not allowed may hold a token.
         if (is_allowed(setting_named(*name, ""))) git.overrides.push_back(setting_named(*name, value.value_or("")));
     }
     return git;
@@ -159,7 +159,7 @@ std::string CallerSettings::expanded(std::string_view path, std::string_view fol
 
 std::string CallerSettings::read_rules(std::string_view key, std::string_view usual_name, Reader reader) const {
     auto named = checkouts_.get(key);
-    // A checkout is not trusted, so it must not be able to put just any file in front of the agent.
+    // A checkout is not trusted, so the agent is shown the file that it names only if the name suggests rules.
     constexpr std::array telling_words{"ignore", "exclude", "attributes"};
     const auto tells = [&](const char* word) { return contains(lower(name_of(*named)), word); };
     if (!named || (reader == Reader::agent && std::ranges::none_of(telling_words, tells))) named = callers_.get(key);

@@ -32,7 +32,7 @@ public:
     // With no checkout, the conditional includes do not count. `environment` must outlive this.
     CallerSettings(const GitEnvironment& environment, const Checkout* checkout);
 
-    // The settings from outside the checkout whose keys are on the allowlist.
+    // Returns the caller's settings whose keys are on the allowlist. The checkout's own settings are not included.
     [[nodiscard]] GitConfig allowed() const;
     // The texts of the files that core.excludesFile and core.attributesFile name, or of git's defaults for them.
     [[nodiscard]] std::string ignore_rules(Reader reader) const;

@@ -18,7 +18,7 @@ struct SharedRun {
 
 using WriteText = std::function<void(std::string_view)>;
 
-// `shared` is in the order of the new content.
+// `shared` must be sorted by position in the new content.
 void write_binary_body(std::string_view old_content, std::string_view new_content, const std::vector<SharedRun>& shared,
                        const WriteText& write);
 

@@ -8,7 +8,7 @@
 namespace cordon::workspace {
 namespace {
 
-// With its line feed, if it has one.
+// The result includes the line feed, if there is one.
 std::string_view take_whole_line(std::string_view& text) {
     const auto end = text.find('\n');
     const std::string_view line = text.substr(0, end == std::string_view::npos ? end : end + 1);
@@ -16,7 +16,7 @@ std::string_view take_whole_line(std::string_view& text) {
     return line;
 }
 
-// How many old lines come before a hunk. One with no old lines, as "@@ -7,0", names the line that it follows.
+// How many old lines come before a hunk. A hunk with no old lines, such as "@@ -7,0", names the line before it.
 std::size_t lines_before(std::string_view heading) {
     heading.remove_prefix(std::string_view("@@ -").size());
     std::size_t first = 0;

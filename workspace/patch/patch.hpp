@@ -27,17 +27,19 @@ struct PatchEntry {
     std::string_view body;    // the hunks, or the "GIT binary patch" block; points into the patch's text
 };
 
-// What git's format cannot say.
+// What cordon records about a patch that git's format cannot express.
 struct PatchNotes {
     std::vector<std::string> obstacles;  // why it must not be applied, such as an outside edit during the run
-    std::vector<std::string> holds;      // why applying it could lose work, so that it takes --force
-    // As in git, a folder comes with its first file and goes with its last. These two name the exceptions.
+    std::vector<std::string> holds;      // why the patch is held until it is applied with --force
+    // As in git, a folder is made with its first file and removed with its last. These two sets list the exceptions.
     std::set<std::string> folders;
     std::set<std::string> removed_folders;
-    std::map<std::string, mode_t> permissions;  // of files, and of those in `folders`
+    std::map<std::string, mode_t> permissions;  // of files, and of the folders in `folders`
     std::set<std::string> saved;  // in withheld.patch, the files that are there only so that they are not lost
-    std::map<std::string, std::vector<Blank>> blanks;  // these files' hunks and ids are of the text that the agent saw
-    std::set<std::string> kept_private;                // changes that are not here, as they hold a secret
+    // For these files, the hunks and ids describe the blanked text that the agent saw.
+    std::map<std::string, std::vector<Blank>> blanks;
+    // The changes to these paths are missing from the patch because they hold a secret.
+    std::set<std::string> kept_private;
 };
 
 struct Patch : PatchNotes {
@@ -53,7 +55,7 @@ bool is_clean_path(std::string_view path);
 std::string_view kind_of_change(FileMode old_mode, FileMode new_mode);
 
 std::string format_notes(const PatchNotes& notes);
-// All of an entry that comes before its body.
+// Formats the part of an entry that comes before its body.
 std::string format_header(const PatchEntry& entry, bool has_text_hunks);
 
 }  // namespace cordon::workspace

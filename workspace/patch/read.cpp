@@ -40,12 +40,12 @@ private:
         fail("the patch is refused at line {}: {}", std::max<std::size_t>(line_, 1), why);
     }
 
-    // The files' own line ends and blanks are in the hunks, so what an editor did to them cannot be undone.
+    // An editor's changes to line ends or spaces cannot be repaired, because the hunks hold the files' own.
     [[noreturn]] void refuse_resaved(std::string_view how) const {
         refuse(fmt::format("{}; use the patch as cordon wrote it", how));
     }
 
-    // If the next line starts with `prefix`, takes it and gives the rest of it.
+    // If the next line starts with `prefix`, consumes the line and returns what follows the prefix.
     std::optional<std::string_view> take_line(std::string_view prefix) {
         if (rest_.empty() || !rest_.starts_with(prefix)) return std::nullopt;
         ++line_;
@@ -208,7 +208,7 @@ private:
         return value;
     }
 
-    // The count in "12,3" or "12".
+    // Returns the number of lines in a hunk's range: 3 for "12,3", and 1 for "12".
     [[nodiscard]] std::size_t line_count_from(std::string_view range) const {
         const auto comma = range.find(',');
         static_cast<void>(number_from(range.substr(0, comma)));
@@ -241,7 +241,7 @@ private:
         if (!size) return false;
         static_cast<void>(number_from(*size));
         for (std::string_view line = take_any_line(); !line.empty(); line = take_any_line()) {
-            // Base 85 has no blank, and every header has one.
+            // Base 85 has no spaces and every header has one, so this stops a header from hiding in the block.
             if (contains(line, " ")) refuse("malformed binary block");
         }
         return true;

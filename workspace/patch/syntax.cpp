@@ -15,7 +15,7 @@ constexpr std::string_view no_file = "/dev/null";
 constexpr std::string_view escaped_letters = "\a\b\t\n\v\f\r\"\\";
 constexpr std::string_view escape_names = "abtnvfr\"\\";
 
-// As git writes a name: in C's quotes if it has anything but printable ASCII in it.
+// Quotes a name as git does: as a C string, if any of its bytes needs an escape.
 std::string quoted_name(std::string_view side, std::string_view path) {
     std::string text(side);
     for (const char letter : path) {
@@ -57,7 +57,7 @@ std::string both_names(std::string_view path) {
     return quoted_name("a/", path) + ' ' + quoted_name("b/", path);
 }
 
-// Git ends a name that has a space in it with a tab.
+// Git adds a tab after a name that contains a space.
 std::string side_name(std::string_view side, std::string_view path, FileMode mode) {
     if (mode == FileMode::absent) return std::string(no_file);
     return quoted_name(side, path) + (contains(path, " ") ? "\t" : "");

@@ -29,7 +29,7 @@ std::string both_names(std::string_view path);
 std::string side_name(std::string_view side, std::string_view path, FileMode mode);
 // The name in a note, which is always in quotes.
 std::string noted_name(std::string_view path);
-// Gives nothing useful for a malformed name; the caller quotes the result again and compares.
+// Does not validate the name. To do that, the caller must quote the result again and compare it with `text`.
 std::string unquoted_name(std::string_view text);
 
 }  // namespace cordon::workspace

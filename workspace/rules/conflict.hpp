@@ -10,15 +10,15 @@ public:
     using Error::Error;
 };
 
-// Applying the patch could lose work, so it takes --force.
+// Thrown for a patch that could lose work or add a secret. It can be applied only with --force.
 class Held : public Error {
 public:
     using Error::Error;
 };
 
-// Ends the sentence of an obstacle that is a conflict.
+// An obstacle whose sentence ends with these words is reported as a Conflict.
 inline constexpr const char* outside_reason = "changed outside the sandbox during the run";
-// Ends the sentence of a hold that is not about lost work.
+// A hold whose sentence ends with these words is about a secret, not about lost work.
 inline constexpr const char* secret_reason = "would hold a secret";
 
 }  // namespace cordon::workspace

@@ -24,7 +24,7 @@ Judge::Judge(StartingTree& tree, const PathRules& rules) : tree_(tree), rules_(r
     pointed_at_ = policy::parse_patterns(join(tree_.listing().data().obeyed_patterns, "\n"));
 }
 
-// With "CLAUDE.md -> docs/agents.md", editing the one is editing the other.
+// Protects the targets of protected symlinks: given "CLAUDE.md -> docs/agents.md", editing the target edits CLAUDE.md.
 void Judge::find_indirectly_protected() {
     std::vector<std::string> waiting = tree_.listing().data().obeyed;
     std::set<std::string> other_links;
@@ -78,7 +78,7 @@ Ruling Judge::rule_on_folder(const std::string& path) {
 Ruling Judge::rule_on_name(const Proposal& proposal) {
     const std::string& path = proposal.path;
     const bool is_link = proposal.old_mode == FileMode::symlink || proposal.new_mode == FileMode::symlink;
-    // Asked only where it matters, since the answer means reading the index.
+    // The index is slow to read, so it is consulted only for a path that is hidden by default.
     const bool tracked = rules_.hidden().cover(path, is_link) == policy::Cover::by_default && tree_.tracks(path);
     Ruling ruling = rules_.judge(path, tracked, is_link);
     if (ruling.fate == Fate::accepted && protects_indirectly(path, is_link)) return {Fate::withheld, indirect_reason};
@@ -94,7 +94,7 @@ Ruling Judge::rule_on_path(const Proposal& proposal) {
 }
 
 bool Judge::rule_on_whole(const Proposals& proposals) {
-    // Taking one back can upset another. Only a made-up chain of symlinks needs more than a few rounds.
+    // Rejecting one proposal can make another unsafe. Only a contrived chain of symlinks needs many rounds.
     constexpr int most_rounds_for_symlinks = 16;
     for (int round = 0;; ++round) {
         for (Proposal* proposal : proposals.files) {

@@ -27,7 +27,7 @@ struct Proposal {
     [[nodiscard]] bool needs_text() const;
 };
 
-// A folder that is to be there, whether or not it holds anything.
+// A folder that must exist after the patch, even if it is empty.
 struct FolderProposal {
     std::string path;
     Ruling ruling;
@@ -36,7 +36,7 @@ struct FolderProposal {
 struct Proposals {
     std::vector<Proposal*> files;
     std::vector<FolderProposal*> folders;
-    // Takes a new file that git would show without the patch, although the patch makes git ignore it.
+    // If set, a new file is accepted even though the patch's own .gitignore changes make git ignore it.
     bool forced = false;
 };
 
@@ -46,16 +46,16 @@ class Judge {
 public:
     Judge(StartingTree& tree, const PathRules& rules);
 
-    // A ruling if the folder's name alone keeps all below it from being carried back.
+    // Returns a ruling if the folder's path alone means that nothing below it may be carried back.
     std::optional<Ruling> rule_out_folder(const std::string& path);
-    // For making or removing a folder, or changing its permissions.
+    // Rules on making or removing a folder, or on changing its permissions.
     Ruling rule_on_folder(const std::string& path);
-    // By the path alone, whatever git's ignore rules say.
+    // Rules by the path alone, without regard to git's ignore rules.
     Ruling rule_on_name(const Proposal& proposal);
-    // The same, but a file that git ignores and does not track never changes.
+    // Like rule_on_name, but also drops a change to an existing file that git ignores and does not track.
     Ruling rule_on_path(const Proposal& proposal);
-    // Takes back those that are unsafe, or that git would ignore, in the tree that all the accepted ones would make
-    // together. Returns whether it took any back.
+    // Checks the tree that the accepted proposals would make together, and rejects each proposal that is unsafe there
+    // or that git would ignore. Returns whether it rejected any.
     bool rule_on_whole(const Proposals& proposals);
 
 private:

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-// docs/fix-mode.md states these. Sizes are apparent ones, so a sparse file counts in full.
+// docs/reference/limits.md lists these limits. Sizes are apparent sizes, so a sparse file counts in full.
 namespace cordon::workspace::limits {
 
 inline constexpr std::size_t file_bytes = 100 << 20;     // GitHub takes no larger file
@@ -14,18 +14,22 @@ inline constexpr std::size_t changed_paths = 100'000;
 inline constexpr std::size_t renames_compared = 1000;  // git compares at most the square of this many pairs
 inline constexpr std::size_t path_bytes = 3072;        // leaves room for the workspace's own path within PATH_MAX
 inline constexpr std::size_t path_depth = 128;
-inline constexpr std::size_t hashed_file_bytes = 16 << 20;  // read before a run, if git's index does not know the file
+// The most that is read before a run of files that git's index does not vouch for: for one file, and in all.
+inline constexpr std::size_t hashed_file_bytes = 16 << 20;
 inline constexpr std::size_t hashed_bytes = 256 << 20;
-inline constexpr std::size_t searched_file_bytes = 256 << 20;  // read after a run, in search of deleted content
+// The most that is read after a run in search of deleted content: for one file, and in all.
+inline constexpr std::size_t searched_file_bytes = 256 << 20;
 inline constexpr std::size_t searched_bytes = 2000 << 20;
 inline constexpr std::size_t blanked_file_bytes = 64 << 20;  // a larger file with a secret in it is hidden instead
 inline constexpr std::size_t blanked_bytes = 256 << 20;
 inline constexpr std::size_t rename_log_bytes = 64 << 20;
-inline constexpr std::size_t kept_bytes = 1 << 30;  // files too large for a patch, which the caller's state keeps
+// The total size of the files that are too large for a patch and are kept in the caller's state folder.
+inline constexpr std::size_t kept_bytes = 1 << 30;
 inline constexpr std::size_t output_bytes = 256 << 20;
 inline constexpr std::size_t output_entries = 10'000;
-inline constexpr std::size_t output_name_bytes = 2 << 20;  // all together, since one record of the audit lists them
-inline constexpr std::size_t settings_bytes = 16 << 20;    // a .gitignore, an .npmrc, git's configuration
+// The total length of the output's paths is limited because one audit record lists them all.
+inline constexpr std::size_t output_name_bytes = 2 << 20;
+inline constexpr std::size_t settings_bytes = 16 << 20;  // a .gitignore, an .npmrc, git's configuration
 inline constexpr std::size_t index_bytes = 1000 << 20;
 
 // A file of up to this size stays in memory once it is read. `changed_bytes` bounds all of them together.

@@ -47,7 +47,7 @@ PathRules::PathRules(const std::vector<std::string>& hide, const std::vector<std
     : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::guarded(protect)) {}
 
 Ruling PathRules::judge(std::string_view path, bool tracked, bool is_link) const {
-    // A new .envrc is on both default lists. Withheld, it is just as unapplied, and can be read.
+    // A path that is both hidden by default and protected, such as .envrc, is withheld so that the user can read it.
     const bool is_protected = protects(path, is_link);
     if (auto ruling = never_carried(path, tracked || is_protected, is_link)) return std::move(*ruling);
     if (is_protected) return {Fate::withheld, "protected path"};

@@ -13,7 +13,7 @@ namespace cordon::workspace {
 
 enum class Fate : std::uint8_t { accepted, withheld, dropped };
 
-// The grounds for dropping a change that later steps tell apart, for example to save it for the user to read.
+// Why a change was not accepted. Later steps use this to decide, for example, whether to save it for the user.
 enum class Ground : std::uint8_t { other, ignored, hidden, stray_symlink, too_large, loss, parked, no_change };
 
 struct Ruling {
@@ -28,19 +28,19 @@ struct Ruling {
 inline constexpr const char* new_worktree_reason = "a new worktree does not come back";
 inline constexpr const char* new_repository_reason = "git would take its folder for a repository";
 
-// What a path alone says about a change to it. Touches no file.
+// Judges a change by its path alone, without looking at any file.
 class PathRules {
 public:
-    // The policy's patterns, which follow the defaults.
+    // `hide` and `protect` are the policy's patterns, which are applied after the defaults.
     PathRules(const std::vector<std::string>& hide, const std::vector<std::string>& protect);
 
-    // Dropped if it may never be carried back, withheld if it is protected.
+    // Drops a path that may never be carried back, and withholds one that is protected.
     // `tracked` is whether git tracks the path; `is_link`, whether it is a symlink before or after the change.
     [[nodiscard]] Ruling judge(std::string_view path, bool tracked, bool is_link) const;
     [[nodiscard]] std::optional<Ruling> never_carried(std::string_view path, bool tracked, bool is_folder) const;
     [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
     [[nodiscard]] bool protects_folder(std::string_view path) const;
-    // Whether a "!" of the operator's names this path, or a folder that it is in.
+    // Whether a "!" pattern in the policy lifts the protection of this path, or of a folder above it.
     [[nodiscard]] bool is_unprotected_by_policy(std::string_view path) const;
     [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
 
@@ -52,9 +52,9 @@ private:
 // Whether some file system takes this name for ".git".
 bool is_dot_git(std::string_view name);
 
-// For a caller with no checkout: throws an Error, naming the path and the reason, unless all of the patch may be
-// carried back. Not knowing the tree, it takes every file that the patch does not add for tracked, and cannot see
-// ignore rules or existing symlinks. apply_patch, which has the tree, checks those too.
+// Throws an Error, naming the path and the reason, unless all of the patch may be carried back.
+// This is for a caller with no checkout. It assumes that git tracks every file that the patch does not add, and it
+// cannot check ignore rules or existing symlinks as apply_patch does.
 void check_patch(const Patch& patch, const PathRules& rules);
 
 // Throws if the patch has an obstacle or, unless it is forced, if it was held.

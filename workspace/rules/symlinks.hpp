@@ -10,7 +10,7 @@
 
 namespace cordon::workspace {
 
-// Where a path leads, in a tree that may exist only on paper.
+// Where a path leads once its symlinks are followed. The tree need not exist on disk.
 struct FollowedPath {
     std::vector<std::string> links;  // each symlink on the way
     std::optional<std::string> end;  // nothing if it leaves the tree or goes round in circles
@@ -21,7 +21,7 @@ struct FollowedPath {
 using LinkAt = std::function<std::optional<std::string>(const std::string&)>;
 FollowedPath follow_path(std::string_view path, const LinkAt& link_at, std::string_view top = {});
 
-// Whether a new symlink may lead there. One to .git/config would hand a token to whatever step uploads the tree.
+// Rules on a new symlink by where it leads. A link to .git/config would give a token to any step that uploads the tree.
 Ruling judge_route(const FollowedPath& route, const PathRules& rules,
                    const std::function<bool(const std::string&)>& tracked);
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t most_places = 4 << 20;
 
-// Where the stamp is, or would go. It gives up after a few places, so a damaged table cannot hold it up.
+// Finds where the stamp is, or would go. The search is bounded so that a damaged table cannot make it loop.
 std::size_t place_in(const std::vector<CleanFiles::Stamp>& table, CleanFiles::Stamp stamp) {
     std::size_t place = stamp % table.size();
     for (int tries = 0; tries < 64 && table[place] != stamp && table[place] != 0; ++tries)
@@ -28,7 +28,7 @@ std::size_t place_in(const std::vector<CleanFiles::Stamp>& table, CleanFiles::St
 CleanFiles::CleanFiles(int file, const Screen& secrets) : file_(file) {
     std::vector<std::string> digests{CORDON_VERSION};
     secrets.for_each([&](const std::string&, std::string_view value) { digests.push_back(sha256(value)); });
-    // A sum, as the order of the environment is nobody's choice.
+    // The hashes are summed so that the order of the environment's variables does not matter.
     for (const std::string& digest : digests) secrets_key_ += std::hash<std::string>()(digest);
     ::clock_gettime(CLOCK_REALTIME_COARSE, &now_);
     if (file < 0) return;
@@ -39,7 +39,7 @@ CleanFiles::CleanFiles(int file, const Screen& secrets) : file_(file) {
 }
 
 std::optional<CleanFiles::Stamp> CleanFiles::stamp(const struct stat& status, bool judged_by_kind) const {
-    // Some file systems keep only every other second.
+    // Some file systems store times in steps of two seconds.
     const timespec changed{status.st_ctim.tv_sec + (status.st_ctim.tv_nsec == 0 ? 2 : 0), status.st_ctim.tv_nsec};
     if (!is_earlier(changed, now_)) return std::nullopt;
     const auto number = [](auto value) { return static_cast<std::uint64_t>(value); };

@@ -10,19 +10,19 @@
 
 namespace cordon::workspace {
 
-// Remembers between runs which files held no secret. Each is a number made from the file's identity, its times and the
-// secrets that were looked for, so a list that is stale, torn or another run's can only cause a file to be read again.
+// Remembers between runs which files held no secret. Each file is stored as a hash of its identity, its times and the
+// secrets that were searched for, so a stale, damaged or foreign list can only cause a file to be read again.
 class CleanFiles {
 public:
     // `file` is open for reading and writing, or -1.
     CleanFiles(int file, const Screen& secrets);
 
     using Stamp = std::uint64_t;
-    // Nothing for a file so new that it could change again without its times showing that.
+    // Returns nothing for a file so new that it could change again without its times changing.
     [[nodiscard]] std::optional<Stamp> stamp(const struct stat& status, bool judged_by_kind) const;
     [[nodiscard]] bool is_empty() const { return known_.empty(); }
     [[nodiscard]] bool has(Stamp stamp) const;
-    // Takes the place of all that was remembered.
+    // Replaces the stored list with these stamps.
     void save(const std::vector<Stamp>& stamps) const;
 
 private:

@@ -8,14 +8,14 @@
 namespace cordon::workspace {
 namespace {
 
-// A setting whose key holds one of these words goes whole: http.extraHeader, github.token, sendemail.smtpPass.
+// A setting is removed if its key holds one of these words, as in http.extraHeader or sendemail.smtpPass.
 constexpr std::array credential_key_words{"header", "token",   "pass",   "secret",  "cookie",    "oauth",
                                           "apikey", "api-key", "sslkey", "sslcert", "credential"};
-// So does one whose value holds one of these: an alias, an ssh command, a URL with a token in its query.
+// A setting is also removed if its value holds one of these, as an alias, an ssh command or a URL's query may.
 constexpr std::array credential_value_marks{"authorization:", "bearer ",     "token=", "token:", "password",
                                             "secret=",        "sshpass",     "ghp_",   "ghs_",   "gho_",
                                             "ghu_",           "github_pat_", "glpat-", "sk-ant-"};
-// The ends of npm's keys, which may follow a registry's address.
+// An npm key holds a credential if it ends in one of these. It may start with a registry's address.
 constexpr std::array npm_credential_keys{"_auth", "token", "password", "username", "key", "otp"};
 
 template <typename Words>
@@ -28,7 +28,7 @@ bool mentions_any(std::string_view text, const Words& words) {
 std::size_t credential_length(std::string_view address) {
     const std::string_view authority = address.substr(0, address.find('/'));
     if (contains(authority, "@")) return authority.rfind('@') + 1;
-    // What follows the colon is no port, so it is a password with a slash in it.
+    // If what follows a colon is not a port number, it is taken for the start of a password with a slash in it.
     const auto colon = authority.find(':');
     const bool password = colon != std::string_view::npos && !authority.starts_with('[') &&
                           authority.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;

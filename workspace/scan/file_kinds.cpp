@@ -27,9 +27,9 @@ struct CredentialKind {
 
 constexpr std::array json_kinds{
     CredentialKind{"a cloud credential", R"("private_key")", "PRIVATE KEY-----"},        // Google's service accounts
-    CredentialKind{"a cloud credential", R"("refresh_token")", R"("authorized_user")"},  // and its users
+    CredentialKind{"a cloud credential", R"("refresh_token")", R"("authorized_user")"},  // Google's users
     CredentialKind{"a cloud credential", R"("SecretAccessKey")", R"("AccessKeyId")"},    // what AWS's tools print
-    CredentialKind{"a cloud credential", R"("clientSecret")", R"("tenantId")"},          // and Azure's
+    CredentialKind{"a cloud credential", R"("clientSecret")", R"("tenantId")"},          // Azure's tools
     CredentialKind{"a cloud credential", R"("appId")", R"("password")"},
     CredentialKind{"a Kubernetes login", R"("clusters")", R"("users")"},
     CredentialKind{"a Docker login", R"("auths")", R"("auth")"},
@@ -80,7 +80,7 @@ bool is_gzip(std::string_view start) {
 std::string_view kind_of_credential(std::string_view text) {
     text = trim(without_bom(text));
     if (text.starts_with('{')) {
-        // Quotes are everywhere in JSON, so the C library's search is much the faster.
+        // The marks start with a quote, which is common in JSON, so memmem is much faster than string_view::find.
         const auto holds = [&](std::string_view mark) {
             return ::memmem(text.data(), text.size(), mark.data(), mark.size()) != nullptr;
         };

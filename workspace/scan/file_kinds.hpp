@@ -6,13 +6,13 @@
 // What a file is, going by how it starts.
 namespace cordon::workspace {
 
-// Compiled code, and data that is packed so that no text shows in it.
+// Whether a file that starts like this is compiled code, or data that is packed so that no text shows in it.
 bool is_compiled_or_packed(std::string_view start);
 bool is_gzip(std::string_view start);
 
-// No credential file is larger.
+// A larger file is assumed not to be a credential file.
 inline constexpr std::size_t largest_credential_file = 256 << 10;
-// Such as "a private key", or empty if the text is no credential file.
+// Returns a description such as "a private key", or an empty string if the text is not a credential file.
 std::string_view kind_of_credential(std::string_view text);
 
 }  // namespace cordon::workspace

@@ -21,7 +21,7 @@ GitConfig requiring_filters(const std::vector<GitSetting>& settings) {
     GitConfig config;
     for (const auto& [name, keys] : commands) {
         config.settings.push_back({"filter", name, "required", "true"});
-        // A required filter needs a command for each direction, and one that had none left the content as it was.
+        // A required filter needs a command for each direction. "cat" changes nothing, just as a missing one did.
         for (const char* key : {"clean", "smudge"}) {
             if (!keys.contains(key) && !keys.contains("process"))
                 config.settings.push_back({"filter", name, key, "cat"});
@@ -46,7 +46,7 @@ GitFilesInside git_files_inside(const CallerSettings& settings, const std::vecto
     return files;
 }
 
-// What is taken out here is set by /etc/gitconfig instead.
+// The settings that are removed here are supplied by the sandbox's /etc/gitconfig instead.
 std::optional<std::string> checkout_config_inside(const GitConfig& config) {
     GitConfig shown = config;
     const bool edited = 0 < std::erase_if(shown.settings, [](const GitSetting& setting) {

@@ -20,7 +20,7 @@ std::vector<FolderEntry> entries_at(const std::string& folder) {
     return opened ? list_folder(opened.get()) : std::vector<FolderEntry>();
 }
 
-// It need not exist: the agent could make it.
+// The path is resolved as text because it need not exist yet: the agent could make it.
 std::string joined_path(std::string_view folder, std::string_view path) {
     std::string joined = (std::filesystem::path(folder) / path).lexically_normal();
     if (joined.ends_with('/')) joined.pop_back();
@@ -45,7 +45,7 @@ void GitSurvey::add_git_folder(const std::string& folder, const std::string& top
     for (const FolderEntry& entry : entries_at(folder)) {
         const std::string path = child_of(folder, entry.name);
         const bool is_folder = entry.type == DT_DIR;
-        // Also config.worktree, and copies such as config.lock and config.bak.
+        // This also matches config.worktree, and copies such as config.lock and config.bak.
         if (entry.name.starts_with("config")) {
             add_config(path, top);
         } else if (contains(entry.name, "credentials")) {
@@ -78,7 +78,7 @@ void GitSurvey::add_config(const std::string& path, const std::string& top) {
     findings_.obeyed.push_back(*file);
     const auto text = read_following(*file, limits::settings_bytes);
     if (!text) {
-        // In fix mode the agent could give itself the right to read it.
+        // An unreadable file is hidden, because in fix mode the agent could give itself the right to read it.
         if (::access(file->c_str(), R_OK) != 0) findings_.masks[*file] = std::nullopt;
         return;
     }

@@ -12,7 +12,7 @@ namespace cordon::workspace {
 
 // What a survey has found so far. Paths are absolute.
 struct Findings {
-    std::map<std::string, std::optional<std::string>> masks;  // as in Mask
+    std::map<std::string, std::optional<std::string>> masks;  // each path's Mask::replacement
     std::vector<std::string> obeyed;                          // hooks and configuration, wherever they lie
     std::vector<GitSetting> filters;
 };
@@ -22,7 +22,7 @@ class GitSurvey {
 public:
     explicit GitSurvey(Findings& findings) : findings_(findings) {}
 
-    // Takes in the git folders of its submodules and worktrees. `top` is the checkout, or empty if there is none.
+    // Also searches the git folders of submodules and worktrees. `top` is the checkout, or empty if there is none.
     void add_git_folder(const std::string& folder, const std::string& top);
 
 private:

@@ -11,18 +11,18 @@
 #include "workspace/git/ignore.hpp"
 #include "workspace/tree/files.hpp"
 
-// What the survey saw, outside ignored folders. The starting tree stays live during a run, so afterwards only this
-// tells a file that the agent added from one that someone else deleted, or a touched file from an edited one.
+// What the survey saw before the run, outside ignored folders. Others can change the workspace during a run, so only
+// this tells a file that the agent added from one that someone else deleted, or a touched file from an edited one.
 namespace cordon::workspace {
 
 struct StartingFile {
     std::string name;
-    std::optional<mode_t> permissions;  // only of a plain file that git shows
-    std::string id;                     // of its content, if that was read
+    std::optional<mode_t> permissions;  // set only for a plain file that git does not leave out
+    std::string id;                     // the blob id, if the content was read
     std::string raw_index_id;           // empty if git does not track it
     bool as_in_index = false;
 
-    // False also if the content is not known.
+    // Whether the file had this content before the run. Returns false if its content is not known.
     [[nodiscard]] bool had_content(std::string_view content) const;
 };
 
@@ -30,7 +30,7 @@ struct ListedFolder {
     std::string path;
     ino_t inode = 0;
     mode_t permissions = 0;
-    std::string files;  // an encoded list of StartingFile, which few runs need for more than a few folders
+    std::string files;  // an encoded list of StartingFile, decoded only when it is needed
 };
 
 struct CheckoutPlace {
@@ -43,7 +43,8 @@ struct CheckoutPlace {
 struct ListingData {
     std::vector<ListedFolder> folders;
     std::vector<std::string> symlinks;
-    std::vector<std::string> obeyed;  // what git runs or obeys, and what protected files point to, whatever their names
+    // Paths that are protected whatever their names: what git runs or obeys, and what protected files point to.
+    std::vector<std::string> obeyed;
     std::vector<std::string> obeyed_patterns;
     std::vector<CheckoutPlace> checkouts;
 };
@@ -75,7 +76,7 @@ public:
     // Whether the path was there. Nothing if it lies in a folder that was not listed.
     std::optional<bool> had(std::string_view path);
     const StartingFile* file(std::string_view path);
-    // Sorted by name, and empty if the folder was not listed.
+    // The result is sorted by name, and is empty if the folder was not listed.
     const std::vector<StartingFile>& files_in(std::string_view folder);
     [[nodiscard]] const ListingData& data() const { return data_; }
 

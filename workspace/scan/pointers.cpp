@@ -16,7 +16,7 @@ using Syntax = Pointers::Syntax;
 constexpr std::size_t largest_pointing_file = 1 << 20;
 constexpr std::size_t most_pointers = 10'000;
 
-// The protected files that can point to others, as patterns with blanks between them.
+// The protected files that can point to others, as patterns separated by spaces.
 constexpr std::array<std::pair<Syntax, std::string_view>, 4> pointing_files{{
     {Syntax::workflow, "/.git*/workflows/*.y*ml /.forgejo/workflows/*.y*ml /.github/**/action.y*ml"},
     {Syntax::pipeline, "*.gitlab-ci.yml /.gitlab/**/*.y*ml azure-pipelines*.y*ml /.azure-pipelines/**/*.y*ml"},
@@ -32,14 +32,14 @@ constexpr std::array<std::pair<Syntax, std::string_view>, 4> pointing_files{{
 constexpr std::array script_endings{".sh", ".bash", ".zsh", ".js", ".cjs", ".mjs",
                                     ".ts", ".py",   ".rb",  ".pl", ".ps1", ".nix"};
 
-// What a settings file can bring in besides scripts, by a part of its name.
+// Besides scripts, a settings file whose name holds the first string can include files that end in the second.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> included_endings{{{".aider.conf", ".md"},
                                                                                          {"opencode", ".md"},
                                                                                          {"lefthook", ".yml"},
                                                                                          {"lefthook", ".yaml"},
                                                                                          {"bazelrc", ".rc"},
                                                                                          {".Rprofile", ".R"}}};
-// These only read the source files that they are given.
+// These programs only read the source files that they are given, and do not run them.
 constexpr std::array checkers{"biome",  "black",   "eslint",  "flake8", "isort",      "mypy",  "oxlint",    "prettier",
                               "pylint", "pyright", "rubocop", "ruff",   "shellcheck", "shfmt", "stylelint", "tsc"};
 
@@ -53,7 +53,7 @@ std::vector<std::string_view> words_of(std::string_view text, std::string_view s
     return words;
 }
 
-// The keys and scalars of one line of YAML. Too many names can only protect more, so this needs no parser.
+// Splits a line of YAML into its keys and scalars. No parser is needed, because an extra word can only protect more.
 std::vector<std::string_view> yaml_words(std::string_view line) {
     if (trim(line).starts_with('#')) return {};
     auto words = words_of(line.substr(0, line.find(" #")), " \t\r:,[]{}\"'");
@@ -61,7 +61,7 @@ std::vector<std::string_view> yaml_words(std::string_view line) {
     return words;
 }
 
-// The words that can name something that runs. A checker's input does not, nor does a rule such as "Bash(make:*)".
+// Finds the words that could name a file to run, skipping a checker's inputs and rules such as "Bash(make:*)".
 std::set<std::string_view> words_that_may_run(std::string_view text) {
     std::set<std::string_view> words;
     for (const std::string_view command : words_of(text, "\"\n;&|")) {
@@ -89,7 +89,7 @@ Pointers::Pointers(std::string top) : top_(std::move(top)) {
 }
 
 void Pointers::see(const std::string& path) {
-    // Nearly all of them have a dot file in their path, or are Markdown or YAML.
+    // This quick test spares most files the pattern matching. Every name in pointing_files must pass it.
     if (!path.starts_with('.') && !contains(path, "/.") && !path.ends_with(".md") && !path.ends_with("ml") &&
         !contains(path, "opencode") && !path.ends_with("rc"))
         return;
@@ -145,7 +145,7 @@ void Pointers::read_action_line(const std::string& path, std::string_view line, 
         const std::string_view key = words[at];
         const std::string_view value = words[at + 1];
         if (key == "uses" && (value == "." || value.starts_with("./"))) {
-            // An action at the top is the project itself, so there only its own files are protected.
+            // For "uses: ./", `add` skips the whole project, so only action.yml and the code it names are protected.
             add("", value, Syntax::workflow);
             for (const char* name : {"action.yml", "action.yaml"}) add(value, name, Syntax::action);
         }
@@ -156,7 +156,7 @@ void Pointers::read_action_line(const std::string& path, std::string_view line, 
     }
 }
 
-// GitLab's "include" and "local" start at the top. Azure's "template" starts at the file's own folder.
+// GitLab's "include" and "local" paths are relative to the top, and Azure's "template" paths to the file's own folder.
 void Pointers::read_pipeline(const std::string& path, std::string_view text) {
     std::size_t include_indent = std::string_view::npos;
     for (const std::string_view line : split(text, '\n')) {
@@ -174,7 +174,7 @@ void Pointers::read_pipeline(const std::string& path, std::string_view text) {
     }
 }
 
-// "@docs/style.md". A manifest stays editable even so: what it holds is not taken for orders.
+// Follows imports such as "@docs/style.md". An imported manifest stays editable, since it is not read as instructions.
 void Pointers::read_instructions(const std::string& path, std::string_view text) {
     bool in_code = false;
     for (const std::string_view line : split(text, '\n')) {
@@ -192,7 +192,7 @@ void Pointers::read_instructions(const std::string& path, std::string_view text)
     }
 }
 
-// Any script that is there, since each tool has its own way to name one.
+// Each tool names its scripts in its own way, so every word that names an existing script counts.
 void Pointers::read_settings(const std::string& path, std::string_view text) {
     namespace fs = std::filesystem;
     std::string_view project = parent_of(path);
@@ -202,7 +202,7 @@ void Pointers::read_settings(const std::string& path, std::string_view text) {
     if (says("flake")) add(project, "flake.nix", std::nullopt);
     if (says("nix")) add(project, "shell.nix", std::nullopt);
     for (std::string_view word : words) {
-        // As in "$CLAUDE_PROJECT_DIR/hooks/check.sh".
+        // Strip a leading variable, as in "$CLAUDE_PROJECT_DIR/hooks/check.sh".
         const std::size_t slash = word.find('/');
         if (slash != std::string_view::npos && word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == slash)
             word.remove_prefix(slash + 1);

@@ -16,9 +16,9 @@ public:
 
     // Call it for each file of the tree.
     void see(const std::string& path);
-    // They need not exist, since the agent could make them.
+    // The paths that are pointed to. They need not exist, since the agent could make them.
     [[nodiscard]] const std::set<std::string>& targets() const { return targets_; }
-    // For the pointers that have a wildcard.
+    // The targets that have a wildcard, as gitignore patterns.
     [[nodiscard]] const std::vector<std::string>& patterns() const { return patterns_; }
 
     enum class Syntax : std::uint8_t { workflow, action, pipeline, instructions, settings };

@@ -42,7 +42,7 @@ public:
         for (const FileToSearch& file : place.files) {
             const IndexEntry* entry = tracked.find(file.name);
             struct stat status{};
-            // A file that must be read anyway is looked up only once.
+            // A file that must be read anyway is opened first, so that its name is looked up only once.
             Fd opened = entry == nullptr && clean_.is_empty() ? open_to_search(folder.get(), file.name) : Fd();
             if ((opened ? ::fstat(opened.get(), &status)
                         : ::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)) != 0)
@@ -54,7 +54,7 @@ public:
             auto secret = stamp && clean_.has(*stamp)
                               ? std::nullopt
                               : examine(folder.get(), file.name, std::move(opened), status, by_kind);
-            // What is committed, such as a key for tests, is not hidden for its kind.
+            // A committed file, such as a key for tests, is not hidden just for looking like a credential file.
             if (secret && by_kind && entry != nullptr && secret->secrets.empty() &&
                 is_committed(*place.checkout, entry->path, place.search_path)) {
                 secret = examine(folder.get(), file.name, Fd(), status, false);
@@ -84,7 +84,7 @@ private:
             return secret.empty() ? std::nullopt : std::optional(hidden_for(secret, ""));
         }
         if (!file) file = open_to_search(folder, name);
-        // The agent cannot read another user's closed file either, but could open up one of its own.
+        // Another user's unreadable file is safe to leave, but the agent could chmod one of its own.
         if (!file && (errno == ENOENT || (errno == EACCES && status.st_uid != ::geteuid()))) return std::nullopt;
         if (!file) return hidden("it cannot be read");
         const auto size = static_cast<std::size_t>(status.st_size);
@@ -169,7 +169,7 @@ private:
 void Search::add(FolderToSearch folder) {
     const std::scoped_lock lock(mutex_);
     files_added_ += folder.files.size();
-    // A huge folder is shared out too.
+    // A huge folder is split into batches, so that threads can share it.
     while (folder.files.size() > files_in_a_batch) {
         const auto part = folder.files.end() - files_in_a_batch;
         queue_.push_back({folder.path,
@@ -179,7 +179,7 @@ void Search::add(FolderToSearch folder) {
         folder.files.erase(part, folder.files.end());
     }
     queue_.push_back(std::move(folder));
-    // Waking a thread costs more than a few files do.
+    // Waking a thread costs more than searching a few files, so the threads are woken only now and then.
     if (queue_.size() % 16 == 0) changed_.notify_all();
     if (files_added_ < 2 * files_in_a_batch || !helpers_.empty()) return;
     static const std::size_t threads = std::min<std::size_t>(most_search_threads, std::thread::hardware_concurrency());

@@ -15,19 +15,19 @@
 #include "workspace/scan/clean_files.hpp"
 #include "workspace/tree/blanks.hpp"
 
-// Reads what earlier steps can have written, for known secrets and for credential files.
+// Searches the files that earlier steps of a job may have written, for known secrets and for credential files.
 namespace cordon::workspace {
 
 struct FileToSearch {
     std::string name;
-    bool may_be_hidden = true;  // for its kind; false if the operator has asked for it
+    bool may_be_hidden = true;  // false if the operator asked to show it even if it is a credential file
 };
 
 struct FolderToSearch {
     std::string path;                    // absolute
     std::shared_ptr<Checkout> checkout;  // with its index read; null if git tracks nothing here
     std::vector<FileToSearch> files;
-    std::string search_path;  // for git
+    std::string search_path;  // the PATH in which to find git
 };
 
 struct FoundSecret {
@@ -40,16 +40,16 @@ struct FoundSecret {
 
 class Search {
 public:
-    // `memory` is the file for CleanFiles.
+    // `memory` is the open file in which CleanFiles keeps its list, or -1.
     Search(const Screen& secrets, int memory) : secrets_(secrets), clean_(memory, secrets) {}
     ~Search() { close_queue(); }
 
     [[nodiscard]] const Screen& secrets() const { return secrets_; }
-    // Once there is much to read, other cores start on it while the caller looks for more.
+    // Queues the folder. Once enough files are queued, other threads start on them while the caller adds more.
     void add(FolderToSearch folder);
-    // Waits for all that was added since the last call.
+    // Waits for the folders that were added since the last call, and returns what was found in them.
     std::vector<FoundSecret> finish();
-    // Call it at the very end.
+    // Saves the list of clean files for the next run. Call it after the last finish().
     void remember() const { clean_.save(clean_now_); }
 
     struct Share {

@@ -37,14 +37,14 @@ bool is_git_folder(const std::vector<FolderEntry>& entries) {
     return looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); });
 }
 
-// An installed package can be huge, and holds what its makers published. Tools keep their caches in dot folders there.
+// Installed packages are not searched, as they can be huge and are public. Dot folders, which hold caches, still are.
 bool is_installed_package(std::string_view parent, std::string_view name) {
     const std::string_view holder = name_of(name_of(parent).starts_with('@') ? parent_of(parent) : parent);
     const bool holds_packages = holder == "node_modules" || holder == "site-packages" || holder == "dist-packages";
     return holds_packages && !name.starts_with('@') && !name.starts_with('.');
 }
 
-// The user may make one of these while the agent runs.
+// These names are hidden even if they do not exist yet, because the user may make one while the agent runs.
 constexpr std::array names_hidden_in_advance{".env",
                                              ".env.local",
                                              ".env.development",
@@ -146,7 +146,7 @@ private:
         search_->add(std::move(to_search));
     }
 
-    // Below `--read ~/.aws`, "credentials" is ".aws/credentials".
+    // The mounted folder's own name counts too, so "credentials" in `--read ~/.aws` matches ".aws/credentials".
     [[nodiscard]] Cover cover_of(const std::string& path, bool is_folder, Cover parent) const {
         const Cover cover = hidden_.cover(path, is_folder, parent);
         if (cover != Cover::none || request_.is_workspace || contains(path, "/") || hidden_.excepts(path)) return cover;
@@ -166,12 +166,12 @@ private:
         return !is_folder || !(place.scope.tracks_below(entry.name) || is_python_environment(place, entry.name));
     }
 
-    // These are often called .env.
+    // A Python environment is often called .env, but must not be hidden for that name.
     static bool is_python_environment(const Place& place, const std::string& name) {
         return has_entry(place.fd, name + "/pyvenv.cfg");
     }
 
-    // Empty if the folder has gone, or cannot be looked at: then it cannot be shown either.
+    // Returns an empty Fd if the folder has gone or cannot be searched. In the second case it also hides the folder.
     Fd open_or_hide(int parent, const std::string& name, const std::string& path) {
         Fd folder = open_folder(parent, name);
         if (!folder && errno == ENOENT) return {};
@@ -183,7 +183,7 @@ private:
     }
 
     void add_bare_repository(const Place& place) {
-        // A committed one holds no credential of this job, and its settings could name any file to be hidden.
+        // A committed repository is skipped: it has no credential of this job, and its settings could hide any file.
         if (!place.scope.tracks("HEAD")) git_.add_git_folder(absolute(place.path), "");
         findings_.obeyed.push_back(absolute(place.path));
     }
@@ -201,7 +201,7 @@ private:
         const bool skimmed = (scope.is_ignored() && !place.scope.tracks_below(name)) || name == ".git";
         if (cover == Cover::by_default && is_python_environment(place, name)) cover = Cover::none;
         const bool installed = (place.installed || is_package || name == ".git") && !scope.own_checkout();
-        // A covered folder that is partly shown must be listed in full, even if it is ignored.
+        // A folder that matches a hide pattern but is partly shown must be listed in full, even if it is ignored.
         walk({folder.get(), path, std::move(scope), cover, skimmed && cover == Cover::none, installed}, entries);
     }
 
@@ -209,7 +209,7 @@ private:
         const auto file = real_path(absolute(path));
         if (!file || !is_mounted(*file)) return;
         const auto text = read_following(*file, limits::settings_bytes);
-        // One in UTF-16 means nothing to npm, yet the agent could read its token.
+        // A file in UTF-16 is hidden whole: npm cannot use it, but the agent could still read its token.
         if (!text || text->find('\0') != std::string::npos) return hide(path, "it cannot be read as text", true);
         auto clean = clean_npmrc(*text);
         if (!clean) return;
@@ -217,7 +217,7 @@ private:
         told_.push_back({told_as(absolute(path)), "blanked", "npm's login", option_to_show(told_as(absolute(path)))});
     }
 
-    // Objects are packed, and the index holds only names and numbers.
+    // Git's objects and index are not searched: objects are compressed, and the index holds only names and numbers.
     void add_git_files(const std::string& folder, std::size_t depth) {
         const Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
         if (!opened || depth > limits::path_depth) return;
@@ -290,7 +290,7 @@ private:
                                              checkout->git_folder(), common, checkout->id_bytes()});
     }
 
-    // A bare repository may hold its worktrees, and those are not for this run.
+    // Mounts a git folder from outside the workspace. Other worktrees that lie inside it are hidden.
     void mount_git_folder(const std::string& folder) {
         const Fd opened = open_file(folder, O_RDONLY | O_DIRECTORY);
         const auto entries = list_folder(opened.get());
@@ -313,7 +313,7 @@ private:
         IndexEdits edits{.owner = request_.shown_as};
         for (const auto& [path, replacement] : findings_.masks) {
             const auto inside = relative_to(checkout.top(), path);
-            // An edited file that is only blanked still shows as edited.
+            // Blanked files are not marked as unchanged, so that git still shows the edits to them.
             if (inside && !relative_to(checkout.common_folder(), path) && !blanks_.contains(path))
                 edits.masked.emplace_back(*inside);
         }
@@ -386,7 +386,7 @@ Survey survey(const SurveyRequest& request, Search* search) {
     return TreeWalk(request, search).run();
 }
 
-// Nothing shows a managed token, and the operator may pass in any other variable.
+// The cure suggests --env for each secret's variable, except for managed tokens, which the agent may never see.
 audit::Hidden record_of(const FoundSecret& found, std::string path) {
     policy::Remedies remedies;
     for (const std::string& name : found.secrets) {

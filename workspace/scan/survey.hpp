@@ -16,8 +16,8 @@ namespace cordon::workspace {
 // One entry of the small overlay layer that covers a folder.
 struct Mask {
     std::string path;                        // relative to the folder; every parent is a real folder
-    std::optional<std::string> replacement;  // the text to show; if empty, the file or folder is not there at all
-    std::vector<Blank> blanks;               // if these are all that differs, so that edits can go onto the real file
+    std::optional<std::string> replacement;  // the text to show; if unset, the file or folder is hidden
+    std::vector<Blank> blanks;               // set if only blanks differ, so edits can go onto the real file
 };
 
 struct MaskedFolder {
@@ -36,7 +36,7 @@ struct SurveyRequest {
 };
 
 struct Survey {
-    // The folder itself comes first; then git folders outside it that it needs, as a linked worktree or submodule does.
+    // The surveyed folder comes first, then any git folders outside it that a linked worktree or submodule needs.
     std::vector<MaskedFolder> folders;
     GitFilesInside git_files;
     ListingData listing;
@@ -44,10 +44,10 @@ struct Survey {
 };
 
 // Finds what the agent must not see. Reads hostile files and writes nothing: call it without privilege.
-// With no `search`, it goes by names alone.
+// With no `search`, files are not searched for known secrets or for the marks of a credential file.
 Survey survey(const SurveyRequest& request, Search* search = nullptr);
 
-// The record of what a search found.
+// Makes the audit's record of a file that a search found.
 audit::Hidden record_of(const FoundSecret& found, std::string path);
 
 // The checkout's origin, without any credential in it. Reads only git's configuration.

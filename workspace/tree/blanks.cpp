@@ -24,7 +24,7 @@ bool lies_in(std::string_view text, std::size_t offset, std::size_t length) {
     return offset <= text.size() && length <= text.size() - offset;
 }
 
-// Where `lines` next stand as whole lines.
+// Finds the next place where `lines` occurs as whole lines.
 std::size_t find_lines(std::string_view text, std::string_view lines, std::size_t from) {
     for (auto at = text.find(lines, from); at != std::string_view::npos; at = text.find(lines, at + 1)) {
         const std::size_t end = at + lines.size();
@@ -34,7 +34,7 @@ std::size_t find_lines(std::string_view text, std::string_view lines, std::size_
     return std::string_view::npos;
 }
 
-// For each line that stands only once, how many of the sorted `offsets` come before its end.
+// Maps each line to the number of sorted `offsets` before its end. A repeated or empty line maps to nothing.
 std::unordered_map<std::string_view, std::optional<std::size_t>> places_of_lines(
     std::string_view text, const std::vector<std::size_t>& offsets) {
     std::unordered_map<std::string_view, std::optional<std::size_t>> places;
@@ -84,7 +84,7 @@ bool follow_blanks(std::string_view blanked, std::string_view edited, std::vecto
     std::vector<std::size_t> after;
     std::size_t searched = 0;
     for (auto blank = blanks.begin(); blank != blanks.end();) {
-        // The lines of this blank, and of any other that starts on them.
+        // Find the lines that this blank spans, extended over any other blank that starts on them.
         const std::size_t start = blanked.rfind('\n', blank->offset) + 1;
         std::size_t end = blank->offset;
         const auto first = blank;
@@ -101,7 +101,7 @@ bool follow_blanks(std::string_view blanked, std::string_view edited, std::vecto
             after.push_back(found + each->offset - start);
         }
     }
-    // A blank has moved if another line has changed sides.
+    // A blank counts as moved if a line that was before it is now after it, or the reverse.
     const auto old_places = places_of_lines(blanked, before);
     for (const auto& [line, place] : places_of_lines(edited, after)) {
         const auto old = old_places.find(line);

@@ -8,22 +8,22 @@
 
 #include "base/screen.hpp"
 
-// The agent sees a file with its secrets blanked, and its edits go onto the real one.
+// The agent sees a file with its secrets blanked. These functions carry its edits over to the real file.
 namespace cordon::workspace {
 
 struct Blank {
     std::size_t offset = 0;
     std::size_t length = 0;
-    std::optional<std::size_t> offset_after_edit;  // nothing if the edit did not leave it alone
+    std::optional<std::size_t> offset_after_edit;  // empty if the edit changed or moved the blank
 };
 
-// In order, and apart from one another.
+// Returns the blanks in order, with hits that overlap or touch merged into one.
 std::vector<Blank> blanks_for(const std::vector<Screen::Hit>& hits);
 
-// Overwrites each blank with letters, which no file format minds, and returns the bytes that were there.
-// Nothing if a blank does not lie in the text.
+// Overwrites each blank with letters, which are valid in any file format, and returns the bytes that were there.
+// Returns nothing if the blanks overlap or do not lie within the text.
 std::optional<std::vector<std::string>> blank_out(std::string& text, const std::vector<Blank>& blanks);
-// Puts those bytes into the edited text. Returns false if a blank is not where it is said to be.
+// Puts the bytes that blank_out took back into the edited text. Returns false if a blank is not at its offset.
 bool fill_in(std::string& edited, const std::vector<Blank>& blanks, const std::vector<std::string>& taken);
 
 // Sets each offset_after_edit and returns true, unless the edit changed or moved a line with a blank in it.

@@ -64,7 +64,7 @@ std::vector<FolderEntry> list_folder(int folder) {
 
 std::optional<struct stat> status_of(int root, const std::string& path) {
     struct stat status{};
-    // A single name has no symlink on its way, so one call does.
+    // A single name cannot pass through a symlink, so one fstatat is enough.
     const bool is_name = !contains(path, "/") && path != "..";
     if (is_name && ::fstatat(root, path.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0) return status;
     const Fd file = is_name ? Fd() : open_beneath(root, path, O_PATH | O_NOFOLLOW);

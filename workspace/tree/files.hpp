@@ -31,14 +31,14 @@ inline bool is_folder(const std::optional<struct stat>& status) {
 inline bool is_earlier(timespec left, timespec right) {
     return left.tv_sec != right.tv_sec ? left.tv_sec < right.tv_sec : left.tv_nsec < right.tv_nsec;
 }
-// Nothing unless it is a plain file that can be read. A larger one than `limit` throws.
+// Returns nothing unless the path is a readable plain file. Throws if the file is larger than `limit`.
 std::optional<std::string> read_plain(int root, const std::string& path, std::size_t limit);
 std::string read_link(int root, const std::string& path);
 // The bytes of a plain file or the target of a symlink, which is what git stores for each.
 std::string read_content(int root, const std::string& path, const struct stat& status);
 void create_file(int root, const std::string& path, std::string_view bytes, mode_t mode);
 
-// For the files that git itself would reach through symlinks, such as its configuration.
+// These two follow symlinks. They are for files that git itself reaches that way, such as its configuration.
 std::optional<std::string> real_path(const std::string& path);
 std::optional<std::string> read_following(const std::string& path, std::size_t limit);
 
@@ -49,7 +49,7 @@ std::string_view name_of(std::string_view path);
 // A file's name without its last ending, and that ending with its dot. A leading dot starts no ending.
 std::string_view stem_of(std::string_view path);
 std::string_view ending_of(std::string_view path);
-// As path_below, but also from the top of the tree.
+// Like path_below, but an empty `folder` means the top of the tree.
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path);
 
 }  // namespace cordon::workspace

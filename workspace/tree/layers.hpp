@@ -11,14 +11,14 @@ namespace cordon::workspace {
 struct Layer {
     std::string path;       // absolute, as the agent saw it
     std::string name;       // of the folder in storage
-    bool is_cache = false;  // of a toolchain, which alone writes there
+    bool is_cache = false;  // a toolchain's folder, where only the toolchain is expected to write
 };
 
 struct Layers {
     int storage = -1;
     std::vector<Layer> list;
 
-    // Where in storage a path of the sandbox is, if the run wrote it.
+    // Where a sandbox path would be in storage, or nothing if no layer covers it. The file need not exist.
     [[nodiscard]] std::optional<std::string> stored_path(std::string_view path) const;
     [[nodiscard]] bool has(std::string_view path) const;
 };

@@ -61,15 +61,15 @@ bool PatchedTree::drop_ignored() {
     for (const auto& [path, proposal] : accepted_) {
         if (!proposal->adds() || moved.contains(proposal)) continue;
         drop_if_ignored(path, false, proposal->ruling);
-        // To git "node_modules/" does not cover a symlink of that name, but Node would follow one.
+        // Git's pattern "node_modules/" does not match a symlink of that name, but Node would follow such a link.
         if (proposal->new_mode == FileMode::symlink) drop_if_ignored(path, true, proposal->ruling);
     }
     for (const auto& [path, folder] : folders_) drop_if_ignored(path, true, folder->ruling);
     return changed;
 }
 
-// A file that git tracks although it is ignored may move. So that this is no way to plant a file, it keeps its content
-// and its ending, and cannot go into another ignored folder that the user already has.
+// Finds the moves of files that git tracks although its rules ignore them. So that a move cannot be used to plant a
+// file, the file must keep its content and its ending, and must not go into an existing ignored folder.
 std::set<const Proposal*> PatchedTree::moved_while_tracked() const {
     std::multimap<std::pair<std::string_view, std::string_view>, std::string_view> sources;
     for (const auto& [path, proposal] : accepted_) {
@@ -133,7 +133,7 @@ bool PatchedTree::drop_stray_symlinks(const PathRules& rules) {
     }
     if (changed || !any_link) return changed;
 
-    // A new link "d -> ." leads nowhere bad, but turns an old "x -> d/../secret" outward.
+    // A new link "d -> ." is harmless itself, but makes an existing "x -> d/../secret" lead out of the tree.
     for (const std::string& old_link : tree_.listing().data().symlinks) {
         const FollowedPath route = follow_path(old_link, link_at);
         if (judge(route).fate == Fate::accepted) continue;

@@ -10,8 +10,8 @@
 
 namespace cordon::workspace {
 
-// The starting tree with the accepted proposals laid over it, on paper. Each check says whether it took one back,
-// after which this no longer describes the proposals.
+// A model of the starting tree with the accepted proposals applied. Each check returns whether it rejected a proposal.
+// If it did, the model is out of date and must be built again.
 class PatchedTree {
 public:
     PatchedTree(StartingTree& tree, const Proposals& proposals);
@@ -31,7 +31,7 @@ private:
     const Proposals& proposals_;
     std::map<std::string_view, Proposal*> accepted_;
     std::map<std::string_view, FolderProposal*> folders_;
-    std::set<std::string_view> written_;  // with their parents
+    std::set<std::string_view> written_;  // the paths that the patch writes, and their parents
 };
 
 }  // namespace cordon::workspace

@@ -53,7 +53,7 @@ bool StartingTree::touched_since(const std::string& path, timespec started) {
     const auto was_there = listing_.had(path);
     if (was_there && *was_there != now.has_value()) return true;
     if (!now) return false;
-    // A folder's time also moves when a name in it changes, which says nothing about the folder itself.
+    // A folder's ctime also changes with its entries, so a listed folder is judged by its inode instead.
     const ListedFolder* listed = S_ISDIR(now->st_mode) ? listing_.folder(path) : nullptr;
     if ((listed == nullptr || listed->inode != now->st_ino) && !is_earlier(now->st_ctim, started)) return true;
 

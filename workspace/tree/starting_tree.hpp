@@ -31,11 +31,11 @@ public:
 
     bool tracks(std::string_view path);
     bool tracks_below(std::string_view folder);
-    // Ignored, and not tracked.
+    // Whether git ignores the path and does not track it.
     bool leaves_out(std::string_view path, bool is_folder) { return rules_.leaves_out(path, is_folder); }
     // Whether the ignore rules cover a file, tracked or not.
     bool ignores(std::string_view path);
-    // The rules as they would be with other .gitignore files. `read` takes the relative path of one.
+    // The ignore rules as they would be with other .gitignore files. `read` is given each one's relative path.
     [[nodiscard]] IgnoreRules rules_with(std::function<std::optional<std::string>(const std::string&)> read) const;
 
     // Whether anyone touched, edited, made, deleted or swapped the path after the survey, which began at `started`.
@@ -49,7 +49,7 @@ private:
     IgnoreRules rules_;
 };
 
-// Absent for anything that a patch cannot hold: nothing, a folder, a special file.
+// Returns `absent` for a missing path, and for a folder or special file, which a patch cannot hold.
 FileMode mode_of(const std::optional<struct stat>& status);
 
 }  // namespace cordon::workspace

@@ -98,7 +98,7 @@ Lines::Lines(std::string_view text) {
     constexpr std::size_t sampled_bytes = 128 << 10;
     const std::size_t one_in = text.size() / sampled_bytes + 1;
     for_each(text, [&](std::size_t hash, std::string_view line) {
-        // A text of few distinct lines could otherwise miss the sample altogether.
+        // The first few lines are always kept, or a text with few distinct lines could have an empty sample.
         if (hash % one_in == 0 || lengths_.size() < 16) lengths_.emplace(hash, line.size());
     });
 }

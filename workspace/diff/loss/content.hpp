@@ -9,18 +9,18 @@
 // Recognising a file's content in another file.
 namespace cordon::workspace {
 
-// The distinct lines of a text: the length of each, by its hash. Of a large text it keeps a sample.
+// The distinct lines of a text, stored as a map from each line's hash to its length. A large text is only sampled.
 class Lines {
 public:
     explicit Lines(std::string_view text);
 
-    // Takes out those that `text` has too.
+    // Removes the lines that also occur in `text`.
     void remove(std::string_view text);
     [[nodiscard]] std::size_t weight() const;
     [[nodiscard]] const std::unordered_map<std::size_t, std::size_t>& lengths() const { return lengths_; }
 
-    // Calls visit(hash, line) for each. A line counts without its indentation or a patch's "+". A zero byte ends one
-    // too, which frees a file's first line from the header before it in a tar archive.
+    // Calls visit(hash, line) for each line that is not empty, without its indentation or a patch's "+". A zero byte
+    // also ends a line, which separates a file's first line from the header before it in a tar archive.
     template <typename Visit>
     static void for_each(std::string_view text, Visit visit) {
         while (!text.empty()) {
@@ -38,15 +38,15 @@ private:
     std::unordered_map<std::size_t, std::size_t> lengths_;
 };
 
-// Of the distinct words and signs on the lines that `old` has and `base` lacks, the share that `now` has on such lines.
-// It is 1 if there are none. Reformatting keeps it high, and so does changing a word or two.
+// Takes the distinct words and signs on the lines that `old` adds to `base`, and returns the share of them that are
+// also on the lines that `now` adds to `base`, or 1 if there are none. Reformatting or a small edit keeps it high.
 double share_of_words_kept(std::string_view old, std::string_view base, std::string_view now);
 
-// Machine code and the like, which is made from sources but does not hold them.
+// Whether this is machine code or the like, which is made from sources but does not contain them.
 bool is_compiled(std::string_view content);
 // An archive, or a compressed or encrypted file.
 bool is_packed(std::string_view content);
-// What a packed file holds, all in one text. Nothing unless it is a tar, gzip or zip file that gives at most `limit`.
+// Returns a tar, gzip or zip file's contents as one text. Returns nothing for other formats, or past `limit` bytes.
 std::optional<std::string> unpacked(std::string_view content, std::size_t limit);
 
 }  // namespace cordon::workspace

@@ -10,7 +10,7 @@
 namespace cordon::workspace {
 namespace {
 
-// A line that more contents than this share, such as "}", says nothing about any of them.
+// A line that occurs in more contents than this, such as "}", identifies none of them.
 constexpr std::size_t most_sharers = 16;
 constexpr std::size_t short_id_size = 7;
 
@@ -29,7 +29,7 @@ public:
     void add_lines(const Leftover& file, std::string_view text) {
         std::unordered_map<std::size_t, std::size_t> in_file;
         Lines::for_each(text, [&](std::size_t hash, std::string_view words) {
-            // A patch of git's names each file's content, also where it holds none of its lines.
+            // A git patch that names a content's id counts as a copy of it, even if it holds none of its lines.
             if (const auto dots = words.find(".."); words.starts_with("index ") && dots != std::string_view::npos) {
                 const auto named = search_.by_short_id_.find(std::string(words.substr(dots + 2, short_id_size)));
                 if (named != search_.by_short_id_.end()) tallies_[named->second].whole_copy = &file;
@@ -91,7 +91,7 @@ std::size_t CopySearch::look_for(std::string_view content, const Lines& lines, s
 }
 
 CopySearch::Result CopySearch::search(int root, const std::vector<Leftover>& files) const {
-    // If not all can be read, a build's large files are the ones to miss.
+    // Files in build folders and large files go last, so that they are the ones missed if the limit is reached.
     std::vector<const Leftover*> in_order;
     for (const Leftover& file : files) in_order.push_back(&file);
     std::ranges::sort(in_order, {}, [](const Leftover* file) { return std::pair(file->in_build_folder, file->size); });
@@ -117,7 +117,7 @@ CopySearch::Result CopySearch::search(int root, const std::vector<Leftover>& fil
         if (!is_packed(*content)) continue;
         const std::size_t limit = std::min(room, limits::searched_file_bytes);
         const auto text = unpacked(*content, limit);
-        // A failure may have cost as much as the limit.
+        // A failed unpacking is charged the most that it could have inflated.
         room -= std::min(room, text ? text->size() : std::min(limit, 1000 * file->size));
         if (text) {
             group.add_whole(*file, *text);

@@ -12,13 +12,13 @@ namespace cordon::workspace {
 // by its lines, which may be edited, reordered, appended to another file, split over several or packed in an archive.
 class CopySearch {
 public:
-    // Returns the content's number. `lines` are those of its lines that count, and `id` is its name in git.
+    // Adds a content to look for, and returns its number. `lines` are the lines to match, and `id` is its blob id.
     std::size_t look_for(std::string_view content, const Lines& lines, std::string_view id = {});
     [[nodiscard]] std::size_t count() const { return weights_.size(); }
 
     struct Find {
         std::size_t number = 0;
-        double share = 0;  // of the content, in the group as a whole
+        double share = 0;  // how much of the content the group's files hold together
         const Leftover* most_in = nullptr;
     };
     struct Result {

@@ -66,7 +66,7 @@ private:
         });
     }
 
-    // `folder` has no group if it is the top of a scratch space, where each folder starts its own.
+    // At the top of a scratch space `folder` has no group, and each folder in it starts a group of its own.
     void add_folder(Leftover folder) {
         const Fd opened = limits::too_deep(folder.stored) ? Fd() : open_folder(layers_.storage, folder.stored);
         if (!opened || found_.files.size() + ++folders_ > 2 * limits::changed_paths) return;

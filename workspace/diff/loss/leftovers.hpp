@@ -13,11 +13,11 @@ namespace cordon::workspace {
 struct Leftover {
     std::string path;    // relative if it is in the workspace, else absolute
     std::string stored;  // its path in storage
-    std::string group;   // the folder that it shares with the files that were probably made with it
+    std::string group;   // a folder shared by the files that were probably made together
     std::size_t size = 0;
     timespec modified{};
     bool in_build_folder = false;
-    std::optional<std::string> content;  // of one that is only in git, whose `path` says where
+    std::optional<std::string> content;  // set for a file that is only in git; `path` then also says where
 };
 
 struct Leftovers {
@@ -25,8 +25,8 @@ struct Leftovers {
     std::vector<std::string> repositories;  // the paths in storage of git folders that the run made
 };
 
-// Those in the workspace, in scratch space, and in stashes and other branches. Of a tool's cache, it takes only the
-// files at the top.
+// Finds the leftovers in the workspace, in scratch space, and in stashes and other branches. In a tool's cache folder,
+// it takes only the files at the top.
 Leftovers find_leftovers(const Collection& collection, const Differences& differences);
 
 }  // namespace cordon::workspace

@@ -39,7 +39,7 @@ public:
         for (const std::string& path : paths) {
             Removal removal = describe(*files_.at(*path_below(workspace_, path)), later_names[path]);
             const std::string& id = removal.file->old_id;
-            // Equal content under another name makes up for a file, unless that very file is known to be elsewhere.
+            // The content survives if an accepted file has it, unless the original was moved out of the patch's reach.
             const bool is_back =
                 removal.moved_to.empty() ? new_ids_.contains(id) : removal.successor && removal.successor->new_id == id;
             if (!is_back) removals.push_back(std::move(removal));

@@ -9,8 +9,8 @@
 // back, applying the other half of that move would destroy the file.
 namespace cordon::workspace {
 
-// Takes out of the patch each deletion or revert whose content went to such a place. Where it cannot be sure, or the
-// change is more than that, it returns a sentence instead, for which the whole patch is to be held.
+// Takes out of the patch each deletion or revert whose content went to a place that does not come back. Where it is
+// unsure, or the change also holds new edits, it returns a sentence that says why the whole patch must be held.
 std::vector<std::string> guard_against_loss(const Collection& collection, Differences& differences);
 
 }  // namespace cordon::workspace

@@ -21,7 +21,7 @@ std::string without_detours(std::string_view path) {
 std::map<std::string, std::vector<std::string>> follow_moves(const std::vector<std::string>& paths,
                                                              std::string_view renames) {
     std::map<std::string, std::vector<std::string>> later_names;
-    // A rename may have failed, so a file keeps each name that it has had.
+    // The log includes renames that failed, so a file is still followed under each of its earlier names.
     std::set<std::pair<std::string, const std::string*>> names;
     for (const std::string& path : paths) names.emplace(path, &path);
     std::size_t steps_left = 20 * limits::changed_paths;

@@ -12,7 +12,7 @@ Neighbours::Neighbours(const Collection& collection, const std::vector<std::stri
     std::set<std::pair<std::string_view, std::string_view>> places;
     for (const std::string_view path : going) {
         if (places.size() == most_places || !places.emplace(parent_of(path), ending_of(path)).second) continue;
-        // The nearest files of the same kind, and the nearest of any kind.
+        // Take the nearest files with the same ending, and then the nearest with any ending.
         for (const std::string_view ending : {ending_of(path), std::string_view()}) {
             for (std::string_view folder = parent_of(path);; folder = parent_of(folder)) {
                 const ListedFolder* listed = collection.tree.listing().folder(folder);
@@ -22,7 +22,7 @@ Neighbours::Neighbours(const Collection& collection, const std::vector<std::stri
     }
 }
 
-// The listing has each folder before those in it.
+// Adds a few files from `top` and the folders below it, which come straight after it in the listing.
 bool Neighbours::add_from(const ListedFolder& top, std::string_view ending) {
     constexpr std::ptrdiff_t most_folders = 50;
     constexpr int enough = 3;
@@ -43,7 +43,7 @@ bool Neighbours::add(const std::string& path) {
     constexpr std::size_t largest = 1 << 20;
     if (going_.contains(path)) return false;
     if (paths_.contains(path)) return true;
-    // The run may have edited it before or after the copy.
+    // Both versions are added, because the run may have copied the file before or after editing it.
     for (const int root : {collection_.request.after, collection_.tree.fd()}) {
         const auto status = status_of(root, path);
         if (!status || status->st_size == 0 || static_cast<std::size_t>(status->st_size) > largest) break;
@@ -58,8 +58,8 @@ bool Neighbours::add(const std::string& path) {
 
 std::set<const Leftover*> Neighbours::copies_in(const std::vector<CopySearch::Find>& group,
                                                 const std::vector<Leftover>& files) const {
-    // A compiler may keep only half of a file's lines. A neighbour is then found about as fully as a file that goes,
-    // whereas one that merely shares boilerplate with that file is found less fully.
+    // A build may keep only half of a file's lines, so a neighbour counts as copied if about as much of it is found as
+    // of a removed file. A neighbour that only shares boilerplate with a removed file falls short of that.
     double fullest = 0.5;
     for (const CopySearch::Find& find : group) {
         if (find.number < first_number_) fullest = std::max(fullest, 0.9 * find.share);

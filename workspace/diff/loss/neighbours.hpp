@@ -10,14 +10,14 @@
 
 namespace cordon::workspace {
 
-// A few files that stay, from near those that go. A place that holds copies of them too was filled by a build or a
-// backup, which took no notice of which files would be deleted.
+// A sample of the files that the patch keeps, taken from near those that it removes. A place that holds copies of these
+// too was filled by a build or a backup, so it is no sign that a removed file was moved there.
 class Neighbours {
 public:
-    // Adds their contents to `search`, which already has those of the files that go.
+    // Adds the neighbours' contents to `search`, which must already have the contents of the `going` files.
     Neighbours(const Collection& collection, const std::vector<std::string_view>& going, CopySearch& search);
 
-    // The files of a group that hold their copies.
+    // Returns the files in a group that hold copies of neighbours.
     [[nodiscard]] std::set<const Leftover*> copies_in(const std::vector<CopySearch::Find>& group,
                                                       const std::vector<Leftover>& files) const;
 
@@ -27,10 +27,10 @@ private:
 
     const Collection& collection_;
     CopySearch& search_;
-    std::size_t first_number_;  // lower ones are those of files that go
+    std::size_t first_number_;  // lower numbers in the search belong to removed files
     std::set<std::string_view> going_;
     std::set<std::string> paths_;
-    std::set<std::string> names_of_look_alikes_;  // of those with the very content of a file that goes
+    std::set<std::string> names_of_look_alikes_;  // neighbours with the same content as a removed file
 };
 
 }  // namespace cordon::workspace

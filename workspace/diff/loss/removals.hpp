@@ -7,7 +7,7 @@
 
 #include "workspace/diff/differences.hpp"
 
-// What the two searches for lost content share.
+// What to_git.cpp and to_files.cpp share in their searches for lost content.
 namespace cordon::workspace {
 
 // An accepted change after which a file's starting content is nowhere in the checkout.
@@ -16,7 +16,7 @@ struct Removal {
     // The accepted file that it became, under its own name or another. Null if it is simply gone.
     const FileDifference* successor = nullptr;
     std::vector<std::string> later_names;  // relative if they are in the workspace, else absolute
-    std::string moved_to;                  // the last of those that does not come back, if any
+    std::string moved_to;                  // the last later name that does not come back, if any
     bool is_only_copy = true;              // git's index does not have the content
     std::string index_id;
 };
@@ -28,7 +28,8 @@ class LossVerdicts {
 public:
     explicit LossVerdicts(Differences& differences);
 
-    // Each `place` is where the content went: a path, or words such as "a stash".
+    // `keep` takes the change out of the patch, and `hold` holds the whole patch.
+    // `place` is where the content went: a path, or words such as "a stash".
     void keep(FileDifference& file, const std::string& place);
     void hold(const FileDifference& file, const std::string& place);
     [[nodiscard]] bool is_open(const FileDifference& file) const {

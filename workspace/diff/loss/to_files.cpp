@@ -1,4 +1,4 @@
-// Content that a run moved, copied, packed or unpacked into files that do not come back.
+// Guards against losing content that a run moved, copied, packed or unpacked into files that do not come back.
 #include <algorithm>
 #include <set>
 
@@ -14,10 +14,10 @@
 namespace cordon::workspace {
 namespace {
 
-// Less content than this turns up anywhere by chance.
+// Content shorter than this could turn up anywhere by chance.
 constexpr std::size_t least_telling_bytes = 6;
 
-// "notes" for "docs/notes.txt.gz".
+// Returns the name up to its first ending: "notes" for "docs/notes.txt.gz".
 std::string_view first_stem_of(std::string_view path) {
     return name_of(path).substr(0, name_of(path).find('.', 1));
 }
@@ -28,7 +28,7 @@ struct Stake {
     bool goes_back = false;  // deleted, or reverted to what git has
     bool is_packed = false;
     bool is_telling = false;
-    std::size_t number = 0;  // in the search
+    std::size_t number = 0;  // its content's number in the CopySearch
     const Leftover* found_in = nullptr;
 
     [[nodiscard]] const std::string& path() const { return removal->file->path; }
@@ -46,7 +46,7 @@ public:
         std::vector<const Removal*> open;
         for (const Removal& removal : removals) {
             if (!verdicts_.is_open(*removal.file) || follows_move(removal)) continue;
-            // Git has the old content of any other file that is only edited.
+            // An edited file needs no search if git still has its old content.
             if (!removal.successor || removal.is_only_copy) open.push_back(&removal);
         }
         if (open.empty()) return;
@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    // The run's own renames leave no doubt.
+    // Keeps a deleted file that the run renamed to a place that does not come back. Returns whether it did.
     bool follows_move(const Removal& removal) {
         FileDifference& file = *removal.file;
         if (removal.moved_to.empty() || !file.deletes()) return false;
@@ -125,7 +125,7 @@ private:
         stake.goes_back ? verdicts_.keep(*stake.removal->file, place) : verdicts_.hold(*stake.removal->file, place);
     }
 
-    // A file that git would show is no build output, and any archive may have been unpacked into one of that size.
+    // Holds the patch if it deletes an archive and leaves out an oversized file, which may be the unpacked archive.
     void hold_for_oversized_file() {
         const auto oversized = std::ranges::find_if(differences_.files, [](const FileDifference& file) {
             return file.ruling.ground == Ground::too_large && !file.deletes();
@@ -156,7 +156,7 @@ private:
         const Leftover& file = *find.most_in;
         const bool is_only_copy = stake.removal->is_only_copy;
         if (find.share < (is_only_copy ? 0.5 : 0.9)) return false;
-        // A build copies the files that stay too. So does a backup, which keeps their names or packs them together.
+        // Copies of neighbours point to a build or a backup. A backup keeps files' names or packs them together.
         const bool is_backup = !is_only_copy && (stake.is_named_like(file) || neighbours_copies.contains(&file));
         if (!neighbours_copies.empty() && (file.in_build_folder || is_backup)) return false;
         return stake.is_telling || stake.is_named_like(file) ||
@@ -179,7 +179,7 @@ private:
         });
     }
 
-    // For a deleted file of which no copy was found.
+    // Guesses where a deleted file may have gone when no copy of it was found.
     std::optional<std::string> may_have_gone_to(const Stake& stake, const CopySearch::Result& result) {
         const bool is_only_copy = stake.removal->is_only_copy;
         for (const Leftover* file : result.closed) {
@@ -189,7 +189,7 @@ private:
             if (!(file->in_build_folder || is_by_product(file->path)) || stake.is_named_like(*file)) return file->path;
         }
         if (stake.is_packed) {
-            // Unpacking gives files the times that they had.
+            // A file that is dated before the run was probably unpacked, since unpacking restores files' times.
             const auto unpacked_file = std::ranges::find_if(
                 leftovers_.files, [&](const Leftover& file) { return is_earlier(file.modified, first_tick_of_run()); });
             if (unpacked_file != leftovers_.files.end()) return unpacked_file->path;
@@ -203,7 +203,7 @@ private:
         return twin ? twin : reformatted_into(stake, result);
     }
 
-    // A file of about its size that has all of its words, and that no build has left.
+    // Finds a leftover, other than build output, that is of similar size and has all of the deleted file's words.
     std::optional<std::string> reformatted_into(const Stake& stake, const CopySearch::Result& result) {
         const std::size_t size = stake.removal->file->old_size;
         for (const Leftover* file : result.uncompiled) {
@@ -216,7 +216,7 @@ private:
             const auto other = file->content ? file->content
                                              : read_plain(collection_.request.layers.storage, file->stored,
                                                           limits::searched_file_bytes);
-            // A copy with the same lines has been judged already.
+            // A file that has most of the same lines was already judged by the search for copies.
             Lines lines(old);
             const std::size_t weight = lines.weight();
             lines.remove(other.value_or(""));
@@ -225,14 +225,15 @@ private:
         return std::nullopt;
     }
 
-    // The clock that dates files runs up to a tick behind.
+    // The clock that dates files runs up to a tick behind, so the run's start is moved back by one tick.
     [[nodiscard]] timespec first_tick_of_run() const {
         constexpr long longest_tick = 10'000'000;
         const timespec started = collection_.request.settings.started;
         return {started.tv_sec, std::max(0L, started.tv_nsec - longest_tick)};
     }
 
-    // A new file of the same name with another ending, unless the files that stay have such a twin too.
+    // Finds a new file with the deleted file's stem, as a conversion would leave. It does not count if files that stay
+    // have such a twin too, because a build probably made them all.
     std::optional<std::string> converted_to(const Stake& stake, const CopySearch::Result& result) {
         if (by_stem_.empty()) {
             for (const Leftover* file : result.uncompiled) {

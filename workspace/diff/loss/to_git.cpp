@@ -1,4 +1,4 @@
-// Uncommitted work that a run put into a stash, a commit or the index, and then took out of the working tree.
+// Guards uncommitted work that a run put into a stash, a commit or the index, and then took out of the working tree.
 #include <algorithm>
 
 #include "workspace/diff/loss/content.hpp"
@@ -42,7 +42,7 @@ private:
         return found == commits_.parked.end() ? nullptr : &found->second;
     }
 
-    // Calls `test` on each id that the file has had in a new commit, until it says yes.
+    // Whether `test` is true for any id that the file has had in a new commit, under any of its names.
     template <typename Test>
     [[nodiscard]] bool any_committed(const Removal& removal, Test test) const {
         const auto under = [&](const std::string& name) {
@@ -89,7 +89,7 @@ private:
         return is_telling && added.weight() == 0 && taken_out.weight() == taken_out_before;
     }
 
-    // As after `git add FILE; rm FILE`.
+    // Whether the content is left only in git's index, as after `git add FILE; rm FILE`.
     [[nodiscard]] bool is_only_staged(const Removal& removal) const {
         if (removal.successor || !removal.is_only_copy) return false;
         const auto is_staged = [&](const std::string& name) {
@@ -106,8 +106,8 @@ private:
     LossVerdicts& verdicts_;
 };
 
-// A stash also takes away a deletion, a rename or a change of mode that the user had not committed. None of these
-// removes content, so they are not among the removals.
+// Stashing also reverts a deletion, a rename or a change of mode that the user had not committed. This drops such
+// reverts from the patch. They remove no content, so they are not among the removals.
 void keep_parked_states(const Collection& collection, History& history, Differences& differences) {
     const auto& parked = history.new_commits().parked;
     std::vector<FileDifference*> files;
