@@ -19,7 +19,7 @@ void stop_workflow_commands() {
     // The first newline ends any line that an earlier program left open.
     write_all(STDERR_FILENO, "\n::stop-commands::" + sha256({random.data(), random.size()}) + "\n", "standard error");
 
-    // The runner reads the two streams apart, so let it take this line before there can be any standard output.
+    // The runner reads the two streams separately, so wait until it has read this line before the agent can print.
     struct stat status{};
     if (::fstat(STDERR_FILENO, &status) != 0 || !S_ISFIFO(status.st_mode)) return;
     int unread = 0;

@@ -34,7 +34,7 @@ Fd open_patch(const std::string& folder) {
     return patch;
 }
 
-// The SHA-256 that the patch must have, or empty if nothing says. Throws if the run's record cannot vouch for a patch.
+// Returns the SHA-256 that the patch must have, or empty if none is known. Throws if the log cannot vouch for a patch.
 std::string vouched_digest(const RunEntry& run, const std::optional<std::string>& digest) {
     const Fd log = open_run_file(run.folder, "audit.jsonl");
     if (!log && digest) fail("--digest needs the run's log, and {} holds no plain file audit.jsonl", run.folder);
@@ -77,7 +77,7 @@ workspace::Target target_of(const policy::Policy& policy, const Environment& env
 
 }  // namespace
 
-// The run folder may have travelled as an artifact, so the rules come from this command line, never from its audit.
+// The run folder may be an untrusted CI artifact, so the rules come from this command line, never from its audit.
 int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
           const std::optional<std::string>& digest) {
     RunEntry run = find_run(named, Having::patch, arguments.workspace,
@@ -121,7 +121,7 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
 
 int undo(const std::optional<std::string>& named, PolicyArguments arguments) {
     const supervisor::RunIndex index = callers_runs();
-    // The record is in the caller's state, so an id is enough even if the run's folder is gone.
+    // The undo record is in the caller's state folder, so an id is enough even if the run's folder is gone.
     const auto by_id = index.find(named.value_or(""));
     const RunEntry run = by_id ? *by_id : find_run(named, Having::patch, arguments.workspace);
     const std::string applied_to = index.applied_to(run.id);

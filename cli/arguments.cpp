@@ -253,7 +253,7 @@ bool parse(const std::vector<std::string>& words, CommandLine& line) {
     auto own_words_end = words.end();
     for (const Subcommand& subcommand : subcommands) {
         CLI::App& added = *app.add_subcommand(subcommand.name, subcommand.help);
-        // Describing only the one that is named keeps the start quick.
+        // Only the chosen subcommand gets its options, which keeps start-up quick.
         if (words.empty() || words.front() != subcommand.name) continue;
         subcommand.describe(added, line);
         if (subcommand.takes_command) own_words_end = std::ranges::find(words, "--");
@@ -271,7 +271,7 @@ bool parse(const std::vector<std::string>& words, CommandLine& line) {
     } catch (const CLI::ParseError& error) {
         fail("{}", explain_mistake(app, words, error));
     }
-    // Once a command has begun, a "--" is one of its own arguments.
+    // A "--" that comes after the first word of the sandboxed command is one of that command's arguments.
     if (own_words_end != words.end())
         line.command.insert(line.command.end(), own_words_end + (line.command.empty() ? 1 : 0), words.end());
     return true;

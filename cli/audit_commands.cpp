@@ -1,4 +1,4 @@
-// cordon audit show, verify and learn. A run folder may have travelled as an artifact, so it is not trusted.
+// cordon audit show, verify and learn. A run folder may be a downloaded CI artifact, so it is not trusted.
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// cordon diff: the patch, then what is not in it. Those lines are comments, so `git apply` takes the whole.
+// cordon diff prints the patch, then lists what was withheld or left out as "#" lines, which `git apply` ignores.
 #include "audit/seal.hpp"
 #include "base/error.hpp"
 #include "base/say.hpp"

@@ -22,7 +22,7 @@ namespace {
 
 class Examination {
 public:
-    // `attempt` returns what it found, or throws the cause and the cure.
+    // `attempt` returns what it found, or throws an error that says what is wrong and how to fix it.
     void examine(std::string_view subject, bool needed, const std::function<std::string()>& attempt) {
         std::string finding;
         std::string_view mark = "ok";
@@ -52,7 +52,7 @@ std::string kernel_version() {
     return fmt::format("Linux {} on {}", release, system.machine);
 }
 
-// In a workspace of its own, which is removed with its run folder afterwards.
+// Runs `script` through cordon in a temporary workspace, which is removed afterwards along with the run folder.
 void try_run(const std::string& mode, const std::string& script, const Environment& environment,
              const std::function<void(const std::string&)>& inspect) {
     const supervisor::WorkFolder work(supervisor::work_area(environment));

@@ -18,7 +18,7 @@ struct SupervisorOrder {
     Fd caller;  // under --sudo
 };
 
-// This process has the tokens in its memory, so it ends here. The supervisor keeps its pid and its standard streams.
+// This process has the tokens in its memory, so it execs a fresh copy of cordon to be the supervisor.
 [[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch,
                                     const RunArguments& arguments) {
     const auto environment = Environment::of_process();

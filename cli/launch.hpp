@@ -6,7 +6,7 @@ namespace cordon::cli {
 
 inline constexpr const char* supervisor_role = "supervisor";
 
-// The supervisor's side of `run` and of each agent's command. It says how the run went, and returns the exit status.
+// The supervisor's entry point. It carries out the run, prints how it went, and returns the exit status.
 int supervisor_main(ReceivedOrder received);
 
 }  // namespace cordon::cli

@@ -19,7 +19,7 @@ using sandbox::trace;
 namespace {
 
 // A pattern with a leading slash starts at the top of the checkout, but the operator may have meant an absolute path.
-// Where that leads to something, the pattern counts both ways.
+// If that path is in the workspace or its folder exists, this adds a pattern for the second reading too.
 void add_real_places(std::vector<std::string>& patterns, const std::string& workspace) {
     std::vector<std::string> all;
     for (const std::string& pattern : patterns) {

@@ -8,14 +8,14 @@
 
 namespace cordon::cli {
 
-// The folder named, else the git checkout around the current folder, else that folder.
+// Returns the named folder, or else the git checkout around the current folder, or else the current folder.
 std::string locate_workspace(const std::optional<std::string>& named);
-// The same, but refuses one that holds HOME.
+// Like locate_workspace, but throws if the workspace contains the caller's home folder.
 std::string find_workspace(const std::optional<std::string>& named);
 
 policy::Policy load_policy(const PolicyArguments& arguments);
 
-// The options with which a later `cordon apply` follows the same rules, ready for a shell, each after a blank.
+// Returns the options that make a later `cordon apply` follow the same rules, shell-quoted and each after a space.
 std::string options_for_apply(const PolicyArguments& arguments);
 
 }  // namespace cordon::cli

@@ -12,7 +12,7 @@
 #include "supervisor/ending.hpp"
 #include "supervisor/sandboxes/proxy_process.hpp"
 
-// LeakSanitizer traces its own process, which a confined one may not do.
+// LeakSanitizer needs ptrace, which cordon's confined processes may not use.
 extern "C" const char* __asan_default_options() {
     return "detect_leaks=0";
 }
@@ -40,7 +40,7 @@ int run_part(std::vector<std::string> words) try {
 }  // namespace
 
 int main(int argc, char** argv) {
-    // A closed standard stream would give its number to one of cordon's own files.
+    // If a standard stream were left closed, the next file that cordon opens would take its descriptor number.
     for (int stream = 0; stream < 3; ++stream) {
         if (::fcntl(stream, F_GETFD) < 0 && ::open("/dev/null", O_RDWR) < 0)
             return supervisor::exit_status::cordon_failed;

@@ -48,7 +48,7 @@ int policy_show(const PolicyArguments& arguments, const std::vector<std::string>
     const policy::Policy policy = load_policy(arguments);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
     shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}));
-    // The checkout chose some of these names.
+    // Some of these file names come from the untrusted checkout, so the JSON is escaped for terminals and CI runners.
     write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");
     return 0;

@@ -30,8 +30,8 @@ bool is_in_pipeline() {
     });
 }
 
-// As in `make test 2>&1 | tail | cordon claude "explain this"`. Some programs leave a child's input open and never
-// write to it, which must end neither in a wait for ever nor in a run that lacks half of its prompt.
+// Waits for piped text, as in `make test 2>&1 | tail | cordon claude "explain this"`. Some programs leave a child's
+// input open and never write to it, so this gives up with an error rather than hang or run with half a prompt.
 void wait_for_input(std::chrono::milliseconds time_limit) {
     using namespace std::chrono_literals;
     const auto comes_within = [](std::chrono::milliseconds time) {

@@ -8,7 +8,7 @@
 
 namespace cordon::cli {
 
-// From the argument, the file and standard input. Empty for the agent's own screen.
+// Joins the prompt argument, the prompt file and standard input. Returns nothing if the agent is to run interactively.
 std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy);
 
 }  // namespace cordon::cli

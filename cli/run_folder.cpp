@@ -36,7 +36,7 @@ RunEntry find_named_run(const std::string& named) {
 
 RunEntry find_latest_run(Having having, const std::string& workspace, Elsewhere from_elsewhere) {
     const supervisor::RunIndex index = callers_runs();
-    // Before there was an index, only this link knew of a folder that --out had named.
+    // The "latest" link may point to an --out folder that the index does not list.
     const RunEntry linked{.folder = sandbox::trace(index.state() + "/latest").real};
     if (!index.find_by_folder(linked.folder) && has(linked, having) && workspace_of(linked) == workspace) return linked;
 

@@ -22,7 +22,7 @@ namespace {
 
 struct ListedRun {
     RunEntry entry;
-    bool has_folder = false;  // which is still its own
+    bool has_folder = false;  // its folder exists, and no later run has reused it
 };
 
 std::vector<ListedRun> list_runs(const supervisor::RunIndex& index) {

@@ -8,7 +8,8 @@
 
 namespace cordon::cli {
 
-// Byte for byte, unless standard output is a terminal: there it is inert, coloured, and without binary data.
+// Prints the patch. On a terminal it is escaped and coloured, and binary data is left out. Under a CI runner, command
+// markers are broken up unless the output is a file.
 void print_patch(int patch);
 
 // Shows what an interactive run changed, and asks whether to apply it.

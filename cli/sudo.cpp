@@ -45,7 +45,8 @@ std::string listen_anywhere(const Fd& socket) {
     return address.sun_path + 1;
 }
 
-// Anyone can connect to an abstract socket. Empty if sudo ends first, which closes its standard error.
+// Anyone can connect to an abstract socket, so only root is accepted. Returns nothing if sudo exits first, which shows
+// as a hang-up on `sudo_errors`.
 std::optional<ChannelToRoot> accept_root(const Fd& listener, int sudo_errors) {
     for (;;) {
         std::array<pollfd, 2> waiting{{{listener.get(), POLLIN}, {sudo_errors, 0}}};
@@ -71,7 +72,8 @@ void pass_signals_until_it_ends(const ChannelToRoot& root, const supervisor::Sig
         if (waiting[1].revents != 0) root.send(sandbox::PassSignal{signals.next()});
         if (waiting[0].revents == 0) continue;
         if (!root.receive()) return;
-        ::kill(::getpid(), SIGSTOP);  // the only thing that it says is that the agent was suspended
+        // The root process sends only one message, which says that the agent was suspended.
+        ::kill(::getpid(), SIGSTOP);
     }
 }
 

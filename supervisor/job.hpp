@@ -19,8 +19,8 @@ struct Job {
     Variables variables;
     std::map<std::string, std::string> files;
     std::vector<sandbox::Link> links;
-    std::optional<std::string> input;  // in place of the caller's
-    bool has_result = false;           // whether its reader writes result.json
+    std::optional<std::string> input;  // replaces the caller's standard input
+    bool has_result = false;           // whether the job's OutputReader writes result.json
     bool needs_model = false;
 };
 
@@ -29,8 +29,8 @@ struct AgentOutput {
     int result;  // result.json, or -1
     const Screen& secrets;
 };
-// Reads an agent's output in a worker, whose own output goes to the caller. The ending that it returns stands unless
-// the run had a worse one.
+// Reads an agent's output in a worker, whose own output goes to the caller. A failure that it returns becomes the run's
+// ending if the command succeeded, and supplies the message if the command failed.
 using OutputReader = std::function<Ending(const AgentOutput&)>;
 
 }  // namespace cordon::supervisor

@@ -50,7 +50,7 @@ std::variant<sandbox::SandboxPlan, Ending> draft_plan(const sandbox::PlanRequest
     }
 }
 
-// A secret of the caller's can stand in the command or in the policy.
+// The command or the policy may contain one of the caller's secrets, which must not reach the audit.
 void mask_start_record(RunOrder& order) {
     std::vector<std::string> texts = order.start.command;
     texts.push_back(order.start.policy_json);

@@ -25,7 +25,7 @@ struct RunSettings {
 struct RunOrder {
     policy::Policy policy;
     RunSettings settings;
-    std::variant<sandbox::SandboxPlan, Ending> draft;  // the plan before its survey, or why there can be none
+    std::variant<sandbox::SandboxPlan, Ending> draft;  // the plan before its survey, or why planning failed
     std::optional<std::string> input;
     bool has_result = false;
     audit::Start start;

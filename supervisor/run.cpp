@@ -46,7 +46,7 @@ private:
     void prepare_workspace() {
         if (const auto* failure = std::get_if<Ending>(&order_.draft)) throw Ending(*failure);
         auto& draft = std::get<sandbox::SandboxPlan>(order_.draft);
-        // Without an overlay that writes to it, scratch space is small, and quicker to set up in memory.
+        // Only a writable overlay needs a folder on disk. Other scratch space is small, and quicker to make in memory.
         if (draft.has_writable_overlay()) work_.emplace(order_.work_area);
         sandbox::hide_from_agent(draft, {record_.entry().folder, order_.state_folder, order_.work_area});
         if (!draft.makes_patch()) return;
@@ -131,7 +131,7 @@ private:
         const bool asks = sandbox_->user_typed() && collected.holds.empty() && collected.obstacles.empty();
         // A shell exits with the status of its last command, so someone who typed is asked even after a failure.
         if (!ending_.succeeded() && !(asks && ending_.outcome == outcome::failed)) return;
-        // Making a large patch takes long enough for the operator to think again.
+        // Making a large patch takes a while, so the operator may have cancelled meanwhile.
         if (const auto cancelled = pending_cancellation(operator_)) throw Ending(*cancelled);
         if (asks && !hooks_.confirm(*patch_, [&] { return read_answer(); })) return;
         sandbox_->close_handles();
@@ -146,7 +146,7 @@ private:
         return std::nullopt;
     }
 
-    // A message can quote a name that the agent chose.
+    // A message can quote a file name that the agent chose, and that name could contain a secret.
     void mask_messages() {
         if (!ending_.message.empty()) notes_.push_back(ending_.message);
         if (notes_.empty()) return;
@@ -190,7 +190,7 @@ private:
     std::optional<HeadLookUp> head_look_up_{std::in_place, order_.secrets, order_.policy.workspace, order_.search_path};
 
     FinishedPlan finished_;
-    // These end in the opposite order, since the work folder can be cleared only once the sandbox is gone.
+    // These are destroyed in reverse order, so the sandbox is gone before the work folder is cleared.
     std::optional<WorkFolder> work_;
     std::optional<FixRun> fix_;
     std::optional<Sandbox> sandbox_;

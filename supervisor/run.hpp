@@ -15,7 +15,7 @@ namespace cordon::supervisor {
 using Confirm =
     std::function<bool(const SavedPatch& patch, const std::function<std::optional<std::string>()>& read_line)>;
 
-// The parts of a run that are code, and so cannot be in its order.
+// The callbacks and channel of a run, which are kept apart because a RunOrder holds only plain data.
 struct RunHooks {
     OutputReader output_reader;
     Confirm confirm;                          // called only if the user typed into the agent's terminal

@@ -19,12 +19,12 @@ public:
     [[nodiscard]] audit::Log& log() { return log_; }
     // Makes result.json. It is removed again if it stays empty.
     int make_result_file();
-    // The end record will vouch for these.
+    // The log's end record will list these digests.
     void add_files(const std::vector<audit::FileDigest>& files);
 
     void end_log(const Ending& ending, bool applied, std::string_view limits_enforced_by);
-    // Gives up this process's privilege for good, because the log holds the agent's words. It then reads the log,
-    // writes run.json, and returns the closing summary.
+    // Gives up this process's privilege for good, because the log holds text that the agent chose. It then reads the
+    // log, writes run.json, and returns the closing summary.
     std::string drop_privilege_and_summarise(const std::string& patch_advice);
 
 private:

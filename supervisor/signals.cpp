@@ -9,7 +9,7 @@ namespace cordon::supervisor {
 
 Signals::Signals() {
     sigemptyset(&held_);
-    // With SIGTTIN held, a run in the background finds the terminal's input at its end, instead of being stopped.
+    // With SIGTTIN blocked, a background run's read from the terminal fails instead of stopping the process.
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT, SIGTTIN}) {
         struct sigaction current{};
         ::sigaction(number, nullptr, &current);

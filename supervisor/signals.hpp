@@ -6,7 +6,7 @@
 
 namespace cordon::supervisor {
 
-// Holds back the signals that cordon passes on, so that they can be read in turn.
+// Blocks the signals that cordon handles or passes on, so that they can be read one by one from a descriptor.
 class Signals {
 public:
     Signals();
@@ -14,9 +14,9 @@ public:
     Signals& operator=(const Signals&) = delete;
 
     [[nodiscard]] int fd() const { return fd_.get(); }
-    // 0 if none is waiting.
+    // Returns the next pending signal, or 0 if there is none.
     [[nodiscard]] int next() const;
-    // From here on they end this process as usual. Those that are waiting are dropped.
+    // Drops the pending signals and unblocks all of them, so that they have their usual effect again.
     void release() const;
 
 private:

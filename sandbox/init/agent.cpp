@@ -24,11 +24,12 @@ void lower_limit(int resource, rlim_t value) {
     check(::setrlimit(resource, &limit), "cannot set a resource limit");
 }
 
-// The rlimits only bound what can happen between two of the supervisor's checks, so they lie above the policy's limits.
+// The supervisor enforces the policy's limits by polling. These rlimits are set a little higher, and only bound what
+// the agent can do between two polls.
 void apply_limits(const policy::Limits& limits, const CgroupEntrance& cgroup) {
     cgroup.join();
     check(::unshare(CLONE_NEWCGROUP), "cannot make a cgroup namespace");
-    // Unlike 0, this value also stops a core dump from being piped to a handler on the host.
+    // A limit of 1, unlike 0, also stops a core dump from being piped to a handler on the host.
     lower_limit(RLIMIT_CORE, 1);
     lower_limit(RLIMIT_FSIZE, limits.disk + (1 << 20));
     if (cgroup.version == CgroupEntrance::none) lower_limit(RLIMIT_NPROC, limits.processes + limits.processes / 8 + 8);
@@ -48,8 +49,8 @@ void start_like_a_job(bool has_terminal) {
 
 using ChannelFromAgent = Channel<NoMessage, std::variant<Fd>>;
 
-// The order matters: the first steps need the capabilities that drop_privilege gives up, and the last two need its
-// no_new_privs. Returns the filter's notifications.
+// The order matters: the first steps need the capabilities that drop_privilege gives up, and Landlock and seccomp need
+// the no_new_privs that it sets. Returns the seccomp notification descriptor.
 Fd confine_agent(const InitSetup& setup) {
     const SandboxPlan& plan = setup.plan;
     apply_limits(plan.limits, setup.cgroup);

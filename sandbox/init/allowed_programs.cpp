@@ -7,10 +7,10 @@
 namespace cordon::sandbox {
 namespace {
 
-// Each of these is one file that acts as whichever program its name says.
+// These are multi-call binaries, which act as whichever program they are started as.
 constexpr std::string_view collections = " busybox coreutils toybox ";
 
-// No two of these are names for one program, so a file that answers to two of them is such a collection.
+// These are all different programs, so a file that answers to two of these names must be a multi-call binary.
 constexpr std::string_view distinct_utilities =
     " awk base64 basename cat chmod chown chroot cmp comm cp cut date dd diff dirname du echo env false file find grep"
     " head id install kill ln ls mkdir mkfifo mktemp mv nc nice nl nohup od patch printenv printf pwd readlink realpath"
@@ -27,7 +27,7 @@ std::string program_name(std::string_view path) {
     return std::string(path.substr(path.starts_with('-') ? 1 : 0));
 }
 
-// Git's many links are its own subcommands, which it runs under any name.
+// A file with many hard links counts as a multi-call binary. Git is exempt, as its links are only its own subcommands.
 bool is_collection(const std::string& real_path, const struct stat& status) {
     constexpr nlink_t many_links = 32;
     const std::string name = program_name(real_path);

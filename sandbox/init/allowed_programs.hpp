@@ -12,12 +12,14 @@
 
 namespace cordon::sandbox {
 
-// The plan's programs as the kernel sees them: it allows files, under whatever name they are reached.
+// Predicts whether Landlock will let a file start; Landlock goes by inode, whatever the name. For a multi-call binary
+// such as BusyBox, this also checks the name under which it is started.
 class AllowedPrograms {
 public:
     explicit AllowedPrograms(const ProgramRules& rules) : rules_(rules) {}
 
-    // The name to refuse, or nothing if the file may start. `called` has each name under which it is being started.
+    // Returns the name to report as refused, or nothing if the file may start. `called` holds the names under which it
+    // is being started: the path and argv[0].
     std::optional<std::string> refusal(const std::string& real_path, const struct stat& status,
                                        const std::vector<std::string>& called);
 

@@ -13,14 +13,14 @@ struct seccomp_notif;
 // Reading the arguments of a system call that seccomp holds. The agent can change them after they are read.
 namespace cordon::sandbox {
 
-// How many bytes could be read; a read stops at the first unmapped page.
+// Returns how many bytes were read, or -1. A read stops at the first unmapped page.
 ssize_t read_memory(const seccomp_notif& call, std::uint64_t address, void* into, std::size_t size);
 std::optional<std::string> read_string(const seccomp_notif& call, std::uint64_t address, std::size_t limit);
 
-// The path by which init reaches what the caller means by `path`, which may start at its descriptor `folder`.
+// Translates the calling process's `path`, which may be relative to its descriptor `folder`, into one for init.
 std::string as_seen_by(const seccomp_notif& call, int folder, const std::string& path);
-// The same, for the path that the call has at that argument. If `after_folder`, the argument before it is the
-// descriptor of the folder at which a relative path starts.
+// Reads the path in the call's argument number `argument`, and translates it with as_seen_by. If `after_folder` is set,
+// the argument before it is the folder's descriptor, as in the *at calls.
 std::optional<std::string> read_path(const seccomp_notif& call, std::size_t argument, bool after_folder);
 
 std::string real_path_of(const Fd& file);

@@ -23,7 +23,7 @@ namespace {
 
 constexpr std::size_t longest_reported_command = 4092;
 
-// As many as can be reported, each ending in a zero byte.
+// Reads as much of argv as fits in a report. Each argument ends in a zero byte.
 std::string read_arguments(const seccomp_notif& call, std::uint64_t address) {
     std::array<std::uint64_t, 64> pointers{};
     read_memory(call, address, pointers.data(), sizeof pointers);
@@ -52,7 +52,7 @@ CallMonitor::CallMonitor(Fd notifications, const ChannelToProxy& proxy, const Sa
       plan_(plan),
       allowed_(plan.programs),
       overlay_calls_(std::move(rename_log), !plan.caller.privileged) {
-    // SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP: only a speed-up, which kernels before 6.6 lack.
+    // This is SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP. It is only a speed-up, and fails before Linux 6.6.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
 }
 
@@ -76,7 +76,7 @@ void CallMonitor::handle_one() {
 int CallMonitor::on_exec(const seccomp_notif& call) {
     std::string path = plan_.executable;
     std::string arguments;
-    // The first exec is of the command, by cordon's own code, whose memory init may not be able to read.
+    // The first exec is cordon's own, of the planned command. Init may not be able to read that process's memory.
     if (!std::exchange(seen_command_, true)) {
         for (const std::string& argument : plan_.command) arguments += argument + '\0';
     } else {
@@ -96,8 +96,8 @@ int CallMonitor::on_program(const seccomp_notif& call, const std::string& path, 
                             int depth) {
     constexpr int most_interpreters = 5;  // the kernel follows no more
     const Fd program(::open(path.c_str(), O_PATH | O_CLOEXEC));
-    // A shell tries every folder on its PATH, so a path that is no program is not recorded. The call still
-    // fails here, in case the path leads to a program for the caller alone.
+    // A shell tries every folder on its PATH, so a path that is not a program is not recorded. The call is failed here
+    // rather than by the kernel, in case the path resolves to a program only for the calling process.
     if (!program) return errno;
     struct stat status{};
     if (::fstat(program.get(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return EACCES;
@@ -120,7 +120,7 @@ int CallMonitor::on_program(const seccomp_notif& call, const std::string& path, 
     if (!interpreters.empty()) {
         if (depth == most_interpreters) return ELOOP;
         const std::string& name = interpreters.front();
-        // The script runs only if its interpreter does, so that is on record first.
+        // The script runs only if its interpreter does, so the interpreter is checked and recorded first.
         const int error = on_program(call, as_seen_by(call, AT_FDCWD, name), name + '\0' + real + '\0', depth + 1);
         if (error != 0) return error;
     }

@@ -15,9 +15,8 @@ struct seccomp_notif;
 
 namespace cordon::sandbox {
 
-// Tells the proxy, for the audit, of each exec and connect, while seccomp holds the call. The agent can change the
-// arguments after they are read, so it is Landlock that keeps other files from starting, and the empty network that
-// keeps connections in.
+// Reports each exec and connect to the proxy, for the audit, while seccomp holds the call. The agent can change the
+// arguments after they are read, so the real guards are Landlock for programs and the empty network for connections.
 class CallMonitor {
 public:
     CallMonitor(Fd notifications, const ChannelToProxy& proxy, const SandboxPlan& plan, Fd rename_log);
@@ -26,12 +25,12 @@ public:
     void handle_one();
 
 private:
-    // Each returns 0 to let the call go on, or the errno with which it fails because it cannot be put on record.
+    // Each returns 0 to let the call go on, or an errno to fail it with. A call that cannot be recorded fails.
     int on_exec(const seccomp_notif& call);
     int on_connect(const seccomp_notif& call) const;
     int report(const proxy::FromInit& attempt) const;
 
-    // `arguments` each end in a zero byte. For a script, this goes on to its interpreter.
+    // Each argument in `arguments` ends in a zero byte. For a script, this also checks and records its interpreter.
     int on_program(const seccomp_notif& call, const std::string& path, const std::string& arguments, int depth);
 
     Fd notifications_;

@@ -29,7 +29,7 @@ void leave_the_host(const InitSetup& setup) {
     check(::sethostname(name.data(), name.size()), "cannot name the sandbox");
 }
 
-// The listeners are inside the sandbox's network and the proxy is outside, so it is the only way out.
+// The listeners are inside the sandbox's network and the proxy serves them from outside, so they are the only way out.
 void build_network(const InitSetup& setup) {
     enter_new_network(proxy::capture_address, proxy::capture_prefix_length);
     setup.proxy.send(proxy::Listeners{proxy::open_listeners(setup.policy)});
@@ -41,7 +41,7 @@ void give_up_privilege(const SandboxPlan& plan) {
     hide_memory();
 }
 
-// The proxy sends its certificate only once it is confined, so this also proves that it is.
+// The proxy sends its certificate only after confining itself, so the agent never starts beside an unconfined proxy.
 void install_trust(const ChannelToProxy& proxy, Fd bundle, Fd keystore) {
     const auto trust = proxy.expect<proxy::Trust>("the proxy");
     write_all(bundle.get(), trust.pem, ca_bundle);
@@ -58,7 +58,8 @@ void report_ready(const InitSetup& setup, Fd storage, Fd terminal) {
     if (setup.has_terminal()) setup.supervisor.expect<TerminalReady>("the supervisor");
 }
 
-// Init keeps a terminal open, because one that nobody holds reads as ended although the agent can open it again.
+// Init keeps the agent's terminal open. Otherwise the supervisor would see a hang-up as soon as the agent closed it,
+// although the agent can open it again.
 void close_agents_streams(const InitSetup& setup) {
     const int first = setup.has_terminal() ? STDOUT_FILENO : STDIN_FILENO;
     check(::close_range(first, STDERR_FILENO, 0), "cannot let go of the agent's streams");
@@ -93,7 +94,7 @@ std::uint64_t namespaces_for(const Caller& caller) {
 int run_init(const InitSetup& setup) noexcept {
     try {
         setup.supervisor.send(AgentExited{build_and_run(setup)});
-        // The proxy can then finish while the kernel takes the sandbox down.
+        // Closing this early lets the proxy finish while the kernel takes the sandbox down.
         ::close(setup.proxy.fd());
         return 0;
     } catch (const std::exception& error) {

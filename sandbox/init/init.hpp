@@ -16,7 +16,7 @@ struct InitSetup {
     const SandboxPlan& plan;
     const policy::Policy& policy;
     std::string storage;  // a folder on disk, or empty to keep scratch space in memory
-    Streams streams;      // -1 for each that is to be the sandbox's own terminal
+    Streams streams;      // each stream that is -1 gets the sandbox's own terminal
     const CgroupEntrance& cgroup;
     const ChannelToSupervisor& supervisor;
     const ChannelToProxy& proxy;
@@ -24,7 +24,7 @@ struct InitSetup {
     [[nodiscard]] bool has_terminal() const { return streams.in < 0; }
 };
 
-// The clone flags that init starts with. It makes the network namespace itself, and the agent the cgroup namespace.
+// Returns the clone flags for init. Later, init makes the network namespace and the agent's process the cgroup one.
 std::uint64_t namespaces_for(const Caller& caller);
 
 // The whole life of the sandbox's pid 1: it builds the sandbox, gives up its privilege, and runs the agent.

@@ -20,7 +20,7 @@ std::optional<int> reap(const RunningAgent& run) {
     for (pid_t child = 0; (child = ::waitpid(-1, &status, options)) > 0;) {
         if (child != run.agent) continue;
         if (!WIFSTOPPED(status)) return status;
-        // Nothing may go on working while the supervisor is suspended.
+        // The supervisor may now suspend itself and stop checking the limits, so every process is stopped.
         ::kill(-1, SIGSTOP);
         run.supervisor.send(AgentStopped{});
     }
@@ -31,7 +31,7 @@ void pass_on(int signal_number, pid_t agent) {
     if (signal_number == SIGSTOP || signal_number == SIGCONT) {
         ::kill(-1, signal_number);
     } else if (::kill(-agent, signal_number) != 0) {
-        ::kill(agent, signal_number);  // it has left its group
+        ::kill(agent, signal_number);  // the agent has left its process group
     }
 }
 
@@ -52,7 +52,7 @@ int run_main_loop(const RunningAgent& run) {
     while (!status) {
         check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "init cannot wait");
         if ((calls.revents & POLLIN) != 0) run.monitor.handle_one();
-        // The filter's last process is on its way out.
+        // A hang-up means that the last process under the agent's filter is exiting, so no more calls will come.
         if ((calls.revents & POLLHUP) != 0) calls.fd = -1;
         if (children.revents != 0) {
             signalfd_siginfo signal{};

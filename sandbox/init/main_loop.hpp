@@ -7,7 +7,7 @@
 
 namespace cordon::sandbox {
 
-// Readable when a child has ended or stopped. Call it before there is one.
+// Returns a descriptor that is readable when a child has ended or stopped. Call it before forking any child.
 Fd watch_children();
 
 struct RunningAgent {

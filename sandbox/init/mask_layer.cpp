@@ -28,7 +28,7 @@ bool make_parents(const std::string& layer, const std::string& original, const s
     return true;
 }
 
-// Git compares the index's time with those of the files, so a replacement keeps it.
+// A replacement keeps the original's times, because git compares the index's time with those of the files.
 void write_replacement(const std::string& path, const std::string& original, std::string_view text) {
     struct stat status{};
     const bool existed = ::stat(original.c_str(), &status) == 0;
@@ -50,7 +50,7 @@ void write_mask_layer(const std::string& layer, const std::string& original, con
     make_folder_like(layer, original);
     std::vector<const workspace::Mask*> masks;
     for (const workspace::Mask& mask : mount.masks) masks.push_back(&mask);
-    // A folder comes before what is in it, and hiding before replacing.
+    // A folder sorts before its contents. Where two masks share a path, the one that hides sorts first and wins.
     std::ranges::sort(masks, {}, [](const auto* mask) {
         return std::pair(std::string_view(mask->path), mask->replacement.has_value());
     });
@@ -63,7 +63,7 @@ void write_mask_layer(const std::string& layer, const std::string& original, con
         if (mask->replacement) {
             write_replacement(path, original + "/" + mask->path, *mask->replacement);
         } else {
-            // To overlayfs, this device means "nothing here".
+            // Device 0:0 is a whiteout, which makes overlayfs treat the path as absent.
             check(::mknod(path.c_str(), S_IFCHR, makedev(0, 0)), "cannot hide {}/{}", original, mask->path);
         }
     }

@@ -18,7 +18,7 @@ struct ExecFailed {
     int error_number = 0;
 };
 
-// Ctrl-Z stopped the agent.
+// The agent was stopped, by Ctrl-Z or by a signal of its own. This is sent only if it has a terminal.
 struct AgentStopped {};
 
 // No other process of the sandbox is left.
@@ -26,7 +26,7 @@ struct AgentExited {
     int wait_status = 0;
 };
 
-// The terminal has its size and settings.
+// The supervisor has given the agent's terminal its size and settings.
 struct TerminalReady {};
 
 struct PassSignal {

@@ -66,7 +66,7 @@ void make_folder_movable(const std::string& path, timespec started) {
     if (gone) return;
     const Fd parent(::open(parent_of(real).c_str(), O_PATH | O_CLOEXEC));
     struct stat above{};
-    // A mount's top cannot move in any case.
+    // A mount point cannot be renamed anyway, so it is left alone.
     if (::fstat(parent.get(), &above) == 0 && above.st_dev == status.st_dev)
         replace_with_twin(parent.get(), real.substr(real.rfind('/') + 1), 0);
 }

@@ -68,7 +68,7 @@ void OverlayCalls::prepare_rename(const seccomp_notif& call) {
     if (rootless_ && !from.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, from), started_);
 }
 
-// Where the log ends early, a moved file is still looked for by its content.
+// The log may safely stop early, because the patch's maker also looks for a moved file by its content.
 void OverlayCalls::log_rename(const std::string& from, const std::string& to) {
     if (from.empty() || to.empty()) return;
     const std::string entry = from + '\0' + to + '\0';
@@ -79,8 +79,8 @@ void OverlayCalls::log_rename(const std::string& from, const std::string& to) {
     }
 }
 
-// When git is to store an object that it has, it touches the file or pack that holds it, so that a clean-up spares it.
-// The overlay would copy the whole pack for that, although no clean-up in here can reach the real one.
+// When git stores an object that it already has, it touches the file or pack that holds it, so that gc keeps it. The
+// overlay would copy the whole pack for that. The touch can be skipped, as gc in here cannot remove the host's file.
 bool OverlayCalls::touches_old_git_object(const seccomp_notif& call) const {
     const bool relative = call.data.nr == SYS_utimensat;
     const auto path = read_path(call, relative ? 1 : 0, relative);

@@ -9,8 +9,8 @@ struct seccomp_notif;
 
 namespace cordon::sandbox {
 
-// Init's part in the calls that work differently on an overlay, or that matter for the patch. None of it is a guard:
-// an agent that deceives it only harms its own work.
+// Handles the calls that work differently on an overlay, or that matter for the patch. This is not a security check: an
+// agent that deceives it only harms its own work.
 class OverlayCalls {
 public:
     // `rename_log` is empty unless the run makes a patch.

@@ -19,8 +19,8 @@
 namespace cordon::sandbox {
 namespace {
 
-// The parts are put together in a tmpfs mounted here, over a folder that every host has and no plan uses. It is the
-// current folder meanwhile, so overlay options hold only short names of ours, and never a path with a comma in it.
+// The root is built in a tmpfs mounted over this folder, which every host has and no plan uses. It is the current
+// folder meanwhile, so overlay options hold only short relative names, never a host path that might contain a comma.
 constexpr const char* staging_folder = "/sys";
 
 std::string staged(const std::string& path) {
@@ -29,7 +29,7 @@ std::string staged(const std::string& path) {
 
 void make_folders(const std::string& path);
 
-// Calls `make`, and again after making the parents of `path` if it misses them.
+// Calls `make` on `path`. If a parent folder is missing, this makes the parents and tries again.
 template <typename Make>
 int with_parents(const std::string& path, Make make) {
     const int result = make(path.c_str());
@@ -68,7 +68,7 @@ RootHandles begin_staging(const std::string& storage, const policy::Limits& limi
     make_mounts_private();
     mount_new("tmpfs", staging_folder, MS_NODEV, "mode=755");
     check(::chdir(staging_folder), "cannot enter {}", staging_folder);
-    // These are opened before the root is a mount of its own, since a mount with a writer cannot become read-only.
+    // These are opened before the root is its own mount, as a file open for writing would stop it becoming read-only.
     RootHandles handles{.ca_bundle = make_file(ca_bundle), .java_keystore = make_file(java_keystore)};
     bind_mount("root", "root");
     restrict_mount("root", {.write = true});
@@ -93,7 +93,7 @@ void add_kernel_folders(const Fd& terminals) {
     attach_mount(terminals, staged("/dev/pts"));
     make_folders(staged("/proc"));
     mount_new("proc", staged("/proc"), MS_NODEV | MS_NOEXEC, "hidepid=ptraceable");
-    // The host's boot options and the names of the caller's keys.
+    // These are hidden because they show the host's boot options and the names of the caller's keys.
     for (const char* file : {"/proc/cmdline", "/proc/keys"}) {
         if (::access(staged(file).c_str(), F_OK) == 0) bind_mount(staged("/dev/null"), staged(file));
     }
@@ -113,7 +113,7 @@ public:
     void build() {
         for (const auto& [path, mount] : plan_.mounts) add(path, mount);
         for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
-        // Last, so that no path above can run through one.
+        // Links are made last, so that none of the steps above can follow one.
         for (const Link& link : plan_.links) add_link(link);
         if (plan_.makes_patch()) describe_storage();
         make_mount_read_only("root");
@@ -168,7 +168,8 @@ private:
         write_file(fmt::format("storage/{}", storage::layer_list), wire::encode(layers_), 0600);
     }
 
-    // As root the agent has a uid of its own, yet must be able to use what the caller can.
+    // Whether the files at `path` must appear to belong to the agent. As root the agent has a uid of its own, yet must
+    // be able to use what the caller can.
     [[nodiscard]] bool shows_as_agents(const std::string& path, const Mount& mount) const {
         if (!plan_.caller.privileged) return false;
         const uid_t owner = owner_of(path).uid;
@@ -182,7 +183,7 @@ private:
             check(::symlink(path.c_str(), lower.c_str()), "cannot link to {}", path);
         } else if (make_folders(lower); !mapper_.bind(path, lower, owner_of(path))) {
             bind_mount(path, lower);
-            // An installed tool is readable by all as it is, and can be very large.
+            // A read-only toolchain keeps its owner, since everyone can read it already and it can be very large.
             needs_chown = mount.kind == Mount::Kind::checkout || mount.rights.write;
         }
 
@@ -193,7 +194,7 @@ private:
             const std::string upper = "storage/" + name;
             make_folder_like(upper, path);
             make_folders(upper + ".work");
-            // Nothing here outlives the run, so "volatile" can skip every sync.
+            // The upper layer is only temporary, so "volatile" can skip every sync.
             options += fmt::format(",upperdir={0},workdir={0}.work,volatile,index=off,metacopy={1}", upper,
                                    needs_chown ? "on" : "off");
         }
@@ -210,7 +211,7 @@ private:
     }
 
     void add_link(const Link& link) const {
-        // One that lies in a host folder is there already, or is masked on purpose.
+        // A link inside a folder from the host is either there already or masked on purpose.
         if (plan_.shows(link.path)) return;
         const int result =
             with_parents(staged(link.path), [&](const char* at) { return ::symlink(link.target.c_str(), at); });

@@ -1,7 +1,7 @@
 #pragma once
 
-// Names in a sandbox's storage, the folder that holds all that the agent writes. It describes itself, so that a patch
-// can be made from it when the sandbox is gone. The agent sees only the layers' insides.
+// Names in a sandbox's storage, the folder that holds all that the agent writes. It has enough in it to make a patch
+// after the sandbox is gone. The agent sees only the contents of the layers, never this folder itself.
 namespace cordon::sandbox::storage {
 
 inline constexpr const char* workspace_layer = "workspace";

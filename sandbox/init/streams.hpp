@@ -6,7 +6,7 @@
 
 namespace cordon::sandbox {
 
-// The sandbox's own /dev/pts. It comes before the root, as a process can only inherit its controlling terminal.
+// Makes the sandbox's own devpts file system, which build_root later attaches at /dev/pts.
 Fd make_terminals();
 
 // Puts the agent's streams in place of this process's own, with a new terminal for each that is -1.

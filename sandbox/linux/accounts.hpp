@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// The machine's own programs are asked, because a static program cannot load its modules for LDAP and the like.
+// These run getent and id, because the portable build is static and cannot load NSS modules such as LDAP's.
 namespace cordon::sandbox {
 
 // Both are empty if `uid` has no account.

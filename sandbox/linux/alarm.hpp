@@ -5,8 +5,8 @@
 
 namespace cordon::sandbox {
 
-// From `first` on, and while this lives, this process gets SIGCONT every second. That wakes it even from SIGSTOP, so
-// that stopping it cannot suspend a time limit. The signal must be blocked and read, or it may come only once.
+// While this object lives, the process gets SIGCONT after `first` and then every second. That wakes it even from
+// SIGSTOP, so stopping it cannot suspend a time limit. SIGCONT must be blocked and read, or it may come only once.
 class WakeUpCall {
 public:
     explicit WakeUpCall(std::chrono::milliseconds first);

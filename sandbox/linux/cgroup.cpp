@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view cgroup_root = "/sys/fs/cgroup";
 
-// This process's folder in the hierarchy that has `controller`; version 2's has none.
+// Returns this process's folder in the hierarchy that has `controller`. An empty `controller` means version 2.
 std::optional<std::string> own_cgroup(std::string_view memberships, std::string_view controller) {
     const std::string marker = fmt::format(":{}:", controller);
     for (const std::string_view line : split(memberships, '\n')) {
@@ -32,8 +32,8 @@ bool may_write(const std::string& path) {
     return ::access(path.c_str(), W_OK) == 0;
 }
 
-// A version 2 cgroup with processes in it can have no limited children, so the run's goes beside it, or higher up.
-// Lowers `memory` to any limit that this leaves behind.
+// A version 2 cgroup that holds processes cannot have children with limits, so this finds the nearest ancestor that
+// can. The run escapes the memory limits of the cgroups passed on the way, so `memory` is lowered to the least of them.
 std::optional<std::string> unified_parent(std::filesystem::path folder, std::uint64_t& memory) {
     for (; folder.native().starts_with(cgroup_root); folder = folder.parent_path()) {
         const std::string controllers = read_kernel_file(folder / "cgroup.subtree_control");
@@ -47,7 +47,8 @@ std::optional<std::string> unified_parent(std::filesystem::path folder, std::uin
     return std::nullopt;
 }
 
-// One folder for version 2; for version 1, the memory controller's and the pids controller's. Empty if not writable.
+// Returns the folders in which to make the run's cgroup: one for version 2, or the memory and pids controllers' for
+// version 1. Returns none if they are not writable.
 std::vector<std::string> cgroup_parents(std::uint64_t& memory) {
     const std::string memberships = read_kernel_file("/proc/self/cgroup");
     const auto memory_parent = own_cgroup(memberships, "memory");
@@ -64,7 +65,7 @@ void set_limit(const std::string& file, std::uint64_t value) {
     write_all(open_file(file, O_WRONLY).get(), std::to_string(value), file);
 }
 
-// A killed run's processes may still be on their way out. One that stays busy is left for the next command.
+// A killed run's processes may still be exiting, so this retries. A cgroup still busy is left for the next command.
 void remove_cgroup(const LockedFolder& folder) {
     for (int tries = 0; ::rmdir(folder.path.c_str()) != 0 && errno == EBUSY && tries < 200; ++tries) ::usleep(5000);
 }

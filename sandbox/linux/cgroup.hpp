@@ -9,24 +9,24 @@
 
 namespace cordon::sandbox {
 
-// The way into a cgroup, for a process that cannot see the cgroup file system.
+// The descriptors with which a process that cannot see the cgroup file system joins a cgroup.
 struct CgroupEntrance {
     enum Version : int { none, one, two };
     Version version = none;
     std::vector<Fd> fds;
 
-    // Version 2 is joined at clone, through this descriptor; otherwise it is -1.
+    // Returns the descriptor with which clone3 joins a version 2 cgroup, or -1 for any other version.
     [[nodiscard]] int for_clone() const { return version == two ? fds.at(0).get() : -1; }
-    // Version 1 is joined by the new process, which must have one thread.
+    // Moves the calling process, which must have one thread, into a version 1 cgroup. Does nothing for other versions.
     void join() const;
 };
 
-// The agent's memory and process limits, enforced by the kernel. It is removed when this goes.
+// A cgroup that enforces the agent's memory and process limits. The destructor removes it.
 class Cgroup {
 public:
     // Empty where no cgroup can be written.
     static std::optional<Cgroup> make(const policy::Limits& limits);
-    // Removes those that killed runs left where this process would make its own.
+    // Removes the cgroups that killed runs left behind, in the place where this process would make its own.
     static void remove_abandoned();
     Cgroup(Cgroup&&) = default;
     ~Cgroup();

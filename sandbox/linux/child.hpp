@@ -11,26 +11,26 @@
 
 namespace cordon::sandbox {
 
-// A forked process, which is killed and reaped when this goes.
+// A forked process, which the destructor kills and reaps.
 class Child {
 public:
     // `body` returns the exit status and must not throw. The child never returns from here.
     explicit Child(const std::function<int()>& body);
-    // In new namespaces. Only for a process with one thread.
+    // Starts the child in new namespaces. The calling process must have only one thread.
     Child(std::uint64_t namespaces, const std::function<int()>& body);
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();
 
-    // With its process group, if it leads one.
+    // Kills the child, and its process group if it leads one.
     void kill() const;
-    // Wakes it, and its process group, if someone has stopped it.
+    // Sends SIGCONT to the child and its process group, in case someone has stopped them.
     void resume() const;
-    // Waits until `fd` can be read, or for `patience` at most, and keeps this child from staying stopped meanwhile.
+    // Returns whether `fd` became readable within `timeout`. Meanwhile it resumes the child if that is stopped.
     bool wait_for_input(int fd, std::chrono::milliseconds timeout = std::chrono::milliseconds::max()) const;
-    // The exit status, or 128 + signal.
+    // Waits for the child, and returns its exit status, or 128 + the signal that ended it.
     int wait();
-    // For a child that has done its work. Its exit takes a while, and nobody needs to wait for that yet.
+    // Leaves a child that has done its work to reap_finished_children, so that nobody waits for its slow exit now.
     void reap_later();
 
 private:
@@ -41,12 +41,13 @@ private:
 // Waits for the children that were to be reaped later. Call it before this process exits or starts another program.
 void reap_finished_children();
 
-// As fork, into new `namespaces` and, unless it is -1, a version 2 `cgroup`. With either, the caller has one thread.
+// Like fork, but the child starts in new `namespaces` and, unless `cgroup` is -1, in that version 2 cgroup. If either
+// is asked for, the calling process must have only one thread.
 pid_t fork_into(std::uint64_t namespaces, int cgroup);
 
-// Call these after drop_privilege, which undoes them.
+// Call these two after drop_privilege, because a change of ids clears the parent-death signal.
 void die_with_parent();
-// For the leader of a process group: every program that it has started dies too.
+// Kills this process's whole group when its parent dies. Call it only in the leader of a process group.
 void end_group_with_parent();
 
 // Closes every descriptor above standard error but these.

@@ -92,7 +92,7 @@ Variables variables_of(const Caller& caller) {
 
 void require_root_rights(const Caller& caller) {
     if (!caller.privileged) {
-        // /proc belongs to the machine's root. A rootless agent would keep that uid, and own the kernel's settings.
+        // Only the machine's root owns /proc. A rootless agent would keep that uid, and so own the kernel's settings.
         if (belongs_to("/proc", ::geteuid()))
             fail(
                 "this is the machine's root inside a user namespace, where the agent cannot get a uid of its own; run "
@@ -136,7 +136,7 @@ std::string user_label() {
 
 Ids agent_ids(const Caller& caller) {
     if (!caller.privileged && caller.ids.uid != 0) return caller.ids;
-    // Runs side by side get different ids as a rule, because the kernel counts some limits by uid.
+    // Concurrent runs usually get different ids, because the kernel counts some limits per uid.
     constexpr unsigned first = 60706;
     const unsigned id = first + static_cast<unsigned>(::getpid()) % (worker_ids.uid - first);
     return {id, id};
@@ -152,7 +152,7 @@ void drop_privilege(const std::optional<Ids>& ids, Keep keep, const std::vector<
     const Capabilities held = held_capabilities();
     const bool keeps_reading = keep == Keep::reading_any_file && includes(held, reading);
     if (includes(held, CAP_SETPCAP)) {
-        // Uid 0 then regains nothing at exec, and a change of uid leaves the capabilities for the step below.
+        // With these bits, uid 0 regains nothing at exec, and a change of uid keeps the capabilities for use below.
         check(cap_set_secbits(SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP),
               "cannot give up root's special treatment");
     }
@@ -185,7 +185,7 @@ CreateFilesAs::CreateFilesAs(Ids ids) : switched_(ids.uid != ::geteuid()) {
     const Capabilities held = held_capabilities();
     ::setfsgid(ids.gid);
     ::setfsuid(ids.uid);
-    // Leaving fsuid 0 clears the capabilities that concern files.
+    // Changing fsuid from 0 clears the capabilities that concern files, so they are restored.
     check(cap_set_proc(held.get()), "cannot keep root's capabilities");
 }
 

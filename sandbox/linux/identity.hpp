@@ -18,13 +18,13 @@ struct Caller {
     bool privileged = false;  // cordon is the machine's root, rather than a user or a user namespace's root
 };
 
-// Found out from the environment on the first call.
+// The caller is worked out from the environment on the first call, and then cached.
 const Caller& the_caller();
-// The variables from which a fresh image of cordon finds the same caller.
+// Returns the variables that a re-executed cordon needs to identify the same caller.
 Variables variables_of(const Caller& caller);
-// Throws, with the cure, if root lacks rights that a sandbox needs, as it does in a default container.
+// Throws, saying how to fix it, if root lacks rights that a sandbox needs, as it does in a default container.
 void require_root_rights(const Caller& caller);
-// This user's number as the machine knows it.
+// Returns this user's uid as text. In a user namespace, it is the uid outside that namespace.
 std::string user_label();
 Ids own_ids();
 Ids owner_of(const std::string& path);
@@ -34,19 +34,19 @@ Ids agent_ids(const Caller& caller);
 inline constexpr Ids proxy_ids{61183, 61183};
 inline constexpr Ids worker_ids{61182, 61182};
 
-// A second bar, beside no_new_privs, against regaining a capability at exec. Call it before drop_privilege.
+// This backs up no_new_privs in stopping an exec from regaining a capability. Call it before drop_privilege.
 void empty_bounding_set();
 
 enum class Keep { nothing, reading_any_file };
 
-// Gives up every capability but `keep`, if it is held, for good, and sets no_new_privs. Takes `ids` and `groups` if
-// given.
+// Gives up every capability for good, except the one that `keep` names, and sets no_new_privs. If `ids` is given, it
+// also switches to those ids and to `groups`.
 void drop_privilege(const std::optional<Ids>& ids, Keep keep = Keep::nothing, const std::vector<gid_t>& groups = {});
 
 // In a user namespace that this process has just entered, makes its former ids appear as `inside`.
 void map_own_ids(Ids outside, Ids inside);
 
-// Call after drop_privilege, which undoes it.
+// Makes this process undumpable. Call it after drop_privilege, because a change of ids resets that flag.
 void hide_memory();
 
 // While this lives, new files belong to `ids`. Root keeps its rights. Does nothing for this process's own ids.

@@ -39,8 +39,8 @@ void OwnerMapper::reap_child() {
     if (child_ > 0) ::waitpid(std::exchange(child_, 0), nullptr, 0);
 }
 
-// The kernel takes a mapping in the form of a user namespace. Nothing runs in this one: the child that makes it only
-// exits, and its maps can be written until it is reaped. Waiting for it to get a core would hold up the start.
+// The kernel takes a mapping in the form of a user namespace. The child that makes the namespace exits at once, but its
+// maps can be written until it is reaped. It is reaped later, as waiting for it to be scheduled would delay the start.
 Fd OwnerMapper::make_mapping(Ids owner) {
     alignas(16) static std::array<char, 65536> stack;
     reap_child();

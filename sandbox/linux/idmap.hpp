@@ -17,8 +17,8 @@ public:
     OwnerMapper& operator=(const OwnerMapper&) = delete;
     ~OwnerMapper();
 
-    // Returns false, having done nothing, where that is impossible: on overlayfs or NFS, on tmpfs before Linux 6.3, or
-    // with user namespaces switched off.
+    // Binds `source` at `target` so that `owner`'s files appear as the agent's. Returns false, having done nothing,
+    // where that is impossible: on overlayfs or NFS, on tmpfs before Linux 6.3, or with user namespaces switched off.
     bool bind(const std::string& source, const std::string& target, Ids owner);
 
 private:
@@ -28,7 +28,7 @@ private:
     Ids shown_;
     std::string proc_;
     std::map<std::pair<uid_t, gid_t>, Fd> mappings_;
-    pid_t child_ = 0;  // of the latest mapping
+    pid_t child_ = 0;  // the process that made the latest mapping, until it is reaped
 };
 
 }  // namespace cordon::sandbox

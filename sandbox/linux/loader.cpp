@@ -46,7 +46,7 @@ std::optional<std::string> loader_of(int program) {
 
 void copy_loader_disarmed(const std::string& loader, const std::string& copy) {
     const Fd original = open_file(loader, O_RDONLY);
-    // The kernel takes the stack's rights from the program, so an interpreter's own header is spare.
+    // The kernel takes the stack's rights from the program, so the loader's own PT_GNU_STACK header can be overwritten.
     const auto spare = find_segment(original.get(), PT_GNU_STACK);
     if (!spare) fail("cannot disarm the dynamic loader {}; add \"@system\" to the policy's programs", loader);
     const Fd disarmed = open_file(copy, O_WRONLY | O_CREAT | O_EXCL, 0555);

@@ -5,7 +5,7 @@
 
 namespace cordon::sandbox {
 
-// The dynamic loader that an ELF program names, if it is one and has one.
+// Returns the dynamic loader that `program` names, or nothing if it is static or not a 64-bit ELF file.
 std::optional<std::string> loader_of(int program);
 
 // Landlock has to let the loader run, and `ld.so PROGRAM` would then start anything. This makes a copy of the loader

@@ -15,9 +15,9 @@ struct LockedFolder {
     Fd lock;
 };
 
-// With a new name that starts with "cordon-".
+// Makes and locks a folder in `parent`, with a new name that starts with "cordon-".
 LockedFolder make_locked_folder(const std::string& parent);
-// Those of this user's that no live run holds.
+// Locks and returns this user's folders in `parent` that no live run holds.
 std::vector<LockedFolder> claim_abandoned_folders(const std::string& parent);
 
 }  // namespace cordon::sandbox

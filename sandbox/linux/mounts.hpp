@@ -14,15 +14,15 @@ struct MountRights {
     bool run = false;
 };
 
-// Comes first in a new mount namespace, so that nothing done in it shows on the host.
+// Call this first in a new mount namespace, so that nothing mounted there shows on the host.
 void make_mounts_private();
 void mount_new(const char* type, const std::string& target, unsigned long flags, const std::string& options);
 // A new file system, nosuid and noexec, that can be used through the descriptor before it has a place.
 Fd mount_detached(const char* type, std::initializer_list<std::pair<const char*, const char*>> options);
 void attach_mount(const Fd& mount, const std::string& target);
-// With the mounts below `source`.
+// The bind is recursive, so it includes the mounts below `source`.
 void bind_mount(const std::string& source, const std::string& target);
-// Takes away, from the mount and those below it, what `rights` leaves out.
+// Makes the mount and those below it nosuid and nodev, and read-only or noexec unless `rights` says otherwise.
 void restrict_mount(const std::string& target, MountRights rights);
 // Undoes noexec, on a mount of cordon's own.
 void let_mount_run(const std::string& target);

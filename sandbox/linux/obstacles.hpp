@@ -4,7 +4,7 @@
 
 namespace cordon::sandbox {
 
-// Throws `what`, a step of building the sandbox that failed with `error`, with the likely obstacle and its cure.
+// Throws the message `what` for a set-up step that failed with the errno `error`, adding the likely cause and its fix.
 [[noreturn]] void fail_with_cure(const std::string& what, int error, bool privileged);
 
 }  // namespace cordon::sandbox

@@ -8,6 +8,7 @@ namespace cordon::sandbox {
 namespace {
 
 constexpr std::array inherited_variables{
+    // locale
     "LANG",
     "LANGUAGE",
     "LC_ALL",
@@ -16,21 +17,24 @@ constexpr std::array inherited_variables{
     "LC_MESSAGES",
     "LC_NUMERIC",
     "LC_TIME",
-    "TZ",  // locale
+    "TZ",
+    // terminal
     "TERM",
     "COLORTERM",
-    "NO_COLOR",  // terminal
+    "NO_COLOR",
+    // which of the installed versions to use
     "RUSTUP_TOOLCHAIN",
     "PYENV_VERSION",
-    "RBENV_VERSION",  // which of the installed versions to use
+    "RBENV_VERSION",
+    // what git writes in commits and checkouts
     "GIT_AUTHOR_NAME",
     "GIT_AUTHOR_EMAIL",
     "GIT_COMMITTER_NAME",
     "GIT_COMMITTER_EMAIL",
-    "GIT_LFS_SKIP_SMUDGE",  // what git writes
+    "GIT_LFS_SKIP_SMUDGE",
 };
 
-// Clients that do not simply read the system's bundle.
+// Some clients ignore the system's CA bundle, so these variables name it for them.
 constexpr std::array ca_variables{"SSL_CERT_FILE",      "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS",
                                   "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO",
                                   "DENO_CERT"};

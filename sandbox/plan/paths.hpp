@@ -13,7 +13,7 @@ struct Link {
     std::string target;
 };
 
-// How the kernel gets from a path to a file.
+// A resolved path, with the symlinks that were followed on the way.
 struct TracedPath {
     std::string real;  // absolute, with no symlink in it
     std::vector<Link> links;
@@ -24,10 +24,10 @@ struct TracedPath {
 
 // A relative path starts at the current folder. What does not exist is taken as written.
 TracedPath trace(const std::string& path);
-// Also refuses a route on which a symlink in the workspace, which anyone may have planted, leads out of it.
+// Like trace, but throws if the path leaves the workspace through a symlink in it, which anyone may have planted.
 TracedPath trace_named(const std::string& path, const std::string& workspace);
 
-// Reads a file that an option names, with the same check.
+// Reads a file that an option names, after checking its path with trace_named.
 std::string read_named_file(const std::string& path, const std::string& workspace, std::size_t limit);
 
 std::string parent_of(const std::string& path);

@@ -30,7 +30,7 @@ public:
           all_installed_(lists(policy_.programs, "@system")),
           home_(trace(request.caller.home).real) {}
 
-    // Each step can tell what the earlier ones made visible.
+    // The order matters, because each step looks at what the earlier ones made visible.
     SandboxPlan plan() && {
         plan_ = {.links = request_.links,
                  .files = request_.files,
@@ -105,7 +105,7 @@ private:
 
     void find_programs() {
         std::vector<std::string> names = policy_.programs;
-        // One program stands in for the group, to bring in the system's loader.
+        // The @inspect programs are not looked up one by one, so cat is added to bring in the system's loader.
         if (lists(names, "@inspect")) names.emplace_back("/usr/bin/cat");
         if (!plan_.command.empty())
             names.push_back(plan_.executable = find_command(plan_.command.front(), search_path_));
@@ -143,12 +143,12 @@ private:
         if (within(base, plan_.workspace) || toolchain.base.has_link_in(plan_.workspace) || within(home_, base)) return;
         keep_links(toolchain.base);
         const MountRights scratch{.write = true, .run = plan_.programs.own_code};
-        // A tool with a cache keeps its lock files beside it.
+        // A tool keeps lock files beside its cache, so its base folder has to be writable.
         if (!toolchain.caches.empty() && !within(base, home_)) plan_.mounts.insert({base, {Kind::scratch, scratch}});
         for (const std::string& path : toolchain.read) show(trace(path));
         for (const std::string& path : toolchain.caches) {
             const TracedPath route = trace(path);
-            // Cargo's holds clones, whose configuration and FETCH_HEAD can have a token in a URL.
+            // Cargo's git cache is surveyed as a checkout, since a clone's config or FETCH_HEAD can hold a token.
             const Kind kind = path.ends_with("/git") ? Kind::checkout : Kind::toolchain;
             if (!plan_.shows(route.real)) add_host_path(route, kind, scratch);
         }
@@ -216,7 +216,8 @@ private:
         hide_from_agent(plan_, hidden_);
     }
 
-    // The survey sees to those in checkouts. "/lib" and "/etc/ssl" mean the workspace's own, if it has them.
+    // Hides the host files that an absolute `hide` pattern names; the survey handles those in checkouts. A pattern with
+    // one part, such as "/lib", always means the workspace's own. A longer one does if it matches something there.
     void add_host_files_named_by(const std::string& pattern) {
         if (!pattern.starts_with('/') || pattern.find('/', 1) >= pattern.size() - 1) return;
         if (!expand_below(plan_.workspace, pattern).empty()) return;
@@ -271,7 +272,7 @@ void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths) {
         auto& [holder_path, holder] = *plan.mounts.find(plan.holder_of(route.real));
         if (holder_path == route.real) fail("{} must stay hidden from the agent, yet the policy shows it", route.real);
         if (std::ranges::any_of(plan.mounts, [&](const auto& entry) { return within(entry.first, route.real); })) {
-            // What is mounted further down came in by name, and stays.
+            // The mounts below this folder were asked for by name, so they stay, inside an otherwise empty folder.
             plan.mounts[route.real] = {Kind::scratch, {.write = true}};
         } else if (holder.is_overlay()) {
             holder.masks.push_back({route.real.substr(holder_path.size() + 1)});

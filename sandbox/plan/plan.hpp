@@ -41,7 +41,7 @@ struct Mount {
 
 struct NamedProgram {
     std::string path;
-    std::string name;  // as the policy has it, which decides what a file that is many programs may do
+    std::string name;  // as the policy spells it; this decides what a multi-call binary may act as
 };
 
 struct ProgramRules {
@@ -80,8 +80,8 @@ struct PlanRequest {
     const policy::Policy& policy;
     const Caller& caller;
     const Environment& environment;
-    std::vector<std::string> command;  // may be empty, to see the rest
-    Variables variables;               // the proxy's, and those of an agent's launcher
+    std::vector<std::string> command;  // may be empty, to preview the sandbox without a command
+    Variables variables;               // extra variables from the proxy and from the agent's launcher
     std::map<std::string, std::string> files;
     std::vector<Link> links;
 };
@@ -92,7 +92,7 @@ struct CommandError : std::runtime_error {
     int status;
 };
 
-// Looks at the host's files but needs no privilege. The checkouts' masks are still to come, from a survey.
+// Looks at the host's files but needs no privilege. The checkouts' masks are added later, by survey_and_finish.
 SandboxPlan plan_sandbox(const PlanRequest& request);
 // Hides those of the host's paths that exist and that the plan would show.
 void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths);

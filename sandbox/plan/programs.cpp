@@ -22,7 +22,8 @@ constexpr std::string_view inspection_names =
     "basename cat cmp comm cut diff dirname du echo false file find git grep head jq ls nl od printf pwd readlink "
     "realpath rg sed sha256sum sort stat tac tail test tr true uniq wc";
 
-// A Node script's packages, a virtual environment, or the libraries beside a bin folder. Never a whole parent.
+// Returns what a program needs beside itself: a Node script's node_modules, a virtual environment, or the libraries
+// next to its bin folder. It never returns the whole folder above bin.
 std::vector<std::string> support_for(const TracedPath& route, bool is_script, const std::string& home) {
     constexpr std::string_view packages = "/node_modules/";
     if (const auto at = route.real.find(packages); at != std::string::npos) {
@@ -50,7 +51,7 @@ struct ProgramSearch {
 
     void add(const std::string& name, bool chosen_by_workspace, bool is_loader) {
         const auto path = contains(name, "/") ? name : find_program(name, search_path);
-        if (!path || found.size() > 8) return;  // the kernel follows no longer chain of interpreters
+        if (!path || found.size() > 8) return;  // the kernel would not follow a longer chain of interpreters
         Program program{trace(*path), path->substr(path->rfind('/') + 1), chosen_by_workspace, is_loader};
         if (!program.route.exists) return;
         program.chosen_by_workspace |=

@@ -11,10 +11,10 @@ namespace cordon::sandbox {
 struct Program {
     TracedPath route;
     std::string name;  // the last part of the path that was asked for
-    // The workspace had a say in which file this is, so nothing may be made visible for its sake.
+    // The untrusted workspace influenced which file this is, so no host path may be made visible for its sake.
     bool chosen_by_workspace = false;
     bool is_loader = false;
-    // What it needs beside itself to run, if it is installed outside the system and the known toolchains.
+    // The other paths that it needs in order to run, if it is installed outside the system and the known toolchains.
     std::vector<std::string> support;
 };
 
@@ -30,7 +30,7 @@ std::vector<Program> find_with_interpreters(const std::string& name, const Sandb
 
 // The paths that "@inspect" stands for. Not all exist.
 std::vector<std::string> inspection_programs();
-// What git itself starts: its second copy, for submodules, and its HTTP transport.
+// The programs that git itself starts: its copy in git-core, for submodules, and its HTTP transport.
 std::vector<std::string> git_helpers();
 
 }  // namespace cordon::sandbox

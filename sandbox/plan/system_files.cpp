@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::array system_folders{"/usr", "/bin", "/sbin", "/lib", "/lib64"};
 
-// No account, key, package source or shell profile is here: any of those can hold a credential.
+// This list leaves out accounts, keys, package sources and shell profiles, since any of them can hold a credential.
 constexpr std::string_view harmless_in_etc =
     "alternatives ld.so.cache os-release localtime mime.types protocols services terminfo ssl/openssl.cnf";
 // Only compilers and larger runtimes read these, and each costs a mount.

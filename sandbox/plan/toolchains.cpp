@@ -7,15 +7,15 @@
 namespace cordon::sandbox {
 namespace {
 
-// The lists are separated by spaces and start at the base, which "." stands for.
+// Each list holds space-separated patterns that are relative to the toolchain's base folder; "." is the base itself.
 struct KnownToolchain {
     std::string_view family;
     std::string_view variable;  // names the base, and is passed on if set
     std::string_view usual;     // the base otherwise: absolute, or below the home folder
     std::string_view read;
     std::string_view caches;
-    std::string_view credentials;  // hidden, in case the above or /usr has them in it
-    std::string_view keystores;    // replaced by the run's
+    std::string_view credentials;  // hidden, in case they lie in a folder that is shown
+    std::string_view keystores;    // replaced by the run's Java keystore
 };
 
 constexpr KnownToolchain virtual_environment{"python", "VIRTUAL_ENV", "", ".", "", "pip.conf"};

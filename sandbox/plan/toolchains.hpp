@@ -9,7 +9,7 @@ namespace cordon::sandbox {
 
 // One installed tool's folders and files.
 struct Toolchain {
-    std::string_view family;  // those of one family come in together
+    std::string_view family;  // if one toolchain of a family is needed, all of them are shown
     TracedPath base;
     std::vector<std::string> read;
     std::vector<std::string> caches;

@@ -7,10 +7,10 @@
 // What to tell the operator about a saved patch. A command is offered only if it would go through.
 namespace cordon::supervisor {
 
-// How a later command has to name the run and its rules. Both are ready for a shell.
+// The arguments with which a later command names the run and its rules. Both are quoted for a shell.
 struct RunReference {
     std::string run;
-    std::string options;  // each with a blank before it
+    std::string options;  // each with a space before it
 };
 
 std::string advice_on_unapplied(const workspace::Collected& patch, const RunReference& words);

@@ -14,10 +14,10 @@
 namespace cordon::supervisor {
 namespace {
 
-// A record keeps this ending until its apply has succeeded, so that one which fails leaves an earlier record alone.
+// An undo record has this suffix until the apply succeeds, so that a failed apply leaves an earlier record alone.
 constexpr const char* draft_ending = ".new";
 
-// Of a worker's exception only the text gets out, so the two that callers tell apart come back as values.
+// Only an exception's text gets out of a worker, so Conflict and Held, which callers tell apart, come back as values.
 struct Attempt {
     enum class Result : std::uint8_t { done, conflict, held };
 
@@ -37,7 +37,7 @@ Attempt attempt(const Change& change) {
     }
 }
 
-// `change` takes the target with its journal, and reads or writes `descriptors`.
+// Calls `change` in a worker, passing it `target` with a journal added. The worker keeps `descriptors` open.
 template <typename Change>
 workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& work, std::vector<int> descriptors,
                                    const Change& change) {
@@ -46,7 +46,7 @@ workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& w
     target.journal = work.make_journal(target.workspace, owner);
     std::erase(descriptors, -1);
     descriptors.push_back(work.lock());
-    // If cordon is killed now, the moment that this takes to finish is better than a half-changed checkout.
+    // If cordon is killed now, the worker is left to finish, which is quick and avoids a half-changed checkout.
     const WorkerRights rights{.ids = owner,
                               .writable = {target.workspace, target.journal},
                               .descriptors = descriptors,
@@ -110,7 +110,7 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     return applied;
 }
 
-// A draft is left where cordon was killed and its worker went on to finish the apply.
+// The draft is tried too, because it is never renamed if cordon was killed while its worker finished the apply.
 Fd open_undo_record(const RunIndex& index, const std::string& id, const std::string& workspace) {
     const std::string path = undo_record_path(index, id, workspace);
     for (const std::string& candidate : {path + draft_ending, path}) {

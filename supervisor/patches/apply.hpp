@@ -13,15 +13,15 @@ namespace cordon::supervisor {
 
 struct PatchToApply {
     RunEntry run;
-    workspace::Target target;  // but for its journal
+    workspace::Target target;  // its journal is filled in later
     int patch = -1;
     std::string search_path;
     bool forced = false;
-    std::string sha256;       // what the patch must be, if that is known
-    int starting_point = -1;  // if the run has just ended, this saves walking the tree again
+    std::string sha256;       // the digest that the patch must have, if known
+    int starting_point = -1;  // the survey's file, if the run has just ended; it saves a walk of the tree
 };
 
-// Throws a workspace::Conflict or a workspace::Held where the worker did.
+// If the worker throws a workspace::Conflict or a workspace::Held, this throws the same.
 workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work);
 
 // Empty if the run's patch is not applied to that workspace, or if the record has expired.

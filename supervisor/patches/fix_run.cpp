@@ -11,7 +11,7 @@
 namespace cordon::supervisor {
 namespace {
 
-// Found out now, rather than after the agent has done its work.
+// These are checked up front, so that the run does not fail after the agent has done its work.
 void require_fix_mode_needs(const sandbox::SandboxPlan& plan) {
     if (!find_program("git", plan.environment.at("PATH")))
         fail("fix mode makes its patch with git, which is not on the PATH; install it");
@@ -25,7 +25,7 @@ void require_fix_mode_needs(const sandbox::SandboxPlan& plan) {
     }
 }
 
-// For a command that may be typed in any folder.
+// Adds --workspace, so that the suggested command works from any folder.
 std::string with_workspace_option(const std::string& options, const std::string& workspace) {
     return contains(options, " --workspace ") ? options : options + " --workspace " + shell_word(workspace);
 }
@@ -79,7 +79,7 @@ const SavedPatch& FixRun::save(const sandbox::SandboxHandles& handles, bool outp
     if (saved_.has_changes()) advice_ = advice_on_unapplied(saved_.collected, words());
     if (saved_.run.id == setup_.run.id) return saved_;
 
-    // With a run folder that takes nothing, this run may not get as far as its summary.
+    // The run folder could not be written, so the run may fail before its summary. A notice says where the patch went.
     const RunReference from_anywhere{saved_.run.id, with_workspace_option(setup_.apply_options, settings_.workspace)};
     const std::string where = fmt::format("the patch of the run {} is in {}", setup_.run.id, saved_.run.folder);
     leave_notice(setup_.index, setup_.run.id, {where + "; " + advice_on_unapplied(saved_.collected, from_anywhere)});
@@ -109,7 +109,7 @@ std::optional<Ending> FixRun::apply() {
     }
 }
 
-// A folder that --out named is what a later job will have.
+// A run with --out is named by its folder rather than its id, since the folder is all that a later CI job will have.
 RunReference FixRun::words() const {
     return {setup_.index.owns_folder(saved_.run) ? saved_.run.id : shell_word(saved_.run.folder), setup_.apply_options};
 }

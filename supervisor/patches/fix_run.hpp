@@ -25,16 +25,16 @@ public:
         const KnownSecrets& secrets;
         std::string apply_options;
     };
-    // Call it just before the survey. From then on the agent's edits outlive this process until they are saved.
+    // Construct it just before the survey. From then on, unsaved edits survive on disk even if this process is killed.
     explicit FixRun(const Setup& setup);
 
     // The file that the survey fills.
     [[nodiscard]] int starting_point() const { return starting_point_.get(); }
 
-    // For a run whose agent never started.
+    // Call this instead of save() if the agent never started.
     void abandon() const;
     const SavedPatch& save(const sandbox::SandboxHandles& handles, bool output_is_saved);
-    // Returns how the run ends if the patch does not go in.
+    // Applies the saved patch. If it conflicts or is held, this returns the Ending that says so.
     std::optional<Ending> apply();
 
     [[nodiscard]] bool is_applied() const { return applied_; }

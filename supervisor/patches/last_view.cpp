@@ -24,7 +24,7 @@ Fd mount_last_view(const WorkFolder& work, const UnsavedWork& unsaved) {
         .new_folders = unsaved.new_folders};
     mount.masks.insert(mount.masks.end(), unsaved.settings.masks.begin(), unsaved.settings.masks.end());
 
-    // As when the sandbox was built, the overlay's options hold only short names of ours.
+    // Symlinks with short names keep host paths, which might contain commas, out of the overlay's options.
     const std::string staging = work.make_folder("view", sandbox::own_ids());
     sandbox::make_mounts_private();
     sandbox::mount_new("tmpfs", staging, MS_NODEV, "mode=700");

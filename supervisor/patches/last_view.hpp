@@ -4,8 +4,8 @@
 
 namespace cordon::supervisor {
 
-// The workspace as the agent of a killed run left it: the same layers, put together again, read-only and in a mount
-// namespace that no process is in.
+// Opens the workspace as the agent of a killed run left it. The run's layers are mounted again, read-only, in a mount
+// namespace that no process stays in.
 Fd open_last_view(const WorkFolder& work, const UnsavedWork& unsaved);
 
 }  // namespace cordon::supervisor

@@ -49,14 +49,15 @@ public:
         const auto newest = index_.find_by_folder(run.folder);
         const bool is_its_folder = newest && newest->id == run.id && is_there(run.folder + "/audit.jsonl");
         if (is_its_folder && is_there(run.folder + "/changes.patch")) return {};
-        // A log that has its end record seals its folder, and one that --out named may be about to be uploaded.
+        // The patch goes to a new run folder if the old one is sealed by a finished log. It also does if --out named
+        // the old one and the agent held secrets, because that folder may be about to be uploaded.
         const bool has_own_folder = is_its_folder && !is_there(run.folder + "/run.json") &&
                                     (index_.owns_folder(run) || !unsaved_.agent_held_secrets);
         const HeadLookUp look_up(secrets_, run.workspace, unsaved_.settings.search_path);
 
         const Fd view = open_last_view(work_, unsaved_);
         LeftWork left{work_, unsaved_.settings, secrets_, view.get(), storage_.get()};
-        // The overlay's writes are never flushed.
+        // The overlay is mounted "volatile", so a restart may have lost some of its writes.
         if (unsaved_.boot_id != current_boot_id())
             left.holds = {"the machine has restarted since the run, so the agent's files may be cut short"};
         if (!has_own_folder) run = index_.make_run(std::nullopt, run.workspace);
@@ -86,7 +87,7 @@ private:
         }
     }
 
-    // The patch is safe by now, and neither of these is worth failing for.
+    // Adds the agent's output files and the change records. The patch is safe by now, so a failure here is ignored.
     void add_rest_of_run(const SavedPatch& saved) const {
         try {
             const Fd list = open_beneath(storage_.get(), sandbox::storage::layer_list, O_RDONLY);
@@ -117,13 +118,13 @@ bool holds_edits(const WorkFolder& work) {
            !sandbox::names_in(AT_FDCWD, folder + "/" + sandbox::storage::workspace_layer).empty();
 }
 
-// Leaves the folder marked as unsaved where another command should try.
+// Makes the patch of an abandoned run. The folder stays marked as unsaved if a later command should try instead.
 News rescue(const WorkFolder& work, const RunIndex& index, const Environment& environment) {
     News news;
     try {
         if (holds_edits(work)) {
             const auto unsaved = wire::decode<UnsavedWork>(read_file(work.path(WorkFolder::unsaved_note), SIZE_MAX));
-            // Root's area serves everyone who uses sudo, and one user may have several homes.
+            // Root's work area is shared by everyone who uses sudo, and one user may have several state folders.
             const bool has_own_state = sandbox::is_folder(unsaved.state);
             if (unsaved.caller != sandbox::the_caller().ids.uid || (has_own_state && unsaved.state != index.state()))
                 return {};
@@ -153,7 +154,7 @@ void note_unsaved_work(const WorkFolder& work, UnsavedWork unsaved) {
     unsaved.boot_id = current_boot_id();
     write_all(work.open(WorkFolder::unsaved_note, O_WRONLY | O_CREAT | O_EXCL).get(), wire::encode(unsaved),
               work.path());
-    // A command that does not look in this work folder's area can still say where it is.
+    // The notice lets a later command with a different work area still say where the edits are.
     const std::string command =
         fmt::format("{}CORDON_WORK_DIR={} cordon runs", sandbox::the_caller().ids.uid == ::geteuid() ? "" : "sudo ",
                     shell_word(sandbox::parent_of(sandbox::parent_of(work.path()))));

@@ -12,7 +12,7 @@
 // command makes the patch from there.
 namespace cordon::supervisor {
 
-// All that this takes, written down before the agent starts.
+// All that a later command needs to make the patch. It is written to the work folder before the agent starts.
 struct UnsavedWork {
     RunEntry run;
     std::string state;
@@ -20,7 +20,7 @@ struct UnsavedWork {
     std::string apply_options;
     workspace::CollectSettings settings;
     std::vector<std::string> new_folders;  // as in the workspace's Mount
-    bool agent_held_secrets = false;       // which the next command may not know
+    bool agent_held_secrets = false;       // the next command may not know them, and so cannot screen them
     std::string boot_id;
 };
 

@@ -21,7 +21,7 @@
 namespace cordon::supervisor {
 namespace {
 
-// A file in the run folder that has its name only once it is whole.
+// A file that is written under a temporary name, and renamed only once it is complete.
 class WholeFile {
 public:
     WholeFile(const std::string& folder, const char* name) : path_(folder + "/" + name), draft_(path_ + ".part") {
@@ -93,7 +93,8 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
         .withheld_patch = withheld.fd(),
         .private_changes_patch = private_changes.get(),
         .private_withheld_patch = private_withheld.get()};
-    // Root's overlay attributes are readable only with privilege; a rootless run's closed folders, only by the worker.
+    // Only root can read the attributes of an overlay that root mounted, so it lists the changes here. In a rootless
+    // run the worker lists them, as only it can enter folders that the agent made unreadable.
     if (caller.privileged) request.touched = touched_in(left.storage);
     const WorkerRights rights{.reads_closed_files = true,
                               .writable = {request.scratch},
@@ -116,7 +117,7 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
     changes.finish();
 }
 
-// The run folder may be uploaded, so these go to the caller's state.
+// Files too large for a patch go to the caller's state folder, because the run folder may be uploaded.
 std::string keep_large_files(const LeftWork& left, const std::string& state, const SavedPatch& saved) {
     const std::vector<std::string>& paths = saved.collected.too_large;
     const sandbox::Caller& caller = sandbox::the_caller();

@@ -12,7 +12,7 @@
 // Brings a run's work out of the sandbox, each step in a worker.
 namespace cordon::supervisor {
 
-// In the work folder: what the survey found in the workspace.
+// The name of the file, in the work folder, that holds what the survey found in the workspace.
 inline constexpr const char* starting_point_file = "start";
 
 // What an agent left behind.
@@ -22,12 +22,12 @@ struct LeftWork {
     const KnownSecrets& secrets;
     int view = -1;  // the workspace as the agent left it
     int storage = -1;
-    bool output_is_saved = false;    // all of it, so that a file which was moved there is not lost
-    std::vector<std::string> holds;  // known before the patch is made
+    bool output_is_saved = false;    // all of CORDON_OUTPUT was saved, so a file moved there is not lost
+    std::vector<std::string> holds;  // reasons to hold the patch that are known before it is made
 };
 
 struct SavedPatch {
-    RunEntry run;  // whose folder has it
+    RunEntry run;  // the run whose folder holds the patch
     workspace::Collected collected;
     std::vector<audit::FileDigest> files;  // changes.patch, then withheld.patch
     std::vector<std::string> notes;
@@ -35,8 +35,8 @@ struct SavedPatch {
     [[nodiscard]] bool has_changes() const;
 };
 
-// Writes changes.patch and withheld.patch, each whole or not at all. If the run's folder is one that --out named and
-// does not take them, they go to a new run folder in the caller's state.
+// Writes changes.patch and withheld.patch, each whole or not at all. If they cannot be written to a folder that --out
+// named, they go to a new run folder in the caller's state folder.
 SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEntry& run);
 
 // Copies the plain files below `from` to output/ in the run folder.

@@ -101,7 +101,7 @@ std::optional<Ending> LimitWatch::check_processes_and_memory() const {
     }
     if (threads > limits.processes) return too_many;
     if (resident <= limits.memory) return std::nullopt;
-    // Forked processes share pages, which the cheap figure counts once for each.
+    // RSS counts a shared page once for each process, so the slower PSS has to confirm that the limit is passed.
     std::uint64_t share = 0;
     for (const std::string& process : processes)
         share += memory_in(proc, process, "smaps_rollup", "\nPss_Anon:", "\nPss_Shmem:");
@@ -117,7 +117,7 @@ std::optional<Ending> LimitWatch::check_disk() {
         return over_limit(outcome::disk_limit, size == limits.disk ? "disk" : "memory",
                           human_bytes(size) + " of disk space, kept in memory");
     }
-    // Free space is cheap to read, but others use the disk too: it only says when a walk is worth its cost.
+    // Free space is cheap to read, but other programs change it too, so it only decides when to measure the storage.
     if (measured_ + shrinkage(free_when_measured_, free) > limits.disk || Clock::now() > measure_again_) {
         const auto started = Clock::now();
         measured_ = measure_storage();

@@ -4,7 +4,7 @@
 
 #include "sandbox/linux/identity.hpp"
 
-// Each tries one kernel feature in a child. It returns what it found, or throws the cause and the cure.
+// Each tries one kernel feature, and returns what it found or throws an error that says how to fix the machine.
 namespace cordon::supervisor {
 
 std::string probe_namespaces(const sandbox::Caller& caller);

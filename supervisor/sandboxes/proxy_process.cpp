@@ -25,7 +25,7 @@ struct ProxyOrder {
     pid_t supervisor = 0;
 };
 
-// By default each model request's body would be mapped, faulted in and unmapped anew.
+// With malloc's defaults, the memory for each model request's body would be mapped, faulted in and unmapped anew.
 void keep_freed_memory() {
     ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
     ::mallopt(M_TRIM_THRESHOLD, 8 << 20);

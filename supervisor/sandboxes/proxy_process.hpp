@@ -11,8 +11,8 @@ namespace cordon::supervisor {
 
 inline constexpr const char* proxy_role = "proxy";
 
-// The confined process that holds the tokens, as the supervisor sees it. It starts from a fresh image, and serves one
-// sandbox. It is the log's only writer from when init sends its listeners until finish().
+// The supervisor's handle on the proxy, the confined process that holds the tokens. The proxy is a fresh exec of cordon
+// and serves one sandbox. It is the log's only writer from when init sends its listeners until finish().
 class ProxyProcess {
 public:
     struct Setup {
@@ -43,7 +43,7 @@ private:
     sandbox::Child child_;
 };
 
-// The proxy's side: it confines itself, and serves. Returns the exit status.
+// The proxy's entry point. It confines itself, serves the sandbox, and returns the exit status.
 int proxy_main(ReceivedOrder received);
 
 }  // namespace cordon::supervisor

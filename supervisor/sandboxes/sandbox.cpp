@@ -10,7 +10,7 @@
 namespace cordon::supervisor {
 namespace {
 
-// The reader knows why a command failed, and whether one that exited with 0 did its job.
+// The output reader can say why a command failed, and whether one that exited with 0 really did its job.
 Ending with_readers_view(Ending ending, Ending view) {
     if (view.succeeded()) return ending;
     if (!ending.succeeded()) return {ending.outcome, ending.exit, view.message};
@@ -64,7 +64,7 @@ Ending Sandbox::run(const SandboxTask& task) {
 
 Ending Sandbox::finish(Ending ending) {
     if (!agent_has_ended_) init_.reset();
-    // A busy machine must not fail a run that is done, but a cancelled one has only seconds until it is killed.
+    // The long wait keeps a busy machine from failing a finished run. A cancelled run may be killed within seconds.
     const std::chrono::seconds timeout(ending.outcome == outcome::cancelled ? 2 : 60);
     // If the proxy failed, that is the cause of whatever init or the watch reported.
     const auto failure = proxy_.finish(timeout);

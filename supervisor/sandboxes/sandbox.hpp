@@ -14,16 +14,15 @@ struct SandboxTask {
     const sandbox::SandboxPlan& plan;
     const policy::Policy& policy;
     std::string storage;                      // a folder on disk, or empty to keep scratch space in memory
-    const std::optional<std::string>& input;  // in place of the caller's
+    const std::optional<std::string>& input;  // replaces the caller's standard input
     const OutputReader& output_reader;        // may be empty
     int result_file;
     const KnownSecrets& secrets;
     const Operator& person;
-    bool under_runner;  // of GitHub Actions or Azure Pipelines
+    bool under_runner;  // running under GitHub Actions or Azure Pipelines
 };
 
-// A sandbox and its proxy, as the supervisor holds them. When this goes, so do their processes and mounts. A run can
-// have several, one after another.
+// The supervisor's handle on a sandbox and its proxy. Destroying it ends their processes and mounts.
 class Sandbox {
 public:
     // Starts the proxy, which gets ready while the plan is being finished.
@@ -32,7 +31,7 @@ public:
     // Builds the sandbox, and runs the command to its end. If it cannot be built, this throws and the command never
     // starts.
     Ending run(const SandboxTask& task);
-    // Call it however run() ended. Once the proxy has written its last record, this returns how the run has ended now.
+    // Call this even if run() threw. It waits for the proxy's last record, and returns `ending` or the proxy's failure.
     Ending finish(Ending ending);
     // After finish(), only init is left. This lets it take its mounts down while cordon goes on.
     void reap_later();
@@ -49,7 +48,7 @@ private:
     sandbox::ChannelToInit start_init(const SandboxTask& task, Streams streams);
     void wait_until_built(const sandbox::ChannelToInit& to_init);
 
-    // These end in the opposite order, since a cgroup can be removed only once it is empty.
+    // These are destroyed in reverse order, which matters: a cgroup can be removed only once it is empty.
     ProxyProcess proxy_;
     std::optional<sandbox::Cgroup> cgroup_;
     std::optional<sandbox::Child> init_;

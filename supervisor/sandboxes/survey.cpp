@@ -26,7 +26,7 @@ struct SurveyFindings {
     std::vector<audit::Hidden> hidden;
 };
 
-// The index is large, and is masked for speed rather than secrecy.
+// The replacement for git's index is left out, because it is large and hides no secret.
 void write_starting_point(int file, workspace::Survey& survey) {
     workspace::StartingPoint start{std::move(survey.listing)};
     for (const workspace::Mask& mask : survey.folders.front().masks) {
@@ -35,7 +35,7 @@ void write_starting_point(int file, workspace::Survey& survey) {
     write_all(file, wire::encode(start), "the workspace's listing");
 }
 
-// Workspaces share 256 names, which bounds the folder. Where it cannot be written, every run searches anew.
+// All workspaces share 256 cache files, which bounds the folder's size. Without its file, a run searches everything.
 Fd open_list_of_clean_files(const std::string& state, const std::string& workspace) {
     const std::string path = make_private_folder(state, "searched") + "/" + sha256(workspace).substr(0, 2);
     const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
@@ -65,7 +65,7 @@ SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& ta
         if (mount.kind == sandbox::Mount::Kind::checkout) survey_checkout(path, plan, task, search, findings);
     }
     for (const auto& [path, mount] : plan.mounts) {
-        // The operator has named this very file, so it is not hidden for its kind.
+        // The operator asked for this file by name, so it is not hidden merely for looking like a credential file.
         if (mount.kind == sandbox::Mount::Kind::file)
             search.add({sandbox::parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
     }

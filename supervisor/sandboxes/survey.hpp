@@ -21,11 +21,11 @@ struct SurveyTask {
 
 struct FinishedPlan {
     sandbox::SandboxPlan plan;
-    std::vector<audit::Hidden> hidden;  // what the agent will not see as it is
+    std::vector<audit::Hidden> hidden;  // the files that are hidden from the agent, or shown with secrets blanked
 };
 
-// Has a worker search all that the draft shows of the caller's files. The finished plan also has what it found: the
-// masks, the git folders that checkouts need, and the caller's git settings.
+// Has a worker search the caller's files that the draft shows. Returns the plan with the findings added: the masks, the
+// git folders that checkouts need, and the caller's git settings.
 FinishedPlan survey_and_finish(sandbox::SandboxPlan draft, const SurveyTask& task);
 
 }  // namespace cordon::supervisor

@@ -14,8 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The Actions runner sends SIGTERM 7.5 s after SIGINT, and SIGKILL 2.5 s later; the patch and the audit need some of
-// it.
+// The Actions runner sends SIGTERM 7.5 s after SIGINT, and SIGKILL 2.5 s later. The agent gets only part of that time,
+// so that the patch and the audit can still be written.
 constexpr auto grace_after_cancel = 4s;
 constexpr auto grace_after_timeout = 2s;
 constexpr auto grace_for_last_output = 1s;
@@ -26,7 +26,7 @@ public:
 
     Ending until_ended() {
         while (!status_) wait_once(run_.to_init.fd(), [this] { read_from_init(); });
-        proxy_alive_ = false;  // it ends by itself now
+        proxy_alive_ = false;  // from here on, the proxy is expected to exit
         if (!reason_) reason_ = run_.limits.check();
         // A slow reader gets all the time it needs, unless the run was stopped.
         deadline_ = reason_ ? Clock::now() + grace_for_last_output : Clock::time_point::max();
@@ -54,7 +54,7 @@ private:
         if (waiting[2].revents != 0) read_from_caller();
         if (waiting[3].revents != 0) {
             proxy_alive_ = false;
-            // The proxy also ends when init lets go of it, which init does just after its last message.
+            // The proxy also exits normally when init closes their channel, just after init's last message.
             if (!is_readable(run_.to_init.fd())) stop_now(Ending::error("the proxy ended"));
         }
         if (waiting[4].revents != 0) run_.streams.move_input();
@@ -102,7 +102,8 @@ private:
         if (number == SIGWINCH) {
             if (run_.terminal) run_.terminal->copy_size();
         } else if (number == SIGCONT) {
-            // Past the time limit this is the wake-up call, and a job in the background may not take the terminal.
+            // Past the time limit, SIGCONT comes from WakeUpCall rather than `fg`, so cordon may be in the background,
+            // where it must not take the terminal.
             if (run_.terminal && Clock::now() < run_.time_limit) run_.terminal->take();
             pass_on(SIGCONT);
         } else if (number == SIGTSTP) {
@@ -119,8 +120,8 @@ private:
         if (!reason_) {
             ask_to_stop(cancelled_by(number), number, status_ ? 0s : grace_after_cancel);
         } else if (Clock::now() - asked_at_ > 500ms) {
-            deadline_ =
-                Clock::now();  // A second signal ends the grace. One that comes sooner is sudo's copy of the first.
+            // A second signal ends the grace period. One within 500 ms is taken for sudo's copy of the first.
+            deadline_ = Clock::now();
         }
     }
 
@@ -168,7 +169,7 @@ private:
 
     [[nodiscard]] Ending ending() const {
         if (reason_) {
-            // A command that handles the signal has a status of its own, though never one that looks like success.
+            // A cancelled command that handles the signal keeps its own exit status, unless that looks like success.
             const bool own_status =
                 reason_->outcome == outcome::cancelled && *status_ != 0 && *status_ != exit_status::killed;
             return {reason_->outcome, own_status ? *status_ : reason_->exit, reason_->message};

@@ -59,7 +59,7 @@ std::string make_named_folder(const std::string& out, const std::string& workspa
     return folder;
 }
 
-// A symlink holds a path whole or not at all, and a short one takes no block on the disk.
+// Values are stored as symlinks, because those are written atomically and a short one needs no disk block.
 void replace_link(const std::string& path, const std::string& target) {
     const std::string draft = fmt::format("{}.{}", path, ::getpid());
     if (::symlink(target.c_str(), draft.c_str()) == 0) ::rename(draft.c_str(), path.c_str());

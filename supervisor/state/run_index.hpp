@@ -11,7 +11,7 @@ namespace cordon::supervisor {
 struct RunEntry {
     std::string id;  // the time at which it began, so that ids sort by age
     std::string folder;
-    std::string workspace;  // empty if only its folder knows, as for a run from before there was an index
+    std::string workspace;  // empty if the index does not record it; the run's folder may still do
 };
 
 // The caller's runs. Where the state folder cannot be written, it notes nothing and finds nothing.
@@ -23,10 +23,10 @@ public:
 
     // Makes the folder for a new run, at `out` or below the state folder, and adds the run.
     [[nodiscard]] RunEntry make_run(const std::optional<std::string>& out, const std::string& workspace) const;
-    // For a folder that came from elsewhere. It takes a new id if it has none.
+    // Adds a run whose folder exists already. The run gets a new id if it has none.
     [[nodiscard]] RunEntry add(RunEntry run) const;
     void note_as_latest(const RunEntry& run) const;
-    // The run counts as going on until the result is closed.
+    // The run counts as running until the returned descriptor is closed.
     [[nodiscard]] Fd lock(const std::string& id) const;
     [[nodiscard]] bool is_running(const std::string& id) const;
 
@@ -45,10 +45,10 @@ public:
     // The SHA-256 of the run's changes.patch, or empty. It vouches for the patch of a run whose log was never ended.
     [[nodiscard]] std::string patch_digest(const std::string& id) const;
     void note_patch_digest(const std::string& id, const std::string& sha256) const;
-    // Where the whole patches are if those in the run folder lack a secret.
+    // The folder for the complete patches, used when changes that hold a secret were left out of the run folder's.
     [[nodiscard]] std::string private_patches(const std::string& id) const { return state_ + "/private/" + id; }
 
-    // With all that is kept for it. A folder that --out named stays.
+    // Removes the run and all that the state folder keeps for it. A folder that --out named stays.
     void remove(const RunEntry& run) const;
 
 private:

@@ -70,7 +70,7 @@ void expire_private_files(const std::string& state) {
     try {
         for (const char* folder : {"/undo", "/kept", "/private", "/searched"}) expire_in(state + folder);
     } catch (const Error&) {
-        // Another command is at it too, or the next one tries again.
+        // Another command may be removing the same files. Otherwise the next one tries again.
     }
 }
 

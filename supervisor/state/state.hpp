@@ -24,11 +24,11 @@ std::string state_folder(const Environment& environment);
 // --out must work where the home folder cannot be written.
 std::string make_private_folder(const std::string& parent, const std::string& name);
 
-// Empty if there is none.
+// Returns the symlink's target, or empty if `path` is not a symlink.
 std::string link_target(const std::string& path);
 
 inline constexpr std::chrono::days private_files_lifetime{30};
-// Removes from undo/, kept/, private/ and searched/ what is older than that, and the oldest of what is too much.
+// Removes expired entries from undo/, kept/, private/ and searched/, and the oldest ones if a folder grows too large.
 void expire_private_files(const std::string& state);
 
 }  // namespace cordon::supervisor

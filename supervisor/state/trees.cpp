@@ -16,7 +16,7 @@ namespace {
 
 constexpr unsigned deepest_walk = 512;
 
-// Returns false for a folder with something in it, which it leaves open to its owner.
+// Returns false for a folder that is not empty, after giving its owner full access so that it can be emptied.
 bool remove_entry(int folder, const std::string& name) {
     if (::unlinkat(folder, name.c_str(), 0) == 0 || errno == ENOENT) return true;
     if (errno == EISDIR && ::unlinkat(folder, name.c_str(), AT_REMOVEDIR) == 0) return true;
@@ -42,7 +42,7 @@ std::uint64_t size_below(int folder, unsigned depth, std::set<ino_t>& linked) {
     return size;
 }
 
-// A folder changes hands after what is in it, so its new owner cannot steer the walk.
+// A folder's owner is changed after its contents', so that the new owner cannot redirect the walk.
 void give_entry(int folder, const std::string& name, Ids owner, unsigned depth) {
     const Fd inner(::openat(folder, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (inner && depth < deepest_walk) {
@@ -55,7 +55,7 @@ void give_entry(int folder, const std::string& name, Ids owner, unsigned depth) 
 
 }  // namespace
 
-// Full folders are moved up to the top rather than entered, so depth costs neither stack nor descriptors.
+// Nested folders are moved up to the top rather than entered, so a deep tree costs neither stack nor descriptors.
 void remove_tree(const std::string& path) {
     if (remove_entry(AT_FDCWD, path)) return;
     const Fd top = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);

@@ -5,15 +5,16 @@
 
 #include "sandbox/linux/identity.hpp"
 
-// Folders that the agent filled: any depth, any permissions, any symlink.
+// These walk folders that the agent filled, so they must cope with any depth, permissions and symlinks.
 namespace cordon::supervisor {
 
 // Call these two only when none of the agent's processes is left.
 void remove_tree(const std::string& path);
-// For root. The kernel takes setuid bits away as it changes the owner. What lies at an absurd depth is left as it is.
+// Changes the tree's owner, which needs root and clears setuid bits. Entries more than 512 levels down are skipped.
 void give_tree(const std::string& path, Ids owner);
 
-// The disk space used below a folder. Safe while the agent changes it. Absurd depth counts as more than any limit.
+// Returns the disk space used below a folder, and is safe while the agent changes it. A tree more than 512 levels deep
+// counts as larger than any limit.
 std::uint64_t tree_size(int folder);
 
 }  // namespace cordon::supervisor

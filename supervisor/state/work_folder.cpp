@@ -16,7 +16,7 @@
 namespace cordon::supervisor {
 namespace {
 
-// A symlink to the workspace, since one of those is written whole or not at all.
+// This names the workspace that is being patched. It is a symlink, because those are written atomically.
 constexpr const char* applying_note = "applying-to";
 constexpr const char* journal_folder = "journal";
 
@@ -79,7 +79,7 @@ void WorkFolder::remove_meanwhile(const std::string& name) {
             sandbox::close_all_but({});
             remove(name);
         } catch (const Error&) {
-            // What is left falls to clear().
+            // clear() removes whatever is left.
         }
         return 0;
     });

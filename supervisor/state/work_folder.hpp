@@ -15,10 +15,10 @@ std::string work_area(const Environment& environment);
 // The work folders that no live run holds.
 std::vector<sandbox::LockedFolder> claim_abandoned_work(const std::string& area);
 
-// All that a run has on disk beside its run folder.
+// A run's temporary folder, which holds the overlay's layers, the patch journal and the workers' scratch space.
 class WorkFolder {
 public:
-    // Names in it.
+    // These are the names of entries in the folder.
     static constexpr const char* storage = "storage";
     static constexpr const char* unsaved_note = "unsaved";
 
@@ -26,32 +26,32 @@ public:
     explicit WorkFolder(sandbox::LockedFolder abandoned) : folder_(std::move(abandoned)) {}
     WorkFolder(const WorkFolder&) = delete;
     WorkFolder& operator=(const WorkFolder&) = delete;
-    // Call when the sandbox is gone. What cannot be cleared now is left for the next command.
+    // Destroy it only once the sandbox is gone. What cannot be cleared then is left for the next command.
     ~WorkFolder();
-    // Removes it, unless it holds unsaved edits or a journal that is not settled.
+    // Removes the folder, unless it holds unsaved edits or the journal of an unfinished apply.
     void clear() const;
 
     [[nodiscard]] const std::string& path() const { return folder_.path; }
     [[nodiscard]] std::string path(const std::string& name) const { return folder_.path + "/" + name; }
     [[nodiscard]] int lock() const { return folder_.lock.get(); }
-    // Overlayfs cannot write to overlayfs, which is all that a container may have.
+    // This is false on overlayfs, which cannot hold an upper layer and may be all that a container has.
     [[nodiscard]] bool can_hold_overlays() const;
 
     [[nodiscard]] bool has(const std::string& name) const;
     [[nodiscard]] Fd open(const std::string& name, int flags) const { return open_file(path(name), flags, 0600); }
     void remove(const std::string& name) const;
-    // Starts removing a large part, which clear() would otherwise have to do when all else is done.
+    // Starts removing a large entry in the background, so that clear() has less to do at the end of the run.
     void remove_meanwhile(const std::string& name);
-    // It is empty, even if a killed command had made it before.
+    // Makes an empty subfolder, replacing any that a killed command left.
     std::string make_folder(const std::string& name, Ids owner) const;
     // Moves a folder below this one to where no command clears it, gives it to the caller, and returns its new path.
     [[nodiscard]] std::string keep(const std::string& name) const;
 
-    // A folder for apply_patch's journal. Until it is settled, the next command would recover from it.
+    // Makes the folder for apply_patch's journal. Until it is forgotten, the next command would recover from it.
     std::string make_journal(const std::string& workspace, Ids owner) const;
-    // After an apply that succeeded.
+    // Call this after an apply that succeeded.
     void forget_journal() const;
-    // After one that failed, or was killed. Returns a sentence on what it did, if anything.
+    // Call this after an apply that failed or was killed. Returns a sentence on what it did, if anything.
     std::optional<std::string> recover_from_journal() const;
 
 private:

@@ -26,7 +26,7 @@ bool becomes_ready(int fd, short events, int milliseconds = -1) {
     return TEMP_FAILURE_RETRY(::poll(&waiting, 1, milliseconds)) > 0;
 }
 
-// One stream. The caller's descriptors block, so each has a thread.
+// Copies one stream. Writing to the caller's descriptors can block, so each stream has its own thread.
 class Pump {
 public:
     Pump(const Output::Setup& setup, const Screen& secrets, Output::Progress& progress, int to)
@@ -43,7 +43,7 @@ public:
         constexpr int a_moment = 50;
         std::string piece;
         for (bool last = false; !last;) {
-            // Someone may be waiting at a terminal for what only looks like the start of a secret.
+            // Text that looks like the start of a secret is held back, but only briefly if someone is at a terminal.
             const bool is_idle = terminal_ && screen_.holds_some() && !becomes_ready(from_.get(), POLLIN, a_moment);
             piece.clear();
             last = !is_idle && !read(piece);
@@ -52,7 +52,7 @@ public:
             if (runner_) runner_->pass(piece, last);
             if (!write(piece)) break;
         }
-        // This passes a broken pipe on to the agent.
+        // Closing the source gives the agent a broken pipe if the caller's reader has gone.
         from_.reset();
         return std::move(found_);
     }

@@ -11,14 +11,14 @@
 
 namespace cordon::supervisor {
 
-// The worker that passes the agent's output on to the caller: with no known secret in it, with nothing that does more
-// than draw for a terminal, and with no command for a CI runner.
+// The worker that passes the agent's output on to the caller. It masks known secrets, drops terminal sequences that do
+// more than draw, and breaks up commands for a CI runner.
 class Output {
 public:
     struct Setup {
         const KnownSecrets& secrets;
-        int out;  // what goes to standard output
-        int err;  // and to standard error, or -1 if `out` has both
+        int out;  // the source for standard output
+        int err;  // the source for standard error, or -1 if `out` carries both
         bool agent_has_keyboard;
         bool under_runner;
     };
@@ -27,15 +27,15 @@ public:
     // Readable when all has been passed on.
     [[nodiscard]] int done() const { return worker_.done(); }
     void resume() const { worker_.process().resume(); }
-    // Returns the secrets that it kept in. If it is not done, what it has not passed on is lost.
+    // Returns the names of the secrets that it masked. If the worker is not done, the remaining output is lost.
     std::vector<audit::Screened> finish();
 
     [[nodiscard]] std::uint64_t size() const { return progress_->bytes; }
-    // Why output was lost, other than to a reader that left; or 0.
+    // The errno with which writing the output failed, or 0. A broken pipe does not count.
     [[nodiscard]] int error() const { return progress_->error; }
     [[nodiscard]] bool ended_mid_line() const { return progress_->mid_line; }
 
-    // In memory that the worker shares.
+    // This lives in memory that is shared with the worker.
     struct Progress {
         std::atomic<std::uint64_t> bytes;
         std::atomic<int> error;

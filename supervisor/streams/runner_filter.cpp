@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t longest_command_name = 80;
 
-// The runner takes Unicode's blanks off the start of a line too.
+// The runner also trims Unicode spaces from the start of a line, so any non-ASCII byte may be part of one.
 bool may_be_blank(char byte) {
     return static_cast<signed char>(byte) <= ' ';
 }
@@ -23,7 +23,7 @@ void RunnerFilter::pass(std::string& piece, bool last) {
     std::string out;
     out.reserve(piece.size());
     for (const char byte : piece) take(byte, out);
-    // Whatever writes next could finish it.
+    // An unfinished marker is broken up too, since the next program's output could complete it.
     if (last) release(held_.size() > 1, out);
     piece = std::move(out);
 }

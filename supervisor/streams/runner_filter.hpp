@@ -10,11 +10,11 @@ inline bool is_under_runner(const Environment& environment) {
     return environment.get("GITHUB_ACTIONS") || environment.get("TF_BUILD");
 }
 
-// Puts a blank into each marker that the runners of GitHub Actions and Azure Pipelines take for a command:
-// "::name" at the start of a line, and "##[" and "##vso[" anywhere.
+// Puts a space into each marker that the runners of GitHub Actions and Azure Pipelines take for a command: "::name" at
+// the start of a line, and "##[" and "##vso[" anywhere.
 class RunnerFilter {
 public:
-    // What may become a marker waits for the next piece, unless this is the last.
+    // Filters `piece` in place. Text that may become a marker is held for the next piece, unless this is the last.
     void pass(std::string& piece, bool last);
 
 private:
@@ -22,8 +22,8 @@ private:
     void release(bool is_command, std::string& out);
 
     bool at_line_start_ = true;
-    std::string held_;    // from a colon at the start of a line
-    std::string recent_;  // from the last '#', in lower case
+    std::string held_;    // the text held back since a colon at the start of a line
+    std::string recent_;  // the part of "##vso" that has just been seen, in lower case
 };
 
 }  // namespace cordon::supervisor

@@ -21,7 +21,7 @@ bool same_file(int first, int second) {
            one.st_ino == other.st_ino;
 }
 
-// Opening /dev/stdout takes permission on the pipe itself.
+// The agent must own the pipe, because opening /dev/stdout checks the permissions of the pipe itself.
 Pipe make_pipe_for(Ids agent) {
     Pipe pipe = make_pipe();
     if (agent.uid != ::geteuid())
@@ -33,7 +33,7 @@ Pipe make_pipe_for(Ids agent) {
 
 StandardStreams::StandardStreams(Choices choices, Ids agent)
     : choices_(std::move(choices)),
-      // One stream then serves both, which keeps their order.
+      // If both go to the same file, one pipe carries both, which keeps their order.
       errors_join_output_(same_file(STDOUT_FILENO, STDERR_FILENO)),
       pending_input_(choices_.input.value_or("")) {
     if (!choices_.terminal) {
@@ -80,7 +80,7 @@ void StandardStreams::move_input() {
         if (count <= 0) return in_.write.reset();
         pending_input_.assign(chunk.data(), count);
         user_typed_ = choices_.terminal;
-        // The usual byte, and its forms in the keyboard protocols of kitty and xterm.
+        // These are Ctrl-Z as a plain byte, and in the keyboard protocols of kitty and xterm.
         for (const char* key : {"\x1a", "\x1b[122;5", "\x1b[27;5;122~"})
             suspend_key_ |= choices_.terminal && contains(pending_input_, key);
     }

@@ -17,14 +17,14 @@ class StandardStreams {
 public:
     struct Choices {
         bool terminal = false;
-        std::optional<std::string> input;  // in place of the caller's
+        std::optional<std::string> input;  // replaces the caller's standard input
         bool divert_output = false;  // the agent's standard output goes to a reader, and the reader's to the caller
         bool under_runner = false;
     };
     StandardStreams(Choices choices, Ids agent);
 
     [[nodiscard]] Streams agent_streams() const;
-    // Its input is the agent's standard output.
+    // The streams for the output reader, whose input is the agent's standard output.
     [[nodiscard]] Streams reader_streams() const;
     // Call once init and the reader have their copies.
     void close_their_streams();
@@ -32,7 +32,7 @@ public:
     void start(int terminal_master, const KnownSecrets& secrets);
     Output& output() { return output_.value(); }
 
-    // Input is moved from the supervisor's loop, which it can never block.
+    // The supervisor's loop polls this, and calls move_input() when it is ready, so that input never blocks the loop.
     [[nodiscard]] pollfd input_to_wait_for() const;
     void move_input();
     // Whether Ctrl-Z was typed since this was last asked.

@@ -20,9 +20,10 @@ constexpr std::string_view drawing_escapes = "78DEMHc=>";
 constexpr std::string_view string_starts = "]PX^_k";
 // After "ESC [" and numbers: these move, erase, insert, scroll and colour.
 constexpr std::string_view drawing_finals = "@ABCDEFGHIJKLMPSTXZ`abdefgmrsu";
-// After "ESC [ ?": origin, wrapping, the cursor's look, the other screen, and drawing in one go.
+// After "ESC [ ?": these modes only affect drawing. They are reverse video, origin, wrapping, the cursor's look, the
+// alternate screen, synchronised output and grapheme clustering.
 constexpr std::string_view drawing_modes = " 5 6 7 12 25 47 1047 1048 1049 2026 2027 ";
-// Cursor keys, the mouse, focus, pasting, and word of a new colour scheme.
+// After "ESC [ ?": these modes change what the terminal sends for keys, the mouse, focus, pastes and colour schemes.
 constexpr std::string_view keyboard_modes = " 1 66 1000 1002 1003 1004 1005 1006 1007 1015 1016 1034 2004 2031 ";
 
 bool has_byte(std::string_view bytes, unsigned char byte) {
@@ -45,7 +46,7 @@ void TerminalFilter::pass(std::string& piece) {
 void TerminalFilter::take(unsigned char byte, std::string& out) {
     if (state_ == State::text) return take_text(byte, out);
     if (state_ == State::string) {
-        // Its start was dropped, so ending it early only shows the rest as text.
+        // The string's opening bytes were dropped, so ending it too early is safe: the rest only shows as text.
         if (byte == '\a' || byte == '\n' || byte == escape_byte) state_ = State::text;
         if (byte == '\n' || byte == escape_byte) take_text(byte, out);
         return;
@@ -60,7 +61,7 @@ void TerminalFilter::take(unsigned char byte, std::string& out) {
     if (state_ == State::escape) return take_escape(byte, out);
     if (state_ == State::character) {
         if (pending_.size() < length_of_character(pending_.front())) return;
-        // U+0080 to U+009F are controls, with which a sequence can start too.
+        // U+0080 to U+009F are dropped, because these control characters can also start a sequence.
         if (pending_ >= "\xc2\xa0") out += valid_utf8(pending_) == pending_ ? pending_ : replacement_character;
         state_ = State::text;
     } else if (byte >= '@') {
@@ -99,7 +100,7 @@ bool TerminalFilter::allows_control(std::string_view parameters, char final) con
         return is_numbers(parameters.substr(0, parameters.size() - 1));  // the cursor's shape
     if (final == 'p' && parameters == "!") return true;                  // a soft reset
     if (is_numbers(parameters)) {
-        if (final == 'h' || final == 'l') return parameters == "4";  // inserting
+        if (final == 'h' || final == 'l') return parameters == "4";  // insert mode
         return has_byte(drawing_finals, final) || (agent_has_keyboard_ && (final == 'c' || final == 'n'));
     }
     const char kind = parameters.front();
@@ -114,7 +115,7 @@ bool TerminalFilter::allows_control(std::string_view parameters, char final) con
     if (!agent_has_keyboard_) return false;
     if (kind == '?' && final == 'p' && parameters.ends_with('$'))
         return is_numbers(parameters.substr(0, parameters.size() - 1));
-    // The keyboard protocols of kitty and xterm, and the questions in their private forms.
+    // These are kitty's and xterm's keyboard protocols, and the private queries for terminal type and cursor position.
     const bool is_known = final == 'u' || (kind == '>' && (final == 'm' || final == 'c')) ||
                           (kind == '?' && final == 'n' && parameters == "6");
     return has_byte("<=>?", kind) && is_numbers(parameters) && is_known;

@@ -6,8 +6,8 @@
 
 namespace cordon::supervisor {
 
-// Lets through to a terminal only text and the sequences that draw. So nothing writes the clipboard, a file or the
-// window's title, and nothing makes the terminal type.
+// Lets only text and the sequences that draw through to a terminal. The agent therefore cannot write to the clipboard,
+// a file or the window's title, nor make the terminal send text as if it were typed.
 class TerminalFilter {
 public:
     // An agent that has the keyboard may also choose how keys are reported, and ask where the cursor is and what the

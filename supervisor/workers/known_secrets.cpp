@@ -28,7 +28,7 @@ struct HeadQuestion {
     Fd answer;
 };
 
-// As in GOOGLE_APPLICATION_CREDENTIALS.
+// A variable such as GOOGLE_APPLICATION_CREDENTIALS holds the path of a secret, and the path itself is not one.
 bool names_a_file(std::string_view value) {
     struct stat status{};
     return value.starts_with('/') && ::stat(std::string(value).c_str(), &status) == 0;

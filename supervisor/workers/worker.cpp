@@ -43,7 +43,7 @@ void confine_worker(WorkerRights rights, pid_t supervisor) {
 
 }  // namespace
 
-// The first byte is written last, so a worker that dies leaves a zero there.
+// The result file is a verdict byte and then the result. The verdict is written last, so it is zero if the worker dies.
 WorkerProcess::WorkerProcess(const WorkerRights& rights, const std::function<std::string()>& work)
     : file_(make_memory_file()), child_([&, supervisor = ::getpid()] {
           const int file = file_.get();

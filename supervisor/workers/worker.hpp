@@ -11,8 +11,8 @@
 namespace cordon::supervisor {
 
 struct WorkerRights {
-    Ids ids = sandbox::worker_ids;    // taken only by a privileged supervisor
-    bool reads_closed_files = false;  // rootless too, such as files on which the agent ran chmod 000
+    Ids ids = sandbox::worker_ids;    // used only if the supervisor is root
+    bool reads_closed_files = false;  // even rootless, it can read the caller's files whose mode forbids that
     std::vector<std::string> writable;
     std::vector<int> descriptors;
     bool outlives_supervisor = false;

@@ -45,7 +45,7 @@ public:
             must(seccomp_arch_remove(context_.get(), SCMP_ARCH_NATIVE));
         }
         must(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
-        // A tree loads five times faster than a list.
+        // This lays the filter out as a binary tree, which loads five times faster than a list.
         must(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
     }
 
@@ -97,7 +97,7 @@ void allow_ip_and_route_sockets(Builder& filter) {
     filter.allow("socket", {equal(0, AF_NETLINK), equal(2, NETLINK_ROUTE)});
 }
 
-// Of the calls that set times, only those that give a path and no times are of interest.
+// Init sees every rename, but only those calls to set times that give a path and no times, as git's touches do.
 void watch_overlay_calls(Builder& filter) {
     filter.add(SCMP_ACT_NOTIFY, syscalls::renames);
     filter.add(SCMP_ACT_NOTIFY, "utime", {equal(1, 0)});
@@ -119,7 +119,7 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has
     }
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
-    // clone3 keeps its flags in memory, out of a filter's sight; its ENOSYS sends the C library back to clone.
+    // clone3 passes its flags in memory, which a filter cannot read. It gets ENOSYS, so the C library uses clone.
     constexpr scmp_datum_t namespaces =
         CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
     filter.allow("clone", {masked(0, namespaces, 0)});
@@ -132,7 +132,7 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has
     for (const scmp_datum_t persona : {0x0U, unsigned{ADDR_NO_RANDOMIZE}, 0xffffffffU}) {
         filter.allow("personality", {masked(0, 0xffffffff, persona)});
     }
-    // It would fill a disk between two looks at the disk limit. The C library falls back on writing.
+    // fallocate could fill the disk between two checks of the disk limit. The C library falls back on writing.
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
     return filter;
 }
@@ -177,7 +177,7 @@ std::string filters_for(std::uint32_t architecture) {
 int main(int argc, char** argv) try {
     using cordon::sandbox::filters_for;
     if (argc != 2) cordon::fail("usage: compile_filters OUTPUT");
-    // A test defines CORDON_ARM64_FILTERS to look at those on any machine.
+    // A test defines CORDON_ARM64_FILTERS to check the arm64 filters on any machine.
     cordon::write_file(argv[1], "#if defined(__aarch64__) || defined(CORDON_ARM64_FILTERS)\n" +
                                     filters_for(SCMP_ARCH_AARCH64) + "#elif defined(__x86_64__)\n" +
                                     filters_for(SCMP_ARCH_X86_64) +

@@ -56,11 +56,11 @@ inline constexpr std::string_view own_code = "memfd_create ptrace process_vm_wri
 // Init records these, and then lets them go on.
 inline constexpr std::string_view watched = "execve execveat connect";
 
-// Allowed. Where an overlay is writable, init looks at them first: see sandbox/init/overlay_calls.hpp.
+// These are allowed. Where an overlay is writable, init looks at them first: see sandbox/init/overlay_calls.hpp.
 inline constexpr std::string_view renames = "rename renameat renameat2";
 inline constexpr std::string_view touches = "utime utimensat";
 
-// Refused like all the rest, but with EPERM, so that a tool's message makes sense.
+// These are refused like unlisted calls, but with EPERM instead of ENOSYS, so that a tool's message makes sense.
 inline constexpr std::string_view forbidden =
     "unshare setns mount umount2 pivot_root chroot setgroups keyctl add_key request_key bpf perf_event_open";
 
