@@ -160,7 +160,7 @@ std::string as_json(const Report& report) {
     json["models"] = rows_as_json(report.models);
     json["changes"] = rows_as_json(report.changes);
     json["screened"] = rows_as_json(report.screened);
-    json["kept_in"] = rows_as_json(report.kept_in);
+    json["kept_in"] = rows_as_json(report.blocked_from_leaving);
     json["hidden"] = rows_as_json(report.hidden);
     json["faults"] = rows_as_json(report.faults);
     return inert_dump(json);

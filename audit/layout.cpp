@@ -144,7 +144,7 @@ Layout lay_out(const Report& report) {
     add(hosts_table(report));
     add(changes_table(report));
     add(hidden_table(report));
-    add(times_table("Secrets kept in", "Secret", report.kept_in));
+    add(times_table("Secrets kept in", "Secret", report.blocked_from_leaving));
     add(times_table("Upstream faults", "Fault", report.faults));
     add(times_table("Secrets kept out of replies", "Secret", report.screened));
     add(models_table(report));

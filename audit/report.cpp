@@ -164,7 +164,9 @@ private:
             {field(entry, "path"), field(entry, "how"), field(entry, "reason"), field(entry, "cure")});
     }
 
-    void screened(const Json& entry) { ++report_.kept_in[field(entry, "secret") + " out of " + field(entry, "place")]; }
+    void screened(const Json& entry) {
+        ++report_.blocked_from_leaving[field(entry, "secret") + " out of " + field(entry, "place")];
+    }
 
     void end(const Json& entry) {
         report_.end = {field(entry, "outcome"), static_cast<int>(entry["exit"].count()), entry["applied"].is_true(),

@@ -96,9 +96,9 @@ struct Report {
     Tally<Uses> tools;
     Tally<Uses> programs;
     Tally<Spending> models;
-    Tally<std::uint64_t> screened;  // by secret: how many replies it was masked in
-    Tally<std::uint64_t> kept_in;   // secrets stopped from leaving, by "SECRET out of PLACE"
-    Tally<std::uint64_t> faults;    // by "host: error"
+    Tally<std::uint64_t> screened;              // by secret: how many replies it was masked in
+    Tally<std::uint64_t> blocked_from_leaving;  // secrets stopped from leaving, by "SECRET out of PLACE"
+    Tally<std::uint64_t> faults;                // by "host: error"
     std::vector<RefusalRow> refusals;
     std::uint64_t unlisted_refusals = 0;
     std::vector<Change> changes;  // at most `most_rows` of each fate, plus up to `most_rows` flagged ones

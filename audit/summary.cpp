@@ -55,7 +55,7 @@ void say_secrets(const Report& report, Lines& lines) {
     if (!report.agent_held.empty())
         lines.push_back("the agent held " + first_few(report.agent_held) + ", which you passed in");
     std::vector<std::string> kept;
-    for (const auto& [what, count] : report.kept_in) kept.push_back(what);
+    for (const auto& [what, count] : report.blocked_from_leaving) kept.push_back(what);
     if (!kept.empty()) lines.push_back("kept " + first_few(kept));
 }
 

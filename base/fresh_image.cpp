@@ -26,10 +26,7 @@ void exec_fresh_image(const FreshImage& image, const std::string& order, const s
 
     std::vector<std::string> words{"cordon", role_option, image.role, std::to_string(file.get())};
     words.insert(words.end(), image.shown_words.begin(), image.shown_words.end());
-    Variables environment = image.environment;
-    // The new image may need LD_LIBRARY_PATH to find its libraries.
-    if (const auto path = Environment::of_process().get("LD_LIBRARY_PATH")) environment["LD_LIBRARY_PATH"] = *path;
-    ::execve("/proc/self/exe", exec_array(words).data(), exec_array(as_assignments(environment)).data());
+    ::execve("/proc/self/exe", exec_array(words).data(), exec_array(as_assignments(image.environment)).data());
     throw SystemError(errno, "cannot start cordon's " + image.role + " from /proc/self/exe");
 }
 

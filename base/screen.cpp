@@ -161,7 +161,7 @@ void Screen::for_each(const std::function<void(const std::string&, std::string_v
     for (const Entry& entry : entries_) visit(entry.name, entry.value.reveal());
 }
 
-std::size_t Screen::reach() const {
+std::size_t Screen::longest_match() const {
     return longest_form_ * longest_spelling;
 }
 
@@ -235,14 +235,14 @@ std::string Screen::masked(std::string text) const {
 
 // Returns where the text's final run of characters that could belong to a secret begins.
 std::size_t Screen::trailing_word(std::string_view text) const {
-    const std::size_t earliest = text.size() - std::min(text.size(), reach());
+    const std::size_t earliest = text.size() - std::min(text.size(), longest_match());
     std::size_t start = text.size();
     const auto continues = [&](char byte) { return alphabet_[byte_of(byte)] || byte == '\n' || byte == '\r'; };
     while (start > earliest && continues(text[start - 1])) --start;
     return start;
 }
 
-std::size_t Screen::unsettled(std::string_view text) const {
+std::size_t Screen::possible_prefix_length(std::string_view text) const {
     if (forms_.empty()) return 0;
     for (std::size_t start = trailing_word(text); start < text.size(); ++start) {
         const std::string_view rest = text.substr(start);
@@ -256,7 +256,7 @@ std::size_t Screen::unsettled(std::string_view text) const {
     return 0;
 }
 
-std::size_t Screen::begun(std::string_view text, std::size_t least) const {
+std::size_t Screen::matched_prefix_length(std::string_view text, std::size_t least) const {
     for (std::size_t start = trailing_word(text); start < text.size(); ++start) {
         const std::string_view rest = text.substr(start);
         for (const Form* form : forms_by_start_[byte_of(rest[0])]) {
@@ -272,8 +272,9 @@ std::size_t Screen::begun(std::string_view text, std::size_t least) const {
 void StreamScreen::pass(std::string& piece, bool all, SecretNames& found) {
     piece.insert(0, tail_);
     screen_.mask(piece, found);
-    const std::size_t tail_start = piece.size() - screen_.begun(piece, 0);
-    const std::size_t end = std::max(passed_, piece.size() - (all ? 0 : screen_.begun(piece, telltale_length + 1)));
+    const std::size_t tail_start = piece.size() - screen_.matched_prefix_length(piece, 0);
+    const std::size_t end =
+        std::max(passed_, piece.size() - (all ? 0 : screen_.matched_prefix_length(piece, telltale_length + 1)));
     tail_.assign(piece, tail_start);
     piece.resize(end);
     piece.erase(0, std::exchange(passed_, end - tail_start));
@@ -287,7 +288,8 @@ void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
     }
     piece.insert(0, held_);
     screen_.mask(piece, found);
-    const std::size_t settled = piece.size() - (last || ends_an_event(recent_) ? 0 : screen_.unsettled(piece));
+    const std::size_t settled =
+        piece.size() - (last || ends_an_event(recent_) ? 0 : screen_.possible_prefix_length(piece));
     held_.assign(piece, settled);
     piece.resize(settled);
 }

@@ -38,7 +38,7 @@ public:
     void for_each(const std::function<void(const std::string& name, std::string_view value)>& visit) const;
     [[nodiscard]] bool empty() const { return forms_.empty(); }
     // The most bytes of text that one secret can take up, in its longest encoding.
-    [[nodiscard]] std::size_t reach() const;
+    [[nodiscard]] std::size_t longest_match() const;
 
     struct Hit {
         std::size_t start = 0;
@@ -55,9 +55,9 @@ public:
 
     // Returns how many bytes at the end of `text` could be the start of a secret. Only its first three characters are
     // compared, or an agent that can make an upstream pause could guess the secret byte by byte from what is held back.
-    [[nodiscard]] std::size_t unsettled(std::string_view text) const;
+    [[nodiscard]] std::size_t possible_prefix_length(std::string_view text) const;
     // Returns how many bytes at the end of `text` match the start of a secret, if at least `least` characters match.
-    [[nodiscard]] std::size_t begun(std::string_view text, std::size_t least) const;
+    [[nodiscard]] std::size_t matched_prefix_length(std::string_view text, std::size_t least) const;
 
 private:
     struct Entry {

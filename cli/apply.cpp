@@ -38,8 +38,8 @@ Fd open_patch(const std::string& folder) {
 std::string vouched_digest(const RunEntry& run, const std::optional<std::string>& digest) {
     const Fd log = open_run_file(run.folder, "audit.jsonl");
     if (!log && digest) fail("--digest needs the run's log, and {} holds no plain file audit.jsonl", run.folder);
-    if (!log) return "";
-    const std::string noted = digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id);
+    std::string noted = digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id);
+    if (!log) return noted;
     return supervisor::in_worker({.descriptors = {log.get()}}, [&]() -> std::string {
         const auto [report, fault] = audit::check_log(log.get(), digest);
         const char* cure = digest ? "" : "; to apply it all the same, add --force";

@@ -34,6 +34,9 @@ struct SupervisorOrder {
                                 arguments.caller != nullptr ? duplicate(arguments.caller->fd()) : Fd()};
     FreshImage image{supervisor_role, arguments.command_line, sandbox::variables_of(sandbox::the_caller())};
     if (environment.get("NO_COLOR")) image.environment["NO_COLOR"] = "1";
+    // The program may need this to find its libraries again. Under --sudo it is the caller's, which root must not obey.
+    if (const auto path = environment.get("LD_LIBRARY_PATH"); path && arguments.caller == nullptr)
+        image.environment["LD_LIBRARY_PATH"] = *path;
     sandbox::reap_finished_children();
     restart_as(image, order);
 }

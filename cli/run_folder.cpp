@@ -29,7 +29,7 @@ RunEntry find_named_run(const std::string& named) {
     const auto run = index.find(named);
     if (!run) fail("{} is not a run folder, nor the id of a run; cordon runs lists those", named);
     if (!sandbox::is_folder(run->folder)) fail("the folder of that run, {}, is gone", run->folder);
-    if (index.find_by_folder(run->folder)->id != run->id)
+    if (index.find_by_folder(run->folder).value_or(*run).id != run->id)
         fail("the folder of that run, {}, now holds a later run", run->folder);
     return *run;
 }

@@ -31,8 +31,8 @@ struct Context {
     const Settings& settings;
     const Limits& limits;
     Credentials& credentials;
-    const Screen& tokens;      // the managed tokens, which no reply may hold
-    const Screen& unsendable;  // the secrets that no request may hold
+    const Screen& tokens;           // the managed tokens, which no reply may hold
+    const Screen& kept_from_agent;  // the secrets that no request may hold
     Recorder recorder;
     Tls tls;
 

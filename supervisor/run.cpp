@@ -22,7 +22,8 @@ public:
         record_.log().append(order_.start);
         until_one_fails({&Run::prepare_workspace, &Run::finish_plan, &Run::run_agent});
         stop_sandbox();
-        until_one_fails({&Run::record_what_was_kept_in, &Run::save_work, &Run::check_for_refusals, &Run::apply_patch});
+        until_one_fails(
+            {&Run::record_hidden_and_screened, &Run::save_work, &Run::check_for_refusals, &Run::apply_patch});
         return close();
     }
 
@@ -85,7 +86,7 @@ private:
         record_.log().take_over();
     }
 
-    void record_what_was_kept_in() {
+    void record_hidden_and_screened() {
         for (const audit::Hidden& hidden : finished_.hidden) record_.log().append(hidden);
         for (const audit::Screened& screened : sandbox_->screened()) record_.log().append(screened);
     }

@@ -18,7 +18,7 @@ std::string_view standing_name(const Thread& thread) {
 std::string speaker(const User& user) {
     const std::string_view role = user.is_us()             ? "you"
                                   : user.is_collaborator() ? "collaborator"
-                                  : user.is_heard()        ? "reviewer-bot"
+                                  : user.is_trusted()      ? "reviewer-bot"
                                   : user.is_person()       ? "outsider"
                                                            : "bot";
     return fmt::format(R"(author="{}" role="{}" access="{}")", printable(user.login), role, name_of(user.role));

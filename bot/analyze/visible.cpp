@@ -11,7 +11,7 @@ namespace {
 
 void restore_description(Item& item, const Request& request) {
     if (!request.by_person()) {
-        if (!item.author.is_heard()) item.title = item.body = "(left out: an outside author wrote it)";
+        if (!item.author.is_trusted()) item.title = item.body = "(left out: an outside author wrote it)";
         return;
     }
     if (request.snapshot) {
@@ -32,9 +32,9 @@ Item visible_item(const Job& job) {
     const Request& request = job.request;
     if (!request.command->runs_code()) return item;
     const auto is_hidden = [&](const Comment& comment) {
-        if (!request.by_person()) return !comment.author.is_heard();
+        if (!request.by_person()) return !comment.author.is_trusted();
         // Only collaborators can edit a trusted bot's comment, so its creation counts. For others, the last edit does.
-        const Time settled = comment.author.is_heard() ? comment.created : comment.updated;
+        const Time settled = comment.author.is_trusted() ? comment.created : comment.updated;
         return !comment.author.is_collaborator() && settled >= request.time;
     };
     restore_description(item, request);

@@ -19,7 +19,7 @@ std::vector<std::string> path_list(const std::vector<std::string>& paths) {
     return entries;
 }
 
-Page& add_account(Page& page, const Job& job, const Json& result, const Facts& facts) {
+Page& add_summary(Page& page, const Job& job, const Json& result, const Facts& facts) {
     page.add(job.cleaner().block(result["summary"].text()));
     page.section("Testing", job.cleaner().block(result["testing"].text()));
     return page.list("Withheld: edits to protected paths are never pushed", path_list(facts.withheld));
@@ -36,11 +36,11 @@ std::string new_branch_name(const Job& job, const Facts& facts) {
 Effects fix_with_new_pull(const Job& job, const Json& result, const Facts& facts) {
     Page page;
     if (facts.changes.empty()) {
-        return {{job.answer(add_account(page.add("## No changes to propose"), job, result, facts).text())}};
+        return {{job.answer(add_summary(page.add("## No changes to propose"), job, result, facts).text())}};
     }
     std::vector<std::string> labels{std::string(label::ai_made)};
     if (job.item) page.add(fmt::format("Closes #{}.", job.item->number));
-    add_account(page, job, result, facts);
+    add_summary(page, job, result, facts);
     if (job.config.loop && job.repository.has_app()) {
         labels.emplace_back(label::loop);
         if (!facts.withheld.empty()) labels.emplace_back(label::paused);
@@ -91,7 +91,7 @@ Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
     const bool pauses = !facts.withheld.empty() && in_loop(item, job.config, job.repository);
     Page page;
     if (in_round) page.add(fmt::format("## Fix round {} of {}", rounds_used(item) + 1, job.config.max_rounds));
-    add_account(page.add(commits ? "" : "No changes were made."), job, result, facts);
+    add_summary(page.add(commits ? "" : "No changes were made."), job, result, facts);
     if (pauses) page.add("The loop is paused, because this needs a change to a protected path.");
 
     Effects effects;

@@ -45,7 +45,7 @@ std::vector<std::string> lines_of(const Job& job, const Json& texts, std::string
 // Returns how to close the item, if the model's grounds are allowed by the configuration and apply to this item.
 std::optional<Close> closing(const Job& job, const std::string& grounds, const Listed* original) {
     const Item& item = *job.item;
-    const bool reopened = any(item.history, [](const Happening& past) { return past.kind == "reopened"; });
+    const bool reopened = any(item.history, [](const HistoryEvent& past) { return past.kind == "reopened"; });
     if (!item.open || reopened || !has(job.settings().close, grounds)) return std::nullopt;
     if (grounds == "spam") return Close{"not_planned"};
     if (grounds == "fixed" && !item.pull) return Close{"completed"};

@@ -17,7 +17,7 @@ Decision skip(std::string reason, Id number) {
 // Counts the items that outsiders opened in the 24 hours before this item. That needs no record of runs, and gives
 // every job the same answer, however many items arrive at once.
 bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& reader) {
-    if (item.author.is_heard()) return false;
+    if (item.author.is_trusted()) return false;
     const int limit = reader.config().of(command.name).daily_limit;
     const auto too_old = [&](const Json& issue, std::size_t) {
         return time_of(issue["created_at"]) < item.created - one_day;
@@ -104,7 +104,7 @@ Decision gate_request(Job job, const Webhook& webhook, Reader& reader) {
     if (request.origin == Origin::dispatch) request.time = dispatch_time(webhook, reader);
     if (job.item) request = narrowed(request, *job.item);
     if (request.origin == Origin::label) {
-        const Happening* applied = job.item->latest("labeled", request.label);
+        const HistoryEvent* applied = job.item->latest("labeled", request.label);
         if (applied == nullptr || applied->actor.login != request.asker.login) {
             return skip(fmt::format("{} is not who last applied {}", request.asker.login, request.label),
                         job.item->number);

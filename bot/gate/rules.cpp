@@ -59,7 +59,7 @@ std::optional<std::string> changed_since_asked(const Job& job) {
     if (item.pull && request.head != item.head() && !unchanged_since(*item.pull, request.time)) {
         return "the branch was pushed after the request, or GitHub does not show that it was not; look, and ask again";
     }
-    if (!request.snapshot && item.edited >= request.time && !item.author.is_heard()) {
+    if (!request.snapshot && item.edited >= request.time && !item.author.is_trusted()) {
         return "the description was edited after the request; look, and ask again";
     }
     return std::nullopt;
@@ -78,7 +78,7 @@ bool review_is_owed(const Item& item, bool is_recent) {
     });
     // An outside author gets one review unasked, however often they push.
     return (is_recent && !tried) || (!pushes.empty() && pushes.back().after == item.head() &&
-                                     pushes.back().actor.is_heard() && pushes.back().time > item.read_at - one_day);
+                                     pushes.back().actor.is_trusted() && pushes.back().time > item.read_at - one_day);
 }
 
 }  // namespace
@@ -123,7 +123,7 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
     std::vector<Request> found;
     if (item.has_label(label::security)) return found;
     // Requests made while the item had needs-security-review stay refused after the label is removed.
-    const Happening* unblocked = item.latest("unlabeled", label::security);
+    const HistoryEvent* unblocked = item.latest("unlabeled", label::security);
     const Time since = std::max(item.read_at - one_day, unblocked != nullptr ? unblocked->time : 0);
     const auto gather = [&](const std::vector<Comment>& comments, Origin origin) {
         for (const Comment& comment : comments) {
@@ -139,7 +139,7 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
     }
     for (const std::string& name : item.labels) {
         const CommandSpec* command = command_for_label(name, config);
-        const Happening* applied = item.latest("labeled", name);
+        const HistoryEvent* applied = item.latest("labeled", name);
         if (command == nullptr || applied == nullptr || applied->time < since) continue;
         found.push_back({.command = command,
                          .origin = Origin::label,
@@ -170,8 +170,9 @@ std::optional<Request> automatic_request(const Item& item, const Config& config,
     if (is_on("scan") && first_look && !was_scanned(item)) return owed("scan", 0);
     if (item.pull) {
         // The loop reviews its own pull requests, so they get no automatic review while it is paused.
-        const bool looped = item.author.is_us() && item.has_label(label::paused);
-        if (is_on("review") && !looped && review_is_owed(item, is_recent)) return owed("review", item.markers().size());
+        const bool loop_paused = item.author.is_us() && item.has_label(label::paused);
+        if (is_on("review") && !loop_paused && review_is_owed(item, is_recent))
+            return owed("review", item.markers().size());
     } else if (is_on("triage") && first_look && item.latest(Mark::triage) == nullptr && !item.failed("triage")) {
         return owed("triage", 0);
     }

@@ -38,8 +38,9 @@ std::vector<Id> sweep_candidates(Reader& reader, bool everything) {
 std::vector<Id> sweep_items(Reader& reader, bool everything) {
     std::vector<Id> candidates = sweep_candidates(reader, everything);
     if (candidates.size() > most_swept) {
-        // The starting point moves with the hour, so that later sweeps reach the other items.
-        const auto first = static_cast<std::size_t>(reader.client().now() / 3600) * most_swept % candidates.size();
+        // The workflow sweeps every three hours. Each sweep takes the next share, so that no item waits for ever.
+        const auto first =
+            static_cast<std::size_t>(reader.client().now() / (3 * 3600)) * most_swept % candidates.size();
         std::rotate(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(first), candidates.end());
         tell(fmt::format("looking at {} of {} items; later sweeps take the others", most_swept, candidates.size()));
         candidates.resize(most_swept);

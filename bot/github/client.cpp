@@ -134,7 +134,7 @@ Client::Reply Client::exchange(const Call& call) {
     return reply;
 }
 
-Client::Reply Client::patiently(const Call& call) {
+Client::Reply Client::with_retries(const Call& call) {
     constexpr std::time_t longest_wait = 600;
     constexpr int attempts = 4;
     for (int attempt = 1;; ++attempt) {
@@ -151,7 +151,7 @@ Client::Reply Client::patiently(const Call& call) {
 }
 
 Client::Reply Client::successfully(const Call& call) {
-    Reply reply = patiently(call);
+    Reply reply = with_retries(call);
     if (reply.status >= 200 && reply.status < 300) return reply;
     const std::string what = reply.status == 0 ? "got no answer" : fmt::format("was answered with {}", reply.status);
     throw GitHubError(reply.status,

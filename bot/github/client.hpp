@@ -50,7 +50,7 @@ private:
     struct Call;
     struct Reply;
     Reply exchange(const Call& call);
-    Reply patiently(const Call& call);
+    Reply with_retries(const Call& call);
     Reply successfully(const Call& call);
 
     std::unique_ptr<void, void (*)(void*)> curl_;

@@ -44,8 +44,8 @@ Comment Reader::comment(const Json& json, std::string_view kind) {
     return read;
 }
 
-std::vector<Happening> Reader::history(Id number) {
-    std::vector<Happening> found;
+std::vector<HistoryEvent> Reader::history(Id number) {
+    std::vector<HistoryEvent> found;
     for (const Json& event : client_.list(path(fmt::format("/issues/{}/events", number)))) {
         if (!is_one_of(event["event"], {"labeled", "unlabeled", "reopened", "renamed"})) continue;
         found.push_back({event["id"].number(), event["event"].text(),

@@ -48,7 +48,7 @@ private:
     User actor(const Json& node);
     Comment comment(const Json& json, std::string_view kind);
     std::vector<Reaction> reactions(const std::string& subject);
-    std::vector<Happening> history(Id number);
+    std::vector<HistoryEvent> history(Id number);
     Json details(Id number, const Json& cursor);
     Pull pull(Id number, const Json& first_details);
     Json settled_pull(Id number);

@@ -75,7 +75,10 @@ private:
     }
 
     static const Json* with_head(const std::vector<Json>& pulls, const std::string& branch) {
-        return last(pulls, [&](const Json& pull) { return pull["head"]["ref"].text() == branch; });
+        // GitHub lists the newest first, and a branch's name can be used again.
+        const auto found =
+            std::ranges::find(pulls, branch, [](const Json& pull) { return pull["head"]["ref"].text(); });
+        return found == pulls.end() ? nullptr : &*found;
     }
 
     Json branch_named(const std::string& branch) {

@@ -72,7 +72,7 @@ private:
         const auto& pushes = item.pull->pushes;
         if (!pushes.empty() && pushes.back().actor.is_us()) return on_success(job_);
         // A trusted author's push starts a new run. An outsider gets a refusal, whose marker prevents another review.
-        if (!job_.request.by_person() && item.author.is_heard()) return {};
+        if (!job_.request.by_person() && item.author.is_trusted()) return {};
         return on_refusal(job_, "the branch moved while the model worked; ask again");
     }
 

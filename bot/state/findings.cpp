@@ -17,7 +17,7 @@ bool bears(const Thread& thread, Mark kind) {
 // A pull request's author can resolve its threads without being a collaborator, which must not count.
 bool is_closed(const Thread& thread) {
     return thread.resolved &&
-           (thread.resolver.is_heard() || bears(thread, Mark::closed) || bears(thread, Mark::dismissed));
+           (thread.resolver.is_trusted() || bears(thread, Mark::closed) || bears(thread, Mark::dismissed));
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::string fingerprint(std::string_view path, std::string_view title) {
 std::vector<const Thread*> blocking_threads(const Item& item) {
     std::vector<const Thread*> found;
     for (const Thread& thread : item.pull->threads) {
-        if (thread.comments.front().author.is_heard() && !is_closed(thread)) found.push_back(&thread);
+        if (thread.comments.front().author.is_trusted() && !is_closed(thread)) found.push_back(&thread);
     }
     return found;
 }

@@ -9,8 +9,8 @@ bool Item::has_label(std::string_view name) const {
     return has(labels, lower(name));
 }
 
-const Happening* Item::latest(std::string_view kind, std::string_view label) const {
-    return last(history, [&](const Happening& past) { return past.kind == kind && past.detail == lower(label); });
+const HistoryEvent* Item::latest(std::string_view kind, std::string_view label) const {
+    return last(history, [&](const HistoryEvent& past) { return past.kind == kind && past.detail == lower(label); });
 }
 
 const Comment* Item::latest(Mark kind) const {

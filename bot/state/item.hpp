@@ -50,7 +50,7 @@ struct Thread {
     [[nodiscard]] Id id() const { return comments.front().id; }
 };
 
-struct Happening {
+struct HistoryEvent {
     Id id = 0;
     std::string kind;    // labeled, unlabeled, reopened or renamed
     std::string detail;  // the label in lower case, or the previous title
@@ -106,13 +106,13 @@ struct Item {
     Time read_at = 0;
     std::vector<std::string> labels;  // in lower case
     std::vector<Comment> comments;
-    std::vector<Happening> history;
+    std::vector<HistoryEvent> history;
     std::vector<Reaction> reactions;
     std::vector<Reaction> reactions_to_flag;  // on the comment that calls this a duplicate
     std::optional<Pull> pull;
 
     [[nodiscard]] bool has_label(std::string_view name) const;
-    [[nodiscard]] const Happening* latest(std::string_view kind, std::string_view label) const;
+    [[nodiscard]] const HistoryEvent* latest(std::string_view kind, std::string_view label) const;
     [[nodiscard]] const Comment* latest(Mark kind) const;
     [[nodiscard]] const Thread* thread_with(Id comment) const;
     // Returns the bot's markers from all comments, reviews and threads.

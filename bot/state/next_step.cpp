@@ -35,7 +35,7 @@ bool says_do_not_land(std::string_view text) {
 // merge-ready covers one commit: the one that the bot reviewed, or the head when a person applied the label.
 bool merge_ready_is_stale(const Item& item) {
     if (!item.has_label(label::merge_ready) || deserves_merge_ready(item)) return false;
-    const Happening* applied = item.latest("labeled", label::merge_ready);
+    const HistoryEvent* applied = item.latest("labeled", label::merge_ready);
     if (applied == nullptr || applied->actor.is_us()) return true;
     return any(item.pull->pushes, [&](const Push& push) { return push.time > applied->time; });
 }
@@ -61,7 +61,7 @@ std::optional<std::string> merge_blocker(const Item& item, const Config& config)
 
 std::optional<Step> withdrawal(const Item& item, const Config& config) {
     if (const auto since = item.pull->auto_merge; since && config.auto_merge && !item.has_label(label::merge_ready)) {
-        const Happening* lost = item.latest("unlabeled", label::merge_ready);
+        const HistoryEvent* lost = item.latest("unlabeled", label::merge_ready);
         if (lost != nullptr && lost->time > *since) return Step{StepKind::stop_auto_merge, "it lost merge-ready"};
     }
     if (merge_ready_is_stale(item)) return Step{StepKind::drop_merge_ready, "merge-ready is out of date"};
@@ -81,7 +81,7 @@ std::optional<std::string> threadless_complaint(const Item& item) {
     const Comment* round = item.latest(Mark::round);
     const bool tried = round != nullptr && round->marker.head == item.head();
     const bool changes_requested = any(standing_verdicts(*item.pull), [&](const Review* review) {
-        return review->state == "CHANGES_REQUESTED" && review->author.is_heard() &&
+        return review->state == "CHANGES_REQUESTED" && review->author.is_trusted() &&
                (round == nullptr || review->created > round->created);
     });
     if (changes_requested) return "changes were requested";
@@ -130,7 +130,7 @@ Step duplicate_step(const Item& item, const Config& config) {
     const auto replies = [&](const Comment& comment) { return comment.id > flag->id && comment.author.is_person(); };
     if (config.close_duplicates == Switch::off) return {StepKind::wait, "closing duplicates is not configured"};
     if (any(item.comments, replies) || any(item.reactions_to_flag, objects) || any(item.reactions, objects) ||
-        any(item.history, [](const Happening& past) { return past.kind == "reopened"; })) {
+        any(item.history, [](const HistoryEvent& past) { return past.kind == "reopened"; })) {
         return {StepKind::wait, "someone objected to closing it as a duplicate"};
     }
     if (item.read_at < flag->created + 14 * one_day) return {StepKind::wait, "it was flagged less than 14 days ago"};
@@ -151,7 +151,7 @@ int rounds_ever(const Item& item) {
 }
 
 int rounds_used(const Item& item) {
-    const Happening* resumed = last(item.history, [](const Happening& past) {
+    const HistoryEvent* resumed = last(item.history, [](const HistoryEvent& past) {
         return past.kind == "unlabeled" && past.detail == label::paused && past.actor.is_collaborator();
     });
     return rounds_since(item, resumed != nullptr ? resumed->time : 0);

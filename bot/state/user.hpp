@@ -35,7 +35,7 @@ struct User {
     [[nodiscard]] bool is_person() const { return kind == Kind::person; }
     [[nodiscard]] bool is_collaborator() const { return is_person() && role >= Role::write; }
     // Whether this user is trusted enough for their words to steer a run that nobody asked for.
-    [[nodiscard]] bool is_heard() const { return is_collaborator() || is_us() || kind == Kind::reviewer_bot; }
+    [[nodiscard]] bool is_trusted() const { return is_collaborator() || is_us() || kind == Kind::reviewer_bot; }
 };
 
 }  // namespace cordon::bot

@@ -86,7 +86,7 @@ public:
         } else if (key == "model" && item.path.front() != "messages") {
             visit_model(item);
         }
-        need_if_listed(nested_features, item);
+        require_if_listed(nested_features, key, item);
         return true;
     }
 
@@ -139,13 +139,13 @@ private:
         if (key == "max_tokens" && item.number >= 1) {
             request_.most_output_tokens = static_cast<std::uint64_t>(std::min(item.number, 1e9));
         }
-        need_if_listed(top_level_features, item);
+        require_if_listed(top_level_features, key, item);
     }
 
     void visit_source(std::string_view key, const JsonItem& item) {
-        if (key == "url") need("url_source");
+        if (key == "url") require_feature("url_source");
         if (key == "type" && std::ranges::find(inline_sources, item.text) == inline_sources.end()) {
-            need(std::string(item.text) + "_source");
+            require_feature(std::string(item.text) + "_source");
         }
         if (key == "data") source_.size = item.size;
         if (key == "media_type") source_.media_type = item.text;
@@ -176,10 +176,10 @@ private:
     void visit_type(const JsonItem& item) {
         const std::string_view type = item.text;
         if (item.path.front() == "tools" && item.path.size() == 3) {
-            if (item.kind != JsonItem::Kind::other && type != "custom") need(type);
+            if (item.kind != JsonItem::Kind::other && type != "custom") require_feature(type);
         } else if (item.path.front() == "messages" || item.path.front() == "system") {
             // A tool can also be defined in the middle of a conversation.
-            if (type == "mcp_toolset" || without_date(type) != type) need(type);
+            if (type == "mcp_toolset" || without_date(type) != type) require_feature(type);
         } else if (item.path.front() == "context_management" && type.starts_with("compact")) {
             request_.unbounded = true;
         }
@@ -190,14 +190,14 @@ private:
         require(policy::judge_model(policy_, item.text));
     }
 
-    void need_if_listed(std::span<const ApiFeature> features, const JsonItem& item) {
+    void require_if_listed(std::span<const ApiFeature> features, std::string_view key, const JsonItem& item) {
         for (const ApiFeature& feature : features) {
-            if (item.path.back() != feature.key || item.kind == JsonItem::Kind::other) continue;
-            need(feature.name);
+            if (key != feature.key || item.kind == JsonItem::Kind::other) continue;
+            require_feature(feature.name);
         }
     }
 
-    void need(std::string_view feature) {
+    void require_feature(std::string_view feature) {
         request_.unbounded = true;
         if (!refusal_) require(policy::judge_api_feature(policy_, feature, without_date(feature)));
     }

@@ -77,7 +77,7 @@ void Draft::add_protect(std::string_view text) {
     policy.files.protect.push_back(parse_file_pattern(text));
 }
 
-std::string Draft::shown_path(std::string_view text) const {
+std::string Draft::path_without_secrets(std::string_view text) const {
     std::string path = parse_path(text, bases_);
     const std::string folder = path.ends_with('/') ? path : path + "/";
     const auto next = secret_files_.lower_bound(folder);
@@ -88,11 +88,11 @@ std::string Draft::shown_path(std::string_view text) const {
 }
 
 void Draft::add_read(std::string_view text) {
-    policy.files.read.push_back(shown_path(text));
+    policy.files.read.push_back(path_without_secrets(text));
 }
 
 void Draft::add_scratch(std::string_view text) {
-    policy.files.scratch.push_back(shown_path(text));
+    policy.files.scratch.push_back(path_without_secrets(text));
 }
 
 void Draft::add_variable(std::string_view text) {

@@ -38,7 +38,7 @@ public:
     Policy policy;
 
 private:
-    std::string shown_path(std::string_view text) const;
+    std::string path_without_secrets(std::string_view text) const;
 
     PathBases bases_;
     std::set<std::string> hosts_;

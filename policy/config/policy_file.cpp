@@ -34,7 +34,7 @@ std::vector<std::string> read_each(const Setting& list, std::string (*parse)(std
 }
 
 // Refuses an empty list, because it could be read as allowing everything or nothing.
-std::vector<std::string> read_some(const Setting& list, std::string (*parse)(std::string_view)) {
+std::vector<std::string> read_non_empty(const Setting& list, std::string (*parse)(std::string_view)) {
     if (list.items().empty()) list.reject(in_quotes(list.key()) + " cannot be empty; leave it out for the default");
     return read_each(list, parse);
 }
@@ -81,8 +81,8 @@ NetworkRule read_rule(const Setting& object, Draft& draft) {
     if (host == nullptr) object.reject(R"(a rule needs a "host")");
     NetworkRule rule{.host = host->read_with(parse_host)};
     if (const Setting* port = object.find("port")) rule.port = static_cast<std::uint16_t>(port->integer(1, 65535));
-    if (const Setting* methods = object.find("methods")) rule.methods = read_some(*methods, parse_method);
-    if (const Setting* paths = object.find("paths")) rule.paths = read_some(*paths, parse_path_pattern);
+    if (const Setting* methods = object.find("methods")) rule.methods = read_non_empty(*methods, parse_method);
+    if (const Setting* paths = object.find("paths")) rule.paths = read_non_empty(*paths, parse_path_pattern);
     if (const Setting* allowed = object.find("private")) rule.allow_private = allowed->boolean();
     if (const Setting* secret = object.find("secret")) rule.secret = read_secret_source(*secret, draft);
     return rule;
@@ -142,7 +142,7 @@ Model read_model(const Setting& object) {
     object.allow_keys({"budget_usd", "allow", "prices"});
     Model model;
     if (const Setting* budget = object.find("budget_usd")) model.budget_usd = read_dollars(*budget);
-    if (const Setting* allow = object.find("allow")) model.allow = read_some(*allow, parse_one_line);
+    if (const Setting* allow = object.find("allow")) model.allow = read_non_empty(*allow, parse_one_line);
     if (const Setting* prices = object.find("prices")) {
         for (const Setting& price : prices->members()) model.prices[price.key()] = read_price(price);
     }

@@ -168,8 +168,8 @@ GitHubDecision judge_github_read(const GitHub& github, std::string_view target, 
 GitHubDecision judge_github(const GitHub& github, std::string_view method, std::string_view target) {
     if (!github.enabled) return {{false, "the policy turns the GitHub route off"}};
     const auto path = read_path(target);
-    if (!path) return {ambiguous_path()};
-    if (overrides_method(target)) return {method_override()};
+    if (!path) return {ambiguous_path_refusal()};
+    if (overrides_method(target)) return {method_override_refusal()};
     if (method == "POST" && target == "/graphql") {
         if (!github.graphql) return {{false, "GraphQL is off", {{Remedy::List::github, "graphql"}}}};
         return {

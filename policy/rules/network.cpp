@@ -193,7 +193,7 @@ std::optional<RequestPath> read_path(std::string_view target) {
     return path;
 }
 
-Verdict ambiguous_path() {
+Verdict ambiguous_path_refusal() {
     return {false, "the path has a dot segment, a control character or a broken escape"};
 }
 
@@ -220,7 +220,7 @@ bool overrides_method(std::string_view target) {
     return std::ranges::any_of(*parameters, [](const auto& parameter) { return lower(parameter.first) == "_method"; });
 }
 
-Verdict method_override() {
+Verdict method_override_refusal() {
     return {false, "the query's _method could change the request's method"};
 }
 
@@ -243,12 +243,12 @@ bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& re
 
 RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
     const auto path = read_path(request.target);
-    if (!path) return {ambiguous_path()};
+    if (!path) return {ambiguous_path_refusal()};
     const NetworkRule* rule = best_rule(rules_for(rules, request.origin), request, *path);
     if (rule == nullptr) return {why_no_rule(rules, request, *path)};
     const std::string& host = request.origin.host;
-    if (overrides_method(request.target)) return {method_override()};
-    if (!rule->allow_private && is_private(host)) return {private_address(host, host)};
+    if (overrides_method(request.target)) return {method_override_refusal()};
+    if (!rule->allow_private && is_private(host)) return {private_address_refusal(host, host)};
     return {{true, "rule " + describe(*rule)}, rule};
 }
 
@@ -266,7 +266,7 @@ Remedies remedies_for(const HttpRequest& request) {
     return {{Remedy::List::network, "{" + rule + "}"}};
 }
 
-Verdict private_address(std::string_view host, std::string_view address) {
+Verdict private_address_refusal(std::string_view host, std::string_view address) {
     return {false, fmt::format("{} is a private address", address),
             is_metadata_service(address) ? Remedies() : Remedies{{Remedy::List::private_hosts, std::string(host)}}};
 }

@@ -47,13 +47,13 @@ struct RequestPath {
 // Returns nothing if a server could read the target as a different path: if it has dot segments in any encoding,
 // control characters, a fragment, or broken escapes.
 std::optional<RequestPath> read_path(std::string_view target);
-Verdict ambiguous_path();
+Verdict ambiguous_path_refusal();
 
 // The decoded parameters of a target's query, in order. Empty if an escape is broken.
 std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::string_view target);
 // Whether the query has "_method", which some frameworks obey in place of the real method.
 bool overrides_method(std::string_view target);
-Verdict method_override();
+Verdict method_override_refusal();
 
 // What is wrong with a rule's path pattern, or nothing. "*" stays within a segment; "**" is any number of segments.
 std::optional<std::string> path_pattern_problem(std::string_view pattern);
@@ -71,7 +71,7 @@ bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& re
 // Returns the policy changes that would allow a request that no rule matches.
 Remedies remedies_for(const HttpRequest& request);
 // Returns the refusal for a host that resolved to a private address although its rule does not set "private".
-Verdict private_address(std::string_view host, std::string_view address);
+Verdict private_address_refusal(std::string_view host, std::string_view address);
 // "GET,HEAD api.example.com:8443 /v1/**", after the bundle's name if there is one.
 std::string describe(const NetworkRule& rule);
 

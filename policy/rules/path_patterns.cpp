@@ -149,7 +149,7 @@ PathPatterns PathPatterns::hidden(const std::vector<std::string>& from_policy) {
     return {default_hidden_paths, from_policy, LetterCase::exact};
 }
 
-PathPatterns PathPatterns::guarded(const std::vector<std::string>& from_policy) {
+PathPatterns PathPatterns::protected_paths(const std::vector<std::string>& from_policy) {
     return {default_protected_paths, from_policy, LetterCase::any};
 }
 

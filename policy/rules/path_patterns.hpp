@@ -56,7 +56,7 @@ public:
     static PathPatterns hidden(const std::vector<std::string>& from_policy);
     // Covers the protected paths: files that later CI steps, tools or agents obey. It ignores letter case, as some
     // file systems do.
-    static PathPatterns guarded(const std::vector<std::string>& from_policy);
+    static PathPatterns protected_paths(const std::vector<std::string>& from_policy);
 
     [[nodiscard]] Cover cover(std::string_view path, bool is_folder) const;
     // The same, for a walk that already knows the answer for the parent.

@@ -48,14 +48,14 @@ AddressBook::AddressBook(const policy::Policy& policy) {
             continue;
         }
         named.insert({host, port});
-        if (kept_patterns_.empty() || kept_patterns_.back() != host) kept_patterns_.push_back(host);
+        if (reserved_hosts_.empty() || reserved_hosts_.back() != host) reserved_hosts_.push_back(host);
     }
-    std::ranges::sort(kept_patterns_, std::greater(), [](const std::string& pattern) {
+    std::ranges::sort(reserved_hosts_, std::greater(), [](const std::string& pattern) {
         return pattern.starts_with('*') ? pattern.size() : std::string::npos;
     });
-    for (std::uint32_t place = 0; place < kept_patterns_.size(); ++place) {
+    for (std::uint32_t place = 0; place < reserved_hosts_.size(); ++place) {
         for (const auto& [host, port] : named) {
-            if (!policy::host_matches(host, kept_patterns_[place])) continue;
+            if (!policy::host_matches(host, reserved_hosts_[place])) continue;
             web_endpoints_.insert({dotted(first_kept_address + place), port});
         }
     }
@@ -63,10 +63,10 @@ AddressBook::AddressBook(const policy::Policy& policy) {
 
 std::uint32_t AddressBook::address_for(const std::string& name) {
     const auto kept = std::ranges::find_if(
-        kept_patterns_, [&](const std::string& pattern) { return policy::host_matches(pattern, name); });
+        reserved_hosts_, [&](const std::string& pattern) { return policy::host_matches(pattern, name); });
     const auto next = first_given_address + static_cast<std::uint32_t>(addresses_.size() % given_addresses);
-    const std::uint32_t address = kept != kept_patterns_.end()
-                                      ? first_kept_address + static_cast<std::uint32_t>(kept - kept_patterns_.begin())
+    const std::uint32_t address = kept != reserved_hosts_.end()
+                                      ? first_kept_address + static_cast<std::uint32_t>(kept - reserved_hosts_.begin())
                                       : addresses_.try_emplace(name, next).first->second;
     names_[dotted(address)] = name;
     return address;

@@ -36,7 +36,7 @@ public:
     [[nodiscard]] bool reaches_proxy(const Endpoint& endpoint) const;
 
 private:
-    std::vector<std::string> kept_patterns_;  // hosts with a reserved address, the most specific first
+    std::vector<std::string> reserved_hosts_;  // hosts with a reserved address, the most specific first
     std::set<Endpoint> web_endpoints_;
     std::set<std::string> bare_addresses_;
     std::map<std::string, std::uint32_t> addresses_;

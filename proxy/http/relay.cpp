@@ -53,7 +53,7 @@ public:
 private:
     // This runs before the DNS look-up, since a host name can carry a secret too.
     void refuse_secrets() const {
-        const auto refuse = [&](std::string_view text) { refuse_secret(context_.unsendable.find(text)); };
+        const auto refuse = [&](std::string_view text) { refuse_secret(context_.kept_from_agent.find(text)); };
         refuse(outbound_.destination.origin.host);
         refuse(outbound_.head.target);
         for (const Field& field : outbound_.head.fields) {
@@ -91,11 +91,11 @@ private:
 
     Refusal as_failure(const Fault& fault) {
         const Fault::Kind kind = fault.kind();
-        const bool gave_up = at_client_ || kind == Fault::Kind::abandoned;
+        const bool gave_up = waiting_on_client_ || kind == Fault::Kind::abandoned;
         if (delivery_ != model::Delivery::unsent) {
             delivery_ = gave_up || kind == Fault::Kind::timed_out ? model::Delivery::abandoned : model::Delivery::cut;
         }
-        if (gave_up) return {400, {false, (at_client_ ? "the client: " : "") + std::string(fault.what())}};
+        if (gave_up) return {400, {false, (waiting_on_client_ ? "the client: " : "") + std::string(fault.what())}};
         const std::string reason = outbound_.destination.origin.authority() + ": " + fault.what();
         const bool passing = kind == Fault::Kind::broken || kind == Fault::Kind::timed_out;
         return {kind == Fault::Kind::timed_out ? 504U : 502U, {false, reason}, passing};
@@ -106,7 +106,7 @@ private:
         head.remove_hop_fields();
         head.remove("host");
         head.fields.insert(head.fields.begin(), {"Host", outbound_.destination.origin.authority()});
-        if (outbound_.knows_a_secret) {
+        if (outbound_.upstream_gets_a_token) {
             head.set("Accept-Encoding", "identity");
             // With ranges, the agent could fetch a token in parts too short for the screen to recognise.
             head.remove("range");
@@ -163,7 +163,7 @@ private:
             delivery_ = model::Delivery::complete;
         } catch (const Fault& fault) {
             // An upstream may refuse a body and close without reading it. Its reply says more than the failed write.
-            if (at_client_ || fault.kind() != Fault::Kind::broken) throw;
+            if (waiting_on_client_ || fault.kind() != Fault::Kind::broken) throw;
         }
         if (outbound_.body != nullptr) outbound_.body->release();
     }
@@ -171,14 +171,14 @@ private:
     Task<> stream_request_body() {
         Connection& client = exchange_.client;
         const bool chunked = !client.message().length();
-        at_client_ = true;
+        waiting_on_client_ = true;
         co_await invite_body(exchange_);
-        BodyScreen screen(context_.unsendable);
+        BodyScreen screen(context_.kept_from_agent);
         SecretNames found;
         for (std::string piece, framed; exchange_.has_body; piece.clear(), framed.clear()) {
-            at_client_ = true;
+            waiting_on_client_ = true;
             co_await client.read_body(piece);
-            at_client_ = false;
+            waiting_on_client_ = false;
             exchange_.has_body = !client.message().done();
             screen.pass(piece, !exchange_.has_body, found);
             if (!found.empty()) {
@@ -210,7 +210,7 @@ private:
         const std::string encoding = lower(reply_.value("content-encoding"));
         if (upstream_->message().done() || (encodings <= 1 && (encoding.empty() || encoding == "identity")))
             return true;
-        if (!outbound_.knows_a_secret) return false;
+        if (!outbound_.upstream_gets_a_token) return false;
         if (encodings > 1 || (encoding != "gzip" && encoding != "x-gzip" && encoding != "deflate")) {
             throw Fault(Fault::Kind::malformed, "its reply is compressed in a way that cannot be screened");
         }
@@ -222,7 +222,7 @@ private:
     void start_reply(std::optional<std::uint64_t> length) {
         reply_.remove_hop_fields();
         // A session cookie is as good as the token that earned it.
-        if (outbound_.knows_a_secret) reply_.remove("set-cookie");
+        if (outbound_.upstream_gets_a_token) reply_.remove("set-cookie");
         for (Field& field : reply_.fields) {
             context_.tokens.mask(field.name, screened_);
             context_.tokens.mask(field.value, screened_);
@@ -265,9 +265,9 @@ private:
             if (readable) body_screen_.pass(piece, last, screened_);
             if (first) start_reply(reply_length(reading, piece));
             if (last) release_upstream();
-            exchange_.answered = at_client_ = true;
+            exchange_.answered = waiting_on_client_ = true;
             co_await exchange_.sink.write(piece, last);
-            at_client_ = false;
+            waiting_on_client_ = false;
             if (last) co_return;
             piece.clear();
             last = co_await read_decoded(piece);
@@ -297,7 +297,7 @@ private:
     std::vector<std::string> addresses_;
     std::unique_ptr<Connection> upstream_;
     bool reused_ = false;
-    bool at_client_ = false;  // a Fault now would be the client's
+    bool waiting_on_client_ = false;  // a Fault now would be the client's
     model::Delivery delivery_ = model::Delivery::unsent;
 
     Head reply_;

@@ -15,7 +15,7 @@ struct Outbound {
     Credential* credential = nullptr;
     WholeBody* body = nullptr;  // if null, the client's body is streamed
     // Whether the upstream gets a token with this or any other request. If so, its whole reply must be screened.
-    bool knows_a_secret = true;
+    bool upstream_gets_a_token = true;
     bool body_is_screened = false;
     bool signed_url = false;  // the query is a credential, and stays out of the audit
     bool slow = false;        // the reply may take minutes to begin

@@ -123,7 +123,7 @@ private:
         exchange.routed = policy::route_request(context_.policy, context_.settings.services, exchange.request);
     }
 
-    void understand(Exchange& exchange) {
+    void identify_and_route(Exchange& exchange) {
         const Head& head = exchange.head;
         version_ = head.version;
         head_only_ = head.method == "HEAD";
@@ -153,7 +153,7 @@ private:
             }
             if (!began) co_return;
             tunnel_unrecorded_ = false;
-            understand(exchange);
+            identify_and_route(exchange);
             if (exchange.request.method == "CONNECT") co_return co_await open_tunnel(exchange);
             co_await dispatch(exchange);
         } catch (const Refusal& thrown) {

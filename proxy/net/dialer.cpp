@@ -71,7 +71,7 @@ std::optional<policy::Verdict> judge_addresses(const Destination& destination,
                                                const std::vector<std::string>& addresses) {
     const auto found = std::ranges::find_if(addresses, policy::is_private);
     if (destination.allow_private || found == addresses.end()) return std::nullopt;
-    return policy::private_address(destination.origin.host, *found);
+    return policy::private_address_refusal(destination.origin.host, *found);
 }
 
 std::unique_ptr<Connection> Dialer::reuse(const Destination& destination) {

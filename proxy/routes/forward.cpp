@@ -15,7 +15,7 @@ struct Splice {
 
 // Copies one direction. At the end of the input the other direction stays open, but a failure ends both.
 Task<> copy_bytes(Splice& splice, Stream& from, Stream& to, std::uint64_t& count) {
-    StreamScreen screen(splice.context.unsendable);
+    StreamScreen screen(splice.context.kept_from_agent);
     SecretNames found;
     try {
         for (std::string piece;; piece.clear()) {

@@ -22,7 +22,7 @@ constexpr std::array<std::string_view, 10> github_request_fields{
     "graphql-features", "time-zone",  "git-protocol",         "content-type",  "content-encoding",
 };
 // What GitHub said about a repository expires, because it can be made private during a run.
-constexpr std::chrono::minutes facts_last{5};
+constexpr std::chrono::minutes facts_lifetime{5};
 constexpr std::size_t most_known_repositories = 4096;
 
 void replace_everywhere(std::string& text, const std::string& from, const std::string& to) {
@@ -84,7 +84,7 @@ Outbound github_outbound(const policy::Url& service, Head head, const std::strin
 Task<RepositoryFacts> ask_about_repository(Exchange& asker, const std::string& path) {
     Context& context = asker.context;
     const auto known = context.repositories.find(path);
-    if (known != context.repositories.end() && Clock::now() < known->second.learned + facts_last)
+    if (known != context.repositories.end() && Clock::now() < known->second.learned + facts_lifetime)
         co_return known->second;
 
     KeptReply reply(context);

@@ -35,7 +35,7 @@ Task<> serve_host(Exchange& exchange) {
     Outbound outbound{.destination = {origin, match.rule->allow_private},
                       .head = exchange.head,
                       .verdict = std::move(match.verdict),
-                      .knows_a_secret = host_has_secret(context.policy, origin.host)};
+                      .upstream_gets_a_token = host_has_secret(context.policy, origin.host)};
     outbound.head.target = exchange.request.target;
     outbound.head.remove(override_fields);
     if (match.rule->secret) {

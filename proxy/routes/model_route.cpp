@@ -129,7 +129,7 @@ Task<> serve_model(Exchange& exchange) {
     co_await read_whole_body(exchange, body);
     // Secrets are masked, not refused: each later request repeats this one, so a refusal would end the conversation.
     SecretNames found;
-    context.unsendable.mask(body.bytes, found);
+    context.kept_from_agent.mask(body.bytes, found);
     outbound.body_is_screened = true;
     for (const std::string& name : found) context.recorder.add(audit::Screened{name, "a request to the model"});
     model::Request request = context.protocol.check_request(context.policy, exchange.routed.target, body.bytes);

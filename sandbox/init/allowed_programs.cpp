@@ -28,7 +28,7 @@ std::string program_name(std::string_view path) {
 }
 
 // A file with many hard links counts as a multi-call binary. Git is exempt, as its links are only its own subcommands.
-bool is_collection(const std::string& real_path, const struct stat& status) {
+bool is_multi_call_binary(const std::string& real_path, const struct stat& status) {
     constexpr nlink_t many_links = 32;
     const std::string name = program_name(real_path);
     return is_among(collections, name) || (status.st_nlink >= many_links && !name.starts_with("git"));
@@ -63,7 +63,7 @@ std::optional<std::string> AllowedPrograms::refusal(const std::string& real_path
         const std::string name = program_name(path);
         if (allowed.contains(name)) continue;
         const bool is_other_utility = is_among(distinct_utilities, name) && allows_one_of(distinct_utilities);
-        if (is_other_utility || is_collection(real_path, status)) return path;
+        if (is_other_utility || is_multi_call_binary(real_path, status)) return path;
     }
     return std::nullopt;
 }

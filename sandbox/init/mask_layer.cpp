@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/text.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -49,7 +50,11 @@ void make_folder_like(const std::string& path, const std::string& original) {
 void write_mask_layer(const std::string& layer, const std::string& original, const Mount& mount) {
     make_folder_like(layer, original);
     std::vector<const workspace::Mask*> masks;
-    for (const workspace::Mask& mask : mount.masks) masks.push_back(&mask);
+    for (const workspace::Mask& mask : mount.masks) {
+        // The paths come from a worker, which has read hostile files.
+        if (contains("/" + mask.path + "/", "/../")) fail("the survey gave a bad path: {}", mask.path);
+        masks.push_back(&mask);
+    }
     // A folder sorts before its contents. Where two masks share a path, the one that hides sorts first and wins.
     std::ranges::sort(masks, {}, [](const auto* mask) {
         return std::pair(std::string_view(mask->path), mask->replacement.has_value());

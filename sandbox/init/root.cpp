@@ -131,7 +131,7 @@ private:
                 bind_mount(path, target);
                 break;
             case Mount::Kind::file:
-                if (!shows_as_agents(path, mount) || !mapper_.bind(path, target, owner_of(path)))
+                if (!needs_owner_mapping(path, mount) || !mapper_.bind(path, target, owner_of(path)))
                     bind_mount(path, target);
                 break;
             case Mount::Kind::toolchain:
@@ -170,7 +170,7 @@ private:
 
     // Whether the files at `path` must appear to belong to the agent. As root the agent has a uid of its own, yet must
     // be able to use what the caller can.
-    [[nodiscard]] bool shows_as_agents(const std::string& path, const Mount& mount) const {
+    [[nodiscard]] bool needs_owner_mapping(const std::string& path, const Mount& mount) const {
         if (!plan_.caller.privileged) return false;
         const uid_t owner = owner_of(path).uid;
         return owner == plan_.caller.ids.uid || owner == owner_of(plan_.workspace).uid || mount.rights.write;
@@ -179,7 +179,7 @@ private:
     void add_overlay(const std::string& path, const Mount& mount, const std::string& name) {
         const std::string lower = name + ".lower";
         bool needs_chown = false;
-        if (!shows_as_agents(path, mount)) {
+        if (!needs_owner_mapping(path, mount)) {
             check(::symlink(path.c_str(), lower.c_str()), "cannot link to {}", path);
         } else if (make_folders(lower); !mapper_.bind(path, lower, owner_of(path))) {
             bind_mount(path, lower);

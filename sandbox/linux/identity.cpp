@@ -126,7 +126,7 @@ void require_root_rights(const Caller& caller) {
             options);
 }
 
-std::string user_label() {
+std::string outer_uid() {
     if (in_first_user_namespace()) return std::to_string(::geteuid());
     // Every user can be root of a namespace, so the id outside it is the one that tells them apart.
     const std::string map = read_kernel_file("/proc/self/uid_map");

@@ -25,7 +25,7 @@ Variables variables_of(const Caller& caller);
 // Throws, saying how to fix it, if root lacks rights that a sandbox needs, as it does in a default container.
 void require_root_rights(const Caller& caller);
 // Returns this user's uid as text. In a user namespace, it is the uid outside that namespace.
-std::string user_label();
+std::string outer_uid();
 Ids own_ids();
 Ids owner_of(const std::string& path);
 

@@ -58,16 +58,8 @@ private:
         plan_.links.insert(plan_.links.end(), route.links.begin(), route.links.end());
     }
 
-    void refuse_reserved(const std::string& path) const {
-        const bool kernels =
-            within(path, "/proc") || within(path, "/sys") || (within(path, "/dev") && !path.starts_with("/dev/shm/"));
-        if (kernels || path == home_ || path == "/usr" || within(ca_bundle, path) || within(output_folder, path)) {
-            fail("{} cannot be given to the agent as a whole; name the folders or files in it that are needed", path);
-        }
-    }
-
     void add_host_path(const TracedPath& route, Kind folder_kind, MountRights rights) {
-        refuse_reserved(route.real);
+        refuse_reserved(route.real, home_);
         struct stat status{};
         check(::stat(route.real.c_str(), &status), "cannot give the agent {}", route.real);
         if (!S_ISDIR(status.st_mode) && (rights.write || !S_ISREG(status.st_mode))) {
@@ -95,8 +87,8 @@ private:
             fail("files.scratch cannot hold the workspace; use --mode fix --no-apply");
         const MountRights rights{.write = true, .run = plan_.programs.own_code};
         if (route.exists) return add_host_path(route, Kind::checkout, rights);
-        refuse_reserved(route.real);
-        if (const std::string holder = plan_.holder_of(route.real); plan_.shows(route.real)) {
+        refuse_reserved(route.real, home_);
+        if (const std::string holder = plan_.enclosing_mount(route.real); plan_.shows(route.real)) {
             plan_.mounts.at(holder).new_folders.push_back(route.real.substr(holder.size() + 1));
         }
         keep_links(route);
@@ -177,7 +169,7 @@ private:
         }
         if (!plan_.shows(path)) return;
         keep_links(program.route);
-        auto& [holder_path, holder] = *plan_.mounts.find(plan_.holder_of(path));
+        auto& [holder_path, holder] = *plan_.mounts.find(plan_.enclosing_mount(path));
         if (program.is_loader && !all_installed_) {
             plan_.mounts[path] = {Kind::loader, {.run = true}};
         } else if (!holder.rights.run && !holder.rights.write && holder_path != plan_.workspace) {
@@ -223,7 +215,7 @@ private:
         if (!expand_below(plan_.workspace, pattern).empty()) return;
         for (const std::string& path : expand_below("", pattern)) {
             const std::string real = trace(path).real;
-            const auto holder = plan_.mounts.find(plan_.holder_of(real));
+            const auto holder = plan_.mounts.find(plan_.enclosing_mount(real));
             if (holder == plan_.mounts.end() || holder->second.kind == Kind::checkout) continue;
             if (holder->first == real) holder->second = {Kind::blank};
             hidden_.push_back(real);
@@ -248,7 +240,7 @@ std::vector<std::string> ProgramRules::paths() const {
     return all;
 }
 
-std::string SandboxPlan::holder_of(const std::string& path) const {
+std::string SandboxPlan::enclosing_mount(const std::string& path) const {
     for (std::string at = path; at != "/"; at = parent_of(at)) {
         if (mounts.contains(at)) return at;
     }
@@ -256,7 +248,7 @@ std::string SandboxPlan::holder_of(const std::string& path) const {
 }
 
 bool SandboxPlan::shows(const std::string& path) const {
-    const auto holder = mounts.find(holder_of(path));
+    const auto holder = mounts.find(enclosing_mount(path));
     return holder != mounts.end() && holder->second.kind != Kind::scratch && holder->second.kind != Kind::blank;
 }
 
@@ -265,11 +257,18 @@ bool SandboxPlan::has_writable_overlay() const {
         mounts, [](const auto& entry) { return entry.second.is_overlay() && entry.second.rights.write; });
 }
 
+void refuse_reserved(const std::string& path, const std::string& home) {
+    const bool kernels =
+        within(path, "/proc") || within(path, "/sys") || (within(path, "/dev") && !path.starts_with("/dev/shm/"));
+    if (kernels || path == home || path == "/usr" || within(ca_bundle, path) || within(output_folder, path))
+        fail("{} cannot be given to the agent as a whole; name the folders or files in it that are needed", path);
+}
+
 void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths) {
     for (const std::string& named : paths) {
         const TracedPath route = trace(named);
         if (!route.exists || !plan.shows(route.real)) continue;
-        auto& [holder_path, holder] = *plan.mounts.find(plan.holder_of(route.real));
+        auto& [holder_path, holder] = *plan.mounts.find(plan.enclosing_mount(route.real));
         if (holder_path == route.real) fail("{} must stay hidden from the agent, yet the policy shows it", route.real);
         if (std::ranges::any_of(plan.mounts, [&](const auto& entry) { return within(entry.first, route.real); })) {
             // The mounts below this folder were asked for by name, so they stay, inside an otherwise empty folder.

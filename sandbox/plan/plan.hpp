@@ -69,7 +69,7 @@ struct SandboxPlan {
     std::string folder;
 
     // The path of the innermost mount in which `path` lies, or empty.
-    [[nodiscard]] std::string holder_of(const std::string& path) const;
+    [[nodiscard]] std::string enclosing_mount(const std::string& path) const;
     // Whether the host's `path` lies in something that is mounted from the host.
     [[nodiscard]] bool shows(const std::string& path) const;
     [[nodiscard]] bool has_writable_overlay() const;
@@ -94,6 +94,8 @@ struct CommandError : std::runtime_error {
 
 // Looks at the host's files but needs no privilege. The checkouts' masks are added later, by survey_and_finish.
 SandboxPlan plan_sandbox(const PlanRequest& request);
+// Throws if the host's `path` may never be mounted in a sandbox.
+void refuse_reserved(const std::string& path, const std::string& home);
 // Hides those of the host's paths that exist and that the plan would show.
 void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths);
 

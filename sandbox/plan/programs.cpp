@@ -81,7 +81,8 @@ std::vector<std::string> script_interpreters(int file) {
     std::ranges::replace(line, '\t', ' ');
     std::vector<std::string> names;
     for (const std::string_view word : split(std::string_view(line).substr(2), ' ')) {
-        if (word.empty() || word.starts_with('-') || contains(word, "=")) continue;
+        const bool is_for_env = !names.empty() && (word.starts_with('-') || contains(word, "="));
+        if (word.empty() || is_for_env) continue;
         names.emplace_back(word);
         if (!word.ends_with("/env")) break;
     }

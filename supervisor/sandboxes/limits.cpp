@@ -50,15 +50,25 @@ std::uint64_t memory_in(int proc, const std::string& process, const char* file, 
     return 0;
 }
 
+// The same holds for its open files. The paths are relative to `proc`.
+std::vector<std::string> descriptors_of(int proc, const std::string& process) {
+    for (const std::string& thread : sandbox::names_in(proc, process + "/task")) {
+        const std::string folder = fmt::format("{}/task/{}/fd/", process, thread);
+        std::vector<std::string> paths = sandbox::names_in(proc, folder);
+        for (std::string& path : paths) path.insert(0, folder);
+        if (!paths.empty()) return paths;
+    }
+    return {};
+}
+
 // Files that have no name any more, but take up space for as long as they are open.
 std::uint64_t unlinked_size(int proc) {
     std::set<std::pair<dev_t, ino_t>> seen;
     std::uint64_t size = 0;
     for (const std::string& process : agents_processes(proc)) {
-        for (const std::string& fd : sandbox::names_in(proc, process + "/fd")) {
+        for (const std::string& path : descriptors_of(proc, process)) {
             struct stat status{};
-            if (::fstatat(proc, fmt::format("{}/fd/{}", process, fd).c_str(), &status, 0) != 0 || status.st_nlink != 0)
-                continue;
+            if (::fstatat(proc, path.c_str(), &status, 0) != 0 || status.st_nlink != 0) continue;
             if (seen.emplace(status.st_dev, status.st_ino).second) size += status.st_blocks * 512;
         }
     }

@@ -86,7 +86,9 @@ ProxyProcess::ProxyProcess(const Setup& setup)
 // This runs in the forked child.
 int ProxyProcess::start(const Setup& setup, pid_t supervisor) noexcept {
     try {
-        restart_as({proxy_role, setup.shown_words},
+        Variables environment;
+        if (const auto path = Environment::of_process().get("LD_LIBRARY_PATH")) environment["LD_LIBRARY_PATH"] = *path;
+        restart_as({proxy_role, setup.shown_words, environment},
                    ProxyOrder{setup.policy, duplicate(setup.settings), setup.secrets.copy(), duplicate(setup.log),
                               init_.first.release(), duplicate(outcome_.second.fd()), sandbox::the_caller().privileged,
                               supervisor});

@@ -83,15 +83,15 @@ SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& ta
 
 // A git folder outside a checkout gets the rights of the checkout that needs it.
 void add_masked_folder(sandbox::SandboxPlan& plan, workspace::MaskedFolder& folder, const std::string& checkout) {
-    if (within(plan.caller.home, folder.path) && !plan.mounts.contains(folder.path))
-        fail("the checkout's git folder, {}, holds your home folder", folder.path);
+    if (!plan.mounts.contains(folder.path)) {
+        if (within(plan.caller.home, folder.path))
+            fail("the checkout's git folder, {}, holds your home folder", folder.path);
+        sandbox::refuse_reserved(folder.path, plan.caller.home);
+    }
     const sandbox::MountRights rights{.write = plan.mounts.at(checkout).rights.write};
     sandbox::Mount& mount =
         plan.mounts.try_emplace(folder.path, sandbox::Mount{sandbox::Mount::Kind::checkout, rights}).first->second;
-    for (workspace::Mask& mask : folder.masks) {
-        if (contains("/" + mask.path + "/", "/../")) fail("the survey gave a bad path: {}", mask.path);
-        mount.masks.push_back(std::move(mask));
-    }
+    std::ranges::move(folder.masks, std::back_inserter(mount.masks));
 }
 
 }  // namespace

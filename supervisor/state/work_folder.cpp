@@ -31,7 +31,7 @@ bool is_own_area(const std::string& area) {
 
 std::string work_area(const Environment& environment) {
     return fmt::format("{}/cordon-{}", sandbox::trace(environment.get_or("CORDON_WORK_DIR", "/var/tmp")).real,
-                       sandbox::user_label());
+                       sandbox::outer_uid());
 }
 
 std::vector<sandbox::LockedFolder> claim_abandoned_work(const std::string& area) {

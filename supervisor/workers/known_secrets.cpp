@@ -90,7 +90,7 @@ KnownSecrets collect_secrets(const std::vector<proxy::ManagedToken>& managed, co
     for (const auto& [name, value] : passed) {
         if (value) add_variable(name, *value);
     }
-    known.has_callers_own = secrets.size() > managed.size();
+    known.has_unmanaged_secrets = secrets.size() > managed.size();
     known.file = wire::to_file(secrets);
     return known;
 }
@@ -121,11 +121,12 @@ std::vector<std::string> KnownSecrets::masked(std::vector<std::string> texts) co
 }
 
 KnownSecrets KnownSecrets::copy() const {
-    return {duplicate(file.get()), held_by_agent, has_callers_own, head_look_up ? duplicate(head_look_up.get()) : Fd()};
+    return {duplicate(file.get()), held_by_agent, has_unmanaged_secrets,
+            head_look_up ? duplicate(head_look_up.get()) : Fd()};
 }
 
 HeadLookUp::HeadLookUp(KnownSecrets& secrets, const std::string& workspace, const std::string& search_path) {
-    if (!secrets.has_callers_own) return;
+    if (!secrets.has_unmanaged_secrets) return;
     std::pair<Fd, Fd> ends = make_packet_sockets();
     const int socket = ends.second.get();
     const int file = secrets.file.get();

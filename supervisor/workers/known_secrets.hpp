@@ -17,7 +17,7 @@ namespace cordon::supervisor {
 struct KnownSecrets {
     Fd file;
     std::vector<std::string> held_by_agent;  // the variables that the operator passed in, and that hold a secret
-    bool has_callers_own = false;            // whether there are secrets besides the managed tokens
+    bool has_unmanaged_secrets = false;      // whether there are secrets besides the managed tokens
     Fd head_look_up;                         // a socket to a HeadLookUp, if there is one
 
     enum class Which : std::uint8_t { all, kept_from_agent };

@@ -32,6 +32,7 @@ void confine_worker(WorkerRights rights, pid_t supervisor) {
     } else {
         sandbox::drop_privilege(std::nullopt);
     }
+    sandbox::hide_memory();
     if (!rights.outlives_supervisor) {
         sandbox::end_group_with_parent();
         if (::getppid() != supervisor) fail("the supervisor is gone");

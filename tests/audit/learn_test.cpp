@@ -100,8 +100,8 @@ TEST(Learn, ItNeverProposesAGitHubWriteAPrivateAddressOrAWildcard) {
     }
     attempt(run, "GET", "https://wiki.corp.example/", policy_from(old_policy).network);
     attempt(run, "GET", "https://rebound.example/");
-    run.log.append(
-        Request{"host", "GET", "rebound.example", 443, "/", policy::private_address("rebound.example", "10.0.0.1")});
+    run.log.append(Request{"host", "GET", "rebound.example", 443, "/",
+                           policy::private_address_refusal("rebound.example", "10.0.0.1")});
     run.log.append(Request{"host", "GET", "*.example.org", 443, "/", refused("no", "--allow-host x")});
     attempt(run, "POST", "https://a.example/**");
     run.log.append(Connect{"db.example", 5432, refused("no", "--forward 5432")});

@@ -145,7 +145,7 @@ private:
     void github_reacts() {
         // As on GitHub, an app's approval satisfies the rules.
         const bool approval = any(standing_verdicts(pull()), [](const Review* review) {
-            return review->state == "APPROVED" && review->author.is_heard();
+            return review->state == "APPROVED" && review->author.is_trusted();
         });
         const bool green = !pull().checks_pending && pull().failed_checks.empty();
         pull().mergeable_now = !pull().conflicts && (!strict_rules_ || (green && approval));

@@ -233,6 +233,14 @@ TEST_P(Secrets, ACredentialFileThatIsOnlyStagedIsHidden) {
     EXPECT_EQ(scene.shell("cat .env .env.local; wc -l < deploy"), "A=1\nA=1\n2\n");
 }
 
+TEST_P(Secrets, ACommitThatAHookRefusedLeavesItsFilesUncommitted) {
+    commit("mkdir conf; echo A=0 | tee .env.test > conf/settings");
+    scene.shell(R"(echo A=1 > .env; echo $GH_TOKEN > conf/settings; sleep 0.1; git add .env conf
+        ln -s /bin/false .git/hooks/commit-msg; ! git commit -qm refused)");
+    EXPECT_EQ(seen("ls -A"), ".env.test\n.git\nconf\n");
+    EXPECT_THAT(seen("cat conf/settings"), HasSubstr("cordonBlanked"));
+}
+
 TEST_P(Secrets, TheCureForAStashKeepsTheWorkAndRemovesTheObjects) {
     commit("touch a");
     scene.shell("echo A=1 > .env; git stash -qu");

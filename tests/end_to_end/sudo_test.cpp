@@ -96,6 +96,16 @@ TEST_F(Sudo, NoTokenIsOnACommandLineAndTheRunEndsIfTheCallerDies) {
     EXPECT_EQ(scene.run_json()["outcome"], "cancelled");
 }
 
+TEST_F(Sudo, RootLoadsNoLibraryFromTheCallersPath) {
+    scene.shell("mkdir ../libraries; cp $(ldd ../bin/cordon | grep -o '/[^ ]*/libz.so[^ ]*') ../libraries");
+    scene.environment["LD_LIBRARY_PATH"] = scene.top / "libraries";
+    LiveRun run(scene, {"--sudo", "--allow-program", "sleep"}, "echo; sleep 100; true");
+    for (const pid_t process : processes_marked(run.marker())) {
+        const bool uses_it = contains(read_file(fmt::format("/proc/{}/maps", process), 1 << 20), "/libraries/libz");
+        EXPECT_EQ(uses_it, process == run.pid());
+    }
+}
+
 TEST_F(Sudo, ASignalToTheCallerReachesTheAgent) {
     LiveRun run(scene, {"--sudo", "--allow-program", "sleep"}, "trap 'exit 5' TERM; echo; sleep 100 & wait");
     ::kill(run.pid(), SIGTERM);

@@ -16,7 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         // An edit moves nothing, keeps the paths, and leaves nothing more to edit.
         const TrackedPaths after(*edited, id_bytes, "/nonexistent");
         if (edited->size() != size || edited_index(*edited, id_bytes, edits)) std::abort();
-        if (before.has("a") != after.has("a") || before.has_below("d") != after.has_below("d")) std::abort();
+        if ((before.find("a") == nullptr) != (after.find("a") == nullptr) ||
+            before.has_below("d") != after.has_below("d"))
+            std::abort();
     }
     return 0;
 }

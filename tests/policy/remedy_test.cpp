@@ -39,10 +39,10 @@ TEST(Remedies, AMethodThatNoRuleCanNameHasNone) {
 
 TEST(Remedies, NoneOpensAMetadataService) {
     EXPECT_NE(cure_of(remedies_for({"GET", {"10.0.0.1"}, "/"})), "");
-    EXPECT_NE(private_address("a.example", "10.0.0.1").cure(), "");
+    EXPECT_NE(private_address_refusal("a.example", "10.0.0.1").cure(), "");
     for (const char* address : {"169.254.169.254", "::ffff:169.254.169.254", "168.63.129.16", "fd00:ec2::254"}) {
         EXPECT_EQ(cure_of(remedies_for({"GET", {address}, "/"})), "") << address;
-        EXPECT_EQ(private_address("a.example", address).cure(), "") << address;
+        EXPECT_EQ(private_address_refusal("a.example", address).cure(), "") << address;
     }
 }
 

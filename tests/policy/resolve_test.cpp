@@ -204,7 +204,7 @@ TEST(PolicyFile, ItProtectsItselfInTheWorkspace) {
     const auto protects = [](const std::string& path) {
         const PolicyFile file{path, R"({"files": {"protect": ["!*.json"]}})"};
         const Policy policy = resolve({"/src/app", file}, Environment({}));
-        return PathPatterns::guarded(policy.files.protect).cover("p.json", false) != Cover::none;
+        return PathPatterns::protected_paths(policy.files.protect).cover("p.json", false) != Cover::none;
     };
     EXPECT_TRUE(protects("/src/app/p.json"));
     EXPECT_FALSE(protects("/src/app-p.json"));

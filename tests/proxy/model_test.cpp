@@ -63,6 +63,7 @@ TEST(ModelRequests, TheApisOwnFeaturesAreRefusedUnlessNamed) {
         {"url_source", in_content(R"({"source":{"url":"https://a.test","type":"url"}})")},
         {"file_source", in_content(R"({"source":{"type":"file","file_id":"f"}})")},
         {"file_source", in_content(R"({"type":"container_upload","file_id":"f"})")},
+        {"file_source", in_content(R"({"type":"container_upload","File_ID":"f"})")},
         {"code_execution", in_content(R"({"tool":{"type":"code_execution_20250825"}})")},
     };
     for (const auto& [name, members] : cases) {

@@ -111,13 +111,13 @@ TEST(Rules, DotSegmentsAreRefusedInEveryEncoding) {
     for (const std::string path :
          {"/a/../b", "/a/.", "/%2e%2E/b", "/a/..%2fb", "/a/%252e%252e/b", "/a\\..\\b", "/a/..;x/b", "/a%00", "/a%0d%0a",
           "/%zz", "/a#b", "/%c0%ae%c0%ae/", "/%25zz/%252e%252e/"}) {
-        EXPECT_EQ(outcome(rules, "GET", "https://a.test" + path), ambiguous_path().reason) << path;
+        EXPECT_EQ(outcome(rules, "GET", "https://a.test" + path), ambiguous_path_refusal().reason) << path;
     }
     for (const std::string path :
          {"/@scope%2fname", "/main...next", "/.well-known/x", "/100%25", "/a?up=../..&b[]=|"}) {
         EXPECT_EQ(outcome(rules, "GET", "https://a.test" + path), "allowed") << path;
     }
-    EXPECT_EQ(outcome(rules, "GET", "https://a.test/?%5fMethod=DELETE"), method_override().reason);
+    EXPECT_EQ(outcome(rules, "GET", "https://a.test/?%5fMethod=DELETE"), method_override_refusal().reason);
 }
 
 TEST(Rules, TheMostSpecificWinsInAnyOrder) {

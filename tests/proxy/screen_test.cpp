@@ -79,8 +79,8 @@ TEST_F(Screening, HoldsBackNoWholeEvent) {
 }
 
 TEST_F(Screening, WhatIsHeldBackDoesNotTellAGoodGuessFromABadOne) {
-    EXPECT_EQ(screen.unsettled("say rule/made+up=01"), 15);
-    EXPECT_EQ(screen.unsettled("say rule/made+up=0X"), 15);
+    EXPECT_EQ(screen.possible_prefix_length("say rule/made+up=01"), 15);
+    EXPECT_EQ(screen.possible_prefix_length("say rule/made+up=0X"), 15);
 }
 
 TEST_F(Screening, IgnoresAShortValue) {

@@ -47,7 +47,9 @@ TEST(GitIndex, ADamagedOneListsNothing) {
         return std::string("DIRC\0\0\0\4\0\0\0\2", 12) + fields + '\0' + "a" + '\0' + fields + dropped + rest + '\0' +
                std::string(sha1_bytes, '\0');
     };
-    const auto lists_the_first = [](const std::string& bytes) { return TrackedPaths(bytes, sha1_bytes, "").has("a"); };
+    const auto lists_the_first = [](const std::string& bytes) {
+        return TrackedPaths(bytes, sha1_bytes, "").find("a") != nullptr;
+    };
     EXPECT_TRUE(lists_the_first(index(1, "b")));
     EXPECT_FALSE(lists_the_first(index(1, "b").substr(0, 100)));
     EXPECT_FALSE(lists_the_first(index(2, "b")));

@@ -55,7 +55,7 @@ public:
 
     // Makes every check and returns the changes to make. The result refers to this object, which must outlive it.
     TreeChanges prepare(const std::string& scratch) {
-        for (const auto& [path, file] : files_) refuse_unless_accepted(path, judge_.rule_on_path(file));
+        for (const auto& [path, file] : files_) refuse_unless_accepted(path, judge_.rule_on_file(file));
         for (const std::string& path : patch_.removed_folders) check_folder(path, true);
         for (const std::string& path : patch_.folders) check_folder(path, patch_.permissions.contains(path));
         for (auto& [path, file] : files_) check_contents(file);

@@ -88,7 +88,7 @@ public:
         }
         journal.advance(Journal::Phase::staging, Journal::Phase::moving);
         for (std::size_t position = 0; position < plan_.steps.size(); ++position) {
-            if (take_two_steps_at_once(position)) {
+            if (try_swap(position)) {
                 ++position;
             } else {
                 take_step(position);
@@ -136,7 +136,7 @@ private:
 
     // Where the file system allows it, swaps the old file with the new, which is four times as fast as two moves.
     // The old file then lies in the new one's slot, where the journal recognises it by its content.
-    [[nodiscard]] bool take_two_steps_at_once(std::size_t position) const {
+    [[nodiscard]] bool try_swap(std::size_t position) const {
         const Replacement* source = sources_[position];
         if (plan_.steps[position].kind != Step::Kind::move_out || source->new_mode == FileMode::absent ||
             !source->old_status || source->old_id == source->new_id) {

@@ -121,7 +121,8 @@ private:
     // Ignore rules and symlink checks are skipped here, because an undo only puts back the user's own files.
     void add_file(const UndoFile& file) {
         if (!is_clean_path(file.path)) fail("the record of this apply is damaged");
-        refuse_unless_accepted(file.path, judge_.rule_on_name({file.path, file.applied_mode, file.old_mode}));
+        refuse_unless_accepted(file.path,
+                               judge_.rule_without_ignore_rules({file.path, file.applied_mode, file.old_mode}));
         const auto status = tree_.status(file.path);
         const FileMode mode = mode_of(status);
         const bool fits = mode != FileMode::absent && static_cast<std::size_t>(status->st_size) <= limits::file_bytes;

@@ -244,7 +244,7 @@ private:
     }
 
     Ruling rule_on_file(const FileDifference& file, Within within) {
-        Ruling ruling = judge_.rule_on_path(file);
+        Ruling ruling = judge_.rule_on_file(file);
         if (ruling.fate == Fate::dropped) return ruling;
         if (within.masked) return Ruling::hidden();
         if (file.adds() && is_ignored(file.path, false, false)) return Ruling::ignored();
@@ -277,7 +277,7 @@ private:
         for (FileDifference& file : found_.files) {
             if (file.adds() && file.ruling.ground == Ground::ignored &&
                 gone.contains({file.new_size, ending_of(file.path)})) {
-                file.ruling = judge_.rule_on_path(file);
+                file.ruling = judge_.rule_on_file(file);
             }
         }
     }

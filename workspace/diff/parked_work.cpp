@@ -28,7 +28,7 @@ public:
         std::vector<std::pair<std::string, const Parked*>> versions;
         std::vector<std::string> ids;
         for (const auto& [path, parked] : history.new_commits().parked) {
-            if (parked.version.mode == FileMode::absent || !is_news(path, parked.version.id)) continue;
+            if (parked.version.mode == FileMode::absent || !is_worth_saving(path, parked.version.id)) continue;
             versions.emplace_back(path, &parked);
             ids.push_back(parked.version.id);
         }
@@ -51,7 +51,7 @@ public:
             const auto status = status_of(storage, file);
             if (!status || static_cast<std::size_t>(status->st_size) > limits::file_bytes) continue;
             std::string content = read_content(storage, file, *status);
-            if (is_stored_as(content, own_versions[path].id) || !is_news(path, blob_id(content))) continue;
+            if (is_stored_as(content, own_versions[path].id) || !is_worth_saving(path, blob_id(content))) continue;
             add(path, mode_of(status), std::move(content), "the worktree " + std::string(name_of(top)));
         }
     }
@@ -72,7 +72,7 @@ private:
     }
 
     // Whether a version is worth saving. Build output is not, nor is a version that the checkout has or will get.
-    [[nodiscard]] bool is_news(const std::string& path, const std::string& id) const {
+    [[nodiscard]] bool is_worth_saving(const std::string& path, const std::string& id) const {
         const auto is_at = [&](int root) {
             const auto status = status_of(root, path);
             return mode_of(status) != FileMode::absent &&
@@ -85,7 +85,7 @@ private:
     }
 
     void add(const std::string& path, FileMode mode, std::string content, const std::string& place) {
-        const Ruling ruling = collection_.judge.rule_on_name({path, FileMode::absent, mode});
+        const Ruling ruling = collection_.judge.rule_without_ignore_rules({path, FileMode::absent, mode});
         if (ruling.fate == Fate::dropped && ruling.ground != Ground::hidden) return;
         bytes_ += content.size();
         if (content.size() > limits::file_bytes || bytes_ > limits::changed_bytes ||

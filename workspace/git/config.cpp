@@ -160,7 +160,9 @@ std::optional<std::string> GitConfig::get(std::string_view name) const {
         return name.ends_with(setting.key) &&
                name == setting.section + (setting.subsection ? "." + *setting.subsection : "") + "." + setting.key;
     });
-    return last == settings.rend() ? std::nullopt : last->value;
+    if (last == settings.rend()) return std::nullopt;
+    // Git reads a key with no value as true.
+    return last->value.value_or("true");
 }
 
 }  // namespace cordon::workspace

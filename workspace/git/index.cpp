@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 #include <cstdint>
 #include <cstring>
@@ -60,14 +59,9 @@ private:
     std::size_t offset_ = 0;
 };
 
-struct IndexExtensions {
-    std::string_view link;  // only a split index has it
-    std::string_view trees;
-};
-
-// Calls visit(offset, path) for each entry.
+// Calls visit(offset, path) for each entry. Returns the "link" extension, which only a split index has.
 template <typename Visit>
-IndexExtensions read_index(std::string_view bytes, std::size_t id_bytes, Visit visit) {
+std::string_view read_index(std::string_view bytes, std::size_t id_bytes, Visit visit) {
     IndexCursor cursor(bytes);
     if (cursor.take(4) != "DIRC") throw DamagedIndex{};
     const std::uint64_t version = cursor.number(4);
@@ -86,15 +80,14 @@ IndexExtensions read_index(std::string_view bytes, std::size_t id_bytes, Visit v
         cursor.take(version == 4 ? 1 : 8 - (cursor.offset() - start) % 8);
         visit(start, path);
     }
-    IndexExtensions extensions;
+    std::string_view link;
     while (cursor.left() > id_bytes) {
         const std::string_view name = cursor.take(4);
         const std::string_view data = cursor.take(cursor.number(4));
-        if (name == "link") extensions.link = data;
-        if (name == "TREE") extensions.trees = data;
+        if (name == "link") link = data;
     }
     if (cursor.left() != id_bytes) throw DamagedIndex{};
-    return extensions;
+    return link;
 }
 
 // The first `size` bits of an EWAH bitmap: runs of equal words, each followed by some literal words.
@@ -141,11 +134,10 @@ bool IndexEntry::describes(const struct stat& status) const {
 TrackedPaths::TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder)
     : index_(std::move(index)) {
     try {
-        auto [link, trees] = read_index(index_, id_bytes, [&](std::size_t at, const std::string& path) {
+        const std::string_view link = read_index(index_, id_bytes, [&](std::size_t at, const std::string& path) {
             entries_.push_back({path, std::string_view(index_).substr(at, entry_id_offset + id_bytes)});
         });
         if (!link.empty()) add_shared(link, id_bytes, git_folder);
-        if (!trees.empty()) read_cached_trees(trees, "", 0, id_bytes);
         if (!std::ranges::is_sorted(entries_, {}, &IndexEntry::path))
             std::ranges::sort(entries_, {}, &IndexEntry::path);
     } catch (const DamagedIndex&) {
@@ -166,25 +158,6 @@ void TrackedPaths::add_shared(std::string_view link, std::size_t id_bytes, const
         if (deleted[position++]) return;
         entries_.push_back({path, std::string_view(shared_index_).substr(at, entry_id_offset + id_bytes)});
     });
-}
-
-// Reads the TREE extension. Each folder is its name, a zero byte, "ENTRIES FOLDERS\n" and its id. Staging a change
-// below a folder removes its id and sets ENTRIES to -1.
-void TrackedPaths::read_cached_trees(std::string_view& trees, const std::string& parent, std::size_t depth,
-                                     std::size_t id_bytes) {
-    IndexCursor cursor(trees);
-    const std::string folder = child_of(parent, cursor.take_until_nul());
-    const std::string_view counts = cursor.take(trees.find('\n', cursor.offset()) + 1 - cursor.offset());
-    const std::string_view last_count = counts.substr(counts.find(' ') + 1);
-    std::size_t folders = 0;
-    std::from_chars(last_count.data(), last_count.data() + last_count.size(), folders);
-    if (depth > limits::path_depth) throw DamagedIndex{};
-    if (!contains(counts, "-")) {
-        cursor.take(id_bytes);
-        committed_.insert(folder);
-    }
-    trees.remove_prefix(cursor.offset());
-    for (; folders > 0; --folders) read_cached_trees(trees, folder, depth + 1, id_bytes);
 }
 
 const IndexEntry* TrackedPaths::Part::find(std::string_view path_below) const {
@@ -216,7 +189,7 @@ std::optional<std::string> edited_index(std::string index, std::size_t id_bytes,
         if (is_at_or_below_any(edits.masked, path)) set_byte(flags, index[flags] | assume_valid_flag >> 8);
     };
     try {
-        if (!read_index(index, id_bytes, edit_entry).link.empty() || !edited) return std::nullopt;
+        if (!read_index(index, id_bytes, edit_entry).empty() || !edited) return std::nullopt;
     } catch (const DamagedIndex&) {
         return std::nullopt;
     }

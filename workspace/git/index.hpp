@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -42,16 +41,11 @@ public:
     [[nodiscard]] Part below(std::string_view folder) const;
 
     [[nodiscard]] const IndexEntry* find(std::string_view path) const { return Part{entries_}.find(path); }
-    [[nodiscard]] bool has(std::string_view path) const { return find(path) != nullptr; }
     [[nodiscard]] bool has_below(std::string_view folder) const { return !below(folder).entries.empty(); }
-    // Whether nothing below the folder has been staged since git last wrote or read its tree, as a commit does.
-    [[nodiscard]] bool is_committed(std::string_view folder) const { return committed_.contains(folder); }
 
 private:
     void add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder);
-    void read_cached_trees(std::string_view& trees, const std::string& parent, std::size_t depth, std::size_t id_bytes);
 
-    std::set<std::string, std::less<>> committed_;
     std::string index_;
     std::string shared_index_;
     std::vector<IndexEntry> entries_;  // sorted by path

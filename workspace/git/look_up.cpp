@@ -42,9 +42,18 @@ bool is_in_head(const Checkout& checkout, std::string_view text, const std::stri
                .status == 0;
 }
 
-bool is_committed(Checkout& checkout, std::string_view path, const std::string& search_path) {
-    return checkout.tracked().is_committed(parent_of(path)) ||
-           ask_checkout(checkout, {"rev-parse", "--verify", "HEAD:" + std::string(path)}, "", search_path).status == 0;
+StagedChanges::StagedChanges(const Checkout& checkout, const std::string& search_path) {
+    const Finished diff =
+        ask_checkout(checkout, {"diff-index", "--cached", "--ignore-submodules", "--name-status", "-z", "HEAD", "--"},
+                     "", search_path);
+    known_ = diff.status == 0;
+    const auto fields = split(diff.out, '\0');
+    for (std::size_t at = 0; at + 1 < fields.size(); at += 2) statuses_.emplace(fields[at + 1], fields[at].at(0));
+}
+
+bool StagedChanges::is_new(std::string_view path) const {
+    const auto status = statuses_.find(path);
+    return !known_ || (status != statuses_.end() && status->second == 'A');
 }
 
 std::vector<std::string> files_added_by_stashes(const Checkout& checkout, const std::string& search_path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,19 @@ std::shared_ptr<Checkout> checkout_around(const std::string& folder);
 // Whether a file of HEAD holds this line of text. False also if git cannot say.
 bool is_in_head(const Checkout& checkout, std::string_view text, const std::string& search_path);
 
-// Whether a path that the index lists is also in HEAD, rather than only staged.
-bool is_committed(Checkout& checkout, std::string_view path, const std::string& search_path);
+// How a checkout's index differs from HEAD. If git cannot say, as before the first commit, every path counts as new.
+class StagedChanges {
+public:
+    StagedChanges(const Checkout& checkout, const std::string& search_path);
+
+    // These take a path that the index lists.
+    [[nodiscard]] bool is_new(std::string_view path) const;
+    [[nodiscard]] bool is_as_committed(std::string_view path) const { return known_ && !statuses_.contains(path); }
+
+private:
+    bool known_ = false;
+    std::map<std::string, char, std::less<>> statuses_;  // git's letter for each change
+};
 
 // The files that the user's stashes add, relative to the checkout.
 std::vector<std::string> files_added_by_stashes(const Checkout& checkout, const std::string& search_path);

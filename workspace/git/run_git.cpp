@@ -14,7 +14,7 @@ namespace cordon::workspace {
 namespace {
 
 // Git's resources are limited because a few hostile objects can describe an endless tree, or a file of any size.
-void bound(pid_t git) {
+void limit_resources(pid_t git) {
     constexpr rlim_t seconds = 60;
     constexpr std::array<std::pair<__rlimit_resource, rlim_t>, 3> bounds{
         {{RLIMIT_DATA, 8 * limits::changed_bytes}, {RLIMIT_FSIZE, limits::patch_bytes}, {RLIMIT_CPU, seconds}}};
@@ -46,7 +46,7 @@ ScratchGit::Result ScratchGit::run(std::vector<std::string> arguments, int input
     const Fd complaints = make_memory_file();
     ::lseek(input, 0, SEEK_SET);
     const pid_t git = spawn(command, {input < 0 ? nothing.get() : input, result.output.get(), complaints.get()});
-    bound(git);
+    limit_resources(git);
     result.status = wait_for(git);
     result.complaint = printable(trim(read_part(complaints.get(), 0, 300, "git's messages")));
     return result;

@@ -75,7 +75,7 @@ Ruling Judge::rule_on_folder(const std::string& path) {
     return {};
 }
 
-Ruling Judge::rule_on_name(const Proposal& proposal) {
+Ruling Judge::rule_without_ignore_rules(const Proposal& proposal) {
     const std::string& path = proposal.path;
     const bool is_link = proposal.old_mode == FileMode::symlink || proposal.new_mode == FileMode::symlink;
     // The index is slow to read, so it is consulted only for a path that is hidden by default.
@@ -85,8 +85,8 @@ Ruling Judge::rule_on_name(const Proposal& proposal) {
     return ruling;
 }
 
-Ruling Judge::rule_on_path(const Proposal& proposal) {
-    Ruling ruling = rule_on_name(proposal);
+Ruling Judge::rule_on_file(const Proposal& proposal) {
+    Ruling ruling = rule_without_ignore_rules(proposal);
     if (ruling.fate == Fate::dropped || proposal.adds()) return ruling;
     const bool is_link = proposal.old_mode == FileMode::symlink || proposal.new_mode == FileMode::symlink;
     const bool ignored = tree_.leaves_out(proposal.path, false) || (is_link && tree_.leaves_out(proposal.path, true));

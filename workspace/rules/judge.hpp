@@ -51,9 +51,9 @@ public:
     // Rules on making or removing a folder, or on changing its permissions.
     Ruling rule_on_folder(const std::string& path);
     // Rules by the path alone, without regard to git's ignore rules.
-    Ruling rule_on_name(const Proposal& proposal);
-    // Like rule_on_name, but also drops a change to an existing file that git ignores and does not track.
-    Ruling rule_on_path(const Proposal& proposal);
+    Ruling rule_without_ignore_rules(const Proposal& proposal);
+    // Like rule_without_ignore_rules, but also drops a change to an existing file that git ignores and does not track.
+    Ruling rule_on_file(const Proposal& proposal);
     // Checks the tree that the accepted proposals would make together, and rejects each proposal that is unsafe there
     // or that git would ignore. Returns whether it rejected any.
     bool rule_on_whole(const Proposals& proposals);

@@ -44,7 +44,7 @@ bool is_dot_git(std::string_view name) {
 }
 
 PathRules::PathRules(const std::vector<std::string>& hide, const std::vector<std::string>& protect)
-    : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::guarded(protect)) {}
+    : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::protected_paths(protect)) {}
 
 Ruling PathRules::judge(std::string_view path, bool tracked, bool is_link) const {
     // A path that is both hidden by default and protected, such as .envrc, is withheld so that the user can read it.

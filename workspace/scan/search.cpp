@@ -10,7 +10,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workspace/git/look_up.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/scan/file_kinds.hpp"
 #include "workspace/tree/files.hpp"
@@ -38,7 +37,6 @@ public:
         const std::string in_checkout(place.checkout ? relative_to(place.checkout->top(), place.path).value_or("")
                                                      : "");
         const auto tracked = place.checkout ? place.checkout->tracked().below(in_checkout) : TrackedPaths::Part();
-        const bool has_staged_changes = place.checkout && !place.checkout->tracked().is_committed(in_checkout);
         for (const FileToSearch& file : place.files) {
             const IndexEntry* entry = tracked.find(file.name);
             struct stat status{};
@@ -47,29 +45,27 @@ public:
             if ((opened ? ::fstat(opened.get(), &status)
                         : ::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)) != 0)
                 continue;
-            if (entry != nullptr && !has_staged_changes && place.checkout->is_unchanged(*entry, status)) continue;
-            const bool by_kind = (entry == nullptr || has_staged_changes) && file.may_be_hidden;
+            const StagedChanges* staged = entry != nullptr ? &place.staged.get() : nullptr;
+            if (staged != nullptr && staged->is_as_committed(entry->path) &&
+                place.checkout->is_unchanged(*entry, status))
+                continue;
+            // A committed file, such as a key for tests, is not hidden just for looking like a credential file.
+            const bool by_kind = file.may_be_hidden && (staged == nullptr || staged->is_new(entry->path));
             if (status.st_size == 0 || (secrets_.empty() && !by_kind)) continue;
             const auto stamp = clean_.stamp(status, by_kind);
             auto secret = stamp && clean_.has(*stamp)
                               ? std::nullopt
                               : examine(folder.get(), file.name, std::move(opened), status, by_kind);
-            // A committed file, such as a key for tests, is not hidden just for looking like a credential file.
-            if (secret && by_kind && entry != nullptr && secret->secrets.empty() &&
-                is_committed(*place.checkout, entry->path, place.search_path)) {
-                secret = examine(folder.get(), file.name, Fd(), status, false);
-                if (!secret) continue;
-            }
             if (secret) {
                 secret->path = child_of(place.path, file.name);
-                share.found.push_back(std::move(*secret));
+                result.found.push_back(std::move(*secret));
             } else if (stamp) {
-                share.clean.push_back(*stamp);
+                result.clean.push_back(*stamp);
             }
         }
     }
 
-    Search::Share share;
+    Search::ThreadResult result;
 
 private:
     static FoundSecret hidden(std::string why) { return {.why_hidden = std::move(why)}; }
@@ -109,7 +105,7 @@ private:
             const off_t data = ::lseek(file, static_cast<off_t>(done), SEEK_DATA);
             if (data < 0 && errno == ENXIO) break;
             const std::size_t start =
-                std::max(done, static_cast<std::size_t>(std::max<off_t>(data, 0))) - secrets_.reach();
+                std::max(done, static_cast<std::size_t>(std::max<off_t>(data, 0))) - secrets_.longest_match();
             const std::string_view text = read_at(file, start, buffer_size());
             if (std::string secret = secrets_.find(text); !secret.empty() || text.size() < buffer_size()) return secret;
             done = start + text.size();
@@ -128,7 +124,7 @@ private:
             if (const std::string secret = secrets_.find(text); !secret.empty())
                 return hidden_for(secret, ", compressed");
             total += count;
-            kept = std::min(text.size(), secrets_.reach());
+            kept = std::min(text.size(), secrets_.longest_match());
             std::memmove(buffer_.data(), text.data() + text.size() - kept, kept);
         }
         return std::nullopt;
@@ -146,7 +142,9 @@ private:
         return secret;
     }
 
-    [[nodiscard]] std::size_t buffer_size() const { return std::max(largest_credential_file, 4 * secrets_.reach()); }
+    [[nodiscard]] std::size_t buffer_size() const {
+        return std::max(largest_credential_file, 4 * secrets_.longest_match());
+    }
 
     std::string_view read_at(int file, std::size_t offset, std::size_t size) {
         if (buffer_.size() < size) buffer_.resize(size);
@@ -175,7 +173,7 @@ void Search::add(FolderToSearch folder) {
         queue_.push_back({folder.path,
                           folder.checkout,
                           {std::move_iterator(part), std::move_iterator(folder.files.end())},
-                          folder.search_path});
+                          folder.staged});
         folder.files.erase(part, folder.files.end());
     }
     queue_.push_back(std::move(folder));
@@ -186,12 +184,12 @@ void Search::add(FolderToSearch folder) {
     while (helpers_.size() + 1 < threads) helpers_.push_back(std::async(std::launch::async, &Search::work, this));
 }
 
-Search::Share Search::work() {
+Search::ThreadResult Search::work() {
     Searcher searcher(secrets_, clean_, blanked_bytes_);
     for (;;) {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return is_closed_ || !queue_.empty(); });
-        if (queue_.empty()) return std::move(searcher.share);
+        if (queue_.empty()) return std::move(searcher.result);
         const FolderToSearch folder = std::move(queue_.front());
         queue_.pop_front();
         lock.unlock();
@@ -208,9 +206,9 @@ void Search::close_queue() {
 std::vector<FoundSecret> Search::finish() {
     close_queue();
     std::vector<FoundSecret> found;
-    const auto take = [&](Share share) {
-        std::ranges::move(share.found, std::back_inserter(found));
-        clean_now_.insert(clean_now_.end(), share.clean.begin(), share.clean.end());
+    const auto take = [&](ThreadResult result) {
+        std::ranges::move(result.found, std::back_inserter(found));
+        clean_now_.insert(clean_now_.end(), result.clean.begin(), result.clean.end());
     };
     take(work());
     for (auto& helper : helpers_) take(helper.get());

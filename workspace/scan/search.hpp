@@ -12,6 +12,7 @@
 
 #include "base/screen.hpp"
 #include "workspace/git/checkout.hpp"
+#include "workspace/git/look_up.hpp"
 #include "workspace/scan/clean_files.hpp"
 #include "workspace/tree/blanks.hpp"
 
@@ -27,7 +28,7 @@ struct FolderToSearch {
     std::string path;                    // absolute
     std::shared_ptr<Checkout> checkout;  // with its index read; null if git tracks nothing here
     std::vector<FileToSearch> files;
-    std::string search_path;  // the PATH in which to find git
+    std::shared_future<StagedChanges> staged;  // of that checkout
 };
 
 struct FoundSecret {
@@ -40,8 +41,8 @@ struct FoundSecret {
 
 class Search {
 public:
-    // `memory` is the open file in which CleanFiles keeps its list, or -1.
-    Search(const Screen& secrets, int memory) : secrets_(secrets), clean_(memory, secrets) {}
+    // `clean_files` is the open file in which CleanFiles keeps its list, or -1.
+    Search(const Screen& secrets, int clean_files) : secrets_(secrets), clean_(clean_files, secrets) {}
     ~Search() { close_queue(); }
 
     [[nodiscard]] const Screen& secrets() const { return secrets_; }
@@ -52,13 +53,13 @@ public:
     // Saves the list of clean files for the next run. Call it after the last finish().
     void remember() const { clean_.save(clean_now_); }
 
-    struct Share {
+    struct ThreadResult {
         std::vector<FoundSecret> found;
         std::vector<CleanFiles::Stamp> clean;
     };
 
 private:
-    Share work();
+    ThreadResult work();
     void close_queue();
 
     const Screen& secrets_;
@@ -71,7 +72,7 @@ private:
     std::deque<FolderToSearch> queue_;
     std::size_t files_added_ = 0;
     bool is_closed_ = false;
-    std::vector<std::future<Share>> helpers_;
+    std::vector<std::future<ThreadResult>> helpers_;
 };
 
 }  // namespace cordon::workspace

@@ -141,9 +141,20 @@ private:
             }
         }
         if (to_search.files.empty()) return;
-        if (to_search.checkout) to_search.checkout->tracked();
-        to_search.search_path = request_.search_path;
+        if (to_search.checkout) {
+            to_search.staged = staged_in(to_search.checkout);
+            to_search.checkout->tracked();
+        }
         search_->add(std::move(to_search));
+    }
+
+    // Git works this out once for each checkout, while the walk goes on.
+    const std::shared_future<StagedChanges>& staged_in(const std::shared_ptr<Checkout>& checkout) {
+        auto& staged = staged_[checkout->top()];
+        if (!staged.valid())
+            staged = std::async(std::launch::async,
+                                [checkout, this] { return StagedChanges(*checkout, request_.search_path); });
+        return staged;
     }
 
     // The mounted folder's own name counts too, so "credentials" in `--read ~/.aws` matches ".aws/credentials".
@@ -153,15 +164,14 @@ private:
         return std::min(Cover::by_default, hidden_.cover(child_of(name_of(request_.folder), path), is_folder, parent));
     }
 
-    [[nodiscard]] bool must_hide(const Place& place, const FolderEntry& entry, const std::string& path,
-                                 Cover cover) const {
+    [[nodiscard]] bool must_hide(const Place& place, const FolderEntry& entry, const std::string& path, Cover cover) {
         const bool is_folder = entry.type == DT_DIR;
         if (is_folder && hidden_.may_except_below(path)) return false;
         if (cover == Cover::by_policy) return true;
         if (place.installed) return false;
         if (place.scope.tracks(entry.name)) {
-            Checkout& checkout = *place.scope.checkout();
-            return !is_committed(checkout, *relative_to(checkout.top(), absolute(path)), request_.search_path);
+            const std::shared_ptr<Checkout> checkout = place.scope.checkout();
+            return staged_in(checkout).get().is_new(*relative_to(checkout->top(), absolute(path)));
         }
         return !is_folder || !(place.scope.tracks_below(entry.name) || is_python_environment(place, entry.name));
     }
@@ -371,6 +381,7 @@ private:
     policy::PathPatterns hidden_;
     std::vector<std::string> mounted_;
     std::vector<std::shared_ptr<Checkout>> checkouts_;
+    std::map<std::string, std::shared_future<StagedChanges>> staged_;
     Findings findings_;
     GitSurvey git_{findings_};
     IgnoreSources ignore_sources_;

@@ -23,9 +23,9 @@ std::string_view first_stem_of(std::string_view path) {
 }
 
 // A removal whose content is worth looking for.
-struct Stake {
+struct ContentAtRisk {
     const Removal* removal = nullptr;
-    bool goes_back = false;  // deleted, or reverted to what git has
+    bool is_deleted_or_reverted = false;  // deleted, or reverted to what git has
     bool is_packed = false;
     bool is_telling = false;
     std::size_t number = 0;  // its content's number in the CopySearch
@@ -45,7 +45,7 @@ public:
     void run(const std::vector<Removal>& removals) {
         std::vector<const Removal*> open;
         for (const Removal& removal : removals) {
-            if (!verdicts_.is_open(*removal.file) || follows_move(removal)) continue;
+            if (!verdicts_.is_open(*removal.file) || keep_if_moved_away(removal)) continue;
             // An edited file needs no search if git still has its old content.
             if (!removal.successor || removal.is_only_copy) open.push_back(&removal);
         }
@@ -58,12 +58,12 @@ public:
         if (stakes_.empty()) return;
 
         std::vector<std::string_view> paths;
-        for (const Stake& stake : stakes_) paths.emplace_back(stake.path());
+        for (const ContentAtRisk& stake : stakes_) paths.emplace_back(stake.path());
         const Neighbours neighbours(collection_, paths, search_);
         const CopySearch::Result result = search_.search(collection_.request.layers.storage, leftovers_.files);
         note_copies(result, neighbours);
         forget_what_comes_back();
-        for (const Stake& stake : stakes_) {
+        for (const ContentAtRisk& stake : stakes_) {
             if (stake.found_in != nullptr) {
                 settle(stake, stake.found_in->path);
             } else if (const auto place = stake.removal->successor ? std::nullopt : may_have_gone_to(stake, result)) {
@@ -74,7 +74,7 @@ public:
 
 private:
     // Keeps a deleted file that the run renamed to a place that does not come back. Returns whether it did.
-    bool follows_move(const Removal& removal) {
+    bool keep_if_moved_away(const Removal& removal) {
         FileDifference& file = *removal.file;
         if (removal.moved_to.empty() || !file.deletes()) return false;
         if (removal.successor &&
@@ -107,9 +107,9 @@ private:
     void add_stake(const Removal& removal, std::string_view base) {
         const std::string old = collection_.old_content(*removal.file);
         const std::string now = removal.successor ? collection_.new_content(*removal.successor) : "";
-        Stake stake{&removal, !removal.successor || is_stored_as(now, removal.index_id), is_packed(old)};
+        ContentAtRisk stake{&removal, !removal.successor || is_stored_as(now, removal.index_id), is_packed(old)};
         if (old.empty() || removal.file->old_mode == FileMode::symlink) return;
-        if (!stake.goes_back && !replaces_most(old, base, now)) return;
+        if (!stake.is_deleted_or_reverted && !replaces_most(old, base, now)) return;
         if (!removal.moved_to.empty()) return settle(stake, removal.moved_to);
 
         const auto inside = stake.is_packed ? unpacked(old, limits::file_bytes) : std::nullopt;
@@ -121,8 +121,9 @@ private:
         stakes_.push_back(stake);
     }
 
-    void settle(const Stake& stake, const std::string& place) {
-        stake.goes_back ? verdicts_.keep(*stake.removal->file, place) : verdicts_.hold(*stake.removal->file, place);
+    void settle(const ContentAtRisk& stake, const std::string& place) {
+        stake.is_deleted_or_reverted ? verdicts_.keep(*stake.removal->file, place)
+                                     : verdicts_.hold(*stake.removal->file, place);
     }
 
     // Holds the patch if it deletes an archive and leaves out an oversized file, which may be the unpacked archive.
@@ -131,7 +132,7 @@ private:
             return file.ruling.ground == Ground::too_large && !file.deletes();
         });
         if (oversized == differences_.files.end()) return;
-        std::erase_if(stakes_, [&](const Stake& stake) {
+        std::erase_if(stakes_, [&](const ContentAtRisk& stake) {
             const bool is_at_stake = stake.is_packed && !stake.removal->successor;
             if (is_at_stake) verdicts_.hold(*stake.removal->file, oversized->path);
             return is_at_stake;
@@ -139,8 +140,8 @@ private:
     }
 
     void note_copies(const CopySearch::Result& result, const Neighbours& neighbours) {
-        std::multimap<std::size_t, Stake*> by_number;
-        for (Stake& stake : stakes_) by_number.emplace(stake.number, &stake);
+        std::multimap<std::size_t, ContentAtRisk*> by_number;
+        for (ContentAtRisk& stake : stakes_) by_number.emplace(stake.number, &stake);
         for (const std::vector<CopySearch::Find>& group : result.groups) {
             const auto neighbours_copies = neighbours.copies_in(group, leftovers_.files);
             for (const CopySearch::Find& find : group) {
@@ -151,7 +152,7 @@ private:
         }
     }
 
-    static bool is_copy(const Stake& stake, const CopySearch::Find& find,
+    static bool is_copy(const ContentAtRisk& stake, const CopySearch::Find& find,
                         const std::set<const Leftover*>& neighbours_copies) {
         const Leftover& file = *find.most_in;
         const bool is_only_copy = stake.removal->is_only_copy;
@@ -165,7 +166,7 @@ private:
 
     // Content that also went into files that come back is not lost, as when a file is merged into another.
     void forget_what_comes_back() {
-        if (std::ranges::none_of(stakes_, &Stake::found_in)) return;
+        if (std::ranges::none_of(stakes_, &ContentAtRisk::found_in)) return;
         std::vector<Leftover> accepted;
         for (const FileDifference& file : differences_.files) {
             if (file.is_accepted() && !file.deletes()) accepted.push_back({.stored = file.path, .size = file.new_size});
@@ -174,13 +175,13 @@ private:
         for (const auto& group : search_.search(collection_.request.after, accepted).groups) {
             for (const CopySearch::Find& find : group) shares[find.number] = find.share;
         }
-        std::erase_if(stakes_, [&](const Stake& stake) {
+        std::erase_if(stakes_, [&](const ContentAtRisk& stake) {
             return stake.is_telling && shares[stake.number] >= (stake.removal->is_only_copy ? 0.9 : 0.5);
         });
     }
 
     // Guesses where a deleted file may have gone when no copy of it was found.
-    std::optional<std::string> may_have_gone_to(const Stake& stake, const CopySearch::Result& result) {
+    std::optional<std::string> may_have_gone_to(const ContentAtRisk& stake, const CopySearch::Result& result) {
         const bool is_only_copy = stake.removal->is_only_copy;
         for (const Leftover* file : result.closed) {
             if (is_only_copy || !file->in_build_folder || stake.is_named_like(*file)) return file->path;
@@ -204,7 +205,7 @@ private:
     }
 
     // Finds a leftover, other than build output, that is of similar size and has all of the deleted file's words.
-    std::optional<std::string> reformatted_into(const Stake& stake, const CopySearch::Result& result) {
+    std::optional<std::string> reformatted_into(const ContentAtRisk& stake, const CopySearch::Result& result) {
         const std::size_t size = stake.removal->file->old_size;
         for (const Leftover* file : result.uncompiled) {
             if (file->in_build_folder || is_by_product(file->path) || size < 24 || file->size > 4 * size ||
@@ -234,7 +235,7 @@ private:
 
     // Finds a new file with the deleted file's stem, as a conversion would leave. It does not count if files that stay
     // have such a twin too, because a build probably made them all.
-    std::optional<std::string> converted_to(const Stake& stake, const CopySearch::Result& result) {
+    std::optional<std::string> converted_to(const ContentAtRisk& stake, const CopySearch::Result& result) {
         if (by_stem_.empty()) {
             for (const Leftover* file : result.uncompiled) {
                 if (!file->in_build_folder && !is_by_product(file->path))
@@ -264,7 +265,7 @@ private:
     LossVerdicts& verdicts_;
     Leftovers leftovers_;
     CopySearch search_;
-    std::vector<Stake> stakes_;
+    std::vector<ContentAtRisk> stakes_;
     std::size_t compared_bytes_ = 0;
     std::multimap<std::string_view, const Leftover*> by_stem_;
 };

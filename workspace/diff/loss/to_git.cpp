@@ -63,12 +63,13 @@ private:
         if (has_own_content && file.old_mode == own.mode) return;
 
         const std::string now = removal.successor ? collection_.new_content(*removal.successor) : "";
-        const bool goes_back = !removal.successor || (removal.successor == &file && is_stored_as(now, own.id));
+        const bool is_deleted_or_reverted =
+            !removal.successor || (removal.successor == &file && is_stored_as(now, own.id));
         const auto base = [&] { return own.id.empty() ? "" : history_.contents({own.id}).at(0).value_or(""); };
         if (const Parked* parked = parked_in(removal)) {
-            if (goes_back) return verdicts_.keep(file, parked->place);
+            if (is_deleted_or_reverted) return verdicts_.keep(file, parked->place);
             if (!keeps_own_lines(old, base(), now)) verdicts_.hold(file, parked->place);
-        } else if (goes_back) {
+        } else if (is_deleted_or_reverted) {
             if (was_committed(removal, own.id)) verdicts_.keep(file, "a commit");
         } else if (any_committed(removal, [&](const std::string& id) { return is_stored_as(old, id); }) &&
                    replaces_most(old, base(), now)) {
