@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(cordon VERSION 0.1.0 DESCRIPTION "A sandbox for coding agents in CI" LANGUAGES CXX)
+project(cordon VERSION 0.2.0 DESCRIPTION "A sandbox for coding agents in CI" LANGUAGES CXX)
 
 option(CORDON_STATIC "Link cordon statically, so that it runs on any distribution" OFF)
 option(CORDON_TESTS "Build the tests" OFF)

@@ -11,7 +11,11 @@ install(FILES apparmor-profile ../policy/policy.schema.json DESTINATION ${CMAKE_
 install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs ../examples TYPE DOC)
 
-set(CPACK_GENERATOR DEB TGZ)
+if(CORDON_STATIC)
+  set(CPACK_GENERATOR TGZ)
+else()
+  set(CPACK_GENERATOR DEB)
+endif()
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_FILE_NAME cordon-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DESCRIPTION

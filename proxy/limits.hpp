@@ -5,7 +5,7 @@
 
 namespace cordon::proxy {
 
-// What the agent and the upstreams may ask of the proxy. docs/network.md states these limits.
+// What the agent and the upstreams may ask of the proxy. docs/reference/limits.md states these limits.
 struct Limits {
     std::size_t connections = 512;              // open at once on one port; more wait, or replace idle ones
     std::uint64_t look_ups = 100'000;           // DNS look-ups; one more stops the run

@@ -55,7 +55,18 @@ def risky_awaits(text: str) -> Iterator[tuple[int, str]]:
                 break
 
 
+def broken_links(top: Path) -> Iterator[str]:
+    for page in [*top.glob("*.md"), *top.glob("docs/**/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.is_file() else []
+            anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            if not target.exists() or (anchor and anchor not in anchors):
+                yield f"{page.relative_to(top)}: the link to {path}#{anchor} leads nowhere"
+
+
 def problems(top: Path) -> Iterator[str]:
+    yield from broken_links(top)
     folders = folders_in_order(top)
     for place, folder in enumerate([*folders, "tests"]):
         later = folders[place + 1 :]

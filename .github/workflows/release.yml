@@ -18,10 +18,9 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: scripts/install build package && scripts/build
+      - run: scripts/package
       - name: Check that the tag is the program's version
         run: test "$(build/bin/cordon --version)" = "cordon ${GITHUB_REF_NAME#v}"
-      - run: cpack --config build/CPackConfig.cmake -B build/packages
       - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.runner }}

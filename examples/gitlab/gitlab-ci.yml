@@ -1,7 +1,7 @@
 # Reviews each merge request. Set ANTHROPIC_API_KEY as a masked CI/CD variable.
 review:
   # A runner with cordon and Claude Code installed, on which `cordon doctor` passes: a shell executor, or a container
-  # with the rights in docs/platforms.md.
+  # with the rights in docs/reference/platforms.md.
   tags: [cordon]
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

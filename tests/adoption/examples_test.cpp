@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -33,6 +35,7 @@ TEST(Workflows, ActionlintPassesThemWithTheActionsRealInputsAndOutputs) {
     const std::string whole_workflow = blocks_in("README.md", "yaml").front();
     EXPECT_LT(std::ranges::count(whole_workflow, '\n'), 10);
     repository.write(".github/workflows/docs.yml", whole_workflow);
+    repository.write(".github/workflows/guide.yml", blocks_in("docs/guides/review-pull-requests.md", "yaml").front());
     repository.shell(fmt::format(R"(
         git init -q; cp '{0}'/action.yml .; cp '{0}'/.github/workflows/* .github/workflows
         for example in '{0}'/examples/*/workflow.yml; do cp "$example" ".github/workflows/$(basename "${{example%/*}}").yml"; done
@@ -44,10 +47,42 @@ TEST(Workflows, ActionlintPassesThemWithTheActionsRealInputsAndOutputs) {
                 HasSubstr("promt"));
 }
 
-TEST(Examples, ThePoliciesInTheManualAreValid) {
-    for (const std::string& text : blocks_in("docs/policy.md", "jsonc")) {
-        EXPECT_NO_THROW(policy::resolve({"/w", policy::PolicyFile{"/p", text}}, Environment({"HOME=/h"}))) << text;
+TEST(Examples, ThePoliciesInTheReferenceAreValid) {
+    for (const std::string page : {"policy", "network", "model", "github", "patches"}) {
+        for (const std::string& text : blocks_in("docs/reference/" + page + ".md", "jsonc")) {
+            EXPECT_NO_THROW(policy::resolve({"/w", policy::PolicyFile{"/p", text}}, Environment({"HOME=/h"}))) << text;
+        }
     }
+}
+
+Finished follow(const std::string& page) {
+    return run_command({{"python3", "-B", source_path("tests/adoption/pages.py"), build_path("bin"),
+                         tool_path("node_modules/.bin/claude"), page},
+                        {{"PATH", system_path + ":" + callers_path()}}});
+}
+
+class Pages : public testing::TestWithParam<std::string> {};
+
+TEST_P(Pages, WorkAsWritten) {
+    const Finished reader = follow(source_path(GetParam()));
+    EXPECT_EQ(reader.status, 0) << reader.out << reader.err;
+}
+
+std::vector<std::string> pages_to_follow() {
+    std::vector<std::string> pages{"README.md", "docs/first-run.md"};
+    for (const auto& guide : std::filesystem::directory_iterator(source_path("docs/guides")))
+        pages.push_back("docs/guides/" + guide.path().filename().native());
+    std::ranges::sort(pages);
+    return pages;
+}
+
+INSTANTIATE_TEST_SUITE_P(Docs, Pages, testing::ValuesIn(pages_to_follow()));
+
+TEST(Examples, APageWithAWrongCommandOrTranscriptFails) {
+    const TempFolder folder;
+    EXPECT_THAT(follow(folder.write("a.md", "```sh\ncordon run --mod fix -- true\n```\n")).err,
+                HasSubstr("exit with 125"));
+    EXPECT_THAT(follow(folder.write("b.md", "```console\n$ echo one\ntwo\n```\n")).err, HasSubstr("It prints:\none"));
 }
 
 TEST(Examples, EachPolicyAllowsWhatItsCommentsSayAndNoMore) {

@@ -41,8 +41,9 @@ TEST(Install, ThePackageAndTheTarballRunAReview) {
     SKIP_UNLESS_ROOT();
     Scene scene(Caller::rootless);
     scene.install_claude();
-    scene.top.shell(fmt::format("cpack --config '{}'; tar -xf cordon-*.tar.gz; mv cordon-*/ unpacked",
-                                build_path("CPackConfig.cmake")));
+    scene.top.shell(
+        fmt::format("cp '{}'/cordon* .; tar -xf cordon-*.tar.gz; mv cordon-*/ unpacked", build_path("packages")));
+    EXPECT_THAT(scene.top.shell("ldd unpacked/bin/cordon"), testing::HasSubstr("statically linked"));
     expect_review_by(scene.top / "unpacked/bin/cordon", scene);
 
     const std::string dpkg = "dpkg --root $PWD/root --log dpkg.log --force-depends --force-script-chrootless ";

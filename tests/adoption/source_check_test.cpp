@@ -25,6 +25,12 @@ TEST(SourceCheck, AnIncludeOrLinkThatPointsTheWrongWayFails) {
                 testing::HasSubstr("may not link"));
 }
 
+TEST(SourceCheck, ALinkThatLeadsNowhereFails) {
+    EXPECT_EQ(complaint_about("docs/a.md", "## The `x` key\n[a](a.md#the-x-key) [b](../CMakeLists.txt)"), "");
+    for (const char* link : {"[a](b.md)", "[a](#missing)"})
+        EXPECT_THAT(complaint_about("docs/a.md", link), testing::HasSubstr("leads nowhere")) << link;
+}
+
 TEST(SourceCheck, BracesInsideAnAwaitFail) {
     EXPECT_EQ(complaint_about("proxy/a.cpp", "if (co_await f(\"{\", value)) { g(); }"), "");
     for (const char* code : {"co_await f(a, {1, 2});", "co_await f(g(\n[&] { return a; }));", "co_await f(Head{});"})
