@@ -18,6 +18,14 @@ struct SupervisorOrder {
     Fd caller;  // under --sudo
 };
 
+Variables own_variables(const Environment& environment, bool under_sudo) {
+    Variables variables = sandbox::variables_of(sandbox::the_caller());
+    if (environment.get("NO_COLOR")) variables["NO_COLOR"] = "1";
+    // The program may need this to find its libraries again. Under --sudo it is the caller's, which root must not obey.
+    if (const auto path = environment.get("LD_LIBRARY_PATH"); path && !under_sudo) variables["LD_LIBRARY_PATH"] = *path;
+    return variables;
+}
+
 // This process has the tokens in its memory, so it execs a fresh copy of cordon to be the supervisor.
 [[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch,
                                     const RunArguments& arguments) {
@@ -28,17 +36,13 @@ struct SupervisorOrder {
                                            .apply = !arguments.no_apply,
                                            .fail_on_deny = arguments.fail_on_deny,
                                            .apply_options = options_for_apply(arguments.policy),
-                                           .command_line = arguments.command_line};
+                                           .command_line = arguments.command_line,
+                                           .own_variables = own_variables(environment, arguments.caller != nullptr)};
     if (launch.answer) launch.answer->quiet = arguments.quiet;
     const SupervisorOrder order{supervisor::prepare_run(policy, launch.job, settings), launch.answer, arguments.quiet,
                                 arguments.caller != nullptr ? duplicate(arguments.caller->fd()) : Fd()};
-    FreshImage image{supervisor_role, arguments.command_line, sandbox::variables_of(sandbox::the_caller())};
-    if (environment.get("NO_COLOR")) image.environment["NO_COLOR"] = "1";
-    // The program may need this to find its libraries again. Under --sudo it is the caller's, which root must not obey.
-    if (const auto path = environment.get("LD_LIBRARY_PATH"); path && arguments.caller == nullptr)
-        image.environment["LD_LIBRARY_PATH"] = *path;
     sandbox::reap_finished_children();
-    restart_as(image, order);
+    restart_as({supervisor_role, arguments.command_line, settings.own_variables}, order);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "proxy/capture/messages.hpp"
 #include "proxy/credentials/settings.hpp"
 #include "proxy/limits.hpp"
+#include "proxy/net/authority.hpp"
 
 namespace cordon::proxy {
 
@@ -23,9 +24,9 @@ struct ProxySetup {
 // The folders with the certificates that the proxy trusts. It reads them after it is confined.
 std::vector<std::string> certificate_folders();
 
-// Runs the proxy, in a process that is already confined. It makes the CA, sends its certificate to init, and serves
+// Runs the proxy, in a process that is already confined. It sends the CA's certificate to init, and serves
 // init's listeners until the sandbox is gone and everything is recorded. It throws if the log cannot be written, or if
 // a limit stops the run.
-void serve(const ProxySetup& setup, ChannelToInit init);
+void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init);
 
 }  // namespace cordon::proxy

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "proxy/capture/listeners.hpp"
-#include "proxy/net/authority.hpp"
 #include "proxy/proxy.hpp"
 #include "proxy/tasks.hpp"
 
@@ -97,8 +96,7 @@ std::vector<std::string> certificate_folders() {
     return {system_roots, "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"};
 }
 
-void serve(const ProxySetup& setup, ChannelToInit init) {
-    Authority authority;
+void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
     init.send(authority.trust());
     auto first = init.receive();
     // Without listeners the sandbox was never built, and the supervisor knows why.

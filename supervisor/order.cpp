@@ -63,17 +63,13 @@ void mask_start_record(RunOrder& order) {
     order.start.command.pop_back();
 }
 
-}  // namespace
-
-RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings) {
+RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings) {
     const auto environment = Environment::of_process();
     const sandbox::Caller& caller = sandbox::the_caller();
-    const proxy::Settings proxy_settings = proxy::read_settings(policy, environment);
     if (job.needs_model) require_model_route(proxy_settings);
     refuse_leaks(*proxy::screen_for_tokens(proxy_settings), policy, job, environment);
 
     RunOrder order{.policy = policy,
-                   .settings = std::move(settings),
                    .input = job.input,
                    .has_result = job.has_result,
                    .git = workspace::git_environment(environment, caller.home),
@@ -81,7 +77,6 @@ RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings s
                    .state_folder = state_folder(environment),
                    .work_area = work_area(environment),
                    .under_runner = is_under_runner(environment),
-                   .proxy_settings = wire::to_file(proxy_settings),
                    .secrets = collect_secrets(proxy_settings.tokens, environment, policy.env)};
     order.start = {job.command, policy::to_json(policy), proxy::sources_of(proxy_settings.model),
                    proxy::sources_of(proxy_settings.github), order.secrets.held_by_agent};
@@ -93,8 +88,18 @@ RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings s
     return order;
 }
 
+}  // namespace
+
+RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings) {
+    const proxy::Settings proxy_settings = proxy::read_settings(policy, Environment::of_process());
+    RunOrder order = draft_order(policy, job, proxy_settings);
+    order.proxy = start_proxy(policy, proxy_settings, order.secrets, settings.command_line, settings.own_variables);
+    order.settings = std::move(settings);
+    return order;
+}
+
 sandbox::SandboxPlan preview(const policy::Policy& policy, const Job& job) {
-    RunOrder order = prepare_run(policy, job, {});
+    RunOrder order = draft_order(policy, job, proxy::read_settings(policy, Environment::of_process()));
     if (const auto* failure = std::get_if<Ending>(&order.draft))
         throw sandbox::CommandError(failure->exit, failure->message);
     const HeadLookUp look_up(order.secrets, policy.workspace, order.search_path);

@@ -7,10 +7,12 @@
 #include "audit/records.hpp"
 #include "sandbox/plan/plan.hpp"
 #include "supervisor/job.hpp"
+#include "supervisor/sandboxes/proxy_process.hpp"
 #include "supervisor/workers/known_secrets.hpp"
 
-// The process that the operator starts has the tokens in its environment. It only works out a RunOrder, and then
-// replaces itself with the supervisor, which has no token and none of the caller's variables.
+// The process that the operator starts has the tokens in its environment. It works out a RunOrder, hands the
+// tokens to a proxy, and then replaces itself with the supervisor, which has no token and none of the caller's
+// variables.
 namespace cordon::supervisor {
 
 struct RunSettings {
@@ -19,6 +21,7 @@ struct RunSettings {
     bool fail_on_deny = false;
     std::string apply_options;              // what a later `cordon apply` needs, to follow the same rules
     std::vector<std::string> command_line;  // for `ps` to show
+    Variables own_variables;                // what cordon's own processes need from the environment
 };
 
 // All that the supervisor needs, as plain data.
@@ -36,12 +39,11 @@ struct RunOrder {
     std::string work_area;
     bool under_runner = false;
 
-    // The supervisor passes these two files on, and never reads them.
-    Fd proxy_settings;
     KnownSecrets secrets;
+    StartedProxy proxy;
 };
 
-// Starts nothing, and changes nothing. Throws if the run must not begin.
+// Starts the proxy, and changes no file. Throws if the run must not begin.
 RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings);
 
 // The sandbox that a run would get.

@@ -18,7 +18,7 @@ public:
     Run(RunOrder order, const RunHooks& hooks) : order_(std::move(order)), hooks_(hooks) {}
 
     RunReport carry_out() {
-        start_proxy();
+        sandbox_.emplace(std::move(order_.proxy), record_.log().fd(), order_.secrets);
         record_.log().append(order_.start);
         until_one_fails({&Run::prepare_workspace, &Run::finish_plan, &Run::run_agent});
         stop_sandbox();
@@ -37,11 +37,6 @@ private:
         } catch (const std::exception& error) {
             ending_ = Ending::error(error.what());
         }
-    }
-
-    void start_proxy() {
-        sandbox_.emplace(ProxyProcess::Setup{order_.policy, order_.proxy_settings.get(), order_.secrets,
-                                             record_.log().fd(), order_.settings.command_line});
     }
 
     void prepare_workspace() {

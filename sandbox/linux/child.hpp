@@ -18,6 +18,8 @@ public:
     explicit Child(const std::function<int()>& body);
     // Starts the child in new namespaces. The calling process must have only one thread.
     Child(std::uint64_t namespaces, const std::function<int()>& body);
+    // Takes charge of a process that is already this one's child.
+    explicit Child(pid_t pid) : pid_(pid) {}
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child();

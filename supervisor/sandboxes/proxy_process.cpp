@@ -10,6 +10,7 @@
 #include "proxy/proxy.hpp"
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/seccomp.hpp"
+#include "supervisor/signals.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -18,7 +19,6 @@ struct ProxyOrder {
     policy::Policy policy;
     Fd settings;
     KnownSecrets secrets;
-    Fd log;
     Fd to_init;
     Fd to_supervisor;
     bool privileged = false;
@@ -32,8 +32,7 @@ void keep_freed_memory() {
 }
 
 void confine_proxy(const ProxyOrder& order, int to_supervisor) {
-    sandbox::close_all_but({order.settings.get(), order.secrets.file.get(), order.secrets.head_look_up.get(),
-                            order.log.get(), order.to_init.get(), to_supervisor});
+    sandbox::close_all_but({order.settings.get(), order.secrets.file.get(), order.to_init.get(), to_supervisor});
     check(::setsid(), "cannot leave the caller's session");
     const Fd nothing = open_file("/dev/null", O_RDWR);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
@@ -58,16 +57,19 @@ void confine_proxy(const ProxyOrder& order, int to_supervisor) {
 
 int proxy_main(ReceivedOrder received) {
     auto order = received.decode<ProxyOrder>();
-    const ProxyProcess::OutcomeChannel::OtherEnd supervisor(std::move(order.to_supervisor));
+    const ChannelToProxy::OtherEnd supervisor(std::move(order.to_supervisor));
     try {
         confine_proxy(order, supervisor.fd());
         keep_freed_memory();
         // The tokens are read only now that the process is confined.
         const auto settings = wire::from_file<proxy::Settings>(order.settings.get());
+        proxy::Authority authority;
+        auto work = supervisor.expect<ProxyWork>("the supervisor");
+        order.secrets.head_look_up = std::move(work.head_look_up);
         const auto all_secrets = order.secrets.screen();
         const auto kept_from_agent = order.secrets.screen(KnownSecrets::Which::kept_from_agent);
-        audit::Log log(std::move(order.log));
-        proxy::serve({order.policy, settings, *all_secrets, *kept_from_agent, log},
+        audit::Log log(std::move(work.log));
+        proxy::serve({order.policy, settings, *all_secrets, *kept_from_agent, log}, authority,
                      proxy::ChannelToInit(std::move(order.to_init)));
         supervisor.send(Done{});
         return 0;
@@ -77,32 +79,35 @@ int proxy_main(ReceivedOrder received) {
     }
 }
 
-ProxyProcess::ProxyProcess(const Setup& setup)
-    : child_([&, supervisor = ::getpid()] { return start(setup, supervisor); }) {
-    outcome_.second.release();
-    init_.first.release();
+StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& settings, const KnownSecrets& secrets,
+                         const std::vector<std::string>& shown_words, const Variables& environment) {
+    auto [to_proxy, to_supervisor] = ChannelToProxy::make_pair();
+    auto [to_init, for_init] = proxy::ChannelToInit::make_pair();
+    const pid_t supervisor = ::getpid();
+    const pid_t pid = sandbox::fork_into(0, -1);
+    if (pid != 0) return {pid, to_proxy.release(), for_init.release()};
+    try {
+        // A signal that cancels the run must not end the proxy before it has written its last records.
+        const Signals blocked;
+        restart_as({proxy_role, shown_words, environment},
+                   ProxyOrder{policy, wire::to_file(settings), secrets.copy(), to_init.release(),
+                              duplicate(to_supervisor.fd()), sandbox::the_caller().privileged, supervisor});
+    } catch (const std::exception& error) {
+        to_supervisor.send(Failure::from(error));
+    }
+    ::_exit(1);
 }
 
-// This runs in the forked child.
-int ProxyProcess::start(const Setup& setup, pid_t supervisor) noexcept {
-    try {
-        Variables environment;
-        if (const auto path = Environment::of_process().get("LD_LIBRARY_PATH")) environment["LD_LIBRARY_PATH"] = *path;
-        restart_as({proxy_role, setup.shown_words, environment},
-                   ProxyOrder{setup.policy, duplicate(setup.settings), setup.secrets.copy(), duplicate(setup.log),
-                              init_.first.release(), duplicate(outcome_.second.fd()), sandbox::the_caller().privileged,
-                              supervisor});
-    } catch (const std::exception& error) {
-        outcome_.second.send(Failure::from(error));
-    }
-    return 1;
+ProxyProcess::ProxyProcess(StartedProxy started, int log, const KnownSecrets& secrets)
+    : to_proxy_(std::move(started.to_proxy)), for_init_(std::move(started.for_init)), child_(started.pid) {
+    to_proxy_.send(ProxyWork{duplicate(log), secrets.copy().head_look_up});
 }
 
 std::optional<std::string> ProxyProcess::finish(std::chrono::milliseconds timeout) {
     close_inits_end();
     const bool in_time = child_.wait_for_input(fd(), timeout);
     if (!in_time) child_.kill();
-    const auto outcome = outcome_.first.receive();
+    const auto outcome = to_proxy_.receive();
     if (outcome && std::holds_alternative<Done>(*outcome)) {
         child_.reap_later();
         return std::nullopt;

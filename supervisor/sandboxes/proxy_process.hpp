@@ -11,35 +11,43 @@ namespace cordon::supervisor {
 
 inline constexpr const char* proxy_role = "proxy";
 
-// The supervisor's handle on the proxy, the confined process that holds the tokens. The proxy is a fresh exec of cordon
-// and serves one sandbox. It is the log's only writer from when init sends its listeners until finish().
+// A proxy that holds its tokens and waits for a log to write to. It is a fresh exec of cordon, and this process's
+// child.
+struct StartedProxy {
+    pid_t pid = 0;
+    Fd to_proxy;
+    Fd for_init;
+};
+
+StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& settings, const KnownSecrets& secrets,
+                         const std::vector<std::string>& shown_words, const Variables& environment);
+
+// What the proxy needs from the supervisor.
+struct ProxyWork {
+    Fd log;
+    Fd head_look_up;
+};
+
+using ChannelToProxy = Channel<std::variant<ProxyWork>, std::variant<Failure, Done>>;
+
+// The supervisor's handle on the proxy, the confined process that holds the tokens. A proxy serves one sandbox. It is
+// the log's only writer from when init sends its listeners until finish().
 class ProxyProcess {
 public:
-    struct Setup {
-        const policy::Policy& policy;
-        int settings;  // a file with the encoded proxy::Settings, which only the proxy reads
-        const KnownSecrets& secrets;
-        int log;
-        std::vector<std::string> shown_words;
-    };
-    explicit ProxyProcess(const Setup& setup);
+    ProxyProcess(StartedProxy started, int log, const KnownSecrets& secrets);
 
     // Init's end of the connection to the proxy.
-    [[nodiscard]] const sandbox::ChannelToProxy& for_init() const { return init_.second; }
-    void close_inits_end() { init_.second.release(); }
+    [[nodiscard]] const sandbox::ChannelToProxy& for_init() const { return for_init_; }
+    void close_inits_end() { for_init_.release(); }
     // Readable once the proxy has ended.
-    [[nodiscard]] int fd() const { return outcome_.first.fd(); }
+    [[nodiscard]] int fd() const { return to_proxy_.fd(); }
 
     // Call it once the sandbox is gone, or fd() is readable. Returns why the proxy failed, or nothing.
     std::optional<std::string> finish(std::chrono::milliseconds timeout);
 
-    using OutcomeChannel = Channel<NoMessage, std::variant<Failure, Done>>;
-
 private:
-    int start(const Setup& setup, pid_t supervisor) noexcept;
-
-    std::pair<OutcomeChannel, OutcomeChannel::OtherEnd> outcome_ = OutcomeChannel::make_pair();
-    std::pair<proxy::ChannelToInit, sandbox::ChannelToProxy> init_ = proxy::ChannelToInit::make_pair();
+    ChannelToProxy to_proxy_;
+    sandbox::ChannelToProxy for_init_;
     sandbox::Child child_;
 };
 

@@ -58,8 +58,9 @@ Ending Sandbox::run(const SandboxTask& task) {
     ended_mid_line_ = streams.output().ended_mid_line();
     screened_ = streams.output().finish();
     user_typed_ = streams.user_typed();
-    const bool ran_to_its_end = ending.succeeded() || ending.outcome == outcome::failed;
-    return reader && ran_to_its_end ? with_readers_view(ending, reader->result()) : ending;
+    // An agent gets SIGPIPE if the reader has given up, and then only the reader knows why.
+    const bool ask_reader = ending.succeeded() || ending.outcome == outcome::failed || ending.exit == 128 + SIGPIPE;
+    return reader && ask_reader ? with_readers_view(ending, reader->result()) : ending;
 }
 
 Ending Sandbox::finish(Ending ending) {

@@ -25,8 +25,7 @@ struct SandboxTask {
 // The supervisor's handle on a sandbox and its proxy. Destroying it ends their processes and mounts.
 class Sandbox {
 public:
-    // Starts the proxy, which gets ready while the plan is being finished.
-    explicit Sandbox(const ProxyProcess::Setup& proxy) : proxy_(proxy) {}
+    Sandbox(StartedProxy proxy, int log, const KnownSecrets& secrets) : proxy_(std::move(proxy), log, secrets) {}
 
     // Builds the sandbox, and runs the command to its end. If it cannot be built, this throws and the command never
     // starts.

@@ -21,7 +21,8 @@ IN_CI = {**TOKENS, "GITHUB_REPOSITORY": "example/shop"}
 
 def make_checkout(folder: Path) -> None:
     (folder / "workspace/README.md").write_text("A small checkout.\n")
-    for arguments in ("init", "add .", "remote add origin https://github.com/example/shop"):
+    commit = "-c user.name=bench -c user.email=bench@example.com commit --message first"
+    for arguments in ("init", "add .", commit, "remote add origin https://github.com/example/shop"):
         seconds(["git", *arguments.split()], folder)
 
 

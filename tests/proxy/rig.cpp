@@ -74,7 +74,8 @@ void ProxyRig::start() {
         std::async(std::launch::async, [this, settings = std::move(settings), init = std::move(ends.first)]() mutable {
             audit::Log log(open_file(folder / "audit", O_RDWR | O_APPEND | O_CREAT, 0600));
             const auto tokens = proxy::screen_for_tokens(settings);
-            proxy::serve({policy, settings, *tokens, *tokens, log, limits, credentials}, std::move(init));
+            proxy::Authority authority;
+            proxy::serve({policy, settings, *tokens, *tokens, log, limits, credentials}, authority, std::move(init));
         });
     folder.write("ca.pem", to_proxy_.expect<proxy::Trust>("the proxy").pem);
 }

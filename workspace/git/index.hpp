@@ -42,6 +42,8 @@ public:
 
     [[nodiscard]] const IndexEntry* find(std::string_view path) const { return Part{entries_}.find(path); }
     [[nodiscard]] bool has_below(std::string_view folder) const { return !below(folder).entries.empty(); }
+    // Whether reading all of the files is likely to be quicker than starting git.
+    [[nodiscard]] bool are_few() const { return entries_.size() <= 100; }
 
 private:
     void add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder);

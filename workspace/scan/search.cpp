@@ -19,6 +19,7 @@ namespace {
 
 constexpr std::size_t files_in_a_batch = 256;
 constexpr std::size_t most_search_threads = 8;
+constexpr off_t quick_to_read = 256 << 10;
 
 Fd open_to_search(int folder, const std::string& name) {
     return Fd(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
@@ -45,6 +46,10 @@ public:
             if ((opened ? ::fstat(opened.get(), &status)
                         : ::fstatat(folder.get(), file.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)) != 0)
                 continue;
+            // A file with nothing to hide is fine whether or not it is committed.
+            const bool is_quick =
+                entry != nullptr && place.checkout->tracked().are_few() && status.st_size <= quick_to_read;
+            if (is_quick && !examine(folder.get(), file.name, Fd(), status, file.may_be_hidden)) continue;
             const StagedChanges* staged = entry != nullptr ? &place.staged.get() : nullptr;
             if (staged != nullptr && staged->is_as_committed(entry->path) &&
                 place.checkout->is_unchanged(*entry, status))

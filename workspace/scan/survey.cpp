@@ -141,19 +141,16 @@ private:
             }
         }
         if (to_search.files.empty()) return;
-        if (to_search.checkout) {
-            to_search.staged = staged_in(to_search.checkout);
-            to_search.checkout->tracked();
-        }
+        if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
         search_->add(std::move(to_search));
     }
 
-    // Git works this out once for each checkout, while the walk goes on.
+    // Git works this out once for each checkout, while the walk goes on. In a small one it is seldom needed.
     const std::shared_future<StagedChanges>& staged_in(const std::shared_ptr<Checkout>& checkout) {
         auto& staged = staged_[checkout->top()];
+        const auto when = checkout->tracked().are_few() ? std::launch::deferred : std::launch::async;
         if (!staged.valid())
-            staged = std::async(std::launch::async,
-                                [checkout, this] { return StagedChanges(*checkout, request_.search_path); });
+            staged = std::async(when, [checkout, this] { return StagedChanges(*checkout, request_.search_path); });
         return staged;
     }
 
