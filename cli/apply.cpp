@@ -100,16 +100,18 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
     const supervisor::RunIndex index = callers_runs();
     const std::string name = run.id.empty() || !index.owns_folder(run) ? shell_word(run.folder) : run.id;
     if (run.workspace.empty()) {
-        const bool was_applied_here = is_applied(run) && workspace_of(run) == policy.workspace;
+        const RunOverview made = supervisor::in_worker({}, [&] { return read_overview(run.folder); });
+        const bool was_applied_here = made.applied && made.workspace == policy.workspace;
         run = index.add({run.id, run.folder, policy.workspace});
         if (was_applied_here) index.note_applied_to(run.id, policy.workspace);
     }
 
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     try {
-        const workspace::Applied applied = supervisor::apply_as_owner(
-            {run, target_of(policy, environment), patch.get(), sandbox::search_path_of(environment), forced, expected},
-            index, work);
+        const workspace::Applied applied =
+            supervisor::apply_as_owner({run, target_of(policy, environment), patch.get(),
+                                        sandbox::path_to_trusted_git(environment, policy.workspace), forced, expected},
+                                       index, work);
         say(fmt::format("applied {} to {}; {}", counted(applied.changes, "change"), policy.workspace,
                         applied.why_no_undo.empty() ? "to take that back: cordon undo " + run.id
                                                     : "cordon cannot undo that: " + applied.why_no_undo));

@@ -73,7 +73,7 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
                    .input = job.input,
                    .has_result = job.has_result,
                    .git = workspace::git_environment(environment, caller.home),
-                   .search_path = sandbox::search_path_of(environment),
+                   .search_path = sandbox::path_to_trusted_git(environment, policy.workspace),
                    .state_folder = state_folder(environment),
                    .work_area = work_area(environment),
                    .under_runner = is_under_runner(environment),
@@ -105,7 +105,9 @@ sandbox::SandboxPlan preview(const policy::Policy& policy, const Job& job) {
     const HeadLookUp look_up(order.secrets, policy.workspace, order.search_path);
     auto& draft = std::get<sandbox::SandboxPlan>(order.draft);
     sandbox::hide_from_agent(draft, {order.state_folder, order.work_area});
-    return survey_and_finish(std::move(draft), {policy, order.git, order.secrets, order.state_folder}).plan;
+    return survey_and_finish(std::move(draft),
+                             {policy, order.git, order.secrets, order.state_folder, order.search_path})
+        .plan;
 }
 
 }  // namespace cordon::supervisor

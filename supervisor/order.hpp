@@ -11,7 +11,7 @@
 #include "supervisor/workers/known_secrets.hpp"
 
 // The process that the operator starts has the tokens in its environment. It works out a RunOrder, hands the
-// tokens to a proxy, and then replaces itself with the supervisor, which has no token and none of the caller's
+// tokens to a proxy, and then replaces itself with the supervisor, which has no managed token and none of the caller's
 // variables.
 namespace cordon::supervisor {
 

@@ -22,8 +22,8 @@ public:
         record_.log().append(order_.start);
         until_one_fails({&Run::prepare_workspace, &Run::finish_plan, &Run::run_agent});
         stop_sandbox();
-        until_one_fails(
-            {&Run::record_hidden_and_screened, &Run::save_work, &Run::check_for_refusals, &Run::apply_patch});
+        until_one_fails({&Run::record_hidden_and_screened});
+        until_one_fails({&Run::save_work, &Run::check_for_refusals, &Run::apply_patch});
         return close();
     }
 
@@ -47,7 +47,7 @@ private:
         sandbox::hide_from_agent(draft, {record_.entry().folder, order_.state_folder, order_.work_area});
         if (!draft.makes_patch()) return;
         fix_.emplace(FixRun::Setup{draft, order_.policy, order_.git, index_, record_.entry(), *work_, order_.secrets,
-                                   order_.settings.apply_options});
+                                   order_.settings.apply_options, order_.search_path});
     }
 
     void finish_plan() {
@@ -60,7 +60,7 @@ private:
         };
         finished_ = survey_and_finish(std::get<sandbox::SandboxPlan>(order_.draft),
                                       {order_.policy, order_.git, order_.secrets, order_.state_folder,
-                                       fix_ ? fix_->starting_point() : -1, throw_if_cancelled});
+                                       order_.search_path, fix_ ? fix_->starting_point() : -1, throw_if_cancelled});
     }
 
     void run_agent() {

@@ -180,13 +180,13 @@ void hide_memory() {
     check(::prctl(PR_SET_DUMPABLE, 0), "cannot make a process undumpable");
 }
 
-CreateFilesAs::CreateFilesAs(Ids ids) : switched_(ids.uid != ::geteuid()) {
+CreateFilesAs::CreateFilesAs(Ids ids, FileRights rights) : switched_(ids.uid != ::geteuid()) {
     if (!switched_) return;
     const Capabilities held = held_capabilities();
     ::setfsgid(ids.gid);
     ::setfsuid(ids.uid);
     // Changing fsuid from 0 clears the capabilities that concern files, so they are restored.
-    check(cap_set_proc(held.get()), "cannot keep root's capabilities");
+    if (rights == FileRights::roots) check(cap_set_proc(held.get()), "cannot keep root's capabilities");
 }
 
 CreateFilesAs::~CreateFilesAs() {

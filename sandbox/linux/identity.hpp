@@ -49,10 +49,12 @@ void map_own_ids(Ids outside, Ids inside);
 // Makes this process undumpable. Call it after drop_privilege, because a change of ids resets that flag.
 void hide_memory();
 
+enum class FileRights : std::uint8_t { roots, owners };
+
 // While this lives, new files belong to `ids`. Root keeps its rights. Does nothing for this process's own ids.
 class CreateFilesAs {
 public:
-    explicit CreateFilesAs(Ids ids);
+    explicit CreateFilesAs(Ids ids, FileRights rights = FileRights::roots);
     CreateFilesAs(const CreateFilesAs&) = delete;
     CreateFilesAs& operator=(const CreateFilesAs&) = delete;
     ~CreateFilesAs();

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/fd.hpp"
 
@@ -25,8 +27,9 @@ Access all_access() {
 
 class Ruleset {
 public:
-    explicit Ruleset(Access handled) {
-        const landlock_ruleset_attr attributes{.handled_access_fs = handled};
+    explicit Ruleset(Access handled, std::uint64_t scoped = 0) {
+        // This is landlock_ruleset_attr as of version 6. An older kernel takes it if the fields that it lacks are zero.
+        const std::array<std::uint64_t, 3> attributes{handled, 0, scoped};
         fd_.reset(static_cast<int>(check(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0),
                                          "cannot make a Landlock ruleset")));
     }
@@ -73,7 +76,8 @@ void allow_running_only(const std::vector<std::string>& paths) {
 
 void allow_writing_only(const std::vector<std::string>& paths) {
     const Access writing = all_access() & ~(access_read | LANDLOCK_ACCESS_FS_EXECUTE);
-    Ruleset rules(writing);
+    constexpr std::uint64_t signals_only_to_own_children = 2;
+    Ruleset rules(writing, landlock_version() >= 6 ? signals_only_to_own_children : 0);
     rules.allow(paths, writing);
     rules.enforce();
 }

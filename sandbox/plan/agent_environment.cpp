@@ -49,6 +49,16 @@ std::string search_path_of(const Environment& environment) {
     return join(folders, ":");
 }
 
+std::string path_to_trusted_git(const Environment& environment, const std::string& workspace) {
+    const std::string path = search_path_of(environment);
+    std::vector<std::string> folders;
+    for (const std::string_view folder : split(path, ':')) {
+        const TracedPath git = trace(fmt::format("{}/git", folder));
+        if (!within(git.real, workspace) && !git.has_link_in(workspace)) folders.emplace_back(folder);
+    }
+    return join(folders, ":");
+}
+
 void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     Variables& variables = plan.environment;
     const auto inherit = [&](const std::string& name) {

@@ -12,8 +12,8 @@ namespace cordon::supervisor {
 namespace {
 
 // These are checked up front, so that the run does not fail after the agent has done its work.
-void require_fix_mode_needs(const sandbox::SandboxPlan& plan) {
-    if (!find_program("git", plan.environment.at("PATH")))
+void require_fix_mode_needs(const sandbox::SandboxPlan& plan, const std::string& search_path) {
+    if (!find_program("git", search_path))
         fail("fix mode makes its patch with git, which is not on the PATH; install it");
     // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
     const Ids owner = sandbox::owner_of(plan.workspace);
@@ -34,7 +34,7 @@ std::string with_workspace_option(const std::string& options, const std::string&
 
 FixRun::FixRun(const Setup& setup) : setup_(setup) {
     const sandbox::SandboxPlan& plan = setup.plan;
-    require_fix_mode_needs(plan);
+    require_fix_mode_needs(plan, setup.search_path);
     const sandbox::Mount& mount = plan.mounts.at(plan.workspace);
     settings_ = {.workspace = plan.workspace,
                  .masks = mount.masks,
@@ -42,7 +42,7 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                  .protect = setup.policy.files.protect,
                  .git = setup.git,
                  .umask = workspace::current_umask(),
-                 .search_path = plan.environment.at("PATH")};
+                 .search_path = setup.search_path};
     ::clock_gettime(CLOCK_REALTIME, &settings_.started);
     starting_point_ = setup.work.open(starting_point_file, O_RDWR | O_CREAT | O_EXCL);
     if (!setup.work.can_hold_overlays()) {

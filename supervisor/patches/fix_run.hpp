@@ -24,6 +24,7 @@ public:
         const WorkFolder& work;
         const KnownSecrets& secrets;
         std::string apply_options;
+        std::string search_path;
     };
     // Construct it just before the survey. From then on, unsaved edits survive on disk even if this process is killed.
     explicit FixRun(const Setup& setup);

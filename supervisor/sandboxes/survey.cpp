@@ -48,7 +48,7 @@ void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, 
                                      .hide = task.policy.files.hide,
                                      .git = task.git,
                                      .is_workspace = path == plan.workspace,
-                                     .search_path = plan.environment.at("PATH")};
+                                     .search_path = task.search_path};
     if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
     if (request.is_workspace && task.starting_point >= 0) request.detail = workspace::ListingDetail::contents;
     workspace::Survey survey = workspace::survey(request, &search);
@@ -84,6 +84,8 @@ SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& ta
 // A git folder outside a checkout gets the rights of the checkout that needs it.
 void add_masked_folder(sandbox::SandboxPlan& plan, workspace::MaskedFolder& folder, const std::string& checkout) {
     if (!plan.mounts.contains(folder.path)) {
+        // The path comes from a worker, which has read hostile files.
+        if (sandbox::trace(folder.path).real != folder.path) fail("the survey gave a bad path: {}", folder.path);
         if (within(plan.caller.home, folder.path))
             fail("the checkout's git folder, {}, holds your home folder", folder.path);
         sandbox::refuse_reserved(folder.path, plan.caller.home);

@@ -14,6 +14,7 @@ struct SurveyTask {
     const workspace::GitEnvironment& git;
     const KnownSecrets& secrets;
     std::string state;
+    std::string search_path;  // for git
     int starting_point = -1;  // if a patch is to be made, an empty file for an encoded workspace::StartingPoint
     // Called now and then during a long search.
     std::function<void()> throw_if_cancelled = [] {};

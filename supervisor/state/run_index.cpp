@@ -162,6 +162,8 @@ void RunIndex::note_patch_digest(const std::string& id, const std::string& sha25
 }
 
 void RunIndex::remove(const RunEntry& run) const {
+    // The caller could have put a symlink anywhere in these paths, so root deletes only what the caller could.
+    const sandbox::CreateFilesAs caller(sandbox::the_caller().ids, sandbox::FileRights::owners);
     if (owns_folder(run)) remove_tree(run.folder);
     for (const std::string& name : sandbox::names_in(AT_FDCWD, state_ + "/undo")) {
         if (name.starts_with(run.id)) remove_tree(state_ + "/undo/" + name);

@@ -67,6 +67,8 @@ std::string link_target(const std::string& path) {
 }
 
 void expire_private_files(const std::string& state) {
+    // The caller could have put a symlink anywhere in these paths, so root deletes only what the caller could.
+    const sandbox::CreateFilesAs caller(sandbox::the_caller().ids, sandbox::FileRights::owners);
     try {
         for (const char* folder : {"/undo", "/kept", "/private", "/searched"}) expire_in(state + folder);
     } catch (const Error&) {

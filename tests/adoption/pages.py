@@ -6,7 +6,7 @@ The page's fenced blocks are taken in order, and share their folder and variable
 
     sh           The commands must succeed.
     console      Each line that starts with "$ " is run, and must print the lines below it. "…" matches any text.
-    json, jsonc  The first line names a file in a comment. The block is saved there, and a later command must use it.
+    jsonc        The first line names a file in a comment. The block is saved there, and a later command must use it.
 
 A block that follows the line "<!-- not run: WHY -->" is skipped.
 """
@@ -98,11 +98,10 @@ class Reader:
                 sys.exit(f"The page says that `{command}` prints:\n{shown}\nIt prints:\n{printed}")
 
     def save(self, block, rest_of_page):
-        name, text = block.split("\n", 1)
-        name = name.removeprefix("// ")
+        name = block.split("\n")[0].removeprefix("// ")
         if not any(name in later[3] for later in BLOCK.finditer(rest_of_page)):
             sys.exit(f"No later command uses the file that this block should name:\n{block}")
-        (Path(self.environment["PWD"]) / name).write_text(text)
+        (Path(self.environment["PWD"]) / name).write_text(block)
 
 
 def main():
@@ -121,7 +120,7 @@ def main():
             followed = 0
             for block in BLOCK.finditer(text):
                 skipped, language, body = block.groups()
-                if skipped or language not in ("sh", "console", "json", "jsonc"):
+                if skipped or language not in ("sh", "console", "jsonc"):
                     continue
                 followed += 1
                 if language == "sh":

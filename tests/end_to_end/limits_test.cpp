@@ -31,6 +31,18 @@ try: children = [subprocess.Popen(["sleep", "90"]) for _ in range(64)]
 except OSError: pass)");
 }
 
+TEST_P(Limits, NoCallReservesDiskSpaceAtOnce) {
+    const std::string reserve = R"(
+import fcntl, os, struct, tempfile
+for request in (0x40305828, 0x4030582a, 0x40305839):
+    with tempfile.TemporaryFile(dir="/var/tmp") as file:
+        try: fcntl.ioctl(file, request, struct.pack("hhqq24x", 0, 0, 0, 1 << 20))
+        except OSError: pass
+        print(os.fstat(file.fileno()).st_blocks > 0))";
+    EXPECT_EQ(run_python(scene, {"--mode", "fix"}, reserve).out, "False\nFalse\nFalse\n");
+    EXPECT_THAT(scene.shell("python3 " + scene.write("../reserve.py", reserve)), HasSubstr("True"));
+}
+
 TEST_P(Limits, AMemoryHogIsStopped) {
     expect_limit("memory", R"("64M")", "memory_limit", "hog = b'x' * (200 << 20)");
 }

@@ -233,6 +233,16 @@ TEST_P(Secrets, ACredentialFileThatIsOnlyStagedIsHidden) {
     EXPECT_EQ(scene.shell("cat .env .env.local; wc -l < deploy"), "A=1\nA=1\n2\n");
 }
 
+TEST_P(Secrets, AGitInTheCheckoutNeverRunsOutsideTheSandbox) {
+    commit("echo A=0 > .env.test; mkdir tools; ln -s /bin/false tools/git");
+    scene.shell("mkdir ../links; ln -s $PWD/tools/git ../links/git");
+    scene.environment["PATH"].insert(0, scene.workspace() + "/tools:" + (scene.top / "links") + ":");
+    // With the planted git, the committed file would be hidden and no patch could be made.
+    const Finished run = scene.run(fix_mode, "cat .env.test > copy; git status || echo planted");
+    EXPECT_EQ(run.out, "planted\n") << run.err;
+    EXPECT_EQ(scene.shell("cat copy"), "A=0\n");
+}
+
 TEST_P(Secrets, ACommitThatAHookRefusedLeavesItsFilesUncommitted) {
     commit("mkdir conf; echo A=0 | tee .env.test > conf/settings");
     scene.shell(R"(echo A=1 > .env; echo $GH_TOKEN > conf/settings; sleep 0.1; git add .env conf

@@ -96,6 +96,15 @@ TEST_F(Sudo, NoTokenIsOnACommandLineAndTheRunEndsIfTheCallerDies) {
     EXPECT_EQ(scene.run_json()["outcome"], "cancelled");
 }
 
+TEST_F(Sudo, RootExpiresOnlyWhatTheCallerCouldDelete) {
+    scene.top.shell("mkdir -m 755 roots; touch -d 2001-01-01 roots/old");
+    scene.shell(R"(mkdir -p ~/.local/state/cordon/private; cd ~/.local/state/cordon; touch -d 2001-01-01 private/old
+        ln -s "$OLDPWD/../roots" kept)");
+    EXPECT_EQ(scene.run({"--sudo", "--mode", "fix"}, "touch new").status, 0);
+    EXPECT_TRUE(scene.top.has("roots/old"));
+    EXPECT_FALSE(scene.top.has("home/.local/state/cordon/private/old"));
+}
+
 TEST_F(Sudo, RootLoadsNoLibraryFromTheCallersPath) {
     scene.shell("mkdir ../libraries; cp $(ldd ../bin/cordon | grep -o '/[^ ]*/libz.so[^ ]*') ../libraries");
     scene.environment["LD_LIBRARY_PATH"] = scene.top / "libraries";

@@ -73,6 +73,7 @@ TEST(Arm64Filters, AllowAndRefuseWhatTheTablesSay) {
     for (const int number : {execve, socket, clone}) EXPECT_EQ(evaluate(init_program, call(number)), missing);
     EXPECT_EQ(evaluate(proxy_program, call(execve)), missing);
     EXPECT_EQ(evaluate(worker_program, call(socket, AF_INET)), SECCOMP_RET_ERRNO | EPERM);
+    for (const int number : {unshare, io_uring_setup}) EXPECT_EQ(evaluate(worker_program, call(number)), missing);
     EXPECT_EQ(evaluate(agent_program, {.nr = 3, .arch = AUDIT_ARCH_ARM}), SECCOMP_RET_KILL_PROCESS);
 }
 

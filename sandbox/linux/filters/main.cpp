@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -61,11 +62,16 @@ public:
         add(SCMP_ACT_ALLOW, names, conditions);
     }
 
-    // The kernel ignores an int argument's upper half, so "not equal" has to be spelt as "some low bit differs".
-    void allow_unless(std::string_view name, unsigned argument, scmp_datum_t value, unsigned bits) {
-        for (scmp_datum_t bit = 1; bit < scmp_datum_t{1} << bits; bit <<= 1) {
-            allow(name, {masked(argument, bit, ~value & bit)});
-        }
+    // Allows the call unless the argument's low `bits` are one of the `refused` values. The kernel ignores an int's
+    // upper half, so "not equal" would let too much through. This allows each prefix of bits that no refused value has.
+    void allow_unless(std::string_view name, unsigned argument, const std::vector<scmp_datum_t>& refused, unsigned bits,
+                      scmp_datum_t mask = 0, scmp_datum_t prefix = 0) {
+        if (std::ranges::none_of(refused, [&](scmp_datum_t value) { return (value & mask) == prefix; }))
+            return allow(name, {masked(argument, mask, prefix)});
+        if (bits == 0) return;
+        const scmp_datum_t bit = scmp_datum_t{1} << (bits - 1);
+        for (const scmp_datum_t next : {prefix, prefix | bit})
+            allow_unless(name, argument, refused, bits - 1, mask | bit, next);
     }
 
     [[nodiscard]] std::string as_array(std::string_view name) const {
@@ -97,6 +103,13 @@ void allow_ip_and_route_sockets(Builder& filter) {
     filter.allow("socket", {equal(0, AF_NETLINK), equal(2, NETLINK_ROUTE)});
 }
 
+// clone3 passes its flags in memory, which a filter cannot read. It gets ENOSYS, so the C library uses clone.
+void allow_clone_without_namespaces(Builder& filter) {
+    constexpr scmp_datum_t namespaces =
+        CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
+    filter.allow("clone", {masked(0, namespaces, 0)});
+}
+
 // Init sees every rename, but only those calls to set times that give a path and no times, as git's touches do.
 void watch_overlay_calls(Builder& filter) {
     filter.add(SCMP_ACT_NOTIFY, syscalls::renames);
@@ -119,15 +132,13 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has
     }
     filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::forbidden);
 
-    // clone3 passes its flags in memory, which a filter cannot read. It gets ENOSYS, so the C library uses clone.
-    constexpr scmp_datum_t namespaces =
-        CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-    filter.allow("clone", {masked(0, namespaces, 0)});
+    allow_clone_without_namespaces(filter);
     allow_ip_and_route_sockets(filter);
     filter.allow("socket socketpair", {equal(0, AF_UNIX)});
-    filter.allow_unless("ioctl", 1, TIOCSTI, 16);
+    // The first pushes keys into a terminal. FS_IOC_RESVSP, RESVSP64 and ZERO_RANGE are other names for fallocate.
+    filter.allow_unless("ioctl", 1, {TIOCSTI, _IO('X', 40), _IO('X', 42), _IO('X', 57)}, 16);
     // A process that is not dumpable would hide its execs from init, so asking for that succeeds and does nothing.
-    filter.allow_unless("prctl", 0, PR_SET_DUMPABLE, 8);
+    filter.allow_unless("prctl", 0, {PR_SET_DUMPABLE}, 8);
     filter.add(SCMP_ACT_ERRNO(0), "prctl", {equal(0, PR_SET_DUMPABLE)});
     for (const scmp_datum_t persona : {0x0U, unsigned{ADDR_NO_RANDOMIZE}, 0xffffffffU}) {
         filter.allow("personality", {masked(0, 0xffffffff, persona)});
@@ -156,9 +167,13 @@ Builder proxy_filter(std::uint32_t architecture) {
 }
 
 Builder worker_filter(std::uint32_t architecture) {
-    Builder filter(architecture, SCMP_ACT_ALLOW);
-    filter.add(SCMP_ACT_ERRNO(EPERM), syscalls::denied_to_workers);
-    filter.add(SCMP_ACT_ERRNO(EPERM), "ioctl", {masked(1, 0xffffffff, TIOCSTI)});
+    Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
+    for (const std::string_view names :
+         {syscalls::basic, syscalls::work, syscalls::renames, syscalls::touches, syscalls::worker})
+        filter.allow(names);
+    allow_clone_without_namespaces(filter);
+    filter.allow("ioctl", {equal(1, TCGETS)});
+    filter.add(SCMP_ACT_ERRNO(EPERM), "socket socketpair");
     return filter;
 }
 

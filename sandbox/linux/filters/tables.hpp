@@ -73,8 +73,7 @@ inline constexpr std::string_view init =
     // to make a folder movable
     "openat2 statfs access faccessat fcntl getdents64 mkdirat unlinkat renameat fchmod utimensat";
 
-// Workers run git, and so keep most calls, but have no network and cannot reach into the caller's other processes.
-inline constexpr std::string_view denied_to_workers =
-    "socket ptrace process_vm_readv process_vm_writev pidfd_getfd io_uring_setup open_by_handle_at keyctl";
+// Workers run git, and so also have `work`. They can use the sockets that they were given, but cannot make one.
+inline constexpr std::string_view worker = "execve prctl memfd_create sendmsg recvmsg";
 
 }  // namespace cordon::sandbox::syscalls
