@@ -140,7 +140,7 @@ void Screen::add(const std::string& name, std::string_view value, std::function<
         if (Secret lowered = in_lower_case(value); lowered.reveal() != value) add_form(std::move(lowered), false);
     }
     for (const char byte : base64_alphabet) alphabet_[byte_of(byte)] = true;
-    for (const char byte : {'%', '\\'}) alphabet_[byte_of(byte)] = true;
+    for (const char byte : {'%', '\\', '\r', '\n'}) alphabet_[byte_of(byte)] = true;
 }
 
 void Screen::add_form(Secret secret, bool wraps) {
@@ -166,6 +166,8 @@ std::size_t Screen::longest_match() const {
 }
 
 bool Screen::suspicious(const char* four_bytes) const {
+    const auto fits = [&](int at) -> unsigned { return alphabet_[byte_of(four_bytes[at])]; };
+    if ((fits(0) & fits(1) & fits(2) & fits(3)) == 0) return false;
     const auto escapes = [&](int at) -> unsigned { return escape_bytes[byte_of(four_bytes[at])]; };
     const auto is_backslash = [&](int at) -> unsigned { return four_bytes[at] == '\\'; };
     // These four bytes may be the tail of an escape, so the five before them are read too; the caller ensures that
@@ -237,8 +239,7 @@ std::string Screen::masked(std::string text) const {
 std::size_t Screen::trailing_word(std::string_view text) const {
     const std::size_t earliest = text.size() - std::min(text.size(), longest_match());
     std::size_t start = text.size();
-    const auto continues = [&](char byte) { return alphabet_[byte_of(byte)] || byte == '\n' || byte == '\r'; };
-    while (start > earliest && continues(text[start - 1])) --start;
+    while (start > earliest && alphabet_[byte_of(text[start - 1])]) --start;
     return start;
 }
 
