@@ -5,6 +5,7 @@ option(CORDON_STATIC "Link cordon statically, so that it runs on any distributio
 option(CORDON_TESTS "Build the tests" OFF)
 option(CORDON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CORDON_FUZZ "Build the fuzzers; needs clang" OFF)
+set(CORDON_REPOSITORY OWNER/cordon CACHE STRING "The GitHub repository that `cordon-bot init` takes its actions from")
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

@@ -43,6 +43,8 @@ inputs:
   install-only:
     description: Only put cordon, cordon-bot and claude on the PATH.
     default: "false"
+  build:
+    description: The output of that name from an earlier job, so that a ref which is not a release is built only once.
   anthropic-api-key:
     description: An Anthropic API key.
   claude-code-oauth-token:
@@ -86,35 +88,58 @@ outputs:
   sudo:
     description: The option --sudo if this runner needs it, else empty.
     value: ${{ steps.install.outputs.sudo }}
+  build:
+    description: The digest of the build, if this job built cordon from source. Pass it to later jobs as their input.
+    value: ${{ steps.install.outputs.built }}
 
 # No expression stands in a script: inputs travel only as variables.
 runs:
   using: composite
   steps:
-    - id: cache
+    - id: plan
       shell: bash
       env:
         CORDON_CLAUDE_VERSION: ${{ inputs.claude-version }}
-      run: exec "$GITHUB_ACTION_PATH/action/install.sh" key >>"$GITHUB_OUTPUT"
+        CORDON_BUILD: ${{ inputs.build }}
+      run: exec "$GITHUB_ACTION_PATH/action/install.sh" plan >>"$GITHUB_OUTPUT"
 
-    - if: steps.cache.outputs.installed != 'true'
+    - if: steps.plan.outputs.restore == 'cache'
       uses: actions/cache/restore@v5
       with:
-        path: ${{ steps.cache.outputs.folder }}
-        key: ${{ steps.cache.outputs.key }}
+        path: ${{ steps.plan.outputs.folder }}
+        key: ${{ steps.plan.outputs.key }}
+
+    # If the artifact has expired, or the job has another system, the next step builds.
+    - if: steps.plan.outputs.restore == 'artifact'
+      continue-on-error: true
+      uses: actions/download-artifact@v8
+      with:
+        path: ${{ steps.plan.outputs.folder }}
+        name: ${{ steps.plan.outputs.key }}-${{ inputs.build }}
 
     - id: install
       shell: bash
       env:
         CORDON_CLAUDE_VERSION: ${{ inputs.claude-version }}
+        CORDON_BUILD: ${{ inputs.build }}
+        CORDON_COMMAND: ${{ inputs.command }}
       run: exec "$GITHUB_ACTION_PATH/action/install.sh"
 
-    # Saved now, and not at the job's end, when later steps may have changed the folder.
-    - if: steps.install.outputs.built == 'true'
+    # A build is saved now, and not at the job's end, when later steps may have changed it.
+    - if: steps.install.outputs.built != ''
       uses: actions/cache/save@v5
       with:
-        path: ${{ steps.cache.outputs.folder }}
-        key: ${{ steps.cache.outputs.key }}
+        path: ${{ steps.plan.outputs.folder }}
+        key: ${{ steps.plan.outputs.key }}
+
+    # Many events may not write the cache, so this workflow's later jobs also get the build as an artifact.
+    - if: steps.install.outputs.built != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@v7
+      with:
+        path: ${{ steps.plan.outputs.folder }}
+        name: ${{ steps.plan.outputs.key }}-${{ steps.install.outputs.built }}
+        retention-days: 1
 
     - id: run
       if: inputs.install-only != 'true'

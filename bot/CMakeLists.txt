@@ -10,6 +10,8 @@ file(GLOB embedded CONFIGURE_DEPENDS prompts/* schemas/* templates/* github/*.gr
 cordon_embed(${embedded})
 
 cordon_library(bot cordon_workspace cordon_policy CURL::libcurl ${CMARK_GFM_EXTENSIONS} ${CMARK_GFM})
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
+  CORDON_ACTIONS="${CORDON_REPOSITORY}@v${PROJECT_VERSION_MAJOR}")
 # Otherwise libcurl would mix the parts of OpenSSL that are linked in with its own copy.
 if(CORDON_STATIC)
   target_link_options(cordon_bot INTERFACE LINKER:--exclude-libs=libcrypto.a LINKER:--exclude-libs=libz.a)

@@ -6,7 +6,7 @@ namespace cordon::bot {
 
 struct InitOptions {
     std::string folder = ".";
-    std::string actions = "OWNER/cordon@v0";  // where cordon's own actions come from
+    std::string actions;  // where cordon's own actions come from
     std::string branch = "main";
     std::string ci = "CI";  // the name of the workflow whose result the loop waits for
 };

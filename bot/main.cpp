@@ -42,7 +42,7 @@ int dispatch(int argc, char** argv) {
     app.set_version_flag("--version", "cordon-bot " CORDON_VERSION);
     app.require_subcommand(1);
 
-    InitOptions init_options;
+    InitOptions init_options{.actions = CORDON_ACTIONS};
     CLI::App* init_command = app.add_subcommand("init", "Write the workflow and a starting configuration");
     init_command->add_option("--actions", init_options.actions, "Where cordon's actions are, as OWNER/NAME@REF");
     init_command->add_option("--branch", init_options.branch, "The default branch (main)");

@@ -28,6 +28,7 @@ struct CommandLine {
     std::optional<std::string> digest;
     bool forced = false;
     bool as_json = false;
+    bool online = false;
     std::string older_than = "30d";
     std::string file;
     std::string method;
@@ -200,7 +201,8 @@ void describe_policy(CLI::App& app, CommandLine& line) {
 
 void describe_doctor(CLI::App& app, CommandLine& line) {
     add_sudo_option(app, line);
-    on_choice(app, line, doctor);
+    app.add_flag("--online", line.online, "Also try the model's and GitHub's routes, which costs nothing");
+    on_choice(app, line, [&line] { return doctor(line.online); });
 }
 
 struct Subcommand {

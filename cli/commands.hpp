@@ -49,6 +49,6 @@ int audit_learn(const std::vector<std::string>& run_folders);
 int policy_show(const PolicyArguments& arguments, const std::vector<std::string>& command);
 int policy_check(const std::string& file);
 int policy_explain(const PolicyArguments& arguments, const std::string& method, const std::string& url);
-int doctor();
+int doctor(bool online);
 
 }  // namespace cordon::cli

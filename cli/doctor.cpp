@@ -10,12 +10,15 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/load_policy.hpp"
 #include "proxy/credentials/settings.hpp"
+#include "sandbox/linux/obstacles.hpp"
 #include "sandbox/linux/proc_files.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/ending.hpp"
 #include "supervisor/sandboxes/probes.hpp"
 #include "supervisor/state/work_folder.hpp"
+#include "supervisor/workers/worker.hpp"
 
 namespace cordon::cli {
 namespace {
@@ -45,28 +48,65 @@ private:
 std::string kernel_version() {
     utsname system{};
     ::uname(&system);
-    const std::string_view release = system.release;
-    if (std::pair(sandbox::number_after(release, ""), sandbox::number_after(release, ".")) < std::pair(6UL, 1UL)) {
-        fail("Linux {} is too old; cordon needs 6.1 or newer", release);
-    }
-    return fmt::format("Linux {} on {}", release, system.machine);
+    return fmt::format("Linux {} on {}", system.release, system.machine);
 }
 
-// Runs `script` through cordon in a temporary workspace, which is removed afterwards along with the run folder.
-void try_run(const std::string& mode, const std::string& script, const Environment& environment,
-             const std::function<void(const std::string&)>& inspect) {
+// Runs a command through cordon in a temporary workspace, which is removed afterwards along with the run folder.
+// Returns what it printed.
+std::string try_run(
+    const std::string& mode, std::vector<std::string> command, Variables variables,
+    const std::function<void(const std::string&)>& inspect = [](const std::string&) {}) {
+    const auto environment = Environment::of_process();
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     const auto folder = [&](const char* name) { return work.make_folder(name, sandbox::own_ids()); };
     const std::string workspace = folder("workspace");
-    const Finished run = run_command({{std::filesystem::read_symlink("/proc/self/exe"), "run", "--quiet", "--mode",
-                                       mode, "--", "/bin/sh", "-c", script},
-                                      {{"PATH", sandbox::search_path_of(environment)},
-                                       {"HOME", folder("home")},
-                                       {"CORDON_WORK_DIR", folder("work")}},
-                                      workspace});
+    command.insert(command.begin(),
+                   {std::filesystem::read_symlink("/proc/self/exe"), "run", "--quiet", "--mode", mode, "--"});
+    for (const char* name : {"XDG_STATE_HOME", "SUDO_UID", "GITHUB_ACTIONS"}) variables.erase(name);
+    variables["PATH"] = sandbox::search_path_of(environment);
+    variables["HOME"] = folder("home");
+    variables["CORDON_WORK_DIR"] = folder("work");
+    variables.merge(sandbox::variables_of_this_place());
+    const Finished run = run_command({command, variables, workspace});
     if (run.status != 0)
         fail("{}", run.err.empty() ? fmt::format("the trial ended with status {}", run.status) : trim(run.err));
     inspect(workspace);
+    return run.out;
+}
+
+// Sends one GET from inside a real sandbox, so that it takes the same way as an agent's requests.
+std::string try_route(std::uint16_t port, const std::string& target, Variables variables) {
+    const std::string script = R"(exec 3<>"/dev/tcp/127.0.0.1/$0"
+        printf 'GET %s HTTP/1.0\r\nHost: 127.0.0.1:%s\r\nUser-Agent: cordon\r\nanthropic-version: 2023-06-01\r\n\r\n' "$1" "$0" >&3
+        cat <&3)";
+    const auto environment = Environment::of_process();
+    for (const std::string_view entry : environment.entries()) {
+        if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
+            variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+    }
+    const std::string reply = try_run("review", {"bash", "-c", script, std::to_string(port), target}, variables);
+    const auto status = sandbox::number_after(reply, " ");
+    if (status / 100 == 2) return fmt::format("GET {} was answered", target);
+    if (port == policy::model_port && (status == 404 || status == 405))
+        return "it was reached, but lists no models, so the token is untried";
+    const std::size_t body = std::min(reply.find("\r\n\r\n"), reply.size());
+    fail("GET {} got {}: {}", target, status, trim(std::string_view(reply).substr(body, 600)));
+}
+
+void examine_routes(Examination& exam, const Environment& environment) {
+    exam.examine("model route", true, [] { return try_route(policy::model_port, "/v1/models", {}); });
+    // Without a token, a private repository is out of reach, and runs still work.
+    const bool has_token = environment.get("GH_TOKEN") || environment.get("GITHUB_TOKEN");
+    exam.examine("GitHub route", has_token, [&] {
+        const std::string workspace = locate_workspace({});
+        const auto origin = supervisor::in_worker({}, [&] { return workspace::origin_url(workspace); });
+        const std::string repository =
+            policy::resolve({.workspace = workspace, .origin_url = origin}, environment).github.own_repository;
+        if (repository.empty())
+            return try_route(policy::github_port, "/meta", {}) +
+                   ", but no repository is known here, so the token is untried";
+        return try_route(policy::github_port, "/repos/" + repository, {{"GITHUB_REPOSITORY", repository}});
+    });
 }
 
 std::string found_on_path(const char* name, const Environment& environment, std::string_view otherwise) {
@@ -85,7 +125,7 @@ std::string found_token(proxy::SecretHeaders proxy::Settings::* route, const Env
 
 }  // namespace
 
-int doctor() {
+int doctor(bool online) {
     const auto environment = Environment::of_process();
     const sandbox::Caller& caller = sandbox::the_caller();
     Examination exam;
@@ -97,15 +137,17 @@ int doctor() {
     exam.examine("git", true, [&] { return found_on_path("git", environment, "install it"); });
     if (exam.passed()) {
         exam.examine("review mode", true, [&] {
-            try_run("review", "! { true > trial; } 2> /dev/null", environment, [](const std::string&) {});
+            try_run("review", {"/bin/sh", "-c", "! { true > trial; } 2> /dev/null"}, {});
             return "a trial run could not write to its workspace";
         });
         exam.examine("fix mode", true, [&] {
-            try_run("fix", "echo done > trial", environment,
+            try_run("fix", {"/bin/sh", "-c", "echo done > trial"}, {},
                     [](const std::string& workspace) { read_file(workspace + "/trial", 16); });
             return "a trial run's edit came back as a patch, and was applied";
         });
     }
+    const bool can_run = exam.passed();
+    exam.examine("certificates", true, [&] { return proxy::describe(proxy::find_roots(environment)); });
     exam.examine("Claude Code", false,
                  [&] { return found_on_path("claude", environment, "npm install -g @anthropic-ai/claude-code"); });
     exam.examine("model token", false, [&] {
@@ -116,6 +158,9 @@ int doctor() {
         return found_token(&proxy::Settings::github, environment,
                            "set GH_TOKEN to let the agent read a private repository's issues");
     });
+    if (online && can_run) examine_routes(exam, environment);
+    if (!online)
+        exam.examine("routes", false, []() -> std::string { fail("not tried; --online tries them, at no cost"); });
     return exam.passed() ? 0 : supervisor::exit_status::cordon_failed;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/load_policy.hpp"
 #include "cli/prompt.hpp"
 #include "cli/show_patch.hpp"
+#include "sandbox/linux/obstacles.hpp"
 #include "supervisor/run.hpp"
 
 namespace cordon::cli {
@@ -20,6 +21,7 @@ struct SupervisorOrder {
 
 Variables own_variables(const Environment& environment, bool under_sudo) {
     Variables variables = sandbox::variables_of(sandbox::the_caller());
+    variables.merge(sandbox::variables_of_this_place());
     if (environment.get("NO_COLOR")) variables["NO_COLOR"] = "1";
     // The program may need this to find its libraries again. Under --sudo it is the caller's, which root must not obey.
     if (const auto path = environment.get("LD_LIBRARY_PATH"); path && !under_sudo) variables["LD_LIBRARY_PATH"] = *path;
@@ -31,7 +33,7 @@ Variables own_variables(const Environment& environment, bool under_sudo) {
                                     const RunArguments& arguments) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
-    sandbox::require_root_rights(sandbox::the_caller());
+    sandbox::refuse_useless_sudo(sandbox::the_caller());
     const supervisor::RunSettings settings{.out = arguments.out,
                                            .apply = !arguments.no_apply,
                                            .fail_on_deny = arguments.fail_on_deny,

@@ -1,21 +1,35 @@
 # Boost's file names change with each version, so a package that used its shared libraries would fit only one release.
-set(Boost_USE_STATIC_LIBS ON)
+option(Boost_USE_STATIC_LIBS "Link Boost statically" ON)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
-find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
+find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED
+          HINTS ${PROJECT_SOURCE_DIR}/build/tools/valijson/usr/include)
 find_library(LIBSECCOMP seccomp REQUIRED)
 
 # By default these are the distribution's shared libraries, which get its security updates.
 block()
+  # What was found before no longer fits if the option has changed.
+  if(DEFINED CACHE{CORDON_WAS_STATIC} AND NOT CORDON_WAS_STATIC STREQUAL CORDON_STATIC)
+    foreach(name OPENSSL_SSL_LIBRARY OPENSSL_CRYPTO_LIBRARY ZLIB_LIBRARY_RELEASE LIBCAP LIBPCRE2)
+      unset(${name} CACHE)
+    endforeach()
+  endif()
+  set(CORDON_WAS_STATIC ${CORDON_STATIC} CACHE INTERNAL "")
   if(CORDON_STATIC)
     set(OPENSSL_USE_STATIC_LIBS ON)
     set(ZLIB_USE_STATIC_LIBS ON)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
   endif()
   find_package(OpenSSL 3.0 REQUIRED)
+  if(CORDON_STATIC)
+    # Newer distributions build libcrypto with more libraries, such as zstd, which a static link has to name.
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(CRYPTO REQUIRED libcrypto)
+    set_property(TARGET OpenSSL::Crypto APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${CRYPTO_STATIC_LIBRARIES})
+  endif()
   find_package(ZLIB REQUIRED)
   find_library(LIBCAP cap REQUIRED)
   find_library(LIBPCRE2 pcre2-8 REQUIRED)

@@ -23,8 +23,10 @@ set(CPACK_PACKAGE_DESCRIPTION
 A proxy outside the sandbox holds the tokens and records every request.")
 set(CPACK_PACKAGE_CONTACT "cordon maintainers" CACHE STRING "The package's Maintainer field")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git")
+string(REPLACE x86_64 amd64 architecture ${CMAKE_SYSTEM_PROCESSOR})
+string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${architecture})
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, git, libc6 (>= 2.36), libcap2, libcurl4, libpcre2-8-0, libssl3, \
+libstdc++6 (>= 12), zlib1g")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS sudo)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

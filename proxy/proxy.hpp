@@ -21,9 +21,6 @@ struct ProxySetup {
     Credentials* credentials = nullptr;  // if null, they are made from the settings
 };
 
-// The folders with the certificates that the proxy trusts. It reads them after it is confined.
-std::vector<std::string> certificate_folders();
-
 // Runs the proxy, in a process that is already confined. It sends the CA's certificate to init, and serves
 // init's listeners until the sandbox is gone and everything is recorded. It throws if the log cannot be written, or if
 // a limit stops the run.

@@ -91,11 +91,6 @@ Task<> serve_listener(Context& context, Fd listener) {
 
 }  // namespace
 
-std::vector<std::string> certificate_folders() {
-    // The first folder holds symlinks into the other two.
-    return {system_roots, "/usr/share/ca-certificates", "/usr/local/share/ca-certificates"};
-}
-
 void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
     init.send(authority.trust());
     auto first = init.receive();
@@ -112,7 +107,7 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
                     *tokens,
                     setup.kept_from_agent,
                     Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes),
-                    Tls(authority, setup.settings.extra_roots)};
+                    Tls(authority, setup.settings.roots)};
     for (Fd& listener : std::get<Listeners>(*first).sockets)
         context.loop.spawn(serve_listener(context, std::move(listener)));
     context.loop.spawn(record_attempts(context, init.release()));

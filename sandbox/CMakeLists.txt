@@ -6,7 +6,8 @@ set_target_properties(compile_filters PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAK
 set(filters ${PROJECT_BINARY_DIR}/generated/sandbox/filters.inc)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated/sandbox)
 add_custom_command(OUTPUT ${filters} DEPENDS compile_filters
-                   COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0 $<TARGET_FILE:compile_filters> ${filters})
+                   COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0
+                           ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:compile_filters> ${filters})
 add_custom_target(filters DEPENDS ${filters})
 
 cordon_library(sandbox cordon_proxy cordon_workspace ${LIBCAP})

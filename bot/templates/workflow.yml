@@ -76,8 +76,10 @@ jobs:
       command: ${{ steps.gate.outputs.command }}
       mode: ${{ steps.gate.outputs.mode }}
       key: ${{ steps.gate.outputs.key }}
+      build: ${{ steps.cordon.outputs.build }}
     steps:
-      - uses: OWNER/cordon@v0
+      - id: cordon
+        uses: OWNER/cordon@v0
         with:
           install-only: true
           claude-version: none
@@ -101,6 +103,7 @@ jobs:
       - uses: OWNER/cordon@v0
         with:
           install-only: true
+          build: ${{ needs.gate.outputs.build }}
           claude-version: none
       - uses: OWNER/cordon/bot/actions/start@v0
         with:
@@ -127,6 +130,7 @@ jobs:
         uses: OWNER/cordon@v0
         with:
           install-only: true
+          build: ${{ needs.gate.outputs.build }}
       - uses: OWNER/cordon/bot/actions/analyze@v0
         with:
           key: ${{ needs.gate.outputs.key }}
@@ -155,6 +159,7 @@ jobs:
       - uses: OWNER/cordon@v0
         with:
           install-only: true
+          build: ${{ needs.gate.outputs.build }}
           claude-version: none
       - uses: OWNER/cordon/bot/actions/post@v0
         with:

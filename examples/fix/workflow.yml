@@ -16,6 +16,7 @@ jobs:
     outputs:
       changed: ${{ steps.cordon.outputs.patch != '' }}
       digest: ${{ steps.cordon.outputs.digest }}
+      build: ${{ steps.cordon.outputs.build }}
     steps:
       - uses: actions/checkout@v6
       - id: cordon
@@ -44,6 +45,8 @@ jobs:
       - uses: OWNER/cordon@v0
         with:
           install-only: true
+          claude-version: none
+          build: ${{ needs.fix.outputs.build }}
       - uses: actions/download-artifact@v8
         with:
           name: cordon-run

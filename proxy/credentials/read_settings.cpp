@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::string_view oauth_beta = "oauth-2025-04-20";
 constexpr std::size_t longest_secret = 16 << 10;
-constexpr std::size_t largest_root_file = 16 << 20;
 
 struct TokenVariable {
     const char* name;
@@ -215,16 +214,6 @@ void set_up_company_proxy(const Environment& environment, Settings& settings) {
     proxy.login.push_back({"HTTPS_PROXY", "Proxy-Authorization", joined({"Basic ", base64(login.reveal()).reveal()})});
 }
 
-// The file is read now, because the proxy's own user may not be allowed to. It is parsed when first needed.
-std::string read_extra_roots(const Environment& environment) {
-    const std::string path = environment.get_or("SSL_CERT_FILE", "");
-    if (path.empty()) return "";
-    const Fd file(check(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open SSL_CERT_FILE, {}", path));
-    std::string roots(without_bom(read_all(file.get(), largest_root_file, "SSL_CERT_FILE")));
-    if (!contains(roots, "CERTIFICATE-----")) fail("SSL_CERT_FILE, {}, holds no certificate in PEM form", path);
-    return roots;
-}
-
 }  // namespace
 
 std::string sources_of(const SecretHeaders& headers) {
@@ -242,7 +231,7 @@ Settings read_settings(const policy::Policy& policy, const Environment& environm
     set_up_github(policy.github, environment, settings);
     set_up_rules(policy, environment, settings);
     set_up_company_proxy(environment, settings);
-    settings.extra_roots = read_extra_roots(environment);
+    settings.roots = find_roots(environment);
     return settings;
 }
 

@@ -11,13 +11,13 @@
 #include "base/secret.hpp"
 #include "model/protocol.hpp"
 #include "policy/rules/routes.hpp"
+#include "proxy/credentials/roots.hpp"
 
 // The tokens, and where each goes, as plain data that can be handed to the proxy's process.
 namespace cordon::proxy {
 
 // What the agent has in place of each token.
 inline constexpr std::string_view placeholder = "cordon-placeholder";
-inline constexpr const char* system_roots = "/etc/ssl/certs";
 
 struct SecretHeader {
     std::string source;  // its variable or file, for the audit
@@ -51,7 +51,7 @@ struct Settings {
     SecretHeaders git;
     std::map<std::size_t, SecretHeaders> rules;  // by the rule's place in the policy
     CompanyProxy company_proxy;
-    std::string extra_roots;           // the text of SSL_CERT_FILE
+    Roots roots;
     Variables agent_variables;         // the routes' addresses, and the placeholders
     std::vector<ManagedToken> tokens;  // all that are set, used or not
 };

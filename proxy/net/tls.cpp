@@ -6,7 +6,6 @@
 #include <array>
 
 #include "policy/rules/hosts.hpp"
-#include "proxy/credentials/settings.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -44,7 +43,27 @@ void add_roots(SSL_CTX* context, const std::string& pem) {
     ERR_clear_error();
 }
 
+bool is_trusted(X509_STORE_CTX* chain) {
+    const Owned<X509_STORE_CTX, X509_STORE_CTX_free> trial(X509_STORE_CTX_new());
+    return trial &&
+           X509_STORE_CTX_init(trial.get(), X509_STORE_CTX_get0_store(chain), X509_STORE_CTX_get0_cert(chain),
+                               X509_STORE_CTX_get0_untrusted(chain)) == 1 &&
+           X509_verify_cert(trial.get()) == 1;
+}
+
 }  // namespace
+
+// Reading a bundle takes 26 ms, so that waits until a certificate comes whose root is nowhere else.
+int Tls::verify_chain(X509_STORE_CTX* chain, void* self) noexcept {
+    Tls& tls = *static_cast<Tls*>(self);
+    if (!tls.has_read_bundles_ && !is_trusted(chain)) {
+        tls.has_read_bundles_ = true;
+        for (const std::string& bundle : tls.roots_.bundles)
+            X509_STORE_load_file(X509_STORE_CTX_get0_store(chain), bundle.c_str());
+        ERR_clear_error();
+    }
+    return X509_verify_cert(chain) == 1 ? 1 : 0;
+}
 
 X509* Tls::certificate_for(const std::string& host) {
     if (certificates_.size() == most_kept_certificates) certificates_.clear();
@@ -86,9 +105,9 @@ TlsSession Tls::towards_upstream(const std::string& host) {
     if (!client_) {
         client_.reset(make_tls_context(TLS_client_method()));
         SSL_CTX_set_verify(client_.get(), SSL_VERIFY_PEER, nullptr);
-        // The hashed folder costs nothing until a root is needed; the system's bundle would take 26 ms to read.
-        must(SSL_CTX_load_verify_dir(client_.get(), system_roots));
-        add_roots(client_.get(), extra_roots_);
+        SSL_CTX_set_cert_verify_callback(client_.get(), verify_chain, this);
+        for (const std::string& folder : roots_.folders) must(SSL_CTX_load_verify_dir(client_.get(), folder.c_str()));
+        add_roots(client_.get(), roots_.extra);
     }
     TlsSession session(must(SSL_new(client_.get())));
     X509_VERIFY_PARAM* expected = SSL_get0_param(session.get());

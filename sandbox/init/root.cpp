@@ -14,6 +14,7 @@
 #include "sandbox/init/storage.hpp"
 #include "sandbox/linux/idmap.hpp"
 #include "sandbox/linux/loader.hpp"
+#include "sandbox/linux/proc_files.hpp"
 #include "workspace/tree/layers.hpp"
 
 namespace cordon::sandbox {
@@ -97,6 +98,17 @@ void add_kernel_folders(const Fd& terminals) {
     for (const char* file : {"/proc/cmdline", "/proc/keys"}) {
         if (::access(staged(file).c_str(), F_OK) == 0) bind_mount(staged("/dev/null"), staged(file));
     }
+}
+
+// The kernel lets root's uid change its settings, and read some of its secrets, without any capability.
+void close_proc_to_its_owner() {
+    for (const std::string& name : names_in(AT_FDCWD, staged("/proc"))) {
+        const std::string path = staged("/proc/" + name);
+        struct stat status{};
+        if (::lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IROTH) == 0)
+            bind_mount(staged("/dev/null"), path);
+    }
+    make_mount_read_only(staged("/proc"));
 }
 
 dev_t device_of_root() {
@@ -237,6 +249,7 @@ RootHandles build_root(const SandboxPlan& plan, const std::string& storage, cons
     const dev_t hosts_root = device_of_root();
     RootHandles handles = begin_staging(storage, plan.limits);
     add_kernel_folders(terminals);
+    if (plan.agent_owns_kernels_files) close_proc_to_its_owner();
     RootBuilder(plan, handles).build();
     ::umask(callers_umask);
     if (device_of_root() == hosts_root) fail("the kernel did not move init into the sandbox's root");

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <memory>
@@ -51,11 +52,32 @@ bool includes(const Capabilities& held, cap_value_t capability) {
     return value == CAP_SET;
 }
 
+bool has_rights_to_build() {
+    constexpr std::array needed{
+        CAP_SYS_ADMIN,        // namespaces and mounts
+        CAP_NET_ADMIN,        // the sandbox's loopback
+        CAP_DAC_READ_SEARCH,  // workers that read another user's checkout
+        CAP_SYS_PTRACE,       // measuring the agent's processes
+        // A container has these by default.
+        CAP_CHOWN,
+        CAP_DAC_OVERRIDE,
+        CAP_FOWNER,
+        CAP_KILL,
+        CAP_NET_BIND_SERVICE,
+        CAP_SETGID,
+        CAP_SETPCAP,
+        CAP_SETUID,
+    };
+    const Capabilities held = held_capabilities();
+    return std::ranges::all_of(needed, [&](cap_value_t capability) { return includes(held, capability); });
+}
+
 Caller identify_caller(const Environment& environment) {
     Caller caller{own_ids(), environment.get_or("HOME", ""), ::geteuid() == 0 && in_first_user_namespace()};
+    caller.privileged = caller.is_root && has_rights_to_build();
     const auto uid = id_in(environment, "SUDO_UID");
     const auto gid = id_in(environment, "SUDO_GID");
-    const bool under_sudo = caller.privileged && uid && gid;
+    const bool under_sudo = caller.is_root && uid && gid;
     if (under_sudo) caller.ids = {*uid, *gid};
     // Plain sudo sets HOME to root's.
     if (!caller.home.starts_with('/') || (under_sudo && !belongs_to(caller.home, *uid))) {
@@ -90,40 +112,8 @@ Variables variables_of(const Caller& caller) {
     return variables;
 }
 
-void require_root_rights(const Caller& caller) {
-    if (!caller.privileged) {
-        // Only the machine's root owns /proc. A rootless agent would keep that uid, and so own the kernel's settings.
-        if (belongs_to("/proc", ::geteuid()))
-            fail(
-                "this is the machine's root inside a user namespace, where the agent cannot get a uid of its own; run "
-                "cordon outside the namespace, or as another user");
-        return;
-    }
-    constexpr std::array<std::pair<cap_value_t, const char*>, 12> needed{{
-        {CAP_SYS_ADMIN, "SYS_ADMIN"},              // namespaces and mounts
-        {CAP_NET_ADMIN, "NET_ADMIN"},              // the sandbox's loopback
-        {CAP_DAC_READ_SEARCH, "DAC_READ_SEARCH"},  // workers that read another user's checkout
-        {CAP_SYS_PTRACE, "SYS_PTRACE"},            // measuring the agent's processes
-        // A container has these by default.
-        {CAP_CHOWN, "CHOWN"},
-        {CAP_DAC_OVERRIDE, "DAC_OVERRIDE"},
-        {CAP_FOWNER, "FOWNER"},
-        {CAP_KILL, "KILL"},
-        {CAP_NET_BIND_SERVICE, "NET_BIND_SERVICE"},
-        {CAP_SETGID, "SETGID"},
-        {CAP_SETPCAP, "SETPCAP"},
-        {CAP_SETUID, "SETUID"},
-    }};
-    const Capabilities held = held_capabilities();
-    std::string options;
-    for (const auto& [capability, name] : needed) {
-        if (!includes(held, capability)) options += fmt::format(" --cap-add {}", name);
-    }
-    if (!options.empty())
-        fail(
-            "root lacks rights here; a container needs{} --security-opt apparmor=unconfined --security-opt "
-            "seccomp=unconfined",
-            options);
+bool owns_the_kernels_files() {
+    return belongs_to("/proc", ::geteuid());
 }
 
 std::string outer_uid() {

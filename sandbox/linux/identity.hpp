@@ -15,15 +15,16 @@ namespace cordon::sandbox {
 struct Caller {
     Ids ids;  // under sudo, the user who ran sudo
     std::string home;
-    bool privileged = false;  // cordon is the machine's root, rather than a user or a user namespace's root
+    bool is_root = false;     // the machine's root, rather than a user or a user namespace's root
+    bool privileged = false;  // root with all the rights to build a sandbox without a user namespace
 };
 
 // The caller is worked out from the environment on the first call, and then cached.
 const Caller& the_caller();
 // Returns the variables that a re-executed cordon needs to identify the same caller.
 Variables variables_of(const Caller& caller);
-// Throws, saying how to fix it, if root lacks rights that a sandbox needs, as it does in a default container.
-void require_root_rights(const Caller& caller);
+// Whether the kernel takes this process for the owner of its own settings in /proc, with or without capabilities.
+bool owns_the_kernels_files();
 // Returns this user's uid as text. In a user namespace, it is the uid outside that namespace.
 std::string outer_uid();
 Ids own_ids();

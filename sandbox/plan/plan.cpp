@@ -39,6 +39,7 @@ public:
                  .limits = policy_.limits,
                  .caller = request_.caller,
                  .agent = agent_ids(request_.caller),
+                 .agent_owns_kernels_files = !request_.caller.privileged && owns_the_kernels_files(),
                  .command = request_.command};
         plan_system(plan_);
         add_workspace();

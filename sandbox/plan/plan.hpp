@@ -63,6 +63,8 @@ struct SandboxPlan {
 
     Caller caller;
     Ids agent;
+    // In a user namespace the agent has the caller's uid outside, and in a container that can be root's.
+    bool agent_owns_kernels_files = false;
     std::string executable;
     std::vector<std::string> command;
     Variables environment;

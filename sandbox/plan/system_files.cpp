@@ -1,6 +1,7 @@
 #include "sandbox/plan/system_files.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -63,6 +64,14 @@ void add_made_files(SandboxPlan& plan) {
                                         });
 }
 
+// Programs on Red Hat's and SUSE's systems have these paths built in.
+void add_other_names_of_bundle(SandboxPlan& plan) {
+    for (const char* path : {"/etc/pki/tls/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem"}) {
+        if (::access(path, F_OK) == 0) plan.links.push_back({path, ca_bundle});
+    }
+}
+
 }  // namespace
 
 void plan_toolchain_settings(SandboxPlan& plan) {
@@ -76,6 +85,7 @@ void plan_system(SandboxPlan& plan) {
         if (!names_in(AT_FDCWD, path).empty()) plan.mounts[path] = {Mount::Kind::blank};
     }
     add_made_files(plan);
+    add_other_names_of_bundle(plan);
 
     const Mount scratch{Mount::Kind::scratch, {.write = true, .run = plan.programs.own_code}};
     for (const char* path : {"/tmp", "/var/tmp", "/dev/shm", output_folder}) plan.mounts[path] = scratch;

@@ -42,7 +42,7 @@ template <typename Change>
 workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& work, std::vector<int> descriptors,
                                    const Change& change) {
     const sandbox::Caller& caller = sandbox::the_caller();
-    const Ids owner = caller.privileged ? sandbox::owner_of(target.workspace) : sandbox::own_ids();
+    const Ids owner = caller.is_root ? sandbox::owner_of(target.workspace) : sandbox::own_ids();
     target.journal = work.make_journal(target.workspace, owner);
     std::erase(descriptors, -1);
     descriptors.push_back(work.lock());

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "sandbox/linux/obstacles.hpp"
 #include "supervisor/patches/apply.hpp"
 #include "supervisor/state/notices.hpp"
 #include "workspace/rules/permissions.hpp"
@@ -18,10 +19,8 @@ void require_fix_mode_needs(const sandbox::SandboxPlan& plan, const std::string&
     // Overlayfs cannot copy a file whose owner or group has no id in the user namespace.
     const Ids owner = sandbox::owner_of(plan.workspace);
     if (!plan.caller.privileged && (owner.uid != plan.caller.ids.uid || owner.gid != plan.caller.ids.gid)) {
-        fail(
-            "the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; use "
-            "--sudo, or run cordon with that group through sg",
-            owner.uid, owner.gid, plan.caller.ids.uid, plan.caller.ids.gid);
+        fail("the workspace belongs to {}:{} rather than to your {}:{}, so a rootless agent could not edit it; {}",
+             owner.uid, owner.gid, plan.caller.ids.uid, plan.caller.ids.gid, sandbox::how_to_run_as(owner));
     }
 }
 

@@ -45,7 +45,7 @@ void attempt_without_privilege(const std::function<void()>& attempt) {
 }  // namespace
 
 std::string probe_namespaces(const sandbox::Caller& caller) {
-    sandbox::require_root_rights(caller);
+    sandbox::refuse_useless_sudo(caller);
     try {
         const auto failure = attempt_in_child(sandbox::namespaces_for(caller), [&] {
             if (!caller.privileged) sandbox::map_own_ids(caller.ids, sandbox::agent_ids(caller));
@@ -53,9 +53,9 @@ std::string probe_namespaces(const sandbox::Caller& caller) {
             sandbox::make_mounts_private();
             sandbox::mount_new("proc", "/proc", 0, "");
         });
-        if (failure) sandbox::fail_with_cure(failure->message, failure->error_number, caller.privileged);
+        if (failure) sandbox::fail_with_cure(failure->message, failure->error_number, caller);
     } catch (const SystemError& error) {
-        sandbox::fail_with_cure(error.what(), error.code(), caller.privileged);
+        sandbox::fail_with_cure(error.what(), error.code(), caller);
     }
     return caller.privileged ? "as root; the agent gets a uid of its own" : "rootless, through a user namespace";
 }

@@ -17,6 +17,7 @@ namespace {
 
 struct ProxyOrder {
     policy::Policy policy;
+    proxy::Roots roots;  // only their places
     Fd settings;
     KnownSecrets secrets;
     Fd to_init;
@@ -47,7 +48,7 @@ void confine_proxy(const ProxyOrder& order, int to_supervisor) {
     if (::getppid() != order.supervisor) fail("the supervisor is gone");
     // Names are looked up in these files and in DNS, never through a module that would have to be loaded.
     check(::__nss_configure_lookup("hosts", "files dns"), "cannot set up the resolver");
-    std::vector<std::string> readable = proxy::certificate_folders();
+    std::vector<std::string> readable = order.roots.paths();
     readable.insert(readable.end(), {"/etc/resolv.conf", "/etc/hosts", "/etc/host.conf", "/etc/gai.conf"});
     sandbox::allow_reading_only(readable);
     sandbox::load_proxy_filter();
@@ -90,8 +91,14 @@ StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& se
         // A signal that cancels the run must not end the proxy before it has written its last records.
         const Signals blocked;
         restart_as({proxy_role, shown_words, environment},
-                   ProxyOrder{policy, wire::to_file(settings), secrets.copy(), to_init.release(),
-                              duplicate(to_supervisor.fd()), sandbox::the_caller().privileged, supervisor});
+                   ProxyOrder{policy,
+                              {.folders = settings.roots.folders, .bundles = settings.roots.bundles},
+                              wire::to_file(settings),
+                              secrets.copy(),
+                              to_init.release(),
+                              duplicate(to_supervisor.fd()),
+                              sandbox::the_caller().privileged,
+                              supervisor});
     } catch (const std::exception& error) {
         to_supervisor.send(Failure::from(error));
     }

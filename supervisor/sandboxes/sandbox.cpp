@@ -86,7 +86,7 @@ sandbox::ChannelToInit Sandbox::start_init(const SandboxTask& task, Streams stre
     try {
         init_.emplace(sandbox::namespaces_for(task.plan.caller), [&] { return sandbox::run_init(setup); });
     } catch (const SystemError& error) {
-        sandbox::fail_with_cure(error.what(), error.code(), task.plan.caller.privileged);
+        sandbox::fail_with_cure(error.what(), error.code(), task.plan.caller);
     }
     proxy_.close_inits_end();
     return std::move(ends.first);
@@ -96,7 +96,7 @@ void Sandbox::wait_until_built(const sandbox::ChannelToInit& to_init) {
     auto message = to_init.receive();
     if (!message) fail("the sandbox's init died with status {} while building it", init_->wait());
     if (const auto* failure = std::get_if<Failure>(&*message))
-        sandbox::fail_with_cure(failure->message, failure->error_number, sandbox::the_caller().privileged);
+        sandbox::fail_with_cure(failure->message, failure->error_number, sandbox::the_caller());
     handles_ = std::get<sandbox::SandboxHandles>(std::move(*message));
 }
 

@@ -18,7 +18,9 @@ void confine_worker(WorkerRights rights, pid_t supervisor) {
     const sandbox::Caller& caller = sandbox::the_caller();
     sandbox::close_all_but(rights.descriptors);
     check(::setsid(), "cannot leave the caller's session");
-    if (caller.privileged) {
+    // Root can apply a patch as the files' owner even where it cannot build a sandbox by itself.
+    if (caller.privileged ||
+        (caller.is_root && !rights.reads_closed_files && rights.ids.uid != sandbox::worker_ids.uid)) {
         // The workspace may lie below a folder that is closed to everyone else.
         sandbox::drop_privilege(
             rights.ids, sandbox::Keep::reading_any_file,

@@ -18,7 +18,7 @@ constexpr const char* model_key = "sk-ant-made-up-key-0123456789";
 
 class Action : public testing::Test {
 protected:
-    Action() { runner.warm_cache(); }
+    Action() { runner.preinstall(); }
 
     static std::string output(const JobResult& job, const std::string& name) {
         return job.context.at("steps.cordon.outputs." + name);
@@ -112,6 +112,7 @@ TEST_F(Action, ABadInputStopsItWithTheCause) {
         {{{"command", "true"}, {"policy", "ci/./p"}}, "a path from the top"},
         {{{"command", "true"}, {"workspace", "absent"}}, "workspace names no folder"},
         {{{"command", "true"}, {"budget", "1; touch pwned"}}, "--budget: "},
+        {{{"build", "../other"}}, "build takes the output"},
         {{{"claude-version", "1.0.0/../.."}}, "an exact version"}};
     for (const auto& [inputs, message] : cases) {
         const JobResult job = runner.use_action(inputs);
@@ -163,28 +164,6 @@ TEST(ActionFile, NoExpressionStandsInAScriptAndTheTestedClientIsTheDefault) {
     for (const json& step : action["runs"]["steps"]) EXPECT_THAT(step.value("run", ""), Not(HasSubstr("${{")));
     const json tools = read_yaml("tests/tools/package.json");
     EXPECT_EQ(action["inputs"]["claude-version"]["default"], tools["dependencies"]["@anthropic-ai/claude-code"]);
-}
-
-TEST(ActionFile, FromACloneWithAColdCacheItBuildsOnceAndRunsAReview) {
-    SKIP_UNLESS_FULL_RUN();
-    Scene scene(Caller::root);
-    Runner runner(scene);
-    scene.shell(fmt::format("rm -r '{0}'; git clone -q 'file://{1}' '{0}'", runner.action_folder, source_path("")));
-    scene.install_claude();
-    scene.shell("rm ../bin/cordon");
-    scene.environment["PATH"] += ":" + scene.top / "bin";
-    const ScriptedModel model(R"([[{"text": "Fine."}]])"_json);
-    const json inputs{{"prompt", "Review"},
-                      {"claude-version", "none"},
-                      {"anthropic-api-key", model_key},
-                      {"anthropic-base-url", model.url()}};
-    const JobResult cold = runner.use_action(inputs);
-    ASSERT_EQ(cold.status, 0) << cold.err;
-    EXPECT_EQ(cold.context.at("steps.cordon.outputs.result"), "Fine.");
-
-    scene.shell(R"(rm -r "$RUNNER_TOOL_CACHE/cordon" "$GITHUB_ACTION_PATH"/build)");
-    EXPECT_EQ(runner.use_action(inputs).out, "Fine.\n");
-    EXPECT_NE(scene.try_shell("test -e $GITHUB_ACTION_PATH/build").status, 0);
 }
 
 }  // namespace

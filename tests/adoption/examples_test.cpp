@@ -122,7 +122,7 @@ TEST(Examples, AnotherVendorsKeyReachesItsApiAndNotTheAgent) {
 TEST(Examples, TheNodeWorkflowShowsTheSkillsAndHidesTheirToken) {
     Scene scene(Caller::rootless);
     Runner runner(scene);
-    runner.warm_cache();
+    runner.preinstall();
     runner.shell(R"(mkdir -p app skills/deploy; mv .git skills; git init -q app
                     printf -- '---\nname: deploy\ndescription: How acme ships\n---\n' > skills/deploy/SKILL.md)");
     const ScriptedGitHub github(

@@ -36,22 +36,27 @@ TEST(Install, CMakeInstallsAProgramThatRunsAReviewFromElsewhere) {
     expect_review_by(scene.top / "prefix/bin/cordon", scene);
 }
 
-TEST(Install, ThePackageAndTheTarballRunAReview) {
+TEST(Install, EachPackageRunsAReview) {
     SKIP_UNLESS_FULL_RUN();
     SKIP_UNLESS_ROOT();
     Scene scene(Caller::rootless);
     scene.install_claude();
     scene.top.shell(
-        fmt::format("cp '{}'/cordon* .; tar -xf cordon-*.tar.gz; mv cordon-*/ unpacked", build_path("packages")));
+        fmt::format("cp '{}'/* .; tar -xf cordon-*-$(uname -m).tar.gz; mv cordon-*/ unpacked", build_path("packages")));
     EXPECT_THAT(scene.top.shell("ldd unpacked/bin/cordon"), testing::HasSubstr("statically linked"));
     expect_review_by(scene.top / "unpacked/bin/cordon", scene);
 
+    scene.top.shell("PATH=" + callers_path() + " HOME=$PWD npm install --global --offline --prefix npm ./*.tgz");
+    expect_review_by(scene.top / "npm/bin/cordon", scene);
+
     const std::string dpkg = "dpkg --root $PWD/root --log dpkg.log --force-depends --force-script-chrootless ";
-    scene.top.shell("mkdir -p root/var/lib/dpkg root/etc/apparmor.d/abi; " + dpkg + "--install cordon_*.deb");
+    scene.top.shell("mkdir -p root/var/lib/dpkg root/etc/apparmor.d/abi; " + dpkg +
+                    "--install cordon_*_$(dpkg --print-architecture).deb");
     expect_review_by(scene.top / "root/usr/bin/cordon", scene);
     EXPECT_FALSE(scene.top.has("root/etc/apparmor.d/cordon"));
-    scene.top.shell("touch root/etc/apparmor.d/abi/4.0; " + dpkg +
-                    "--install cordon_*.deb; grep userns root$(readlink root/etc/apparmor.d/cordon)");
+    scene.top.shell(
+        "touch root/etc/apparmor.d/abi/4.0; " + dpkg +
+        "--install cordon_*_$(dpkg --print-architecture).deb; grep userns root$(readlink root/etc/apparmor.d/cordon)");
     scene.top.shell(dpkg + "--remove cordon");
     EXPECT_FALSE(scene.top.has("root/etc/apparmor.d/cordon"));
 }

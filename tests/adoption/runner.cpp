@@ -100,12 +100,17 @@ Runner::Runner(Scene& scene)
                                 source_path(""), action_folder));
 }
 
-void Runner::warm_cache() const {
+void Runner::preinstall() const {
     scene_.install_claude();
     scene_.shell(fmt::format(R"sh(
-        eval "$(CORDON_CLAUDE_VERSION={} "$GITHUB_ACTION_PATH/action/install.sh" key)"
-        mkdir -p "../storage/$key/bin"; ln -s "$(realpath ../bin)"/* "../storage/$key/bin"; touch "../storage/$key/complete")sh",
+        eval "$("$GITHUB_ACTION_PATH/action/install.sh" plan)"; cd "$RUNNER_TOOL_CACHE"
+        mkdir -p cordon/{{$key,claude-{0}}}/bin; touch cordon/$key/complete
+        ln -s "$(realpath ../bin)"/cordon* cordon/$key/bin; ln -s "$(realpath ../bin)"/claude cordon/claude-{0}/bin)sh",
                              expand(action_["inputs"]["claude-version"]["default"], {})));
+}
+
+void Runner::start_next_job() {
+    scene_.shell(R"(rm -rf "$RUNNER_TOOL_CACHE"/* "$RUNNER_TEMP"/* "$GITHUB_ACTION_PATH"/build)");
 }
 
 std::string Runner::shell(const std::string& script) const {
@@ -124,8 +129,10 @@ void Runner::run_script(const json& step, JobResult& job) {
     job.err += finished.err;
     summary += scene_.top.read("summary");
     read_outputs(scene_.top.read("output"), outputs_prefix(step), job.context);
-    const std::string added(trim(scene_.top.read("path")));
-    if (!added.empty()) scene_.environment["PATH"].insert(0, added + ":");
+    const std::string added = scene_.top.read("path");
+    for (const std::string_view folder : split(added, '\n')) {
+        if (!folder.empty()) scene_.environment["PATH"].insert(0, std::string(folder) + ":");
+    }
 }
 
 void Runner::run_action(const json& step, JobResult& job) {
@@ -148,6 +155,7 @@ void Runner::play_storage(const json& step, const Context& context) const {
     const std::string uses = step["uses"];
     const bool saves = contains(uses, "/save@") || contains(uses, "/upload-artifact@");
     if (!saves && !contains(uses, "/restore@") && !contains(uses, "/download-artifact@")) return;
+    if (!may_write_cache && contains(uses, "/save@")) return;
     Context with = expand_each(step, "with", context);
     const std::string stored = scene_.top / "storage/" + with["key"] + with["name"];
     scene_.shell(fmt::format("if [ -d '{0}' ]; then mkdir -p '{1}'; cp -a '{0}/.' '{1}'; fi",

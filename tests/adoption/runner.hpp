@@ -29,8 +29,10 @@ public:
 
     explicit Runner(Scene& scene);
 
-    // As if an earlier job had built these sources and saved the cache.
-    void warm_cache() const;
+    // As if an earlier step had installed cordon and Claude Code.
+    void preinstall() const;
+    // Forgets all but the cache and the artifacts.
+    void start_next_job();
     // The outputs come back as "steps.cordon.outputs.NAME".
     JobResult use_action(const nlohmann::json& inputs);
     JobResult run_steps(const nlohmann::json& steps, Context context);
@@ -39,6 +41,7 @@ public:
     const std::string checkout;
     const std::string action_folder;
     std::string summary;
+    bool may_write_cache = true;
 
 private:
     void run_script(const nlohmann::json& step, JobResult& job);

@@ -30,12 +30,12 @@ protected:
         scene_.top.shell(fmt::format("mkdir cordon; tar -C '{}' -c action action.yml bot/actions | tar -x -C cordon",
                                      test::source_path("")));
         scene_.environment["RUNNER_TOOL_CACHE"] = scene_.top / "toolcache";
-        // As if earlier runs had built cordon, with Claude Code and without.
+        // As if cordon and Claude Code were in the runner's tool cache.
         scene_.shell(R"sh(
             chmod 750 ~; git init -q; cordon-bot init
-            for version in none $(grep -m1 -oP 'default: \K\d+\.\d+\.\d+' ../cordon/action.yml); do
-                eval "$(CORDON_CLAUDE_VERSION=$version ../cordon/action/install.sh key)"
-                mkdir -p "$folder/bin"; ln -s "$(realpath ../bin)"/* "$folder/bin"; touch "$folder/complete"
+            eval "$(RUNNER_TEMP=/nonexistent ../cordon/action/install.sh plan)"; cd ..
+            for folder in toolcache/cordon/{$key,claude-$(grep -m1 -oP 'default: \K\d+\.\d+\.\d+' cordon/action.yml)}; do
+                mkdir -p "$folder/bin"; ln -s "$PWD"/bin/* "$folder/bin"; touch "$folder/complete"
             done)sh");
         scene_.environment["PATH"] = test::system_path;
         for (const char* name : {"GITHUB_API_URL", "GITHUB_SERVER_URL", "GITHUB_REPOSITORY"}) {

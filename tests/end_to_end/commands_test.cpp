@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "tests/end_to_end/helpers.hpp"
+#include "tests/support/scripted_model.hpp"
 
 namespace cordon::test {
 namespace {
@@ -58,15 +59,67 @@ TEST_P(Commands, DoctorPassesAndNamesTokensWithoutShowingThem) {
                                            Not(HasSubstr(made_up_model_token))));
 }
 
-TEST(CommandsWithoutRights, AContainersDefaultRightsGiveTheCureAndNoWeakerSandbox) {
+TEST_P(Commands, DoctorTriesTheRoutesOnlyWhenAskedAndSpendsNothing) {
+    ScriptedGitHub service(R"({"/v1/models": {"data": []}, "/repos/acme/shop": {"id": 1}})"_json);
+    scene.environment.merge(Variables{{"ANTHROPIC_API_KEY", made_up_model_token},
+                                      {"ANTHROPIC_BASE_URL", service.url()},
+                                      {"GH_TOKEN", made_up_github_token},
+                                      {"GITHUB_API_URL", service.url()},
+                                      {"GITHUB_REPOSITORY", "acme/shop"}});
+    EXPECT_THAT(scene.cordon({"doctor"}).out, HasSubstr("--online"));
+    EXPECT_THAT(service.requests(), IsEmpty());
+    const Finished doctor = scene.cordon({"doctor", "--online"});
+    EXPECT_EQ(doctor.status, 0) << doctor.out;
+    const auto requests = service.requests();
+    ASSERT_EQ(requests.size(), 2);
+    EXPECT_EQ(requests[0]["method"], "GET");
+    EXPECT_EQ(requests[0]["headers"]["x-api-key"], made_up_model_token);
+    EXPECT_THAT(requests[1]["headers"]["authorization"], HasSubstr(made_up_github_token));
+
+    scene.environment["GITHUB_REPOSITORY"] = "acme/other";
+    scene.environment["ANTHROPIC_BASE_URL"] = "http://127.0.0.1:9";
+    const Finished failed = scene.cordon({"doctor", "--online"});
+    EXPECT_EQ(failed.status, 125);
+    EXPECT_THAT(failed.out, testing::AllOf(HasSubstr("FAIL  model route   GET /v1/models got 502"),
+                                           HasSubstr("FAIL  GitHub route  GET /repos/acme/other got 404")));
+}
+
+const std::string without_rights = "setpriv --bounding-set -sys_admin,-net_admin,-dac_read_search,-sys_ptrace ";
+
+TEST(CommandsWithoutRights, RootWithAContainersDefaultRightsRunsBothModes) {
     SKIP_UNLESS_ROOT();
     const Scene scene(Caller::root);
-    for (const std::string command : {"run -- echo ran", "doctor"}) {
-        const Finished run =
-            scene.try_shell("setpriv --bounding-set -sys_admin,-net_admin,-dac_read_search cordon " + command);
+    const Finished doctor = scene.try_shell(without_rights + "cordon doctor");
+    EXPECT_EQ(doctor.status, 0) << doctor.out;
+    EXPECT_THAT(doctor.out, HasSubstr("rootless"));
+}
+
+// The probe only asks what it may do, and writes nothing.
+TEST(CommandsWithoutRights, AnAgentWithRootsUidOutsideCannotUseItInProc) {
+    SKIP_UNLESS_ROOT();
+    const Scene scene(Caller::root);
+    const std::string probe = R"(bash -c 'test -w /proc/sys/kernel/core_pattern && echo settings
+        head -c 1 /proc/vmallocinfo | grep -q . && echo secrets; grep -q MemTotal /proc/meminfo && echo memory')";
+    for (const std::string& way_in : {without_rights, std::string("unshare --map-root-user ")})
+        EXPECT_EQ(scene.shell(way_in + "cordon run --mode fix -- " + probe), "memory\n");
+    EXPECT_EQ(scene.shell("setpriv --bounding-set -all " + probe), "settings\nsecrets\nmemory\n");
+}
+
+TEST(CommandsWithoutRights, AMaskedProcIsRefusedInTheWordsOfThePlace) {
+    SKIP_UNLESS_ROOT();
+    const Scene scene(Caller::root);
+    const auto run_after = [&](const std::string& step) {
+        return scene.try_shell(
+            "unshare --mount sh -c 'mount --bind /dev/null /proc/uptime; mount -t tmpfs none /run; " + step + " " +
+            without_rights + "cordon run -- echo ran'");
+    };
+    for (const auto& [step, cure] :
+         {std::pair{"KUBERNETES_SERVICE_HOST=a", "securityContext, set procMount: Unmasked"},
+          std::pair{"touch /run/.containerenv;", "podman run, add --security-opt unmask=ALL"}}) {
+        const Finished run = run_after(step);
         EXPECT_EQ(run.status, 125);
-        EXPECT_THAT(run.out, Not(HasSubstr("ran\n")));
-        EXPECT_THAT(run.out + run.err, HasSubstr("--cap-add SYS_ADMIN"));
+        EXPECT_EQ(run.out, "");
+        EXPECT_THAT(run.err, HasSubstr(cure));
     }
 }
 
@@ -89,13 +142,6 @@ TEST(CommandsWithoutRights, ApplyNeedsNoSpecialRights) {
     EXPECT_EQ(scene.shell("chown 54321:54321 .; setpriv --bounding-set "
                           "-sys_admin,-net_admin,-dac_read_search,-sys_ptrace cordon apply; stat -c %u file"),
               "54321\n");
-}
-
-TEST(CommandsWithoutRights, TheMachinesRootInsideAUserNamespaceIsRefused) {
-    SKIP_UNLESS_ROOT();
-    const Finished run = Scene(Caller::root).try_shell("unshare --map-root-user cordon run -- echo ran");
-    EXPECT_EQ(run.out, "");
-    EXPECT_THAT(run.err, HasSubstr("inside a user namespace"));
 }
 
 TEST(CommandsWithoutRights, RootlessFixModeNamesAGroupThatItCannotWriteFor) {

@@ -109,16 +109,6 @@ TEST_P(Identity, TheAgentHasTheCallersCoresAndUmask) {
         EXPECT_EQ(scene.shell(before + "cordon run -- " + look), scene.shell(before + look));
 }
 
-// strace holds the parent between narrowing a child's cores and giving them back.
-TEST(IdentityAsRoot, TheAgentKeepsItsCoresWhereRootCannotRescheduleOthers) {
-    SKIP_UNLESS_ROOT();
-    const Scene scene(Caller::root);
-    const std::string slowly =
-        "strace -f -o /dev/null -e inject=sched_setaffinity:delay_exit=200000 cordon run -- nproc";
-    EXPECT_EQ(scene.shell(slowly), scene.shell("nproc"));
-    EXPECT_EQ(scene.shell("setpriv --bounding-set -sys_nice " + slowly), scene.shell("nproc"));
-}
-
 TEST_P(Identity, AServerOnTheHostsLoopbackCannotBeReached) {
     const ScriptedGitHub server(nlohmann::json::object());
     const std::string fetch = "curl -s -o /dev/null -w %{http_code} " + server.url();

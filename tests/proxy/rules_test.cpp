@@ -64,7 +64,7 @@ TEST(Hosts, TheDialerChecksWhatANameResolvesTo) {
     proxy::Authority authority;
     const proxy::Settings settings;
     const proxy::Limits limits;
-    proxy::Tls tls(authority, settings.extra_roots);
+    proxy::Tls tls(authority, settings.roots);
     proxy::Loop loop;
     proxy::Dialer dialer(loop, tls, settings, limits);
     std::vector<std::string> allowed;
