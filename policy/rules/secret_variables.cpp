@@ -105,8 +105,10 @@ std::vector<std::string_view> secrets_in_variable(std::string_view name, std::st
     value = trim(value);
     std::vector<std::string_view> secrets{password_in_url(value)};
     // Bundler keeps a gem server's login under the server's name, as in BUNDLE_GEMS__EXAMPLE__COM.
-    if (name.starts_with("BUNDLE_") && contains(name, "__") && contains(value, ":") && !contains(value, "/"))
-        secrets.insert(secrets.end(), {value, value.substr(value.find(':') + 1)});
+    if (name.starts_with("BUNDLE_") && contains(name, "__") && contains(value, ":") && !contains(value, "/")) {
+        secrets.push_back(value);
+        secrets.push_back(value.substr(value.find(':') + 1));
+    }
     if (value.size() <= longest_secret) add_secret_fields(value, secrets);
     const auto starts_value = [&](const char* prefix) { return value.starts_with(prefix); };
     if (is_named_like_a_secret(name) || std::ranges::any_of(token_prefixes, starts_value) ||
