@@ -14,7 +14,7 @@ namespace {
 class JsonWalker {
 public:
     using Text = boost::json::string_view;
-    using Code = boost::json::error_code;
+    using Code = boost::system::error_code;
     using Kind = JsonItem::Kind;
 
     static constexpr std::size_t max_object_size = -1;
@@ -107,7 +107,7 @@ std::optional<std::string> walk_json(std::string_view json, const JsonVisitor& v
     boost::json::parse_options options;
     options.max_depth = deepest_json;
     boost::json::basic_parser<JsonWalker> parser(options, visit);
-    boost::json::error_code code;
+    boost::system::error_code code;
     const std::size_t used = parser.write_some(false, json.data(), json.size(), code);
     if (!parser.handler().problem().empty()) return parser.handler().problem();
     if (code == boost::json::error::too_deep) return std::string(nested_too_deep);

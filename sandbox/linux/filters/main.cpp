@@ -192,6 +192,8 @@ std::string filters_for(std::uint32_t architecture) {
 int main(int argc, char** argv) try {
     using cordon::sandbox::filters_for;
     if (argc != 2) cordon::fail("usage: compile_filters OUTPUT");
+    // The filters are for the kernel that cordon will run on, so libseccomp must not ask the one that it is built on.
+    ::seccomp_api_set(6);
     // A test defines CORDON_ARM64_FILTERS to check the arm64 filters on any machine.
     cordon::write_file(argv[1], "#if defined(__aarch64__) || defined(CORDON_ARM64_FILTERS)\n" +
                                     filters_for(SCMP_ARCH_AARCH64) + "#elif defined(__x86_64__)\n" +
