@@ -5,6 +5,7 @@
 #include <boost/beast/http/fields.hpp>
 #include <limits>
 
+#include <boost/version.hpp>
 #include "base/text.hpp"
 #include "proxy/net/fault.hpp"
 
@@ -116,6 +117,9 @@ private:
     void on_field_impl(http::field, Text name, Text value, Code&) override {
         if (head_ != nullptr) head_->fields.push_back({std::string(name), std::string(value)});
     }
+#if BOOST_VERSION >= 109000
+    void on_trailer_field_impl(http::field, Text, Text, Code&) override {}
+#endif
     std::size_t on_body_impl(Text piece, Code&) override {
         body_->append(piece.data(), piece.size());
         return piece.size();
