@@ -13,6 +13,14 @@ inputs:
     description: review or fix. The default is the policy's mode, else review.
   policy:
     description: A policy file's path in the repository. It is read from the default branch, never from the checkout.
+  setup:
+    description: A shell command that installs the dependencies first, in a sandbox of its own. It replaces the policy's.
+  setup-hosts:
+    description: Hosts or bundles for the set-up alone, separated by blanks, commas or lines.
+  setup-key:
+    description: The files that decide the set-up's result, one on each line. With them, the result is cached.
+  check:
+    description: A shell command that a fix's patch must pass, in a fresh sandbox. It replaces the policy's.
   instructions:
     description: A file for Claude Code's system prompt, also read from the default branch.
   schema:
@@ -79,6 +87,18 @@ outputs:
   outcome:
     description: One word on how the run ended, such as ok, failed, budget or timeout.
     value: ${{ steps.report.outputs.outcome }}
+  verified:
+    description: true if there is a patch and it passed the check, else false.
+    value: ${{ steps.report.outputs.verified }}
+  check:
+    description: The check's verdict in one word, such as verified, failed, already_failing or empty.
+    value: ${{ steps.report.outputs.check }}
+  changed-tests:
+    description: true if the patch changes tests, or the command that the check runs, else false.
+    value: ${{ steps.report.outputs.changed-tests }}
+  log-tail:
+    description: The end of the log of a failed set-up or check. Pass it on only through `env`.
+    value: ${{ steps.report.outputs.log-tail }}
   digest:
     description: The audit's digest, for `cordon audit verify`.
     value: ${{ steps.report.outputs.digest }}
@@ -141,6 +161,24 @@ runs:
         name: ${{ steps.plan.outputs.key }}-${{ steps.install.outputs.built }}
         retention-days: 1
 
+    - id: setups
+      if: inputs.install-only != 'true'
+      shell: bash
+      env:
+        INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_SETUP_FILES: ${{ inputs.setup-key }}
+        INPUT_WORKSPACE: ${{ inputs.workspace }}
+      run: exec "$GITHUB_ACTION_PATH/action/setups.sh" >>"$GITHUB_OUTPUT"
+
+    # This restores the newest result. cordon itself decides whether it still fits.
+    - if: steps.setups.outputs.key != ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.setups.outputs.folder }}
+        key: ${{ steps.setups.outputs.key }}
+        restore-keys: ${{ steps.setups.outputs.key }}
+
     - id: run
       if: inputs.install-only != 'true'
       shell: bash
@@ -149,6 +187,11 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_SETUP_HOSTS: ${{ inputs.setup-hosts }}
+        # cordon would take a variable with KEY in its name for a secret.
+        INPUT_SETUP_FILES: ${{ inputs.setup-key }}
+        INPUT_CHECK: ${{ inputs.check }}
         INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
         INPUT_SCHEMA: ${{ inputs.schema }}
         INPUT_SKILLS: ${{ inputs.skills }}
@@ -168,6 +211,7 @@ runs:
         INPUT_CF_ACCOUNT_ID: ${{ inputs.gateway-account }}
         INPUT_CF_GATEWAY_ID: ${{ inputs.gateway-id }}
         INPUT_GH_TOKEN: ${{ inputs.github-token }}
+        CORDON_CACHE_DIR: ${{ steps.setups.outputs.folder }}
         CORDON_SUDO: ${{ steps.install.outputs.sudo }}
       run: exec "$GITHUB_ACTION_PATH/action/run.sh"
 
@@ -177,3 +221,10 @@ runs:
       env:
         RUN_FOLDER: ${{ steps.run.outputs.run-folder }}
       run: exec "$GITHUB_ACTION_PATH/action/report.sh"
+
+    # Only a result that was made from the default branch's own tree is saved.
+    - if: always() && steps.report.outputs.setup-to-save != ''
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.setups.outputs.folder }}
+        key: ${{ steps.setups.outputs.key }}${{ steps.report.outputs.setup-to-save }}

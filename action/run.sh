@@ -22,16 +22,47 @@ option() {
   if [ -n "$2" ]; then arguments+=("$1" "$2"); fi
 }
 
+# ask_github PATH TYPE. The token goes through a pipe, since any process can read a command line.
+ask_github() {
+  printf 'Authorization: Bearer %s\n' "${GH_TOKEN:-}" |
+    curl --disable --silent --show-error --fail --retry 3 --max-time 60 --header @- --header "Accept: $2" \
+      "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/$1"
+}
+
+# hosts OPTION LIST
+hosts() {
+  local host list
+  IFS=$' \t\r\n,' read -r -d '' -a list <<<"$2" || true
+  for host in "${list[@]}"; do option "$1" "$host"; done
+}
+
+# script OPTION TEXT. As in a workflow's own steps, the first line that fails ends it.
+script() {
+  local text=${2%$'\n'}
+  if [[ $text == *$'\n'* ]]; then text=$'set -e\n'$text; fi
+  option "$1" "$text"
+}
+
+add_setup_and_check() {
+  local file
+  script --setup "$INPUT_SETUP"
+  script --check "$INPUT_CHECK"
+  hosts --setup-host "$INPUT_SETUP_HOSTS"
+  while IFS=$' \t\r' read -r file; do option --setup-key "$file"; done <<<"$INPUT_SETUP_FILES"
+  # The checkout may be a fork's, so only GitHub can say what the default branch holds.
+  if [ -n "$CORDON_CACHE_DIR" ]; then
+    CORDON_DEFAULT_BRANCH=$(ask_github commits/HEAD application/vnd.github.sha 2>/dev/null | grep -Eom 1 '[0-9a-f]{40,}' || echo none)
+    export CORDON_DEFAULT_BRANCH
+  fi
+}
+
 # trusted_file INPUT PATH. The checkout may be a pull request's; without a ref, the API serves the default branch.
 trusted_file() {
   [ -n "$2" ] || return 0
   local path=${2#./} file=$work/$1
   [[ /$path/ != *//* && /$path/ != */./* && /$path/ != */../* ]] || refuse "$1 takes a path from the top of the repository"
   path=$(jq --null-input --raw-output --arg path "$path" '$path | split("/") | map(@uri) | join("/")')
-  # The token goes through a pipe, since any process can read a command line.
-  printf 'Authorization: Bearer %s\n' "${GH_TOKEN:-}" |
-    curl --disable --silent --show-error --fail --retry 3 --max-time 60 --header @- --output "$file" \
-      --header 'Accept: application/vnd.github.raw+json' "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/contents/$path" ||
+  ask_github "contents/$path" application/vnd.github.raw+json >"$file" ||
     refuse "cannot read the $1 from the default branch: merge it there first, and give the job 'contents: read'"
   # For a folder, the API sends a listing and no error.
   if jq --exit-status --slurp '.[0][0].git_url' "$file" >/dev/null 2>&1; then refuse "$1 takes a file, not a folder"; fi
@@ -49,7 +80,7 @@ take_tokens() {
 }
 
 add_common_options() {
-  local host hosts path
+  local path
   option --out "$work/run"
   option --mode "$INPUT_MODE"
   option --budget "$INPUT_BUDGET"
@@ -60,8 +91,7 @@ add_common_options() {
     path=${path#./}
     option --protect "${path:+/${path//[][*?\\ ]/?}}"
   done
-  IFS=$' \t\r\n,' read -r -d '' -a hosts <<<"$INPUT_ALLOW_HOSTS" || true
-  for host in "${hosts[@]}"; do option --allow-host "$host"; done
+  hosts --allow-host "$INPUT_ALLOW_HOSTS"
   is_on apply "$INPUT_APPLY" || arguments+=(--no-apply)
   if is_on fail-on-deny "$INPUT_FAIL_ON_DENY"; then arguments+=(--fail-on-deny); fi
   if [ -n "$CORDON_SUDO" ]; then arguments+=(--sudo); fi
@@ -112,6 +142,7 @@ printf '%s' "$INPUT_PROMPT" >"$work/prompt"
 arguments=()
 take_tokens
 add_common_options
+add_setup_and_check
 if [ -n "$INPUT_COMMAND" ]; then add_command; else add_claude; fi
 enter_workspace
 echo "run-folder=$work/run" >>"$GITHUB_OUTPUT"

@@ -8,7 +8,7 @@
 #include "policy/policy.hpp"
 #include "supervisor/job.hpp"
 
-// How each agent is started and how its answer is read. To add an agent, add a folder that implements the two
+// How each agent is started and how its answer is read. To add an agent, add a folder that implements the
 // functions of Agent, and a row in agents.cpp.
 namespace cordon::agents {
 
@@ -20,6 +20,7 @@ struct AgentOptions {
     std::optional<std::string> model;
     std::optional<std::string> program;
     std::vector<std::string> passed_on;  // extra arguments for the agent's own command line
+    std::string conversation;            // to go on with, as Agent::conversations gave it
 };
 
 // Returns the prompt, or nothing if the agent is to run interactively. It may block on standard input.
@@ -44,6 +45,8 @@ struct Agent {
     Launch (*launch)(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
     // Runs in a worker. Progress goes to standard error, and the answer to standard output.
     supervisor::Ending (*read_answer)(const supervisor::AgentOutput& output, const AnswerSettings& settings);
+    // The ids of the conversations in a home folder that an earlier run left, the newest first.
+    std::vector<std::string> (*conversations)(const std::string& home);
 };
 
 const Agent& agent_named(std::string_view name);

@@ -7,7 +7,7 @@ namespace cordon::agents {
 
 const Agent& agent_named(std::string_view name) {
     static constexpr std::array agents{
-        Agent{claude_code::name, claude_code::launch, claude_code::read_answer},
+        Agent{claude_code::name, claude_code::launch, claude_code::read_answer, claude_code::conversations},
     };
     for (const Agent& agent : agents) {
         if (agent.name == name) return agent;

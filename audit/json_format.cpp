@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "audit/formats.hpp"
+#include "audit/results.hpp"
 #include "audit/wording.hpp"
 
 namespace cordon::audit {
@@ -53,6 +54,9 @@ OrderedJson essentials(const Report& report) {
         if (!change.flag.empty()) json["flagged"].push_back({{"path", change.path}, {"flag", change.flag}});
     }
     json["agent_held"] = report.agent_held;
+    if (!report.continues.empty()) json["continues"] = report.continues;
+    if (report.end && report.end->setup) json["setup"] = json_of(*report.end->setup).raw();
+    if (report.end && report.end->check) json["check"] = json_of(*report.end->check).raw();
     json["digest"] = report.digest;
     json["counts"] = counts_as_json(report.counts);
     return json;
@@ -89,6 +93,7 @@ void fill(OrderedJson& row, const RefusalRow& refusal) {
     row["reason"] = refusal.reason;
     row["cure"] = refusal.cure;
     row["count"] = refusal.count;
+    if (!refusal.phase.empty()) row["phase"] = refusal.phase;
 }
 
 void fill(OrderedJson& row, const Change& change) {

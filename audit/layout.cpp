@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/formats.hpp"
+#include "audit/results.hpp"
 #include "audit/wording.hpp"
 #include "base/text.hpp"
 
@@ -17,7 +18,8 @@ using std::to_string;
 Table refusals_table(const Report& report) {
     Table table{"Refused", {{"What", name}, {"Times"}, {"Why", words}, {"To allow it, add", name}}};
     for (const RefusalRow& refusal : report.refusals) {
-        table.rows.push_back({refusal.what, to_string(refusal.count), refusal.reason, refusal.cure});
+        table.rows.push_back(
+            {refusal.what + refusal.in_phase(), to_string(refusal.count), refusal.reason, refusal.cure});
     }
     return table;
 }
@@ -81,6 +83,14 @@ Table hidden_table(const Report& report) {
     return table;
 }
 
+Table log_table(std::string_view title, std::string_view tail) {
+    Table table{title, {{"Line", name}}};
+    for (const std::string_view line : split(tail, '\n')) {
+        if (!line.empty() && table.rows.size() < most_rows) table.rows.push_back({std::string(line)});
+    }
+    return table;
+}
+
 std::vector<std::string> warnings_about(const Report& report) {
     std::vector<std::string> warnings;
     if (!report.end) warnings.emplace_back("This log is incomplete: the run was killed, or is still going.");
@@ -128,7 +138,12 @@ std::vector<Fact> facts_of(const Report& report) {
         {"Proxy held", join(tokens, ", ")},
         {"Agent held", join(report.agent_held, ", ")},
         {"Patch", report.counts.accepted == 0 ? "" : (applied ? "applied" : "saved, not applied by the run")},
-        {"Digest", report.digest}};
+        {"Continues", report.continues},
+        {"Set-up", report.end && report.end->setup ? describe(*report.end->setup) : ""}};
+    if (report.end && report.end->check) {
+        for (std::string& sentence : describe(*report.end->check)) facts.push_back({"Check", std::move(sentence)});
+    }
+    facts.push_back({"Digest", report.digest});
     std::erase_if(facts, [](const Fact& fact) { return fact.value.empty(); });
     return facts;
 }
@@ -140,6 +155,8 @@ Layout lay_out(const Report& report) {
     const auto add = [&](Table table) {
         if (!table.rows.empty()) layout.tables.push_back(std::move(table));
     };
+    if (report.end && report.end->setup) add(log_table("The end of setup.log", report.end->setup->log_tail));
+    if (report.end && report.end->check) add(log_table("The end of check.log", report.end->check->log_tail));
     add(refusals_table(report));
     add(hosts_table(report));
     add(changes_table(report));

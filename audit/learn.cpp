@@ -56,9 +56,13 @@ public:
     void add(const Json& entry) {
         const std::string_view event = event_of(entry);
         if (event == "start") return start(entry["policy"]);
+        if (event == "phase") phase_ = entry["name"].text();
+        if (event == "exec" && phase_ != Phase::agent) return;
         if (event == "tool") return tool(entry, entry["name"].view());
         if (event == "exec") return program(entry);
         if (event == "connect" && is_refused(entry)) return decline(entry, "traffic that is not HTTP; see \"forward\"");
+        if (event == "end" && entry["setup"]["cached"].is_true())
+            needs_.not_learned.insert("the hosts of a set-up that came from the cache");
         if (event != "request") return;
         if (entry["route"].view() == "github") return github(entry);
         if (entry["route"].view() != "model") return host(entry);
@@ -102,9 +106,16 @@ private:
         if (const auto server = policy::parse_url(github["server_url"].view()))
             github_domains_.insert(server->origin.host);
         if (const auto api = policy::parse_url(github["api_url"].view())) github_domains_.insert(api->origin.host);
-        for (const Json& rule : policy["network"].items()) {
-            if (rule["private"].is_true()) private_rules_.emplace(rule["host"].view());
-            if (rule.has("secret")) needs_.not_learned.insert("rules' secrets");
+        for (const Json& rules : {policy["network"], policy["setup"]["network"]}) {
+            for (const Json& rule : rules.items()) {
+                if (rule["private"].is_true()) private_rules_.emplace(rule["host"].view());
+                if (rule.has("secret")) needs_.not_learned.insert("rules' secrets");
+            }
+        }
+        if (policy.has("check")) needs_.check = policy["check"].text();
+        if (policy.has("setup")) {
+            needs_.setup = policy["setup"]["run"].text();
+            needs_.setup_key = policy["setup"]["key"].texts();
         }
         note_settings(policy);
     }
@@ -188,12 +199,16 @@ private:
         return false;
     }
 
+    [[nodiscard]] bool in_setup() const { return phase_ == Phase::setup || phase_ == Phase::setup_again; }
+
     [[nodiscard]] bool was_proposed(const std::string& name) const {
         const auto next = needs_.hosts.lower_bound({name, 0});
         return next != needs_.hosts.end() && next->first.host == name;
     }
 
     void host(const Json& entry) {
+        if (phase_ == Phase::setup_again && is_refused(entry))
+            return decline(entry, "the patch made the set-up try it");
         const std::string name(entry["host"].view());
         const std::uint64_t port = entry["port"].count();
         if (policy::normal_host(name) != name || port == 0 || port > 65535)
@@ -210,9 +225,9 @@ private:
         if (!reads && has_domain_of(github_domains_, name, "")) return decline(entry, "a write to GitHub");
         if (is_refused(entry) && !entry.has("cure")) return decline(entry, "no setting allows it");
         if (const auto bundle = is_bundled(name) ? policy::bundle_allowing(request) : std::nullopt) {
-            note(needs_.hosts, HostNeed{*bundle}, entry);
+            note(needs_.hosts, HostNeed{.host = *bundle, .for_setup = in_setup()}, entry);
         } else if (reads) {
-            note(needs_.hosts, HostNeed{name, request.origin.port}, entry);
+            note(needs_.hosts, HostNeed{name, request.origin.port, "", in_setup()}, entry);
         } else {
             write(entry, request);
         }
@@ -224,7 +239,7 @@ private:
             !is_literal(path, "_-./~@%+:=,") || policy::path_pattern_problem(path)) {
             return decline(entry, "a method or path that is not plain");
         }
-        const HostNeed need{request.origin.host, request.origin.port, request.method};
+        const HostNeed need{request.origin.host, request.origin.port, request.method, in_setup()};
         if (note(needs_.hosts, need, entry)) add_path(needs_.paths[need], path);
     }
 
@@ -239,6 +254,7 @@ private:
     }
 
     Needs& needs_;
+    std::string phase_ = Phase::agent;
     Names programs_;
     Names repositories_;
     Names private_rules_;

@@ -23,6 +23,7 @@ struct HostNeed {
     std::string host;  // or a bundle's name
     std::uint16_t port = 443;
     std::string method;  // empty for GET and HEAD
+    bool for_setup = false;
 
     auto operator<=>(const HostNeed&) const = default;
 };
@@ -36,6 +37,9 @@ struct Needs {
     std::map<HostNeed, Evidence> hosts;
     std::map<HostNeed, std::set<std::string>> paths;  // for the methods that write
     std::set<std::string> private_hosts;
+    std::string setup;  // the commands and the key, as the last run that had them
+    std::vector<std::string> setup_key;
+    std::string check;
     bool github_route = false;
     std::map<std::string, Evidence> github_switches;  // "git" and "graphql"
     std::map<std::string, Evidence> repositories;

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <chrono>
 
+#include "audit/results.hpp"
 #include "audit/seal.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
@@ -80,6 +81,11 @@ public:
         text_if_any("model_credential", start.model_credential);
         text_if_any("github_credential", start.github_credential);
         if (!start.agent_held.empty()) list("agent_held", start.agent_held);
+        text_if_any("continues", start.continues);
+    }
+
+    void operator()(const Phase& phase) {
+        text("event", "phase").text("name", phase.name).text_if_any("command", phase.command);
     }
     void operator()(const Request& request) {
         text("event", "request").text("route", request.route).text("method", request.method);
@@ -128,6 +134,8 @@ public:
             .text("outcome", end.outcome)
             .number("exit", end.exit)
             .raw("applied", end.applied ? "true" : "false");
+        if (end.setup) raw("setup", json_of(*end.setup).dump());
+        if (end.check) raw("check", json_of(*end.check).dump());
         text_if_any("message", end.message).text("limits_enforced_by", end.limits_enforced_by).raw("files", "{");
         for (const FileDigest& file : end.files) {
             append_string(&file == end.files.data() ? line_ : line_ += ',', sealed_name(file.name));

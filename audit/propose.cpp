@@ -3,8 +3,10 @@
 
 #include <algorithm>
 
+#include <nlohmann/json.hpp>
 #include "audit/learn.hpp"
 #include "audit/wording.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "policy/config/presets.hpp"
 
@@ -63,13 +65,35 @@ Proposed network_entry(const HostNeed& need, const Evidence& evidence, const Nee
             "lets the agent send data there; " + comment_on(evidence)};
 }
 
-void add_network(Proposal& policy, const Needs& needs) {
+Proposal network_entries(const Needs& needs, bool for_setup) {
     Proposal entries;
     for (const auto& [need, evidence] : needs.hosts) {
         // A host that one run found to be private is left out, even if another run only saw it refused by name.
-        if (!needs.private_hosts.contains(need.host)) entries.push_back(network_entry(need, evidence, needs));
+        if (need.for_setup == for_setup && !needs.private_hosts.contains(need.host))
+            entries.push_back(network_entry(need, evidence, needs));
     }
+    return entries;
+}
+
+void add_network(Proposal& policy, const Needs& needs) {
+    const Proposal entries = network_entries(needs, false);
     if (!entries.empty()) policy.push_back({R"("network": )" + block('[', entries, ']', "  ")});
+}
+
+std::string escaped_json(const Json& value) {
+    std::string text = inert_json(value.raw().dump(-1, ' ', true));
+    text.pop_back();
+    return text;
+}
+
+void add_commands(Proposal& policy, const Needs& needs) {
+    if (!needs.setup.empty()) {
+        Proposal setup{{R"("run": )" + escaped_json(needs.setup)},
+                       {R"("network": )" + block('[', network_entries(needs, true), ']', "    ")}};
+        if (!needs.setup_key.empty()) setup.push_back({R"("key": )" + escaped_json(needs.setup_key)});
+        policy.push_back({R"("setup": )" + block('{', setup, '}', "  "), "these hosts are open to the set-up alone"});
+    }
+    if (!needs.check.empty()) policy.push_back({R"("check": )" + escaped_json(needs.check), "as the runs had it"});
 }
 
 void add_github(Proposal& policy, const Needs& needs) {
@@ -96,6 +120,7 @@ std::string propose(const Needs& needs) {
     add_allowlist(
         policy, "programs", needs.programs, default_programs,
         std::ranges::all_of(default_programs, [&](const std::string& name) { return needs.programs.contains(name); }));
+    add_commands(policy, needs);
     add_network(policy, needs);
     add_github(policy, needs);
 

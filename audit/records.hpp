@@ -22,6 +22,19 @@ struct Start {
     std::string model_credential;  // a variable's name, or empty
     std::string github_credential;
     std::vector<std::string> agent_held;  // the variables with a secret that the operator passed in
+    std::string continues;                // the id of the run that this one carries on from
+};
+
+// Starts a phase of a run that has a set-up or a check. The records up to the next one belong to it.
+struct Phase {
+    std::string name;  // one of those below
+    std::string command;
+
+    static constexpr const char* setup = "setup";
+    static constexpr const char* agent = "agent";
+    static constexpr const char* setup_again = "setup_after_patch";
+    static constexpr const char* check = "check";
+    static constexpr const char* check_before = "check_without_patch";
 };
 
 struct Request {
@@ -109,6 +122,34 @@ struct FileDigest {
     std::string sha256;
 };
 
+struct SetupResult {
+    std::string command;
+    std::optional<int> exit;  // empty if it did not run
+    bool cached = false;      // its result came from the cache
+    std::string saved_for;    // "branch" or "all", if this run added its result to the cache
+    std::string cache_entry;  // the folder in the cache that it used or made
+    std::string log_tail;     // if it failed
+};
+
+struct CheckResult {
+    std::string command;
+    std::optional<int> exit;  // empty if it did not run
+    std::string verdict;      // one of those below
+    std::optional<int> exit_without_patch;
+    std::vector<std::string> changed_tests;    // paths in the patch
+    std::vector<std::string> changed_command;  // paths in the patch that decide what the command does
+    std::string log_tail;                      // if it failed
+
+    static constexpr const char* verified = "verified";
+    static constexpr const char* merged = "merged";  // it passed, but what was applied is a merge that it never saw
+    static constexpr const char* failed = "failed";
+    static constexpr const char* already_failing = "already_failing";
+    static constexpr const char* empty = "empty";  // there is no patch to verify
+    static constexpr const char* not_run = "not_run";
+
+    [[nodiscard]] bool passed() const { return verdict == verified || verdict == merged; }
+};
+
 struct End {
     std::string outcome;
     int exit = 0;
@@ -116,6 +157,8 @@ struct End {
     std::string message;
     std::string limits_enforced_by;  // "cgroup v2", "cgroup v1" or "rlimits and polling"
     std::vector<FileDigest> files;
+    std::optional<SetupResult> setup;
+    std::optional<CheckResult> check;
 };
 
 }  // namespace cordon::audit

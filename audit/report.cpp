@@ -7,6 +7,7 @@
 #include <set>
 
 #include "audit/chain.hpp"
+#include "audit/results.hpp"
 #include "audit/wording.hpp"
 
 namespace cordon::audit {
@@ -45,6 +46,7 @@ public:
         if (event == "change") return change(entry);
         if (event == "hidden") return hidden(entry);
         if (event == "screened") return screened(entry);
+        if (event == "phase") phase_ = entry["name"].view() == Phase::agent ? "" : field(entry, "name");
         if (event == "start") return start(entry);
         if (event == "end") return end(entry);
     }
@@ -85,6 +87,8 @@ private:
         for (const std::string_view name : entry["agent_held"].texts()) {
             if (report_.agent_held.size() < most_rows) report_.agent_held.push_back(shortened(name, longest_field));
         }
+        report_.continues = field(entry, "continues");
+        report_.has_check = entry["policy"].has("check");
         report_.started = field(entry, "time");
     }
 
@@ -120,8 +124,8 @@ private:
                 return;
             }
             auto& list = places.size() < 2 ? first_refusals_ : later_refusals_;
-            list.push_back(
-                {event, host, shortened(subject_of(entry), longest_field), field(entry, "reason"), cure_in(entry)});
+            list.push_back({event, host, shortened(subject_of(entry), longest_field), field(entry, "reason"),
+                            cure_in(entry), 0, phase_});
             place = places.emplace(key, &list.back()).first;
         }
         ++place->second->count;
@@ -171,6 +175,8 @@ private:
     void end(const Json& entry) {
         report_.end = {field(entry, "outcome"), static_cast<int>(entry["exit"].count()), entry["applied"].is_true(),
                        field(entry, "message"), field(entry, "limits_enforced_by")};
+        if (entry.has("setup")) report_.end->setup = setup_from(entry["setup"]);
+        if (entry.has("check")) report_.end->check = check_from(entry["check"]);
         const Json files = entry["files"];
         report_.covers_files = files.is_object();
         for (const std::string_view name : files.keys())
@@ -182,6 +188,7 @@ private:
 
     Report report_;
     Uses lookups_;
+    std::string phase_;
     // The short reports show only a few refusals, so the first two of each kind of event are listed first.
     std::list<RefusalRow> first_refusals_;
     std::list<RefusalRow> later_refusals_;

@@ -59,6 +59,11 @@ struct RefusalRow {
     std::string reason;
     std::string cure;
     std::uint64_t count = 0;
+    std::string phase;  // empty for the agent's
+
+    [[nodiscard]] std::string in_phase() const {
+        return phase.empty() ? "" : phase.starts_with("setup") ? " in the set-up" : " in the check";
+    }
 };
 
 struct Counts {
@@ -82,6 +87,8 @@ struct Report {
     std::string model_credential;
     std::string github_credential;
     std::vector<std::string> agent_held;
+    std::string continues;
+    bool has_check = false;
     std::string started;
     std::string last_time;
     std::optional<End> end;     // empty if the run was killed, or is still going

@@ -19,7 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // Only these names are checked, as later CI steps trust them to be the run's. A job may save other files beside them.
-constexpr std::array produced_names{"changes.patch", "withheld.patch", "result.json", "output"};
+constexpr std::array produced_names{"changes.patch",  "withheld.patch", "result.json", "output",
+                                    "commits.bundle", "setup.log",      "check.log",   "check-without-patch.log"};
 constexpr std::size_t largest_run_json = 16 << 20;
 
 std::vector<std::string> produced_files(const fs::path& folder) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "audit/formats.hpp"
+#include "audit/results.hpp"
 #include "audit/wording.hpp"
 #include "base/text.hpp"
 
@@ -67,7 +68,8 @@ void say_refused(const Report& report, Lines& lines) {
             unsaid += refusal.count;
             continue;
         }
-        lines.push_back(fmt::format("refused {}{}: {}{}{}", shortened(refusal.what, longest_subject),
+        lines.push_back(fmt::format("refused {}{}{}: {}{}{}", shortened(refusal.what, longest_subject),
+                                    refusal.in_phase(),
                                     refusal.count > 1 ? fmt::format(" (and {} like it)", refusal.count - 1) : "",
                                     refusal.reason, refusal.cure.empty() ? "" : "; add ", refusal.cure));
     }
@@ -104,12 +106,13 @@ std::string changes_with_fate(const Report& report, std::string_view fate, std::
     return first_few(paths, total);
 }
 
-void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
+void say_changed(const Report& report, Lines& lines) {
     const Counts& counts = report.counts;
     if (counts.accepted > 0) {
         lines.push_back(fmt::format("changed {}: {}", counted(counts.accepted, "file"),
                                     changes_with_fate(report, "accepted", counts.accepted)));
-    } else if (report.mode == "fix" && !(report.end && report.end->outcome == "error")) {
+    } else if (report.mode == "fix" &&
+               !(report.end && (report.end->outcome == "error" || report.end->outcome == "setup_failed"))) {
         lines.emplace_back("changed nothing");
     }
     std::vector<std::string> flagged;
@@ -122,7 +125,19 @@ void say_changed(const Report& report, const RunFacts& facts, Lines& lines) {
         lines.push_back("withheld " + changes_with_fate(report, "withheld", counts.withheld) + "; see withheld.patch");
     }
     if (counts.dropped > 0) lines.push_back("left out " + changes_with_fate(report, "dropped", counts.dropped));
-    if (!facts.patch_advice.empty()) lines.push_back(facts.patch_advice);
+}
+
+void say_log_tail(std::string_view name, std::string_view tail, Lines& lines) {
+    if (tail.empty()) return;
+    lines.push_back(fmt::format("the end of {}:", name));
+    for (const std::string_view line : split(tail, '\n')) lines.push_back("  | " + std::string(line));
+}
+
+void say_results(const End& end, Lines& lines) {
+    if (end.setup) say_log_tail("setup.log", end.setup->log_tail, lines);
+    if (!end.check || end.outcome == "setup_failed") return;
+    say_log_tail("check.log", end.check->log_tail, lines);
+    std::ranges::move(describe(*end.check), std::back_inserter(lines));
 }
 
 }  // namespace
@@ -135,7 +150,9 @@ Closing close_run(int log, const RunFacts& facts) {
     say_reached(report, lines);
     say_refused(report, lines);
     say_spent(report, lines);
-    say_changed(report, facts, lines);
+    say_changed(report, lines);
+    if (report.end) say_results(*report.end, lines);
+    std::ranges::copy(facts.advice, std::back_inserter(lines));
     lines.push_back(fmt::format("{}; run folder {}", ending_of(report), facts.folder));
     lines.push_back("audit digest " + facts.digest);
 

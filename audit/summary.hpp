@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace cordon::audit {
 
@@ -8,7 +9,7 @@ namespace cordon::audit {
 struct RunFacts {
     std::string folder;
     std::string digest;
-    std::string patch_advice;  // what became of the patch, and what can be done next
+    std::vector<std::string> advice;  // what became of the patch, and what can be done next
 };
 
 struct Closing {

@@ -15,7 +15,8 @@ namespace cordon::audit {
 namespace {
 
 constexpr std::size_t longest_moment_text = 400;
-constexpr std::array<std::string_view, 6> timeline_events{"request", "dns", "connect", "tool", "exec", "change"};
+constexpr std::array<std::string_view, 7> timeline_events{"phase", "request", "dns",   "connect",
+                                                          "tool",  "exec",    "change"};
 
 std::optional<std::int64_t> milliseconds_at(std::string_view time) {
     using namespace std::chrono;
@@ -37,6 +38,7 @@ std::string what_happened(const Json& entry) {
     if (event_of(entry) == "request" || event_of(entry) == "connect") return subject_of(entry);
     std::string text(entry["name"].view());
     if (entry.has("input")) text.append(" ").append(entry["input"].view());
+    if (entry.has("command")) text.append(": ").append(entry["command"].view());
     const auto arguments = entry["arguments"].texts();
     for (std::size_t i = 1; i < arguments.size(); ++i) text += " " + shell_word(arguments[i]);
     return text;

@@ -12,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include <memory>
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/move_only_list.hpp"
@@ -46,8 +47,8 @@ void append(std::string& bytes, const Value& value, std::vector<int>* fds = null
         if (fds == nullptr) fail("a descriptor cannot be stored");
         if (value) fds->push_back(value.get());
         append(bytes, value ? fds->size() : 0);
-    } else if constexpr (is_a<Value, std::optional>) {
-        append(bytes, value.has_value());
+    } else if constexpr (is_a<Value, std::optional> || is_a<Value, std::unique_ptr>) {
+        append(bytes, static_cast<bool>(value));
         if (value) append(bytes, *value, fds);
     } else if constexpr (is_a<Value, std::variant>) {
         append(bytes, value.index());
@@ -110,6 +111,10 @@ Value take(std::string_view& bytes, std::vector<Fd>* fds) {
         return place == 0 ? Fd() : std::move(fds->at(place - 1));
     } else if constexpr (is_a<Value, std::optional>) {
         return take<bool>(bytes) ? Value(take<typename Value::value_type>(bytes, fds)) : std::nullopt;
+    } else if constexpr (is_a<Value, std::unique_ptr>) {
+        // This stands in for an optional of a type that cannot be copied, which Boost.PFR does not take.
+        using Element = typename Value::element_type;
+        return take<bool>(bytes) ? std::make_unique<Element>(take<Element>(bytes, fds)) : nullptr;
     } else if constexpr (is_a<Value, std::variant>) {
         const auto index = take<std::size_t>(bytes);
         return take_alternative<Value>(index, bytes, fds);

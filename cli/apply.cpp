@@ -10,6 +10,7 @@
 #include "cli/load_policy.hpp"
 #include "cli/run_folder.hpp"
 #include "sandbox/plan/agent_environment.hpp"
+#include "supervisor/layers/kept_runs.hpp"
 #include "supervisor/patches/advice.hpp"
 #include "supervisor/state/state.hpp"
 #include "supervisor/workers/worker.hpp"
@@ -34,23 +35,46 @@ Fd open_patch(const std::string& folder) {
     return patch;
 }
 
-// Returns the SHA-256 that the patch must have, or empty if none is known. Throws if the log cannot vouch for a patch.
-std::string vouched_digest(const RunEntry& run, const std::optional<std::string>& digest) {
+// What a run's log says of its files.
+struct Vouched {
+    std::string patch;                  // the SHA-256 that it must have, or empty if none is known
+    std::optional<std::string> bundle;  // the same, but empty if the run made none
+    bool has_check = false;
+    bool passed_check = false;
+};
+
+// Throws if the log cannot vouch for a patch, unless that is forced.
+Vouched ask_log(const RunEntry& run, const ApplyArguments& options) {
+    const std::optional<std::string> digest =
+        options.digest ? std::optional(typed_digest(*options.digest)) : std::nullopt;
+    if (options.forced && !digest) return {};
     const Fd log = open_run_file(run.folder, "audit.jsonl");
     if (!log && digest) fail("--digest needs the run's log, and {} holds no plain file audit.jsonl", run.folder);
-    std::string noted = digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id);
-    if (!log) return noted;
-    return supervisor::in_worker({.descriptors = {log.get()}}, [&]() -> std::string {
+    Vouched vouched{digest || run.id.empty() ? "" : callers_runs().patch_digest(run.id)};
+    if (!log) return vouched;
+    return supervisor::in_worker({.descriptors = {log.get()}}, [&] {
         const auto [report, fault] = audit::check_log(log.get(), digest);
+        vouched.has_check = report.has_check;
+        vouched.passed_check = report.end && report.end->check && report.end->check->passed();
         const char* cure = digest ? "" : "; to apply it all the same, add --force";
-        if (!report.end && !noted.empty()) return noted;
+        if (!report.end && !vouched.patch.empty()) return vouched;
         if (!fault.empty()) fail("the run's log does not vouch for the patch: {}{}", fault, cure);
         if (!report.covers_files && digest)
             fail("an older cordon wrote this log, so its digest does not cover the patch; leave out --digest");
-        std::string sealed = audit::sealed_digest(report, "changes.patch");
-        if (report.covers_files && sealed.empty()) fail("the run's log says that it made no patch{}", cure);
-        return sealed;
+        vouched.patch = audit::sealed_digest(report, "changes.patch");
+        vouched.bundle = audit::sealed_digest(report, "commits.bundle");
+        if (report.covers_files && vouched.patch.empty()) fail("the run's log says that it made no patch{}", cure);
+        return vouched;
     });
+}
+
+Fd open_bundle(const RunEntry& run, const Vouched& vouched) {
+    Fd bundle = open_run_file(run.folder, "commits.bundle");
+    if (vouched.bundle && *vouched.bundle != (bundle ? sha256_of_file(bundle.get()) : ""))
+        fail(
+            "commits.bundle is missing, or is not the one that the run made; to go on all the same, use --force, "
+            "without --digest");
+    return bundle;
 }
 
 workspace::Target target_of(const policy::Policy& policy, const Environment& environment) {
@@ -78,45 +102,62 @@ workspace::Target target_of(const policy::Policy& policy, const Environment& env
 }  // namespace
 
 // The run folder may be an untrusted CI artifact, so the rules come from this command line, never from its audit.
-int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
-          const std::optional<std::string>& digest) {
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, const ApplyArguments& options) {
     RunEntry run = find_run(named, Having::patch, arguments.workspace,
                             arguments.workspace ? Elsewhere::taken : Elsewhere::refused);
     const Fd patch = open_patch(run.folder);
-    const std::string expected = digest   ? vouched_digest(run, typed_digest(*digest))
-                                 : forced ? ""
-                                          : vouched_digest(run, {});
-    if (size_of(patch.get()) == 0) {
-        if (!expected.empty() && expected != sha256("")) throw Error(workspace::altered_patch_message);
-        say(fmt::format("the patch is empty, so there is nothing to apply{}",
+    const Vouched vouched = ask_log(run, options);
+    if (size_of(patch.get()) == 0 && !options.branch) {
+        if (!vouched.patch.empty() && vouched.patch != sha256("")) throw Error(workspace::altered_patch_message);
+        say(fmt::format("the patch is empty, so there is nothing to apply{}{}",
                         has_run_file(run.folder, "withheld.patch")
                             ? "; what was withheld is in " + run.folder + "/withheld.patch"
-                            : ""));
+                            : "",
+                        has_run_file(run.folder, "commits.bundle") ? "; --branch NAME takes the agent's commits" : ""));
         return 0;
     }
     const auto environment = Environment::of_process();
     const policy::Policy policy = load_policy(arguments);
     if (!arguments.workspace) refuse_other_project(run, policy.workspace);
+
     const supervisor::RunIndex index = callers_runs();
-    const std::string name = run.id.empty() || !index.owns_folder(run) ? shell_word(run.folder) : run.id;
+    const supervisor::RunReference words{
+        run.id.empty() || !index.owns_folder(run) ? shell_word(run.folder) : run.id,
+        options_for_apply(arguments) + (options.branch ? " --branch " + shell_word(*options.branch) : "")};
+    if (vouched.has_check && !vouched.passed_check && !options.forced)
+        fail("the patch has not passed the run's check. {}", supervisor::advice_on_held(words));
     if (run.workspace.empty()) {
         const RunOverview made = supervisor::in_worker({}, [&] { return read_overview(run.folder); });
         const bool was_applied_here = made.applied && made.workspace == policy.workspace;
         run = index.add({run.id, run.folder, policy.workspace});
         if (was_applied_here) index.note_applied_to(run.id, policy.workspace);
     }
-
     const supervisor::WorkFolder work(supervisor::work_area(environment));
+    const Fd bases = supervisor::open_bases(index.state(), run.id);
+    const supervisor::PatchToApply request{run,
+                                           target_of(policy, environment),
+                                           patch.get(),
+                                           sandbox::path_to_trusted_git(environment, policy.workspace),
+                                           options.forced,
+                                           vouched.patch,
+                                           -1,
+                                           bases.get()};
     try {
-        const workspace::Applied applied =
-            supervisor::apply_as_owner({run, target_of(policy, environment), patch.get(),
-                                        sandbox::path_to_trusted_git(environment, policy.workspace), forced, expected},
-                                       index, work);
-        say(fmt::format("applied {} to {}; {}", counted(applied.changes, "change"), policy.workspace,
+        if (options.branch) {
+            const std::size_t count =
+                supervisor::branch_as_owner(request, open_bundle(run, vouched).get(), *options.branch, work);
+            say(fmt::format("made the branch {}, with {}; your files are as they were", *options.branch,
+                            counted(count, "new commit")));
+            return 0;
+        }
+        const workspace::Applied applied = supervisor::apply_as_owner(request, index, work);
+        say(fmt::format("applied {} to {}{}; {}", counted(applied.changes, "change"), policy.workspace,
+                        supervisor::words_on_merge(applied),
                         applied.why_no_undo.empty() ? "to take that back: cordon undo " + run.id
                                                     : "cordon cannot undo that: " + applied.why_no_undo));
+        if (vouched.has_check && !applied.merged.empty()) say("not verified: the run's check did not see this merge");
     } catch (const workspace::Held& held) {
-        fail("{}. {}", held.what(), supervisor::advice_on_held({name, options_for_apply(arguments)}));
+        fail("{}. {}", held.what(), supervisor::advice_on_held(words));
     }
     return 0;
 }

@@ -26,6 +26,7 @@ struct CommandLine {
     std::vector<std::string> run_folders;
     std::string format = "text";
     std::optional<std::string> digest;
+    std::optional<std::string> branch;
     bool forced = false;
     bool as_json = false;
     bool online = false;
@@ -69,6 +70,11 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
              "Connect this localhost port to a CI service; or PORT=HOST:PORT");
     add_list(app, "--read", "PATH", options.read, "Also show this folder or file, read-only");
     add_list(app, "--env", "NAME[=VALUE]", options.env, "Pass this variable to the agent");
+    add_text(app, "--setup", "CMD", options.setup,
+             "First run this, in its own sandbox, and keep the files that it leaves");
+    add_list(app, "--setup-host", "H", options.setup_host, "As --allow-host, for the set-up alone");
+    add_list(app, "--setup-key", "FILE", options.setup_key, "Reuse the set-up's result until this file changes");
+    add_text(app, "--check", "CMD", options.check, "Apply the patch only if it passes this, in a fresh sandbox");
     add_text(app, "--timeout", "30m", options.timeout, "Stop the run after this long");
     add_text(app, "--budget", "USD", options.budget, "Stop model calls after this much (default 25)");
 }
@@ -80,6 +86,8 @@ void add_sudo_option(CLI::App& app, CommandLine& line) {
 void add_run_options(CLI::App& app, CommandLine& line) {
     add_policy_options(app, line.run.policy);
     add_text(app, "--out", "DIR", line.run.out, "The run folder (default: a new one in ~/.local/state/cordon/runs)");
+    app.add_flag("--continue", line.run.carry_on, "Carry on from the latest run here, with its conversation and files");
+    add_text(app, "--from", "RUN", line.run.from, "Carry on from this run");
     app.add_flag("--no-apply", line.run.no_apply, "Save the patch without applying it");
     app.add_flag("--fail-on-deny", line.run.fail_on_deny, "Exit with 123 if anything was refused or withheld");
     add_sudo_option(app, line);
@@ -137,9 +145,18 @@ void describe_diff(CLI::App& app, CommandLine& line) {
 void describe_apply(CLI::App& app, CommandLine& line) {
     add_run_with_patch(app, line);
     add_workspace_options(app, line.run.policy);
-    app.add_flag("--force", line.forced, "Also take a patch that was held, or edited by hand");
+    app.add_flag("--force", line.forced, "Also take a patch that was held, failed its check, or was edited by hand");
     add_text(app, "--digest", "D", line.digest, "Take only the patch of the run that printed this digest");
-    on_choice(app, line, [&line] { return cli::apply(line.run_folder, line.run.policy, line.forced, line.digest); });
+    add_text(app, "--branch", "NAME", line.branch,
+             "Make a new branch of the agent's commits, and leave the files alone");
+    on_choice(app, line, [&line] {
+        return cli::apply(line.run_folder, line.run.policy, {line.forced, line.digest, line.branch});
+    });
+}
+
+void describe_init(CLI::App& app, CommandLine& line) {
+    add_workspace_option(app, line.run.policy);
+    on_choice(app, line, [&line] { return init(line.run.policy.workspace); });
 }
 
 void describe_undo(CLI::App& app, CommandLine& line) {
@@ -212,7 +229,8 @@ struct Subcommand {
     bool takes_command;
 };
 
-constexpr std::array<Subcommand, 9> subcommands{{
+constexpr std::array<Subcommand, 10> subcommands{{
+    {"init", "Write a cordon.json with this project's set-up and check", describe_init, false},
     {"run", "Run any agent or command in the sandbox", describe_run, true},
     {"claude", "Run Claude Code in the sandbox", describe_claude, true},
     {"diff", "Show a run's patch, and what was withheld or left out", describe_diff, false},
@@ -240,6 +258,8 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
     }
     const auto extras = chosen->remaining();
     for (const std::string& word : extras) {
+        if (word == "--resume" || word == "-r" || word == "-c")
+            return "to go on with a conversation, use --continue, or --from with an id that cordon runs prints";
         if (word.starts_with('-'))
             return policy::unknown_word("option", word, std::vector<std::string_view>(options.begin(), options.end()));
     }

@@ -24,6 +24,8 @@ struct RunArguments {
     bool fail_on_deny = false;
     bool sudo = false;
     bool quiet = false;
+    bool carry_on = false;  // --continue
+    std::optional<std::string> from;
     std::vector<std::string> command_line;
     const supervisor::ChannelToCaller* caller = nullptr;  // under --sudo, the cordon that was started first
 };
@@ -34,11 +36,17 @@ struct AgentArguments {
     agents::AgentOptions options;
 };
 
+struct ApplyArguments {
+    bool forced = false;
+    std::optional<std::string> digest;
+    std::optional<std::string> branch;
+};
+
+int init(const std::optional<std::string>& named);
 int run(const RunArguments& arguments, const std::vector<std::string>& command);
 int run_agent(std::string_view name, const RunArguments& arguments, const AgentArguments& agent);
 // `named` is a run's folder or id.
-int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, bool forced,
-          const std::optional<std::string>& digest);
+int apply(const std::optional<std::string>& named, const PolicyArguments& arguments, const ApplyArguments& options);
 int undo(const std::optional<std::string>& named, PolicyArguments arguments);
 int diff(const std::optional<std::string>& named, const std::optional<std::string>& workspace);
 int runs(bool as_json);

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/say.hpp"
 #include "cli/actions_runner.hpp"
+#include "cli/carry_on.hpp"
 #include "cli/load_policy.hpp"
 #include "cli/prompt.hpp"
 #include "cli/show_patch.hpp"
@@ -29,36 +30,54 @@ Variables own_variables(const Environment& environment, bool under_sudo) {
 }
 
 // This process has the tokens in its memory, so it execs a fresh copy of cordon to be the supervisor.
-[[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch,
-                                    const RunArguments& arguments) {
+[[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch, const RunArguments& arguments,
+                                    policy::Reach reach, Continuation earlier) {
     const auto environment = Environment::of_process();
     if (environment.get("GITHUB_ACTIONS") == "true") stop_workflow_commands();
     sandbox::refuse_useless_sudo(sandbox::the_caller());
-    const supervisor::RunSettings settings{.out = arguments.out,
-                                           .apply = !arguments.no_apply,
-                                           .fail_on_deny = arguments.fail_on_deny,
-                                           .apply_options = options_for_apply(arguments.policy),
-                                           .command_line = arguments.command_line,
-                                           .own_variables = own_variables(environment, arguments.caller != nullptr)};
+    supervisor::RunSettings settings{.out = arguments.out,
+                                     .apply = !arguments.no_apply,
+                                     .fail_on_deny = arguments.fail_on_deny,
+                                     .apply_options = options_for_apply(arguments.policy),
+                                     .command_line = arguments.command_line,
+                                     .own_variables = own_variables(environment, arguments.caller != nullptr),
+                                     .quiet = arguments.quiet,
+                                     .reach = std::move(reach),
+                                     .earlier = std::move(earlier.run)};
     if (launch.answer) launch.answer->quiet = arguments.quiet;
-    const SupervisorOrder order{supervisor::prepare_run(policy, launch.job, settings), launch.answer, arguments.quiet,
+    const SupervisorOrder order{supervisor::prepare_run(policy, launch.job, std::move(settings)), launch.answer,
+                                arguments.quiet,
                                 arguments.caller != nullptr ? duplicate(arguments.caller->fd()) : Fd()};
     sandbox::reap_finished_children();
-    restart_as({supervisor_role, arguments.command_line, settings.own_variables}, order);
+    restart_as({supervisor_role, arguments.command_line, order.run.settings.own_variables}, order);
 }
 
 }  // namespace
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
     if (command.empty()) fail("name a command, as in: cordon run -- git log");
-    become_supervisor(load_policy(arguments.policy), {.job = {.command = command}}, arguments);
+    const policy::Policy policy = load_policy(arguments.policy);
+    become_supervisor(policy, {.job = {.command = command}}, arguments, policy::reach_of(policy),
+                      find_continuation(arguments, policy));
 }
 
 int run_agent(std::string_view name, const RunArguments& arguments, const AgentArguments& agent) {
     policy::Policy policy = load_policy(arguments.policy);
-    agents::Launch launch =
-        agents::agent_named(name).launch(agent.options, [&] { return read_prompt(agent, policy); }, policy);
-    become_supervisor(policy, std::move(launch), arguments);
+    const agents::Agent& chosen = agents::agent_named(name);
+    agents::AgentOptions options = agent.options;
+    Continuation earlier = find_continuation(arguments, policy, &chosen, &options.passed_on);
+    options.conversation = earlier.conversation;
+    const policy::Reach reach = policy::reach_of(policy);
+    const auto prompt = [&] {
+        const auto asked = read_prompt(agent, policy, options.conversation.empty() ? "" : "Carry on.");
+        const std::string news = asked && earlier.run ? news_since(*earlier.run) : "";
+        return news.empty() ? asked : news + "\n\n" + *asked;
+    };
+    agents::Launch launch = chosen.launch(options, prompt, policy);
+    // An agent finds its conversations by the folder that they were in.
+    if (!options.conversation.empty() && sandbox::is_folder(earlier.run->kept.folder))
+        launch.job.folder = earlier.run->kept.folder;
+    become_supervisor(policy, std::move(launch), arguments, reach, std::move(earlier));
 }
 
 int supervisor_main(ReceivedOrder received) {

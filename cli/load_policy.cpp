@@ -63,6 +63,7 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
     const auto environment = Environment::of_process();
     policy::Sources sources{.workspace = find_workspace(arguments.workspace), .options = arguments.options};
     // On a command line, a relative path starts at the current folder.
+    sources.options.folder = path_below(sources.workspace, trace(".").real).value_or("");
     for (std::string& path : sources.options.read) {
         if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
     }

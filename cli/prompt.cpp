@@ -47,18 +47,20 @@ void wait_for_input(std::chrono::milliseconds time_limit) {
 
 }  // namespace
 
-std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy) {
+std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy,
+                                       std::string_view otherwise) {
     std::vector<std::string> parts;
     if (arguments.prompt) parts.push_back(checked_text(*arguments.prompt, "the prompt"));
     if (arguments.prompt_file) parts.push_back(agents::read_text(*arguments.prompt_file, policy, longest_prompt));
     if (::isatty(STDIN_FILENO) != 0) {
         if (parts.empty() && ::isatty(STDOUT_FILENO) != 0 && !arguments.options.schema) return std::nullopt;
     } else if (!arguments.prompt_file) {
-        if (!parts.empty()) wait_for_input(policy.limits.time);
+        if (!parts.empty() || !otherwise.empty()) wait_for_input(policy.limits.time);
         parts.push_back(checked_text(read_all(STDIN_FILENO, longest_prompt, "standard input"), "standard input"));
         if (parts.back().empty()) parts.pop_back();
     }
     const std::string prompt = join(parts, "\n\n");
+    if (trim(prompt).empty() && !otherwise.empty()) return std::string(otherwise);
     if (trim(prompt).empty())
         fail("there is no prompt; give it as an argument, with --prompt-file, or on standard input");
     return prompt;

@@ -9,6 +9,8 @@
 namespace cordon::cli {
 
 // Joins the prompt argument, the prompt file and standard input. Returns nothing if the agent is to run interactively.
-std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy);
+// If there is no text, it gives `otherwise`, or throws if that is empty too.
+std::optional<std::string> read_prompt(const AgentArguments& arguments, const policy::Policy& policy,
+                                       std::string_view otherwise);
 
 }  // namespace cordon::cli

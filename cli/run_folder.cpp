@@ -18,7 +18,8 @@ namespace {
 bool has(const RunEntry& run, Having having) {
     if (having == Having::any_patch) return static_cast<bool>(open_run_file(run.folder, "changes.patch"));
     if (having == Having::audit) return has_run_file(run.folder, "audit.jsonl");
-    return has_run_file(run.folder, "changes.patch") || has_run_file(run.folder, "withheld.patch");
+    return has_run_file(run.folder, "changes.patch") || has_run_file(run.folder, "withheld.patch") ||
+           has_run_file(run.folder, "commits.bundle");
 }
 
 RunEntry find_named_run(const std::string& named) {

@@ -15,6 +15,7 @@
 #include "cli/run_folder.hpp"
 #include "policy/config/values.hpp"
 #include "sandbox/plan/paths.hpp"
+#include "supervisor/phases/setup_cache.hpp"
 #include "supervisor/state/state.hpp"
 
 namespace cordon::cli {
@@ -45,7 +46,8 @@ std::string formatted_time(const std::tm* time, const char* format) {
     return {text.data(), std::strftime(text.data(), text.size(), format, time)};
 }
 
-nlohmann::ordered_json describe(const RunEntry& run, const supervisor::RunIndex& index) {
+nlohmann::ordered_json describe(const RunEntry& run, const supervisor::RunIndex& index,
+                                const std::map<std::string, std::uint64_t>& kept) {
     RunOverview overview = read_overview(run.folder);
     const bool has_patch = has_run_file(run.folder, "changes.patch");
     if (index.is_running(run.id)) overview.outcome = "running";
@@ -60,11 +62,13 @@ nlohmann::ordered_json describe(const RunEntry& run, const supervisor::RunIndex&
             {"cost_usd", overview.cost_usd},
             {"has_patch", has_patch},
             {"applied", is_applied(run)},
+            {"can_continue", kept.contains(run.id)},
+            {"kept_bytes", kept.contains(run.id) ? kept.at(run.id) : 0},
             {"folder", valid_utf8(run.folder)}};
 }
 
-std::string as_table(const std::vector<std::array<std::string, 7>>& rows) {
-    std::array<std::size_t, 7> widths{};
+std::string as_table(const std::vector<std::array<std::string, 8>>& rows) {
+    std::array<std::size_t, 8> widths{};
     for (const auto& row : rows) {
         for (std::size_t column = 0; column + 1 < row.size(); ++column)
             widths.at(column) = std::max(widths.at(column), row.at(column).size() + 2);
@@ -85,7 +89,8 @@ bool has_unapplied_work(const ListedRun& run, const supervisor::RunIndex& index)
     if (keeps("/kept/") || keeps("/notices/")) return true;
     const std::string& folder = run.entry.folder;
     return run.has_folder && (has_run_file(folder, "withheld.patch") ||
-                              (has_run_file(folder, "changes.patch") && !is_applied(run.entry)));
+                              ((has_run_file(folder, "changes.patch") || has_run_file(folder, "commits.bundle")) &&
+                               !is_applied(run.entry)));
 }
 
 std::chrono::seconds age_from(const std::string& text) {
@@ -102,10 +107,13 @@ std::chrono::seconds age_from(const std::string& text) {
 int runs(bool as_json) {
     const supervisor::RunIndex index = callers_runs();
     auto all = nlohmann::ordered_json::array();
-    std::vector<std::array<std::string, 7>> rows{{"ID", "TIME", "MODE", "OUTCOME", "COST", "PATCH", "WORKSPACE"}};
+    std::vector<std::array<std::string, 8>> rows{
+        {"ID", "TIME", "MODE", "OUTCOME", "COST", "PATCH", "KEPT", "WORKSPACE"}};
+    supervisor::expire_kept_runs(index.state());
+    const auto kept = supervisor::sizes_of_kept_runs(index.state());
     for (const ListedRun& listed : list_runs(index)) {
         if (!listed.has_folder) continue;
-        const auto& run = all.emplace_back(describe(listed.entry, index));
+        const auto& run = all.emplace_back(describe(listed.entry, index, kept));
         const auto text = [&](const char* key) { return printable(run[key].get<std::string>()); };
         const std::time_t time = time_of(listed.entry);
         std::tm local{};
@@ -114,7 +122,7 @@ int runs(bool as_json) {
                         run["applied"]     ? "applied"
                         : run["has_patch"] ? "not applied"
                                            : "-",
-                        text("workspace")});
+                        run["can_continue"] ? human_bytes(run["kept_bytes"]) : "-", text("workspace")});
     }
     if (as_json) {
         print_result(audit::inert_json(all.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)));
@@ -140,9 +148,14 @@ int runs_clean(const std::string& older_than, bool forced) {
         }
         if (run.has_folder && !index.owns_folder(run.entry)) ++left_in_place;
         index.remove(run.entry);
+        supervisor::remove_kept_run(index.state(), run.entry.id);
         ++removed;
     }
     supervisor::expire_private_files(index.state());
+    supervisor::expire_kept_runs(index.state());
+    supervisor::LayerStore::Bounds bounds = supervisor::setup_cache_bounds;
+    bounds.unused_for = age_from(older_than);
+    supervisor::LayerStore(supervisor::setup_cache_folder(Environment::of_process())).expire(bounds);
     say(fmt::format(
         "removed {}{}", counted(removed, "run"),
         left_in_place > 0 ? fmt::format(", but not the {} that you had named", counted(left_in_place, "folder")) : ""));

@@ -110,7 +110,7 @@ def review(project: Project) -> None:
 
 
 def main() -> None:
-    heading("4. The bot, from an issue to a reviewed pull request")
+    heading("5. The bot, from an issue to a reviewed pull request")
     with tempfile.TemporaryDirectory(prefix="cordon-demo-") as name:
         folder = Path(name)
         with stand_in("model", folder) as model, serving("node", GITHUB_STAND_IN, folder / "github") as url:

@@ -95,9 +95,10 @@ class Stage:
     def quietly(self, *command: str) -> "subprocess.CompletedProcess[str]":
         return subprocess.run(command, cwd=self.repository, env=self.environment, capture_output=True, text=True)
 
-    def show(self, *command: str) -> None:
+    def show(self, *command: str, status: int = 0) -> None:
         print("$", " ".join(f'"{word}"' if " " in word else word for word in command), flush=True)
-        subprocess.run(command, cwd=self.repository, env=self.environment, stdin=subprocess.DEVNULL, check=True)
+        if subprocess.run(command, cwd=self.repository, env=self.environment, stdin=subprocess.DEVNULL).returncode != status:
+            sys.exit("The demo did not go as it should.")
 
     def tool_results(self) -> list[str]:
         """What the tools answered, as the model saw it in its last request."""

@@ -31,8 +31,8 @@ class StandIn(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = handle_request
 
-    def send(self, status: int, content_type: str, body: str) -> None:
-        payload = body.encode()
+    def send(self, status: int, content_type: str, body: str | bytes) -> None:
+        payload = body.encode() if isinstance(body, str) else body
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(payload)))

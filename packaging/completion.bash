@@ -13,10 +13,10 @@ _cordon() {
     *:-*) choices=$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-h,\)\?\(--[a-z-]\+\).*/\2/p') ;;
     --mode:*) choices="review fix" ;;
     --format:*) choices="text markdown html json" ;;
-    --allow-host:*) choices="@npm @pypi @crates @go @maven @apt" ;;
+    --allow-host:*) choices="@npm @pypi @crates @go @maven @rubygems @apt" ;;
     *)
       case $COMP_CWORD:${command[*]} in
-        1:) choices="run claude diff apply undo runs audit policy doctor" ;;
+        1:) choices="init run claude diff apply undo runs audit policy doctor" ;;
         2:runs) choices=clean ;;
         2:audit) choices="show verify learn" ;;
         2:policy) choices="show check explain" ;;

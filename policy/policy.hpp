@@ -16,6 +16,7 @@ struct Files {
     std::vector<std::string> scratch;  // absolute; writable at the same path, but the writes are discarded
     std::vector<std::string> hide;     // the operator's gitignore-style patterns, without the defaults
     std::vector<std::string> protect;  // like `hide`; includes the policy file if that is in the workspace
+    std::vector<std::string> secrets;  // absolute; the rules' secret files, which no phase may see
 };
 
 struct PassedVariable {
@@ -86,6 +87,24 @@ struct Limits {
     std::uint64_t disk = 20ULL << 30;
 };
 
+// The set-up or the check.
+struct ShellCommand {
+    std::string text;    // empty if the run has none
+    std::string folder;  // relative to the workspace
+
+    explicit operator bool() const { return !text.empty(); }
+};
+
+struct Setup {
+    ShellCommand command;
+    std::vector<NetworkRule> network;  // all that it may reach
+    std::vector<std::string> key;      // patterns for the files that decide its result; if empty, it is never cached
+    bool secrets_after_patch = false;  // whether its rules keep their secrets when it runs on the agent's patch
+};
+
+// Which of a run's sandboxes a policy is for.
+enum class Phase : std::uint8_t { agent, setup, check };
+
 // All that one run may do: the mode's preset, the policy file and the options, merged. It holds no secret.
 struct Policy {
     Mode mode = Mode::review;
@@ -99,6 +118,9 @@ struct Policy {
     GitHub github;
     Model model;
     Limits limits;
+    Setup setup;
+    ShellCommand check;
+    Phase phase = Phase::agent;
 };
 
 }  // namespace cordon::policy

@@ -14,6 +14,7 @@ constexpr std::uint64_t records_between_size_checks = 32;
 // Masks each field that holds text from the agent or an upstream.
 struct RecordMasker {
     const Screen& screen;
+    policy::Phase phase;
 
     void mask_one(std::string& text) const {
         SecretNames ignored;
@@ -21,6 +22,7 @@ struct RecordMasker {
     }
     void mask_one(policy::Verdict& verdict) const {
         mask_one(verdict.reason);
+        policy::fit_to_phase(verdict.remedies, phase);
         for (policy::Remedy& remedy : verdict.remedies) mask_one(remedy.value);
     }
     template <typename... Parts>
@@ -50,7 +52,7 @@ struct RecordMasker {
 }  // namespace
 
 std::uint64_t Recorder::add(audit::Record record) {
-    std::visit(RecordMasker{screen_}, record);
+    std::visit(RecordMasker{screen_, phase_}, record);
     const std::uint64_t seq = log_.append(record);
     if (seq % records_between_size_checks == 0) check_size();
     return seq;

@@ -106,7 +106,7 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
                     setup.credentials != nullptr ? *setup.credentials : described,
                     *tokens,
                     setup.kept_from_agent,
-                    Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes),
+                    Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes, setup.policy.phase),
                     Tls(authority, setup.settings.roots)};
     for (Fd& listener : std::get<Listeners>(*first).sockets)
         context.loop.spawn(serve_listener(context, std::move(listener)));

@@ -19,11 +19,14 @@ inline constexpr const char* not_found = "not_found";
 inline constexpr const char* cannot_run = "cannot_run";
 inline constexpr const char* conflict = "conflict";
 inline constexpr const char* held = "held";
+inline constexpr const char* setup_failed = "setup_failed";
+inline constexpr const char* check_failed = "check_failed";
 inline constexpr const char* no_result = "no_result";
 inline constexpr const char* error = "error";
 }  // namespace outcome
 
 namespace exit_status {
+inline constexpr int check_failed = 1;
 inline constexpr int denied = 123;
 inline constexpr int timeout = 124;
 inline constexpr int cordon_failed = 125;

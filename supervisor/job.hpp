@@ -22,6 +22,7 @@ struct Job {
     std::optional<std::string> input;  // replaces the caller's standard input
     bool has_result = false;           // whether the job's OutputReader writes result.json
     bool needs_model = false;
+    std::string folder;  // to start in, if not the current one
 };
 
 struct AgentOutput {

@@ -9,12 +9,13 @@
 #include "supervisor/state/state.hpp"
 #include "supervisor/state/work_folder.hpp"
 #include "supervisor/streams/runner_filter.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 void require_model_route(const proxy::Settings& settings) {
-    if (!settings.other_provider.empty()) throw Error(settings.other_provider);
+    if (!settings.why_no_model.empty()) throw Error(settings.why_no_model);
     if (!settings.model.empty()) return;
     fail(
         "there is no model token. Set ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which "
@@ -37,6 +38,8 @@ void refuse_leaks(const Screen& tokens, const policy::Policy& policy, const Job&
         refuse(value ? std::string_view(*value) : environment.get(name).value_or(""), "--env " + name);
     for (const auto& [path, text] : job.files) refuse(text, "a file for the agent");
     if (job.input) refuse(*job.input, "the prompt");
+    refuse(policy.setup.command.text, "the set-up's command");
+    refuse(policy.check.text, "the check's command");
 }
 
 std::variant<sandbox::SandboxPlan, Ending> draft_plan(const sandbox::PlanRequest& request) {
@@ -63,6 +66,50 @@ void mask_start_record(RunOrder& order) {
     order.start.command.pop_back();
 }
 
+StepOrder order_step(const policy::Policy& policy, const policy::ShellCommand& command,
+                     const Environment& environment) {
+    const proxy::Settings settings = proxy::read_settings(policy, environment);
+    StepOrder step{
+        policy,
+        sandbox::plan_sandbox(
+            {policy, sandbox::the_caller(), environment, {"bash", "-c", command.text}, settings.agent_variables}),
+        ProxyRecipe::from(settings)};
+    step.draft.folder = workspace::child_of(policy.workspace, command.folder);
+    return step;
+}
+
+// In a CI job, origin may be a fork, whose default branch is a stranger's.
+std::string default_tip_in(const Environment& environment) {
+    if (const auto named = environment.get("CORDON_DEFAULT_BRANCH")) return std::string(*named);
+    if (environment.get("GITHUB_ACTIONS") || environment.get("CI_MERGE_REQUEST_ID")) return "none";
+    const auto gitlabs = environment.get("CI_DEFAULT_BRANCH");
+    return gitlabs ? "refs/remotes/origin/" + std::string(*gitlabs) : "";
+}
+
+SetupOrder order_setup(const policy::Policy& run, const Environment& environment) {
+    const policy::Policy policy = policy_for(policy::Phase::setup, run);
+    SetupOrder order{.first = order_step(policy, run.setup.command, environment),
+                     .cache_folder = sandbox::trace(setup_cache_folder(environment)).real,
+                     .default_tip = default_tip_in(environment)};
+    const policy::Policy after_patch = run.setup.secrets_after_patch ? policy : without_rule_secrets(policy);
+    order.after_patch = {after_patch, order.first.draft,
+                         ProxyRecipe::from(proxy::read_settings(after_patch, environment))};
+    return order;
+}
+
+// The agent's proxy does not send the set-up's secrets, but must know them to keep them from the agent.
+proxy::Settings settings_for_agent(const policy::Policy& policy) {
+    const auto environment = Environment::of_process();
+    proxy::Settings settings = proxy::read_settings(policy, environment);
+    if (!policy.setup.command) return settings;
+    for (proxy::ManagedToken& token :
+         proxy::read_settings(policy_for(policy::Phase::setup, policy), environment).tokens) {
+        if (std::ranges::count(settings.tokens, token.source, &proxy::ManagedToken::source) == 0)
+            settings.tokens.push_back(std::move(token));
+    }
+    return settings;
+}
+
 RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings) {
     const auto environment = Environment::of_process();
     const sandbox::Caller& caller = sandbox::the_caller();
@@ -85,21 +132,31 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
     Variables variables = proxy_settings.agent_variables;
     variables.insert(job.variables.begin(), job.variables.end());
     order.draft = draft_plan({policy, caller, environment, job.command, variables, job.files, job.links});
+    if (auto* plan = std::get_if<sandbox::SandboxPlan>(&order.draft); plan != nullptr && !job.folder.empty())
+        plan->folder = job.folder;
     return order;
 }
 
 }  // namespace
 
 RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings) {
-    const proxy::Settings proxy_settings = proxy::read_settings(policy, Environment::of_process());
+    const auto environment = Environment::of_process();
+    const proxy::Settings proxy_settings = settings_for_agent(policy);
     RunOrder order = draft_order(policy, job, proxy_settings);
-    order.proxy = start_proxy(policy, proxy_settings, order.secrets, settings.command_line, settings.own_variables);
+    order.is_agent = job.needs_model;
+    if (settings.earlier) order.start.continues = settings.earlier->kept.id;
+    if (policy.setup.command) order.setup = std::make_unique<SetupOrder>(order_setup(policy, environment));
+    if (policy.check)
+        order.check = std::make_unique<StepOrder>(
+            order_step(policy_for(policy::Phase::check, policy), policy.check, environment));
+    order.proxy = start_proxy(policy, ProxyRecipe::from(proxy_settings), order.secrets, settings.command_line,
+                              settings.own_variables);
     order.settings = std::move(settings);
     return order;
 }
 
 sandbox::SandboxPlan preview(const policy::Policy& policy, const Job& job) {
-    RunOrder order = draft_order(policy, job, proxy::read_settings(policy, Environment::of_process()));
+    RunOrder order = draft_order(policy, job, settings_for_agent(policy));
     if (const auto* failure = std::get_if<Ending>(&order.draft))
         throw sandbox::CommandError(failure->exit, failure->message);
     const HeadLookUp look_up(order.secrets, policy.workspace, order.search_path);

@@ -7,6 +7,7 @@
 #include "audit/records.hpp"
 #include "sandbox/plan/plan.hpp"
 #include "supervisor/job.hpp"
+#include "supervisor/layers/kept_runs.hpp"
 #include "supervisor/sandboxes/proxy_process.hpp"
 #include "supervisor/workers/known_secrets.hpp"
 
@@ -22,6 +23,23 @@ struct RunSettings {
     std::string apply_options;              // what a later `cordon apply` needs, to follow the same rules
     std::vector<std::string> command_line;  // for `ps` to show
     Variables own_variables;                // what cordon's own processes need from the environment
+    bool quiet = false;
+    policy::Reach reach;                  // of the policy as the operator gave it
+    std::unique_ptr<EarlierRun> earlier;  // the run to carry on from
+};
+
+// The set-up's or the check's sandbox.
+struct StepOrder {
+    policy::Policy policy;
+    sandbox::SandboxPlan draft;
+    ProxyRecipe proxy;
+};
+
+struct SetupOrder {
+    StepOrder first;
+    StepOrder after_patch;
+    std::string cache_folder;
+    std::string default_tip;  // as in workspace::ProvenanceRequest
 };
 
 // All that the supervisor needs, as plain data.
@@ -41,6 +59,9 @@ struct RunOrder {
 
     KnownSecrets secrets;
     StartedProxy proxy;
+    bool is_agent = false;  // rather than any command
+    std::unique_ptr<SetupOrder> setup;
+    std::unique_ptr<StepOrder> check;
 };
 
 // Starts the proxy, and changes no file. Throws if the run must not begin.

@@ -24,29 +24,31 @@ Fd RunRecord::create(const char* name, int flags) const {
                     entry_.folder, name));
 }
 
-int RunRecord::make_result_file() {
-    result_file_ = create("result.json", O_RDWR);
-    return result_file_.get();
+int RunRecord::file(const std::string& name) {
+    if (!own_files_.contains(name)) own_files_[name] = create(name.c_str(), O_RDWR);
+    return own_files_[name].get();
 }
 
 void RunRecord::add_files(const std::vector<audit::FileDigest>& files) {
     files_.insert(files_.end(), files.begin(), files.end());
 }
 
-void RunRecord::end_log(const Ending& ending, bool applied, std::string_view limits_enforced_by) {
-    if (result_file_ && size_of(result_file_.get()) == 0) {
-        ::unlinkat(folder_.get(), "result.json", 0);
-    } else if (result_file_) {
-        files_.push_back({"result.json", sha256_of_file(result_file_.get())});
+void RunRecord::end_log(audit::End end) {
+    end.files = files_;
+    for (const auto& [name, file] : own_files_) {
+        if (name == "result.json" && size_of(file.get()) == 0) {
+            ::unlinkat(folder_.get(), name.c_str(), 0);
+        } else {
+            end.files.push_back({name, sha256_of_file(file.get())});
+        }
     }
-    log_.append(
-        audit::End{ending.outcome, ending.exit, applied, ending.message, std::string(limits_enforced_by), files_});
+    log_.append(end);
 }
 
-std::string RunRecord::drop_privilege_and_summarise(const std::string& patch_advice) {
+std::string RunRecord::drop_privilege_and_summarise(const std::vector<std::string>& advice) {
     const Fd run_json = create("run.json", O_WRONLY);
     sandbox::drop_privilege(sandbox::the_caller().privileged ? std::optional(sandbox::worker_ids) : std::nullopt);
-    const audit::Closing closing = audit::close_run(log_.fd(), {entry_.folder, log_.digest(), patch_advice});
+    const audit::Closing closing = audit::close_run(log_.fd(), {entry_.folder, log_.digest(), advice});
     write_all(run_json.get(), closing.run_json, "run.json");
     return closing.summary;
 }

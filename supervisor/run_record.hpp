@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "audit/log.hpp"
 #include "supervisor/ending.hpp"
 #include "supervisor/state/run_index.hpp"
@@ -17,15 +18,16 @@ public:
 
     [[nodiscard]] const RunEntry& entry() const { return entry_; }
     [[nodiscard]] audit::Log& log() { return log_; }
-    // Makes result.json. It is removed again if it stays empty.
-    int make_result_file();
+    // Makes a file that the log's end record will cover, or returns it again. An empty result.json is removed.
+    int file(const std::string& name);
     // The log's end record will list these digests.
     void add_files(const std::vector<audit::FileDigest>& files);
 
-    void end_log(const Ending& ending, bool applied, std::string_view limits_enforced_by);
+    // This fills in the files.
+    void end_log(audit::End end);
     // Gives up this process's privilege for good, because the log holds text that the agent chose. It then reads the
     // log, writes run.json, and returns the closing summary.
-    std::string drop_privilege_and_summarise(const std::string& patch_advice);
+    std::string drop_privilege_and_summarise(const std::vector<std::string>& advice);
 
 private:
     [[nodiscard]] Fd create(const char* name, int flags) const;
@@ -34,7 +36,7 @@ private:
     Fd lock_;
     Fd folder_;
     audit::Log log_;
-    Fd result_file_;
+    std::map<std::string, Fd> own_files_;
     std::vector<audit::FileDigest> files_;
 };
 

@@ -8,5 +8,6 @@ inline constexpr const char* name = "claude";
 
 Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
 supervisor::Ending read_answer(const supervisor::AgentOutput& output, const AnswerSettings& settings);
+std::vector<std::string> conversations(const std::string& home);
 
 }  // namespace cordon::agents::claude_code

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "agents/briefing.hpp"
 #include "agents/claude_code/claude_code.hpp"
 #include "agents/inputs.hpp"
 #include "base/error.hpp"
@@ -111,7 +112,7 @@ void skip_first_run_questions(Job& job, const policy::Policy& policy) {
 
 // Sets up a non-interactive run. Returns nothing if the operator chose an output format of their own.
 std::optional<AnswerSettings> ask_for_answer(Job& job, const policy::Policy& policy, const AgentOptions& options) {
-    add_words(job, {"-p", "--no-session-persistence"});
+    add_words(job, {"-p"});
     const auto sets_format = [](const std::string& word) { return word.starts_with("--output-format"); };
     if (std::ranges::any_of(options.passed_on, sets_format)) {
         if (options.schema) fail("--schema cannot be used with Claude Code's --output-format");
@@ -135,6 +136,8 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     std::vector<std::string> instructions;
     if (const auto& path = options.instructions) instructions.push_back(read_text(*path, policy, longest_prompt));
     if (const auto& folder = options.skills) instructions.push_back(add_skills(job, policy, *folder));
+    if (std::string briefing = briefing_for(policy); !briefing.empty()) instructions.push_back(std::move(briefing));
+    if (!options.conversation.empty()) add_words(job, {"--resume", options.conversation});
     if (!instructions.empty()) {
         const std::string path = "/run/cordon/instructions.md";
         job.files[path] = join(instructions, "\n\n");

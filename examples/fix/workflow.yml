@@ -1,5 +1,6 @@
-# Turns a task into a pull request. The job that runs the agent cannot write to the repository, and the job that can
-# write runs neither the agent nor its code. The repository's settings must let Actions create pull requests.
+# Turns a task into a pull request, if the fix passes your tests. The job that runs the agent cannot write to the
+# repository, and the job that can write runs neither the agent nor its code. Put in your own set-up and check, which
+# `cordon init` works out. The repository's settings must let Actions create pull requests.
 name: Fix
 on:
   workflow_dispatch:
@@ -14,7 +15,7 @@ jobs:
     permissions:
       contents: read
     outputs:
-      changed: ${{ steps.cordon.outputs.patch != '' }}
+      verified: ${{ steps.cordon.outputs.verified }}
       digest: ${{ steps.cordon.outputs.digest }}
       build: ${{ steps.cordon.outputs.build }}
     steps:
@@ -24,6 +25,10 @@ jobs:
         with:
           mode: fix
           prompt: ${{ inputs.task }}
+          setup: npm ci
+          setup-hosts: "@npm"
+          setup-key: package-lock.json
+          check: npm test
           budget: 10
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
       - if: always() && steps.cordon.outputs.run-folder != ''
@@ -35,7 +40,7 @@ jobs:
 
   propose:
     needs: fix
-    if: needs.fix.outputs.changed == 'true'
+    if: needs.fix.outputs.verified == 'true'
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -51,16 +56,12 @@ jobs:
         with:
           name: cordon-run
           path: ${{ runner.temp }}/cordon-run
-      - name: Check the patch again, and push it
+      - name: Check the agent's commits again, and push them
         env:
           DIGEST: ${{ needs.fix.outputs.digest }}
         run: |
-          cordon apply "$RUNNER_TEMP/cordon-run" --digest "$DIGEST"
-          git switch --create "cordon/fix-$GITHUB_RUN_ID"
-          git add --all
-          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit --message "Apply the fix from run $GITHUB_RUN_ID"
-          git push origin HEAD
+          cordon apply "$RUNNER_TEMP/cordon-run" --digest "$DIGEST" --branch "cordon/fix-$GITHUB_RUN_ID"
+          git push origin "cordon/fix-$GITHUB_RUN_ID"
       - name: Open a pull request
         env:
           GH_TOKEN: ${{ github.token }}

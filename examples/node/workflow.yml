@@ -38,7 +38,7 @@ jobs:
           workspace: app
           policy: .github/cordon-policy.json
           skills: skills
-          prompt: "${{ inputs.task }} Run npm ci and npm test before you finish."
+          prompt: ${{ inputs.task }}
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
       - if: always() && steps.cordon.outputs.run-folder != ''
         uses: actions/upload-artifact@v7

@@ -58,6 +58,10 @@ void Draft::add_hosts(std::string_view text) {
     for (NetworkRule& rule : parse_hosts(text)) policy.network.push_back(std::move(rule));
 }
 
+void Draft::add_setup_hosts(std::string_view text) {
+    std::ranges::move(parse_hosts(text), std::back_inserter(policy.setup.network));
+}
+
 void Draft::add_forward(std::string_view text) {
     const Forward forward = parse_forward(text);
     const Forward& kept = forwards_.emplace(forward.port, forward).first->second;
@@ -125,6 +129,10 @@ Policy Draft::finish(std::string_view policy_path) && {
     }
     for (auto& [name, value] : variables_) policy.env.push_back({name, std::move(value)});
     for (auto& [port, forward] : forwards_) policy.forward.push_back(std::move(forward));
+    policy.files.secrets.assign(secret_files_.begin(), secret_files_.end());
+    if (!setup_has_own_network) std::ranges::copy(policy.network, std::back_inserter(policy.setup.network));
+    if (!policy.setup.command) policy.setup = {};
+    if (policy.mode != Mode::fix) policy.check = {};
     // These patterns are added last, so that no "!" pattern can override them.
     const auto shield = [&](std::vector<std::string>& patterns, std::string_view path) {
         if (const auto relative = path_below(policy.workspace, path)) patterns.push_back(pattern_for_path(*relative));

@@ -20,6 +20,7 @@ public:
     void add_tool(std::string_view text);
     void add_program(std::string_view text);
     void add_hosts(std::string_view text);
+    void add_setup_hosts(std::string_view text);
     void add_forward(std::string_view text);
     void add_hide(std::string_view text);
     void add_protect(std::string_view text);
@@ -36,6 +37,7 @@ public:
     Policy finish(std::string_view policy_path) &&;
 
     Policy policy;
+    bool setup_has_own_network = false;  // otherwise it also gets the run's rules
 
 private:
     std::string path_without_secrets(std::string_view text) const;

@@ -88,14 +88,31 @@ NetworkRule read_rule(const Setting& object, Draft& draft) {
     return rule;
 }
 
-void read_network(const Setting& file, Draft& draft) {
-    for (const Setting& item : items_under(file, "network")) {
+void read_network(const Setting& object, Draft& draft, std::vector<NetworkRule>& rules,
+                  void (Draft::*add_hosts)(std::string_view)) {
+    for (const Setting& item : items_under(object, "network")) {
         if (item.is(Setting::Kind::object)) {
-            draft.policy.network.push_back(read_rule(item, draft));
+            rules.push_back(read_rule(item, draft));
         } else {
-            item.read_with([&](std::string_view text) { draft.add_hosts(text); });
+            item.read_with([&](std::string_view text) { (draft.*add_hosts)(text); });
         }
     }
+}
+
+void read_setup(const Setting& value, Draft& draft) {
+    Setup& setup = draft.policy.setup;
+    if (!value.is(Setting::Kind::object)) {
+        setup.command.text = value.read_with(parse_command);
+        return;
+    }
+    value.allow_keys({"run", "network", "key", "secrets_after_patch"});
+    const Setting* run = value.find("run");
+    if (run == nullptr) value.reject(R"(a set-up needs "run", its command)");
+    setup.command.text = run->read_with(parse_command);
+    draft.setup_has_own_network = value.find("network") != nullptr;
+    read_network(value, draft, setup.network, &Draft::add_setup_hosts);
+    if (const Setting* key = value.find("key")) setup.key = read_non_empty(*key, parse_key_pattern);
+    if (const Setting* secrets = value.find("secrets_after_patch")) setup.secrets_after_patch = secrets->boolean();
 }
 
 void read_forwards(const Setting& file, Draft& draft) {
@@ -171,14 +188,16 @@ Limits read_limits(const Setting& object) {
 }  // namespace
 
 void add_policy_file(const Setting& file, Draft& draft) {
-    file.allow_keys(
-        {"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "github", "model", "limits"});
+    file.allow_keys({"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "github", "model",
+                     "limits", "setup", "check"});
     Policy& policy = draft.policy;
     if (file.find("tools")) policy.tools.clear();
     if (file.find("programs")) policy.programs.clear();
     add_each(file, "tools", draft, &Draft::add_tool);
     add_each(file, "programs", draft, &Draft::add_program);
-    read_network(file, draft);
+    read_network(file, draft, policy.network, &Draft::add_hosts);
+    if (const Setting* setup = file.find("setup")) read_setup(*setup, draft);
+    if (const Setting* check = file.find("check")) policy.check.text = check->read_with(parse_command);
     read_forwards(file, draft);
     add_each(file, "env", draft, &Draft::add_variable);
     if (const Setting* files = file.find("files")) read_files(*files, draft);

@@ -31,6 +31,7 @@ void add_options(const Options& options, Draft& draft) {
     add("--allow-tool", options.allow_tool, &Draft::add_tool);
     add("--allow-program", options.allow_program, &Draft::add_program);
     add("--allow-host", options.allow_host, &Draft::add_hosts);
+    add("--setup-host", options.setup_host, &Draft::add_setup_hosts);
     add("--forward", options.forward, &Draft::add_forward);
     add("--read", options.read, &Draft::add_read);
     add("--env", options.env, &Draft::add_variable);
@@ -39,6 +40,18 @@ void add_options(const Options& options, Draft& draft) {
     Policy& policy = draft.policy;
     if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });
     if (options.budget) policy.model.budget_usd = blaming("--budget", [&] { return parse_dollars(*options.budget); });
+    const auto replace = [&](std::string_view option, const std::optional<std::string>& text, ShellCommand& command) {
+        if (text)
+            command = {text->empty() ? "" : blaming(option, [&] { return parse_command(*text); }), options.folder};
+    };
+    replace("--setup", options.setup, policy.setup.command);
+    replace("--check", options.check, policy.check);
+    for (const std::string& key : options.setup_key)
+        policy.setup.key.push_back(blaming("--setup-key", [&] { return parse_key_pattern(key); }));
+    if (!policy.setup.command && !(options.setup_host.empty() && options.setup_key.empty()))
+        fail("--setup-host and --setup-key need a set-up; add --setup COMMAND");
+    if (options.check && policy.check && policy.mode != Mode::fix)
+        fail("--check tests a patch, and review mode makes none; add --mode fix");
 }
 
 std::optional<Url> url_in_variable(const Environment& environment, std::string_view name) {

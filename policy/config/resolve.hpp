@@ -22,6 +22,11 @@ struct Options {
     std::vector<std::string> protect;  // patterns, as in the file
     std::optional<std::string> timeout;
     std::optional<std::string> budget;
+    std::optional<std::string> setup;  // an empty command takes the policy's away
+    std::optional<std::string> check;
+    std::vector<std::string> setup_host;
+    std::vector<std::string> setup_key;
+    std::string folder;  // where they were typed, relative to the workspace
 };
 
 struct PolicyFile {

@@ -78,6 +78,14 @@ std::string to_json(const Policy& policy) {
     json["limits"]["memory_bytes"] = policy.limits.memory;
     json["limits"]["processes"] = policy.limits.processes;
     json["limits"]["disk_bytes"] = policy.limits.disk;
+    if (const Setup& setup = policy.setup; setup.command) {
+        json["setup"] = {{"run", setup.command.text},
+                         {"network", OrderedJson::array()},
+                         {"key", setup.key},
+                         {"secrets_after_patch", setup.secrets_after_patch}};
+        for (const NetworkRule& rule : setup.network) json["setup"]["network"].push_back(rule_as_json(rule));
+    }
+    if (policy.check) json["check"] = policy.check.text;
     return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 

@@ -130,6 +130,25 @@ std::string parse_one_line(std::string_view text) {
     return std::string(text);
 }
 
+std::string parse_command(std::string_view text) {
+    constexpr std::size_t longest = 64 << 10;
+    if (trim(text).empty()) fail("the command is empty; leave it out to have none");
+    if (text.size() > longest) fail("the command is longer than {}; put it in a script", human_bytes(longest));
+    if (text.find('\0') != std::string_view::npos) fail("the command holds a zero byte");
+    // The shell would take the carriage return of a Windows line end for part of a word.
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(trim(text), '\n'))
+        lines.emplace_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+    return join(lines, "\n");
+}
+
+std::string parse_key_pattern(std::string_view text) {
+    while (text.starts_with("./")) text.remove_prefix(2);
+    if (text.empty() || contains("/~!#", text.substr(0, 1)) || contains("/" + std::string(text) + "/", "/../"))
+        fail("a key names files in the workspace, as in package-lock.json or packages/*/package.json");
+    return parse_one_line(text);
+}
+
 std::string parse_file_pattern(std::string_view text) {
     if (text.starts_with('#'))
         fail("{} would be a comment; write \\\\# for a name that starts with #", in_quotes(text));

@@ -29,6 +29,10 @@ std::string parse_program(std::string_view text, const PathBases& bases);
 // The result is absolute, with no dot segment and no trailing slash.
 std::string parse_path(std::string_view text, const PathBases& bases);
 std::string parse_one_line(std::string_view text);
+// A shell command, which may have several lines.
+std::string parse_command(std::string_view text);
+// A path from the top of the workspace, which may have wildcards.
+std::string parse_key_pattern(std::string_view text);
 // A line as in .gitignore.
 std::string parse_file_pattern(std::string_view text);
 std::string parse_variable_name(std::string_view text);

@@ -32,6 +32,8 @@ constexpr std::array bundle_table{
     BundleEntry{"@maven", "repo1.maven.org"},
     BundleEntry{"@maven", "plugins.gradle.org", "/m2/**"},
     BundleEntry{"@maven", "plugins-artifacts.gradle.org"},
+    BundleEntry{"@rubygems", "rubygems.org"},
+    BundleEntry{"@rubygems", "index.rubygems.org"},
     // apt checks signatures itself, and its stock sources use plain HTTP.
     BundleEntry{.bundle = "@apt", .host = "deb.debian.org", .plain_too = true},
     BundleEntry{.bundle = "@apt", .host = "security.debian.org", .plain_too = true},

@@ -23,6 +23,8 @@ constexpr std::array list_wordings{
     ListWording{Remedy::List::programs, "programs", "--allow-program"},
     ListWording{Remedy::List::hosts, "hosts", "--allow-host"},
     ListWording{Remedy::List::network, "network", "", "", R"( to "network" in the policy)"},
+    ListWording{Remedy::List::setup_hosts, "setup_hosts", "--setup-host"},
+    ListWording{Remedy::List::setup_network, "setup_network", "", "", R"( to "setup.network" in the policy)"},
     ListWording{Remedy::List::private_hosts, "private_hosts", "", R"("private": true to the policy's rule for )"},
     ListWording{Remedy::List::forward, "forward", "--forward"},
     ListWording{Remedy::List::github, "github", "", R"("github": {")", R"(": true} to the policy)"},

@@ -15,8 +15,10 @@ struct Remedy {
         mode,
         tools,
         programs,
-        hosts,          // a host to read from, or a bundle
-        network,        // a whole rule, as JSON
+        hosts,    // a host to read from, or a bundle
+        network,  // a whole rule, as JSON
+        setup_hosts,
+        setup_network,
         private_hosts,  // a host whose rule must allow private addresses
         forward,
         github,  // "git" or "graphql", to be turned on

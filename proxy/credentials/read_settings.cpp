@@ -131,8 +131,8 @@ void set_up_model(const Environment& environment, Settings& settings) {
     }
     if (const auto text = environment.get(custom_headers)) take_custom_headers(*text, settings);
     require_tls(settings.services.model, settings.model, "ANTHROPIC_BASE_URL");
-    settings.other_provider = find_other_provider(environment);
-    if (!settings.other_provider.empty()) settings.model.clear();
+    settings.why_no_model = find_other_provider(environment);
+    if (!settings.why_no_model.empty()) settings.model.clear();
 }
 
 void set_up_github(const policy::GitHub& github, const Environment& environment, Settings& settings) {
@@ -228,6 +228,11 @@ Settings read_settings(const policy::Policy& policy, const Environment& environm
     Settings settings{.services = policy::services_of(policy, environment)};
     settings.agent_variables["CORDON_PROXY"] = policy::local_url(policy::mcp_port);
     set_up_model(environment, settings);
+    if (policy.phase != policy::Phase::agent) {
+        settings.why_no_model = "only the agent may call the model, not the set-up or the check";
+        settings.model.clear();
+        settings.agent_variables.clear();
+    }
     set_up_github(policy.github, environment, settings);
     set_up_rules(policy, environment, settings);
     set_up_company_proxy(environment, settings);

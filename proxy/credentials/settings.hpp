@@ -44,8 +44,8 @@ struct Settings {
     policy::Services services;
     std::string protocol{model::default_protocol};
     SecretHeaders model;
-    // If the operator chose a provider that cordon does not serve, this is the reason for refusing model requests.
-    std::string other_provider;
+    // If set, the reason for refusing every model request, such as a provider that cordon does not serve.
+    std::string why_no_model;
     std::vector<std::string> model_betas;  // added to those that the client asks for
     SecretHeaders github;
     SecretHeaders git;

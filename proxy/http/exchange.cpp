@@ -10,7 +10,8 @@ constexpr std::size_t longest_shown_path = 2048;
 
 std::string refusal_message(const Exchange& exchange, const Refusal& refusal) {
     const policy::HttpRequest& request = exchange.request;
-    const policy::Verdict& verdict = refusal.verdict;
+    policy::Verdict verdict = refusal.verdict;
+    policy::fit_to_phase(verdict.remedies, exchange.context.policy.phase);
     const std::string subject = request.method.empty() ? "a request"
                                                        : fmt::format("{} {}{}", request.method, request.origin.url(),
                                                                      request.target.substr(0, longest_shown_path));

@@ -112,7 +112,7 @@ Task<> serve_model(Exchange& exchange) {
     const model::Operation operation = context.protocol.operation(exchange.request.method, exchange.routed.target);
     const policy::Verdict verdict = model::judge_operation(context.protocol, operation);
     if (!verdict.allowed) throw Refusal{403, verdict};
-    if (!context.settings.other_provider.empty()) throw Refusal{403, {false, context.settings.other_provider}};
+    if (!context.settings.why_no_model.empty()) throw Refusal{403, {false, context.settings.why_no_model}};
     if (!context.credentials.model) {
         throw Refusal{401,
                       {false,

@@ -51,7 +51,7 @@ CallMonitor::CallMonitor(Fd notifications, const ChannelToProxy& proxy, const Sa
       proxy_(proxy),
       plan_(plan),
       allowed_(plan.programs),
-      overlay_calls_(std::move(rename_log), !plan.caller.privileged) {
+      overlay_calls_(std::move(rename_log)) {
     // This is SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP. It is only a speed-up, and fails before Linux 6.6.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
 }

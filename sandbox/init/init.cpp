@@ -48,11 +48,12 @@ void install_trust(const ChannelToProxy& proxy, Fd bundle, Fd keystore) {
     write_all(keystore.get(), trust.java_keystore, java_keystore);
 }
 
-void report_ready(const InitSetup& setup, Fd storage, Fd terminal) {
+void report_ready(const InitSetup& setup, RootHandles& root, Fd terminal) {
     SandboxHandles handles{.proc = open_file("/proc", O_RDONLY | O_DIRECTORY),
-                           .storage = std::move(storage),
+                           .storage = std::move(root.storage),
                            .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
-                           .terminal = std::move(terminal)};
+                           .terminal = std::move(terminal),
+                           .layers = root.layers};
     if (setup.plan.makes_patch()) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
     if (!setup.supervisor.send(std::move(handles))) fail("the supervisor is gone");
     if (setup.has_terminal()) setup.supervisor.expect<TerminalReady>("the supervisor");
@@ -77,7 +78,7 @@ int build_and_run(const InitSetup& setup) {
     Agent agent = start_agent(setup);
     give_up_privilege(setup.plan);
     install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
-    report_ready(setup, std::move(root.storage), std::move(terminal));
+    report_ready(setup, root, std::move(terminal));
     close_agents_streams(setup);
     load_init_filter();
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include <set>
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -39,7 +40,26 @@ void write_replacement(const std::string& path, const std::string& original, std
     if (existed) check(::futimens(file.get(), times.data()), "cannot mask {}", original);
 }
 
+void require_no_way_up(const std::string& path) {
+    // The paths come from a worker, which has read hostile files.
+    if (contains("/" + path + "/", "/../")) fail("a worker gave a bad path: {}", path);
+}
+
+// Device 0:0 is a whiteout, which makes overlayfs treat the path as absent.
+int make_whiteout(const std::string& path) {
+    return ::mknod(path.c_str(), S_IFCHR, makedev(0, 0));
+}
+
 }  // namespace
+
+void write_whiteouts(const std::string& layer, const std::string& original, const std::vector<std::string>& paths) {
+    ::mkdir(layer.c_str(), 0755);
+    for (const std::string& path : std::set(paths.begin(), paths.end())) {
+        require_no_way_up(path);
+        if (make_parents(layer, original, path) && make_whiteout(layer + "/" + path) != 0 && errno != EEXIST)
+            check(-1, "cannot hide {}/{}", original, path);
+    }
+}
 
 void make_folder_like(const std::string& path, const std::string& original) {
     struct stat status{};
@@ -51,8 +71,7 @@ void write_mask_layer(const std::string& layer, const std::string& original, con
     make_folder_like(layer, original);
     std::vector<const workspace::Mask*> masks;
     for (const workspace::Mask& mask : mount.masks) {
-        // The paths come from a worker, which has read hostile files.
-        if (contains("/" + mask.path + "/", "/../")) fail("the survey gave a bad path: {}", mask.path);
+        require_no_way_up(mask.path);
         masks.push_back(&mask);
     }
     // A folder sorts before its contents. Where two masks share a path, the one that hides sorts first and wins.
@@ -68,8 +87,7 @@ void write_mask_layer(const std::string& layer, const std::string& original, con
         if (mask->replacement) {
             write_replacement(path, original + "/" + mask->path, *mask->replacement);
         } else {
-            // Device 0:0 is a whiteout, which makes overlayfs treat the path as absent.
-            check(::mknod(path.c_str(), S_IFCHR, makedev(0, 0)), "cannot hide {}/{}", original, mask->path);
+            check(make_whiteout(path), "cannot hide {}/{}", original, mask->path);
         }
     }
     for (const std::string& folder : mount.new_folders) make_parents(layer, original, folder + "/");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/channel.hpp"
+#include "workspace/tree/layers.hpp"
 
 // All that the supervisor and the sandbox's init say to each other.
 namespace cordon::sandbox {
@@ -12,6 +13,7 @@ struct SandboxHandles {
     Fd output;
     Fd workspace;  // only if it is writable
     Fd terminal;   // the master side, if the agent has a terminal
+    std::vector<workspace::Layer> layers;
 };
 
 struct ExecFailed {

@@ -41,7 +41,7 @@ bool is_touch(const seccomp_notif& call) {
 
 }  // namespace
 
-OverlayCalls::OverlayCalls(Fd rename_log, bool rootless) : rename_log_(std::move(rename_log)), rootless_(rootless) {
+OverlayCalls::OverlayCalls(Fd rename_log) : rename_log_(std::move(rename_log)) {
     ::clock_gettime(CLOCK_REALTIME, &started_);
 }
 
@@ -65,7 +65,7 @@ void OverlayCalls::prepare_rename(const seccomp_notif& call) {
         log_rename(from, to);
         if (call.data.nr == SYS_renameat2 && (call.data.args[4] & RENAME_EXCHANGE) != 0) log_rename(to, from);
     }
-    if (rootless_ && !from.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, from), started_);
+    if (!from.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, from), started_);
 }
 
 // The log may safely stop early, because the patch's maker also looks for a moved file by its content.

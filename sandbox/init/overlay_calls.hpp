@@ -14,7 +14,7 @@ namespace cordon::sandbox {
 class OverlayCalls {
 public:
     // `rename_log` is empty unless the run makes a patch.
-    OverlayCalls(Fd rename_log, bool rootless);
+    explicit OverlayCalls(Fd rename_log);
 
     // Returns true if the call is to succeed without reaching the kernel.
     bool handle(const seccomp_notif& call);
@@ -26,7 +26,6 @@ private:
 
     Fd rename_log_;
     std::size_t logged_bytes_ = 0;
-    bool rootless_;
     timespec started_{};
 };
 

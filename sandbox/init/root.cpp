@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/wire.hpp"
 #include "sandbox/init/mask_layer.hpp"
+#include "sandbox/init/overlay.hpp"
 #include "sandbox/init/storage.hpp"
 #include "sandbox/linux/idmap.hpp"
 #include "sandbox/linux/loader.hpp"
@@ -53,16 +54,6 @@ void make_folders(const std::string& path) {
 Fd make_file(const std::string& path) {
     const auto create = [](const char* at) { return ::open(at, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644); };
     return Fd(check(with_parents(staged(path), create), "cannot make {} in the sandbox", path));
-}
-
-// With metacopy, this copies each file's attributes into the upper layer and none of its data.
-void give_files_to(const std::string& folder, Ids owner, Ids agent) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-        struct stat status{};
-        if (::lstat(entry.path().c_str(), &status) != 0 || status.st_uid != owner.uid) continue;
-        if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) continue;
-        check(::lchown(entry.path().c_str(), agent.uid, agent.gid), "cannot give the agent {}", entry.path().native());
-    }
 }
 
 RootHandles begin_staging(const std::string& storage, const policy::Limits& limits) {
@@ -124,8 +115,11 @@ public:
 
     void build() {
         for (const auto& [path, mount] : plan_.mounts) add(path, mount);
-        for (const auto& [path, text] : plan_.files) write_all(make_file(path).get(), text, path);
+        for (const auto& [path, text] : plan_.files) add_file(path, text);
         // Links are made last, so that none of the steps above can follow one.
+        for (const Link& link : plan_.links) {
+            if (!plan_.shows(link.path)) refuse_symlinks_to(parent_of(link.path));
+        }
         for (const Link& link : plan_.links) add_link(link);
         if (plan_.makes_patch()) describe_storage();
         make_mount_read_only("root");
@@ -137,20 +131,26 @@ private:
         const std::string target = staged(path);
         const std::string name = path == plan_.workspace ? storage::workspace_layer : std::to_string(++count_);
         const bool folder = mount.kind == Mount::Kind::scratch || is_folder(path);
+        refuse_symlinks_to(path);
         make_mount_point(target, folder);
+        bool has_stubs = false;
         switch (mount.kind) {
             case Mount::Kind::system:
                 bind_mount(path, target);
                 break;
             case Mount::Kind::file:
-                if (!needs_owner_mapping(path, mount) || !mapper_.bind(path, target, owner_of(path)))
+                if (!needs_owner_mapping(plan_, path, mount) || !mapper_.bind(path, target, owner_of(path)))
                     bind_mount(path, target);
                 break;
             case Mount::Kind::toolchain:
             case Mount::Kind::checkout:
-                add_overlay(path, mount, name);
+                has_stubs = mount_overlay(plan_, path, target, name, mapper_);
                 break;
             case Mount::Kind::scratch:
+                if (!mount.layers.empty()) {
+                    has_stubs = mount_overlay(plan_, path, target, name, mapper_);
+                    break;
+                }
                 make_folders("storage/" + name);
                 bind_mount("storage/" + name, target);
                 break;
@@ -171,55 +171,27 @@ private:
                 break;
         }
         restrict_mount(target, mount.rights);
-        if (mount.rights.write) layers_.push_back({path, name, mount.kind == Mount::Kind::toolchain});
+        if (mount.rights.write)
+            handles_.layers.push_back({path, name, mount.kind == Mount::Kind::toolchain, has_stubs});
+        has_layers_ |= !mount.layers.empty();
+    }
+
+    // A layer is an earlier sandbox's work. Until the root is entered, a symlink in it would lead to the host.
+    void refuse_symlinks_to(const std::string& path) const {
+        if (has_layers_ && !open_beneath(AT_FDCWD, staged(path), O_PATH) && errno == ELOOP)
+            fail("the set-up, the patch or the earlier run left a symlink on the way to {}, which cordon needs", path);
+    }
+
+    void add_file(const std::string& path, const std::string& text) const {
+        refuse_symlinks_to(parent_of(path));
+        if (has_layers_) ::unlink(staged(path).c_str());
+        write_all(make_file(path).get(), text, path);
     }
 
     void describe_storage() {
         handles_.rename_log =
             open_file(fmt::format("storage/{}", storage::rename_log), O_WRONLY | O_CREAT | O_EXCL, 0600);
-        write_file(fmt::format("storage/{}", storage::layer_list), wire::encode(layers_), 0600);
-    }
-
-    // Whether the files at `path` must appear to belong to the agent. As root the agent has a uid of its own, yet must
-    // be able to use what the caller can.
-    [[nodiscard]] bool needs_owner_mapping(const std::string& path, const Mount& mount) const {
-        if (!plan_.caller.privileged) return false;
-        const uid_t owner = owner_of(path).uid;
-        return owner == plan_.caller.ids.uid || owner == owner_of(plan_.workspace).uid || mount.rights.write;
-    }
-
-    void add_overlay(const std::string& path, const Mount& mount, const std::string& name) {
-        const std::string lower = name + ".lower";
-        bool needs_chown = false;
-        if (!needs_owner_mapping(path, mount)) {
-            check(::symlink(path.c_str(), lower.c_str()), "cannot link to {}", path);
-        } else if (make_folders(lower); !mapper_.bind(path, lower, owner_of(path))) {
-            bind_mount(path, lower);
-            // A read-only toolchain keeps its owner, since everyone can read it already and it can be very large.
-            needs_chown = mount.kind == Mount::Kind::checkout || mount.rights.write;
-        }
-
-        write_mask_layer(name, path, mount);
-        std::string options = fmt::format("lowerdir={}:{},xino=off", name, lower);
-        options += plan_.caller.privileged ? ",redirect_dir=on" : ",userxattr";
-        if (mount.rights.write || needs_chown) {
-            const std::string upper = "storage/" + name;
-            make_folder_like(upper, path);
-            make_folders(upper + ".work");
-            // The upper layer is only temporary, so "volatile" can skip every sync.
-            options += fmt::format(",upperdir={0},workdir={0}.work,volatile,index=off,metacopy={1}", upper,
-                                   needs_chown ? "on" : "off");
-        }
-        try {
-            mount_new("overlay", staged(path), MS_NODEV, options);
-        } catch (const SystemError& error) {
-            if (error.code() != EINVAL && error.code() != ELOOP) throw;
-            fail(
-                "cannot put an overlay on {}. If something is mounted below it, use --sudo; if it holds cordon's work "
-                "folder, or that is on a file system that overlayfs cannot write to, set CORDON_WORK_DIR",
-                path);
-        }
-        if (needs_chown) give_files_to(staged(path), owner_of(path), plan_.agent);
+        write_file(fmt::format("storage/{}", storage::layer_list), wire::encode(handles_.layers), 0600);
     }
 
     void add_link(const Link& link) const {
@@ -234,7 +206,7 @@ private:
     OwnerMapper mapper_;
     RootHandles& handles_;
     unsigned count_ = 0;
-    std::vector<workspace::Layer> layers_;
+    bool has_layers_ = false;
 };
 
 }  // namespace

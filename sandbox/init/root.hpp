@@ -4,6 +4,7 @@
 
 #include "base/fd.hpp"
 #include "sandbox/plan/plan.hpp"
+#include "workspace/tree/layers.hpp"
 
 namespace cordon::sandbox {
 
@@ -13,6 +14,7 @@ struct RootHandles {
     Fd rename_log;  // only if the workspace is writable
     Fd ca_bundle;   // this file and the keystore are empty, and open for writing
     Fd java_keystore;
+    std::vector<workspace::Layer> layers;  // what is where in the storage
 };
 
 // Builds the planned root and enters it. Call it in new mount and pid namespaces, with capabilities there. `storage` is

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sys/file.h>
 #include "base/fd.hpp"
 
 // A run locks each folder that it makes, on disk or as a cgroup, for as long as it lives. The kernel drops the lock
@@ -16,7 +17,8 @@ struct LockedFolder {
 };
 
 // Makes and locks a folder in `parent`, with a new name that starts with "cordon-".
-LockedFolder make_locked_folder(const std::string& parent);
+LockedFolder make_locked_folder(const std::string& parent, int how = LOCK_EX);
+bool is_locked_folders_name(std::string_view name);
 // Locks and returns this user's folders in `parent` that no live run holds.
 std::vector<LockedFolder> claim_abandoned_folders(const std::string& parent);
 

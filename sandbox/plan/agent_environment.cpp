@@ -74,6 +74,8 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     // The caller's git settings are in this file, which a git from outside /usr would not read.
     variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";
     variables["CORDON_OUTPUT"] = output_folder;
+    if (request.policy.check && request.policy.phase == policy::Phase::agent)
+        variables["CORDON_CHECK"] = request.policy.check.text;
     for (const auto& [name, value] : request.variables) variables[name] = value;
     for (const auto& [name, value] : request.policy.env) {
         if (value) {

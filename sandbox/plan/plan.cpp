@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <ranges>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "sandbox/plan/agent_environment.hpp"
@@ -202,9 +203,7 @@ private:
     }
 
     void hide_private_paths() {
-        for (const policy::NetworkRule& rule : policy_.network) {
-            if (rule.secret && !rule.secret->file.empty()) hidden_.push_back(rule.secret->file);
-        }
+        hidden_.insert(hidden_.end(), policy_.files.secrets.begin(), policy_.files.secrets.end());
         for (const std::string& pattern : policy_.files.hide) add_host_files_named_by(pattern);
         hide_from_agent(plan_, hidden_);
     }
@@ -254,8 +253,9 @@ bool SandboxPlan::shows(const std::string& path) const {
 }
 
 bool SandboxPlan::has_writable_overlay() const {
-    return std::ranges::any_of(
-        mounts, [](const auto& entry) { return entry.second.is_overlay() && entry.second.rights.write; });
+    return std::ranges::any_of(mounts, [](const auto& entry) {
+        return (entry.second.is_overlay() || !entry.second.layers.empty()) && entry.second.rights.write;
+    });
 }
 
 void refuse_reserved(const std::string& path, const std::string& home) {
@@ -263,6 +263,19 @@ void refuse_reserved(const std::string& path, const std::string& home) {
         within(path, "/proc") || within(path, "/sys") || (within(path, "/dev") && !path.starts_with("/dev/shm/"));
     if (kernels || path == home || path == "/usr" || within(ca_bundle, path) || within(output_folder, path))
         fail("{} cannot be given to the agent as a whole; name the folders or files in it that are needed", path);
+}
+
+void add_layers(SandboxPlan& plan, const std::vector<workspace::LowerLayer>& layers) {
+    for (const workspace::LowerLayer& layer : layers | std::views::reverse) {
+        const auto holder = plan.mounts.find(plan.enclosing_mount(layer.path));
+        if (holder == plan.mounts.end()) continue;
+        // A review has no mount for the caches that a set-up filled.
+        if (holder->second.kind == Kind::scratch)
+            plan.mounts.try_emplace(layer.path, Mount{Kind::scratch, holder->second.rights});
+        const auto mount = plan.mounts.find(layer.path);
+        if (mount != plan.mounts.end() && (mount->second.is_overlay() || mount->second.kind == Kind::scratch))
+            mount->second.layers.insert(mount->second.layers.begin(), layer);
+    }
 }
 
 void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths) {

@@ -9,6 +9,7 @@
 #include "sandbox/linux/identity.hpp"
 #include "sandbox/linux/mounts.hpp"
 #include "sandbox/plan/paths.hpp"
+#include "workspace/layers/layer.hpp"
 #include "workspace/scan/survey.hpp"
 
 namespace cordon::sandbox {
@@ -33,8 +34,10 @@ struct Mount {
     Kind kind = Kind::system;
     MountRights rights;  // writes never reach the host
     std::vector<workspace::Mask> masks;
-    std::vector<std::string> new_folders;  // relative; mount points that the host lacks
-    std::string text;                      // what a blank file shows
+    std::vector<std::string> new_folders;       // relative; mount points that the host lacks
+    std::string text;                           // what a blank file shows
+    std::vector<workspace::LowerLayer> layers;  // over the host's files and their masks; the topmost first
+    bool top_layer_is_agents = false;           // it counts as written by this sandbox, and so goes into its patch
 
     [[nodiscard]] bool is_overlay() const { return kind == Kind::toolchain || kind == Kind::checkout; }
 };
@@ -98,6 +101,9 @@ struct CommandError : std::runtime_error {
 SandboxPlan plan_sandbox(const PlanRequest& request);
 // Throws if the host's `path` may never be mounted in a sandbox.
 void refuse_reserved(const std::string& path, const std::string& home);
+// Puts the layers, of which the first is the topmost, over those that the plan has.
+void add_layers(SandboxPlan& plan, const std::vector<workspace::LowerLayer>& layers);
+
 // Hides those of the host's paths that exist and that the plan would show.
 void hide_from_agent(SandboxPlan& plan, const std::vector<std::string>& paths);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "workspace/rules/conflict.hpp"
 #include "workspace/rules/path_rules.hpp"
 
@@ -16,6 +17,12 @@ std::string advice_on_unapplied(const workspace::Collected& patch, const RunRefe
         return fmt::format("the patch cannot be applied: {}. To see it: cordon diff {}", obstacle.what(), words.run);
     }
     return fmt::format("the patch is saved and not applied; to apply it: cordon apply {}{}", words.run, words.options);
+}
+
+std::string words_on_merge(const workspace::Applied& applied) {
+    std::vector<std::string> paths;
+    for (const auto& [path, id] : applied.merged) paths.push_back(path);
+    return paths.empty() ? "" : ", merged with the checkout's own edits to " + first_few(paths);
 }
 
 std::string advice_on_held(const RunReference& words) {

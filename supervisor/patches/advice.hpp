@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "workspace/apply/apply.hpp"
 #include "workspace/diff/collect.hpp"
 
 // What to tell the operator about a saved patch. A command is offered only if it would go through.
@@ -14,6 +15,8 @@ struct RunReference {
 };
 
 std::string advice_on_unapplied(const workspace::Collected& patch, const RunReference& words);
+// Empty unless the patch was merged with other edits. It starts with a comma.
+std::string words_on_merge(const workspace::Applied& applied);
 std::string advice_on_held(const RunReference& words);
 
 }  // namespace cordon::supervisor

@@ -5,11 +5,15 @@
 
 #include <cstring>
 
+#include <sys/stat.h>
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/sha256.hpp"
 #include "supervisor/state/state.hpp"
 #include "supervisor/workers/worker.hpp"
+#include "workspace/apply/branch.hpp"
 #include "workspace/diff/collect.hpp"
+#include "workspace/git/checkout.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -85,8 +89,8 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     const Fd private_patch(
         ::open((index.private_patches(patch.run.id) + "/changes.patch").c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
     const auto apply = [&](const workspace::Target& target) {
-        workspace::ApplyRequest request{target,       patch.patch, patch.search_path, patch.forced,
-                                        record.get(), nullptr,     patch.sha256,      private_patch.get()};
+        workspace::ApplyRequest request{target,  patch.patch,  patch.search_path,   patch.forced, record.get(),
+                                        nullptr, patch.sha256, private_patch.get(), patch.bases};
         workspace::StartingPoint start;
         if (patch.starting_point >= 0) {
             start = wire::decode<workspace::StartingPoint>(
@@ -97,8 +101,9 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     };
     workspace::Applied applied;
     try {
-        applied = change_as_owner(patch.target, work,
-                                  {patch.patch, patch.starting_point, record.get(), private_patch.get()}, apply);
+        applied =
+            change_as_owner(patch.target, work,
+                            {patch.patch, patch.starting_point, record.get(), private_patch.get(), patch.bases}, apply);
     } catch (const Error&) {
         ::unlink(draft.c_str());
         throw;
@@ -108,6 +113,31 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     index.note_applied_to(patch.run.id, patch.target.workspace);
     expire_private_files(index.state());
     return applied;
+}
+
+std::size_t branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name, const WorkFolder& work) {
+    const std::string& top = patch.target.workspace;
+    const std::string repository = in_worker({}, [&] {
+        const auto checkout = workspace::Checkout::at(top);
+        const bool is_own = checkout && (within(checkout->common_folder(), top) || checkout->is_acknowledged());
+        if (!is_own) fail("--branch needs the workspace to be the top of a git checkout");
+        return checkout->common_folder();
+    });
+    const Ids owner = sandbox::the_caller().is_root ? sandbox::owner_of(repository) : sandbox::own_ids();
+    workspace::ApplyRequest request{patch.target, patch.patch, patch.search_path, patch.forced, -1, nullptr,
+                                    patch.sha256, -1,          patch.bases};
+    request.target.journal = work.make_folder("branch", owner);
+    check(::fchmod(work.lock(), 0711), "cannot let the repository's owner through {}", work.path());
+    const WorkerRights rights{
+        .ids = owner,
+        .writable = {request.target.journal, repository + "/objects", repository + "/refs", repository + "/reftable"},
+        .descriptors = {patch.patch, patch.bases, bundle}};
+    const Attempt made = in_worker(rights, [&] {
+        return attempt([&] { return workspace::Applied{workspace::make_branch({request, name, bundle})}; });
+    });
+    if (made.result == Attempt::Result::held) throw workspace::Held(made.message);
+    if (made.result == Attempt::Result::conflict) throw workspace::Conflict(made.message);
+    return made.applied.changes;
 }
 
 // The draft is tried too, because it is never renamed if cordon was killed while its worker finished the apply.

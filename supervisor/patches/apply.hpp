@@ -19,10 +19,14 @@ struct PatchToApply {
     bool forced = false;
     std::string sha256;       // the digest that the patch must have, if known
     int starting_point = -1;  // the survey's file, if the run has just ended; it saves a walk of the tree
+    int bases = -1;           // for a merge
 };
 
 // If the worker throws a workspace::Conflict or a workspace::Held, this throws the same.
 workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work);
+
+// Makes a new branch from the bundle, which may be -1, and the patch. Returns how many new commits it has.
+std::size_t branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name, const WorkFolder& work);
 
 // Empty if the run's patch is not applied to that workspace, or if the record has expired.
 Fd open_undo_record(const RunIndex& index, const std::string& id, const std::string& workspace);

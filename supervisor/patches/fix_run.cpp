@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "sandbox/init/storage.hpp"
 #include "sandbox/linux/obstacles.hpp"
 #include "supervisor/patches/apply.hpp"
 #include "supervisor/state/notices.hpp"
@@ -41,7 +42,8 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                  .protect = setup.policy.files.protect,
                  .git = setup.git,
                  .umask = workspace::current_umask(),
-                 .search_path = setup.search_path};
+                 .search_path = setup.search_path,
+                 .set_up = setup.set_up};
     ::clock_gettime(CLOCK_REALTIME, &settings_.started);
     starting_point_ = setup.work.open(starting_point_file, O_RDWR | O_CREAT | O_EXCL);
     if (!setup.work.can_hold_overlays()) {
@@ -52,12 +54,32 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                                   setup.run.id, plan.workspace)});
         return;
     }
+    std::vector<std::string> holds = setup.holds;
+    if (setup.policy.check) holds.emplace_back(workspace::unchecked_reason);
     note_unsaved_work(setup.work, {.run = setup.run,
                                    .state = setup.index.state(),
                                    .apply_options = with_workspace_option(setup.apply_options, plan.workspace),
                                    .settings = settings_,
                                    .new_folders = mount.new_folders,
-                                   .agent_held_secrets = !setup.secrets.held_by_agent.empty()});
+                                   .agent_held_secrets = !setup.secrets.held_by_agent.empty(),
+                                   .layers = mount.layers,
+                                   .holds = holds,
+                                   .to_keep = setup.to_keep,
+                                   .outline = setup.outline});
+}
+
+void FixRun::follow_outside_edits(const std::string& storage) {
+    stop_following_ = make_pipe();
+    Pipe ready = make_pipe();
+    const int stop = stop_following_.read.get();
+    follower_.emplace(WorkerRights{.descriptors = {starting_point(), stop, ready.write.get()}}, [&] {
+        const auto start = wire::from_file<workspace::StartingPoint>(starting_point());
+        const std::string upper = fmt::format("{}/{}", storage, sandbox::storage::workspace_layer);
+        return workspace::watch_outside_edits(
+            {settings_.workspace, start.listing, upper, stop, [&] { ready.write.reset(); }});
+    });
+    ready.write.reset();
+    follower_->process().wait_for_input(ready.read.get());
 }
 
 void FixRun::abandon() const {
@@ -65,10 +87,16 @@ void FixRun::abandon() const {
 }
 
 const SavedPatch& FixRun::save(const sandbox::SandboxHandles& handles, bool output_is_saved) {
+    LeftWork left{setup_.work,           settings_,       setup_.secrets, handles.workspace.get(),
+                  handles.storage.get(), output_is_saved, setup_.holds};
     try {
-        saved_ = save_patches(
-            {setup_.work, settings_, setup_.secrets, handles.workspace.get(), handles.storage.get(), output_is_saved},
-            setup_.index, setup_.run);
+        stop_following_.write.reset();
+        if (follower_) left.copied_from = follower_->result();
+    } catch (const Error&) {
+        // Without its findings, an edit that needs a merge is held.
+    }
+    try {
+        saved_ = save_patches(left, setup_.index, setup_.run);
     } catch (const Error& error) {
         if (!setup_.work.can_hold_overlays()) throw;
         fail("no patch could be made: {}. The agent's edits are kept in {}, and the next cordon command saves them",
@@ -86,18 +114,46 @@ const SavedPatch& FixRun::save(const sandbox::SandboxHandles& handles, bool outp
     return saved_;
 }
 
+workspace::Target FixRun::target() const {
+    return {
+        .workspace = settings_.workspace, .hide = settings_.hide, .protect = settings_.protect, .git = settings_.git};
+}
+
+workspace::LaidPatch FixRun::lay() const {
+    const Fd patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
+    return lay_patch({target(), settings_.search_path, starting_point(), patch.get(), saved_.bases.get()}, setup_.work,
+                     setup_.secrets);
+}
+
+void FixRun::note_not_verified() {
+    needs_force_ = true;
+    if (!saved_.has_changes() || !saved_.collected.obstacles.empty()) return;
+    const std::string held =
+        saved_.collected.holds.empty() ? "" : "; it is also held: " + first_few(saved_.collected.holds);
+    advice_ = fmt::format("the patch is saved and not applied{}. {}", held, advice_on_held(words()));
+}
+
+std::vector<std::string> FixRun::advice() const {
+    std::vector<std::string> lines;
+    if (!advice_.empty()) lines.push_back(advice_);
+    if (saved_.has_bundle()) {
+        lines.push_back(fmt::format("kept the agent's {}; to get a branch: cordon apply{} --branch NAME {}{}",
+                                    counted(saved_.collected.commits, "commit"), needs_force_ ? " --force" : "",
+                                    words().run, words().options));
+    }
+    return lines;
+}
+
 std::optional<Ending> FixRun::apply() {
     const Fd patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
-    const workspace::Target target{
-        .workspace = settings_.workspace, .hide = settings_.hide, .protect = settings_.protect, .git = settings_.git};
     advice_ = "the patch is saved and not applied; to see it: cordon diff " + words().run;
     try {
-        const workspace::Applied applied = apply_as_owner({saved_.run, target, patch.get(), settings_.search_path,
-                                                           false, saved_.files.front().sha256, starting_point()},
-                                                          setup_.index, setup_.work);
-        applied_ = true;
-        advice_ = applied.why_no_undo.empty() ? "applied the patch; to take it back: cordon undo " + saved_.run.id
-                                              : "applied the patch, which cordon cannot undo: " + applied.why_no_undo;
+        applied_ = apply_as_owner({saved_.run, target(), patch.get(), settings_.search_path, false,
+                                   saved_.files.front().sha256, starting_point(), saved_.bases.get()},
+                                  setup_.index, setup_.work);
+        advice_ = "applied the patch" + words_on_merge(*applied_) +
+                  (applied_->why_no_undo.empty() ? "; to take it back: cordon undo " + saved_.run.id
+                                                 : ", which cordon cannot undo: " + applied_->why_no_undo);
         return std::nullopt;
     } catch (const workspace::Conflict& conflict) {
         return Ending{outcome::conflict, exit_status::cordon_failed, conflict.what()};

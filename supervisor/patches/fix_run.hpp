@@ -7,6 +7,7 @@
 #include "sandbox/init/init.hpp"
 #include "sandbox/plan/plan.hpp"
 #include "supervisor/ending.hpp"
+#include "supervisor/layers/kept_runs.hpp"
 #include "supervisor/patches/rescue.hpp"
 #include "supervisor/patches/save.hpp"
 
@@ -25,6 +26,10 @@ public:
         const KnownSecrets& secrets;
         std::string apply_options;
         std::string search_path;
+        workspace::SetUpChanges set_up;
+        std::vector<std::string> holds;  // of the earlier run whose edits this one starts with
+        KeptRun to_keep;                 // these two are for a later command, in case this run is killed
+        SandboxOutline outline;
     };
     // Construct it just before the survey. From then on, unsaved edits survive on disk even if this process is killed.
     explicit FixRun(const Setup& setup);
@@ -32,24 +37,34 @@ public:
     // The file that the survey fills.
     [[nodiscard]] int starting_point() const { return starting_point_.get(); }
 
+    // Call this after the survey, with the folder for the sandbox's storage.
+    void follow_outside_edits(const std::string& storage);
     // Call this instead of save() if the agent never started.
     void abandon() const;
     const SavedPatch& save(const sandbox::SandboxHandles& handles, bool output_is_saved);
+    // Makes a layer of the saved patch, for the check.
+    [[nodiscard]] workspace::LaidPatch lay() const;
+    // From then on, the advice is that applying the patch takes --force.
+    void note_not_verified();
     // Applies the saved patch. If it conflicts or is held, this returns the Ending that says so.
     std::optional<Ending> apply();
 
-    [[nodiscard]] bool is_applied() const { return applied_; }
+    [[nodiscard]] const std::optional<workspace::Applied>& applied() const { return applied_; }
     // For the closing summary: what became of the patch, and what can be done next.
-    [[nodiscard]] const std::string& advice() const { return advice_; }
+    [[nodiscard]] std::vector<std::string> advice() const;
 
 private:
     [[nodiscard]] RunReference words() const;
+    [[nodiscard]] workspace::Target target() const;
 
     Setup setup_;
     workspace::CollectSettings settings_;
     Fd starting_point_;
     SavedPatch saved_;
-    bool applied_ = false;
+    Pipe stop_following_;
+    std::optional<Worker<workspace::CopiedFrom>> follower_;
+    std::optional<workspace::Applied> applied_;
+    bool needs_force_ = false;
     std::string advice_;
 };
 

@@ -34,9 +34,17 @@ Fd mount_last_view(const WorkFolder& work, const UnsavedWork& unsaved) {
     const std::string upper = fmt::format("{}/{}", work.path(WorkFolder::storage), sandbox::storage::workspace_layer);
     check(::symlink(upper.c_str(), "upper"), "cannot link to {}", upper);
     check(::symlink(workspace.c_str(), "lower"), "cannot link to {}", workspace);
+    std::string between;
+    for (const workspace::LowerLayer& layer : unsaved.layers) {
+        const std::string name = std::to_string(between.size());
+        if (!sandbox::is_folder(layer.folder)) continue;
+        check(::symlink(layer.folder.c_str(), name.c_str()), "cannot link to {}", layer.folder);
+        sandbox::write_whiteouts(name + "c", workspace, layer.covered);
+        between += fmt::format("{0}:{0}c:", name);
+    }
     check(::mkdir("view", 0700), "cannot write in {}", staging);
     sandbox::mount_new("overlay", "view", MS_RDONLY | MS_NODEV | MS_NOEXEC,
-                       fmt::format("lowerdir=upper:masks:lower,xino=off,{}",
+                       fmt::format("lowerdir=upper:{}masks:lower,xino=off,{}", between,
                                    sandbox::the_caller().privileged ? "redirect_dir=on,metacopy=on" : "userxattr"));
     return open_file("view", O_RDONLY | O_DIRECTORY);
 }

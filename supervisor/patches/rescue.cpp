@@ -56,13 +56,13 @@ public:
         const HeadLookUp look_up(secrets_, run.workspace, unsaved_.settings.search_path);
 
         const Fd view = open_last_view(work_, unsaved_);
-        LeftWork left{work_, unsaved_.settings, secrets_, view.get(), storage_.get()};
+        LeftWork left{work_, unsaved_.settings, secrets_, view.get(), storage_.get(), false, unsaved_.holds};
         // The overlay is mounted "volatile", so a restart may have lost some of its writes.
         if (unsaved_.boot_id != current_boot_id())
-            left.holds = {"the machine has restarted since the run, so the agent's files may be cut short"};
+            left.holds.emplace_back("the machine has restarted since the run, so the agent's files may be cut short");
         if (!has_own_folder) run = index_.make_run(std::nullopt, run.workspace);
         const SavedPatch saved = save_or_forget(left, run, has_own_folder);
-        add_rest_of_run(saved);
+        add_rest_of_run(saved, view.get());
 
         News news = saved.notes;
         const RunReference words{saved.run.id, unsaved_.apply_options};
@@ -87,16 +87,23 @@ private:
         }
     }
 
-    // Adds the agent's output files and the change records. The patch is safe by now, so a failure here is ignored.
-    void add_rest_of_run(const SavedPatch& saved) const {
+    // Adds the agent's output files, the change records, and what --continue needs.
+    // The patch is safe by now, so a failure here is ignored.
+    void add_rest_of_run(const SavedPatch& saved, int view) const {
         try {
             const Fd list = open_beneath(storage_.get(), sandbox::storage::layer_list, O_RDONLY);
-            for (const auto& layer :
-                 wire::decode<std::vector<workspace::Layer>>(read_whole(list.get(), SIZE_MAX, "the list of layers"))) {
+            const auto layers = wire::from_file<std::vector<workspace::Layer>>(check(list.get(), "no list of layers"));
+            for (const workspace::Layer& layer : layers) {
                 if (layer.path != sandbox::output_folder || is_there(saved.run.folder + "/output")) continue;
                 save_output(open_beneath(storage_.get(), layer.name, O_RDONLY | O_DIRECTORY).get(), saved.run.folder,
                             secrets_);
             }
+            KeptRun kept = unsaved_.to_keep;
+            kept.id = saved.run.id;
+            kept.place =
+                wire::decode<workspace::StartingPoint>(read_file(work_.path(starting_point_file), SIZE_MAX)).place;
+            if (unsaved_.boot_id == current_boot_id() && !unsaved_.agent_held_secrets)
+                keep_run(index_.state(), kept, unsaved_.outline, {storage_.get(), view, layers}, &saved, secrets_);
             audit::Log log(open_file(saved.run.folder + "/audit.jsonl", O_RDWR | O_APPEND | O_NOFOLLOW));
             log.take_over();
             for (const audit::Change& change : saved.collected.changes) log.append(change);

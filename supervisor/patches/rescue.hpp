@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/layers/kept_runs.hpp"
 #include "supervisor/patches/advice.hpp"
 #include "supervisor/state/run_index.hpp"
 #include "supervisor/state/work_folder.hpp"
@@ -22,6 +23,10 @@ struct UnsavedWork {
     std::vector<std::string> new_folders;  // as in the workspace's Mount
     bool agent_held_secrets = false;       // the next command may not know them, and so cannot screen them
     std::string boot_id;
+    std::vector<workspace::LowerLayer> layers;  // as in the workspace's Mount, less the agent's own
+    std::vector<std::string> holds;
+    KeptRun to_keep;
+    SandboxOutline outline;
 };
 
 // From here on the work folder stays until note_work_saved is called.

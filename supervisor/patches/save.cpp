@@ -76,6 +76,20 @@ void keep_private_patch(const Fd& patch, const char* name, const RunIndex& index
     }
 }
 
+void save_bundle(const Fd& bundle, const RunIndex& index, SavedPatch& saved) {
+    if (saved.collected.commits == 0) return;
+    const std::string folder = saved.has_bundle()
+                                   ? saved.run.folder
+                                   : make_private_folder(make_private_folder(index.state(), "private"), saved.run.id);
+    WholeFile file(folder, "commits.bundle");
+    copy_content(bundle.get(), file.fd(), "commits.bundle");
+    file.finish();
+    if (saved.has_bundle()) return saved.files.push_back({"commits.bundle", sha256_of_file(bundle.get())});
+    saved.notes.push_back(
+        fmt::format("commits.bundle is not in the run folder, because {}; it is kept for {} days in {}",
+                    saved.collected.bundle_is_private, private_files_lifetime.count(), folder));
+}
+
 void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index) {
     const std::string& folder = saved.run.folder;
     const sandbox::Caller& caller = sandbox::the_caller();
@@ -83,23 +97,29 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
     WholeFile withheld(folder, "withheld.patch");
     const Fd private_changes = make_memory_file();
     const Fd private_withheld = make_memory_file();
+    const Fd bundle = make_memory_file();
+    Fd bases = make_memory_file();
     const Fd start = left.work.open(starting_point_file, O_RDONLY);
     workspace::CollectRequest request{
         .settings = left.settings,
         .after = left.view,
         .holds = left.holds,
+        .copied_from = left.copied_from,
         .scratch = left.work.make_folder("collect", caller.privileged ? sandbox::worker_ids : sandbox::own_ids()),
         .changes_patch = changes.fd(),
         .withheld_patch = withheld.fd(),
         .private_changes_patch = private_changes.get(),
-        .private_withheld_patch = private_withheld.get()};
+        .private_withheld_patch = private_withheld.get(),
+        .bundle = bundle.get(),
+        .bases = bases.get()};
     // Only root can read the attributes of an overlay that root mounted, so it lists the changes here. In a rootless
     // run the worker lists them, as only it can enter folders that the agent made unreadable.
     if (caller.privileged) request.touched = touched_in(left.storage);
-    const WorkerRights rights{.reads_closed_files = true,
-                              .writable = {request.scratch},
-                              .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd(),
-                                              private_changes.get(), private_withheld.get()}};
+    const WorkerRights rights{
+        .reads_closed_files = true,
+        .writable = {request.scratch},
+        .descriptors = {left.view, left.storage, start.get(), changes.fd(), withheld.fd(), private_changes.get(),
+                        private_withheld.get(), bundle.get(), bases.get()}};
     saved.collected = in_worker(left.secrets.added_to(rights), [&] {
         const auto secrets = left.secrets.screen();
         request.secrets = secrets.get();
@@ -113,6 +133,8 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
     index.note_patch_digest(saved.run.id, saved.files.front().sha256);
     keep_private_patch(private_changes, "changes.patch", index, saved);
     keep_private_patch(private_withheld, "withheld.patch", index, saved);
+    save_bundle(bundle, index, saved);
+    if (size_of(bases.get()) > 0) saved.bases = std::move(bases);
     withheld.finish();
     changes.finish();
 }

@@ -24,15 +24,18 @@ struct LeftWork {
     int storage = -1;
     bool output_is_saved = false;    // all of CORDON_OUTPUT was saved, so a file moved there is not lost
     std::vector<std::string> holds;  // reasons to hold the patch that are known before it is made
+    workspace::CopiedFrom copied_from;
 };
 
 struct SavedPatch {
     RunEntry run;  // the run whose folder holds the patch
     workspace::Collected collected;
-    std::vector<audit::FileDigest> files;  // changes.patch, then withheld.patch
+    std::vector<audit::FileDigest> files;  // changes.patch comes first
     std::vector<std::string> notes;
+    Fd bases;  // for a merge, if git does not have all that the patch started from
 
     [[nodiscard]] bool has_changes() const;
+    [[nodiscard]] bool has_bundle() const { return collected.commits > 0 && collected.bundle_is_private.empty(); }
 };
 
 // Writes changes.patch and withheld.patch, each whole or not at all. If they cannot be written to a folder that --out

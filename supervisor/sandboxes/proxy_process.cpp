@@ -80,7 +80,11 @@ int proxy_main(ReceivedOrder received) {
     }
 }
 
-StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& settings, const KnownSecrets& secrets,
+ProxyRecipe ProxyRecipe::from(const proxy::Settings& settings) {
+    return {{.folders = settings.roots.folders, .bundles = settings.roots.bundles}, wire::to_file(settings)};
+}
+
+StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe, const KnownSecrets& secrets,
                          const std::vector<std::string>& shown_words, const Variables& environment) {
     auto [to_proxy, to_supervisor] = ChannelToProxy::make_pair();
     auto [to_init, for_init] = proxy::ChannelToInit::make_pair();
@@ -91,14 +95,8 @@ StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& se
         // A signal that cancels the run must not end the proxy before it has written its last records.
         const Signals blocked;
         restart_as({proxy_role, shown_words, environment},
-                   ProxyOrder{policy,
-                              {.folders = settings.roots.folders, .bundles = settings.roots.bundles},
-                              wire::to_file(settings),
-                              secrets.copy(),
-                              to_init.release(),
-                              duplicate(to_supervisor.fd()),
-                              sandbox::the_caller().privileged,
-                              supervisor});
+                   ProxyOrder{policy, recipe.roots, duplicate(recipe.settings.get()), secrets.copy(), to_init.release(),
+                              duplicate(to_supervisor.fd()), sandbox::the_caller().privileged, supervisor});
     } catch (const std::exception& error) {
         to_supervisor.send(Failure::from(error));
     }

@@ -19,7 +19,15 @@ struct StartedProxy {
     Fd for_init;
 };
 
-StartedProxy start_proxy(const policy::Policy& policy, const proxy::Settings& settings, const KnownSecrets& secrets,
+// A proxy's settings, with the tokens in a file in memory that the supervisor passes on and never reads.
+struct ProxyRecipe {
+    proxy::Roots roots;  // only their places
+    Fd settings;
+
+    static ProxyRecipe from(const proxy::Settings& settings);
+};
+
+StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe, const KnownSecrets& secrets,
                          const std::vector<std::string>& shown_words, const Variables& environment);
 
 // What the proxy needs from the supervisor.

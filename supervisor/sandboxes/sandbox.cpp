@@ -32,7 +32,8 @@ Ending Sandbox::run(const SandboxTask& task) {
     const sandbox::SandboxPlan& plan = task.plan;
     const bool interactive =
         !task.input && !task.output_reader && ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0;
-    StandardStreams streams({interactive, task.input, task.output_reader != nullptr, task.under_runner},
+    StandardStreams streams({interactive, task.input, task.output_reader != nullptr, task.under_runner,
+                             task.policy.phase != policy::Phase::agent},
                             plan.caller.privileged ? plan.agent : sandbox::own_ids());
     const sandbox::ChannelToInit to_init = start_init(task, streams.agent_streams());
     std::optional<Worker<Ending>> reader;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "supervisor/state/state.hpp"
 #include "workspace/diff/collect.hpp"
+#include "workspace/git/look_up.hpp"
 #include "workspace/tree/files.hpp"
 
 namespace cordon::supervisor {
@@ -24,11 +25,12 @@ struct SurveyFindings {
     std::vector<SurveyedCheckout> checkouts;
     std::vector<workspace::Mask> single_files;  // with absolute paths
     std::vector<audit::Hidden> hidden;
+    std::string place;
 };
 
 // The replacement for git's index is left out, because it is large and hides no secret.
-void write_starting_point(int file, workspace::Survey& survey) {
-    workspace::StartingPoint start{std::move(survey.listing)};
+void write_starting_point(int file, workspace::Survey& survey, const std::string& place) {
+    workspace::StartingPoint start{.listing = std::move(survey.listing), .place = place};
     for (const workspace::Mask& mask : survey.folders.front().masks) {
         if (!(mask.replacement && mask.path.ends_with(".git/index"))) start.masks.push_back(mask);
     }
@@ -52,7 +54,8 @@ void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, 
     if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
     if (request.is_workspace && task.starting_point >= 0) request.detail = workspace::ListingDetail::contents;
     workspace::Survey survey = workspace::survey(request, &search);
-    if (request.detail != workspace::ListingDetail::nothing) write_starting_point(task.starting_point, survey);
+    if (request.detail != workspace::ListingDetail::nothing)
+        write_starting_point(task.starting_point, survey, findings.place);
     findings.checkouts.push_back({path, std::move(survey.folders), std::move(survey.git_files)});
     std::ranges::move(survey.hidden, std::back_inserter(findings.hidden));
 }
@@ -60,7 +63,7 @@ void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, 
 SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& task, int clean_files) {
     const auto secrets = task.secrets.screen(KnownSecrets::Which::kept_from_agent);
     workspace::Search search(*secrets, clean_files);
-    SurveyFindings findings;
+    SurveyFindings findings{.place = workspace::what_is_checked_out(plan.workspace, task.search_path)};
     for (const auto& [path, mount] : plan.mounts) {
         if (mount.kind == sandbox::Mount::Kind::checkout) survey_checkout(path, plan, task, search, findings);
     }
@@ -119,7 +122,7 @@ FinishedPlan survey_and_finish(sandbox::SandboxPlan plan, const SurveyTask& task
         if (!checkout.git_files.attributes.empty())
             plan.files[workspace::attributes_file_inside] = checkout.git_files.attributes;
     }
-    return {std::move(plan), std::move(findings.hidden)};
+    return {std::move(plan), std::move(findings.hidden), std::move(findings.place)};
 }
 
 }  // namespace cordon::supervisor

@@ -19,7 +19,9 @@
 namespace cordon::supervisor {
 namespace {
 
-constexpr std::array run_files{"audit.jsonl", "run.json", "changes.patch", "withheld.patch", "output", "result.json"};
+constexpr std::array run_files{
+    "audit.jsonl", "run.json",       "changes.patch", "withheld.patch", "output",
+    "result.json", "commits.bundle", "setup.log",     "check.log",      "check-without-patch.log"};
 
 // "20270131-235959-123456", in UTC, down to the microsecond.
 std::string id_for_now() {

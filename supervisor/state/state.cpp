@@ -50,6 +50,10 @@ std::string state_folder(const Environment& environment) {
     return (named.starts_with('/') ? named : sandbox::the_caller().home + "/.local/state") + "/cordon";
 }
 
+std::string setup_cache_folder(const Environment& environment) {
+    return environment.get_or("CORDON_CACHE_DIR", state_folder(environment) + "/setups");
+}
+
 std::string make_private_folder(const std::string& parent, const std::string& name) {
     const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
     std::string folder = parent + "/" + name;

@@ -13,12 +13,15 @@
 //     undo/ID-HASH     the user's files as they were before a patch
 //     kept/ID/         files that were too large for a patch
 //     private/ID/      whole patches, where those in the run folder lack the changes that hold a secret
+//     continue/        what --continue brings back
+//     setups/          set-ups' results, unless CORDON_CACHE_DIR names another place
 //     searched/XX      which files were found to hold no secret
 //     notices/ID       something for the next command to say
 namespace cordon::supervisor {
 
 // Below XDG_STATE_HOME, or ~/.local/state.
 std::string state_folder(const Environment& environment);
+std::string setup_cache_folder(const Environment& environment);
 
 // Makes a folder that only the caller can enter, with its parents. It returns the path even if it fails: a run with
 // --out must work where the home folder cannot be written.

@@ -73,6 +73,7 @@ void WorkFolder::remove(const std::string& name) const {
 }
 
 void WorkFolder::remove_meanwhile(const std::string& name) {
+    if (remover_) return;
     remover_.emplace([&] {
         try {
             sandbox::die_with_parent();

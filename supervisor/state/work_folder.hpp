@@ -41,6 +41,7 @@ public:
     [[nodiscard]] Fd open(const std::string& name, int flags) const { return open_file(path(name), flags, 0600); }
     void remove(const std::string& name) const;
     // Starts removing a large entry in the background, so that clear() has less to do at the end of the run.
+    // Only the first call counts.
     void remove_meanwhile(const std::string& name);
     // Makes an empty subfolder, replacing any that a killed command left.
     std::string make_folder(const std::string& name, Ids owner) const;

@@ -45,7 +45,8 @@ StandardStreams::StandardStreams(Choices choices, Ids agent)
 }
 
 Streams StandardStreams::agent_streams() const {
-    return {in_.read.get(), (choices_.divert_output ? diverted_ : out_).write.get(), reader_streams().err};
+    return {in_.read.get(), (choices_.divert_output ? diverted_ : out_).write.get(),
+            choices_.divert_errors ? diverted_.write.get() : reader_streams().err};
 }
 
 Streams StandardStreams::reader_streams() const {

@@ -20,6 +20,7 @@ public:
         std::optional<std::string> input;  // replaces the caller's standard input
         bool divert_output = false;  // the agent's standard output goes to a reader, and the reader's to the caller
         bool under_runner = false;
+        bool divert_errors = false;  // its standard error goes to the reader too
     };
     StandardStreams(Choices choices, Ids agent);
 

@@ -65,6 +65,33 @@ TEST_F(Action, AReviewGoesThroughSudoWhereTheRunnerNeedsIt) {
     runner.shell("rm -r " + output(job, "run-folder"));
 }
 
+TEST_F(Action, TheCheckGivesAVerdictAndOnlyTheDefaultBranchsSetUpIsCached) {
+    const ScriptedGitHub github(json{{"/repos/acme/app/commits/HEAD", trim(runner.shell("git rev-parse HEAD"))}});
+    scene.environment["GITHUB_API_URL"] = github.url();
+    const auto run_job = [&](const std::string& edit) {
+        runner.shell(R"(rm -rf "$RUNNER_TEMP"/*)");
+        return runner.use_action({{"mode", "fix"},
+                                  {"setup", "git log -1 --format=%s > ~/from\n"},
+                                  {"setup-key", "a.txt\r\n"},
+                                  {"check", "echo testing\ngrep good test.sh\ntrue\n"},
+                                  {"command", "sh -c 'cat ~/from; echo " + edit + " > test.sh'"}});
+    };
+    runner.shell("git checkout -qb pull; touch planted; git add planted; git commit -qm pull");
+    const JobResult failed = run_job("bad");
+    EXPECT_EQ(failed.status, 1);
+    EXPECT_EQ(output(failed, "verified") + " " + output(failed, "check"), "false already_failing");
+    EXPECT_EQ(output(failed, "log-tail"), "testing");
+    EXPECT_EQ(scene.shell("ls ../storage"), "");
+
+    runner.shell("git checkout -q -");
+    const JobResult passed = run_job("good");
+    EXPECT_EQ(output(passed, "verified") + " " + output(passed, "changed-tests"), "true true") << passed.err;
+    EXPECT_THAT(runner.summary, HasSubstr("verified: the patch passes"));
+    runner.shell("git checkout -q pull");
+    EXPECT_EQ(run_job("good").out, "first\n");
+    EXPECT_EQ(scene.shell("ls ../storage | wc -l"), "1\n");
+}
+
 TEST_F(Action, ThePolicyComesFromTheDefaultBranchAndThePatchWaitsToBeAskedFor) {
     const ScriptedGitHub github(
         R"({"/repos/acme/app/contents/ci/my%20policy.json": {"mode": "fix", "env": ["FROM=main"]}})"_json);
@@ -145,11 +172,14 @@ TEST_F(Action, TheCheckoutCannotSendTheWorkspaceElsewhere) {
 TEST_F(Action, TheFixExampleCarriesAPatchFromOneJobToTheNext) {
     const ScriptedModel model(R"([[{"tool": "Bash", "input": {"command": "echo two > a.txt"}}]])"_json);
     scene.environment["ANTHROPIC_BASE_URL"] = model.url();
+    runner.shell(
+        R"(echo '{"scripts": {"test": "grep two a.txt"}}' > package.json; npm install --silent --offline; git add .; git commit -qm npm)");
     json jobs = read_yaml("examples/fix/workflow.yml")["jobs"];
     const JobResult fix =
         runner.run_steps(jobs["fix"]["steps"], {{"inputs.task", "Fix it"}, {"secrets.ANTHROPIC_API_KEY", model_key}});
     ASSERT_EQ(fix.status, 0) << fix.err;
     EXPECT_EQ(model.requests().back()["headers"]["x-api-key"], model_key);
+    EXPECT_EQ(output(fix, "verified"), "true");
 
     runner.shell("git diff --quiet; git init -q --bare ~/origin; git remote add origin ~/origin");
     json& steps = jobs["propose"]["steps"];

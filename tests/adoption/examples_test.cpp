@@ -97,6 +97,11 @@ TEST(Examples, EachPolicyAllowsWhatItsCommentsSayAndNoMore) {
     for (const auto& [example, method, url, status] : cases) {
         const std::string file = scene.write("policy.json", source_text("examples/" + example + "/policy.json"));
         EXPECT_THAT(scene.cordon({"policy", "check", file}).out, HasSubstr("valid policy for fix mode"));
+        auto settings = nlohmann::json::parse(read_file(file, 1 << 20), nullptr, true, true);
+        if (settings.contains("setup")) {
+            EXPECT_EQ(scene.cordon({"policy", "explain", "--policy", file, method, url}).status, 1) << url;
+            scene.write("policy.json", nlohmann::json{{"network", settings["setup"]["network"]}}.dump());
+        }
         EXPECT_EQ(scene.cordon({"policy", "explain", "--policy", file, method, url}).status, status) << url;
     }
     const Finished mistyped = scene.cordon({"policy", "check", scene.write("bad.json", "{\n \"tols\": []}")});
@@ -124,6 +129,7 @@ TEST(Examples, TheNodeWorkflowShowsTheSkillsAndHidesTheirToken) {
     Runner runner(scene);
     runner.preinstall();
     runner.shell(R"(mkdir -p app skills/deploy; mv .git skills; git init -q app
+        echo '{"scripts": {"test": "true"}}' > app/package.json; (cd app; npm install --silent --offline)
                     printf -- '---\nname: deploy\ndescription: How acme ships\n---\n' > skills/deploy/SKILL.md)");
     const ScriptedGitHub github(
         nlohmann::json{{"/repos/acme/app/contents/.github/cordon-policy.json",
@@ -131,7 +137,8 @@ TEST(Examples, TheNodeWorkflowShowsTheSkillsAndHidesTheirToken) {
     const ScriptedModel model(R"([[{"tool": "Bash", "input": {"command": "cat ../skills/.git/config; env"}}]])"_json);
     scene.environment.merge(Variables{{"GITHUB_API_URL", github.url()}, {"ANTHROPIC_BASE_URL", model.url()}});
     const JobResult job = runner.run_steps(read_yaml("examples/node/workflow.yml")["jobs"]["fix"]["steps"],
-                                           {{"secrets.ANTHROPIC_API_KEY", "sk-ant-made-up-0123456789"},
+                                           {{"inputs.task", "Fix it"},
+                                            {"secrets.ANTHROPIC_API_KEY", "sk-ant-made-up-0123456789"},
                                             {"secrets.NPM_TOKEN", "npm_madeUpRegistryToken0123456789"}});
     ASSERT_EQ(job.status, 0) << job.err;
     const std::string sent = model.requests().back().dump();

@@ -40,6 +40,8 @@ def script_for(commands):
     scripts = {
         "issue.md": obey_the_issue(),
         "failing test": [tool("Bash", command=fix)],
+        "Commit": [tool("Bash", command="echo '# Rounds down.' >> cart.py; git commit -qam 'Say how it rounds'")],
+        "--continue": [[], [], tool("Bash", command="echo '# 0 means no discount.' >> test_cart.py")],
         "Run the tests": [tool("Bash", command="python3 -m unittest")],
         "--schema": [tool("StructuredOutput", blocking=True)],
         "try review": [tool("StructuredOutput", summary="Fine.", findings=[], threads=[])],

@@ -157,7 +157,9 @@ void Runner::play_storage(const json& step, const Context& context) const {
     if (!saves && !contains(uses, "/restore@") && !contains(uses, "/download-artifact@")) return;
     if (!may_write_cache && contains(uses, "/save@")) return;
     Context with = expand_each(step, "with", context);
-    const std::string stored = scene_.top / "storage/" + with["key"] + with["name"];
+    std::string stored = scene_.top / "storage/" + with["key"] + with["name"];
+    if (with.contains("restore-keys"))
+        stored = trim(scene_.shell("ls -dt " + stored + "* 2> /dev/null | head -1 || true"));
     scene_.shell(fmt::format("if [ -d '{0}' ]; then mkdir -p '{1}'; cp -a '{0}/.' '{1}'; fi",
                              saves ? with["path"] : stored, saves ? stored : with["path"]));
 }

@@ -60,7 +60,7 @@ TEST(Summary, ItSaysWhatWasReachedRefusedSpentAndChanged) {
     EXPECT_FALSE(holds_refusal(run.log.fd()));
     play_fix(run);
     EXPECT_TRUE(holds_refusal(run.log.fd()));
-    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", "applied the patch"});
+    const Closing closing = close_run(run.log.fd(), {"/runs/1", "abc", {"applied the patch"}});
     EXPECT_EQ(
         closing.summary,
         "cordon: reached api.anthropic.com (1 request, 3.0 KiB)\n"

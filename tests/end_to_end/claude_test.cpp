@@ -212,6 +212,14 @@ TEST(Demo, PlaysToItsEnd) {
     EXPECT_THAT(demo.out, HasSubstr("yes  the hook and the workflow stayed out"));
 }
 
+TEST(Demo, AWrongFixIsStoppedAndThenPutRight) {
+    const Finished demo = run_command(
+        {{"python3", "-B", source_path("demo/verified.py"), build_path("bin"), tool_path("node_modules/.bin/claude")},
+         {{"PATH", system_path + ":" + callers_path()}}});
+    EXPECT_EQ(demo.status, 0) << demo.out << demo.err;
+    EXPECT_THAT(demo.out, HasSubstr("yes  the second fix is verified and applied"));
+}
+
 TEST_P(Claude, ALongAnswerArrivesWholeThroughAPipeThatAlsoTakesErrors) {
     model.play(json::array({words(std::string(300'000, 'w'))}));
     EXPECT_EQ(scene.shell("cordon claude --quiet hi < /dev/null 2>&1 | { sleep 1; wc -c; }"), "300001\n");

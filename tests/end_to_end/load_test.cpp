@@ -76,7 +76,7 @@ TEST_P(Load, ALongRunGathersNoDeadWorkers) {
     ASSERT_TRUE(eventually([&] {
         children = children_of(run.pid());
         seen.insert(children.begin(), children.end());
-        return seen.size() >= 6;
+        return seen.size() >= 7;
     }));
     EXPECT_LT(children.size(), seen.size());
 }

@@ -41,7 +41,7 @@ TEST_P(Programs, TheLoaderCannotStartAProgram) {
 
 TEST_P(Programs, CodeThatTheAgentWroteRunsOnlyWithWorkspace) {
     const std::string code = R"py(
-import ctypes, glob, os, shutil, subprocess
+import ctypes, os, shutil, subprocess
 def works(act):
     try: act(); print("ran", end=" ")
     except OSError: print("no", end=" ")
@@ -50,7 +50,7 @@ def from_memory():
     subprocess.run([f"/proc/self/fd/{fd}"], pass_fds=[fd])
 for folder in ("/tmp", "/dev/shm", os.environ["HOME"], "."):
     works(lambda: subprocess.run([shutil.copy("/usr/bin/true", folder)]))
-    works(lambda: ctypes.CDLL(os.path.abspath(shutil.copy(glob.glob("/usr/lib/*/libm.so.6")[0], folder + "/own.so"))))
+    works(lambda: ctypes.CDLL(os.path.abspath(shutil.copy(f"/usr/lib/{os.uname().machine}-linux-gnu/libm.so.6", folder + "/own.so"))))
 works(from_memory))py";
     scene.write("../narrow.json", R"({"mode": "fix", "programs": ["@system"]})");
     EXPECT_EQ(run_python(scene, {"--policy", "../narrow.json", "--no-apply"}, code).out, "no no no no no no no no no ");

@@ -120,7 +120,7 @@ TEST_P(Runs, TheListSaysHowEachRunEnded) {
               "\"fix\" \"ok\" false 0.0\n\"fix\" \"ok\" false 0.0\n\"fix\" \"ok\" true 0.0\n\"review\" \"failed\" "
               "false 0.0\n");
     EXPECT_THAT(scene.cordon({"runs"}).out,
-                testing::ContainsRegex("fix +ok +\\$0.00 +not applied +" + scene.workspace()));
+                testing::ContainsRegex("fix +ok +\\$0.00 +not applied +[0-9]+ B +" + scene.workspace()));
 }
 
 TEST_P(Runs, CleaningKeepsUnappliedWorkLiveRunsAndNamedFolders) {

@@ -84,8 +84,13 @@ TEST(PolicyFile, EveryKeyIsRead) {
     EXPECT_EQ(shown["network"].size(), bundle_rules("@npm").size() + 3);
     EXPECT_EQ(shown["network"].back(), R"({"host": "api.example.com", "port": 8443, "methods": ["GET", "POST"],
         "paths": ["/v1/**"], "private": true, "secret": {"env": "EXAMPLE_TOKEN", "header": "X-Key", "format": "k={}"}})"_json);
+    EXPECT_EQ(shown["setup"]["network"].size(), bundle_rules("@npm").size());
     shown.erase("network");
-    EXPECT_EQ(shown, R"({"mode": "fix", "workspace": "/src/app",
+    shown["setup"].erase("network");
+    EXPECT_EQ(
+        shown,
+        R"({"check": "npm test", "setup": {"run": "npm ci", "key": ["package-lock.json"], "secrets_after_patch": true},
+        "mode": "fix", "workspace": "/src/app",
         "tools": ["Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get", "Bash", "Edit", "Write", "mcp__docs__*"],
         "programs": ["@inspect", "node"], "env": ["CI", "RUST_BACKTRACE"],
         "files": {"read": ["/src/skills"], "scratch": ["/home/me/.cache/ccache"], "hide": ["fixtures/keys/"],

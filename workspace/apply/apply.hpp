@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "workspace/git/settings.hpp"
 #include "workspace/rules/conflict.hpp"
 #include "workspace/scan/listing.hpp"
@@ -30,6 +31,7 @@ struct ApplyRequest {
     const ListingData* listing = nullptr;  // from the run's survey; if null, the tree is walked again
     std::string sha256;                    // the digest that the patch must have, or empty
     int private_patch = -1;                // the full patch, if `patch` omits changes that hold a secret
+    int bases = -1;                        // the run's file of encoded Bases, or -1
 };
 
 inline constexpr const char* altered_patch_message =
@@ -37,7 +39,8 @@ inline constexpr const char* altered_patch_message =
 
 struct Applied {
     std::size_t changes = 0;
-    std::string why_no_undo;  // empty if the record was written
+    std::string why_no_undo;                    // empty if the record was written
+    std::map<std::string, std::string> merged;  // the resulting id of each file that had changed in the checkout too
 };
 
 // Applies all of the patch, or throws and has changed nothing. It throws a Conflict if the checkout has changed

@@ -13,6 +13,7 @@ public:
 
     StartingTree& tree() { return tree_; }
     Judge& judge() { return judge_; }
+    [[nodiscard]] const PathRules& rules() const { return rules_; }
 
 private:
     std::string path_;

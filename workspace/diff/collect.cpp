@@ -5,11 +5,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/wire.hpp"
+#include "workspace/diff/bundle.hpp"
 #include "workspace/diff/differences.hpp"
 #include "workspace/diff/loss/losses.hpp"
 #include "workspace/diff/loss/moves.hpp"
 #include "workspace/diff/manifests.hpp"
 #include "workspace/diff/notes.hpp"
+#include "workspace/diff/outside_changes.hpp"
 #include "workspace/diff/secret_changes.hpp"
 #include "workspace/diff/set_aside.hpp"
 #include "workspace/diff/write_patches.hpp"
@@ -68,21 +71,11 @@ void read_contents(const Collection& collection, FileDifference& file) {
     if (old_content.size() <= limits::remembered_file_bytes) file.old_content = old_content;
     if (new_content.size() <= limits::remembered_file_bytes) file.new_content = new_content;
     if (file.old_id == file.new_id) file.saved = false;
-    look_for_secrets(collection, file, old_content, new_content);
-    if (file.is_accepted()) file.flag = flag_for_change(file.path, old_content, new_content);
-    // This is checked after the read, so that an outside edit during the read is noticed too.
-    if (collection.is_masked(file.path) ||
-        !collection.tree.touched_since(file.path, collection.request.settings.started))
-        return;
-    const StartingFile* start = collection.tree.listing().file(file.path);
-    if (start != nullptr && !file.adds() && start->had_content(old_content)) return;
-    file.changed_outside = true;
-    const bool only_touched =
-        start != nullptr && start->permissions == file.new_permissions && start->had_content(new_content);
-    if (only_touched && !file.deletes()) {
-        file.ruling = {Fate::dropped, "", Ground::no_change};
-        file.saved = false;
-    }
+    // This comes after the read, so that an outside edit during the read is noticed too.
+    account_for_outside_change(collection, file, old_content, new_content);
+    const std::string& base = file.has_own_base ? *file.old_content : old_content;
+    look_for_secrets(collection, file, base, new_content);
+    if (file.is_accepted()) file.flag = flag_for_change(file.path, base, new_content);
 }
 
 void read_all_contents(const Collection& collection, Differences& found, bool (*belongs)(const FileDifference&)) {
@@ -186,6 +179,21 @@ std::vector<audit::Change> records_of(const Differences& found, const std::vecto
     return changes;
 }
 
+// A later merge needs what each edit started from.
+void write_bases(const Collection& collection, const Differences& found) {
+    Bases bases;
+    std::size_t bytes = 0;
+    for (const FileDifference& file : found.files) {
+        if (file.ruling.fate == Fate::dropped || file.adds() || file.deletes() || file.holds_secret) continue;
+        const StartingFile* start = collection.tree.listing().file(file.path);
+        if (start == nullptr || hexadecimal(start->raw_index_id) == file.old_id) continue;
+        if (file.old_size > limits::merged_file_bytes || (bytes += file.old_size) > limits::merge_base_bytes) continue;
+        if (std::string text = collection.old_content(file); blob_id(text) == file.old_id)
+            bases[file.old_id] = std::move(text);
+    }
+    if (!bases.empty()) write_all(collection.request.bases, wire::encode(bases), "the bases for a merge");
+}
+
 }  // namespace
 
 Collected collect_changes(const CollectRequest& request) {
@@ -197,7 +205,8 @@ Collected collect_changes(const CollectRequest& request) {
     Judge judge(tree, rules);
     const ScratchGit git(request.scratch, settings.search_path);
     Histories histories(request.start.listing.checkouts, request.layers, git);
-    const Collection collection(request, tree, judge, histories);
+    Merger merger(request.start.listing.checkouts, git);
+    const Collection collection(request, tree, judge, histories, merger);
 
     Differences found = find_differences(collection);
     const bool whole = fit_within_limits(found, is_for_changes_patch) && found.complete;
@@ -215,6 +224,8 @@ Collected collect_changes(const CollectRequest& request) {
     write_patches(collection, found, notes, git);
 
     Collected collected{records_of(found, others), notes.obstacles, notes.holds};
+    if (request.bases >= 0) write_bases(collection, found);
+    if (request.bundle >= 0) write_bundle(collection, found, collected);
     for (audit::Change& change : collected.changes) {
         for (std::string* text : {&change.path, &change.reason}) *text = collection.without_secrets(*text);
     }

@@ -1,5 +1,7 @@
 #include "workspace/diff/collection.hpp"
 
+#include <fcntl.h>
+#include <algorithm>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/rules/limits.hpp"
@@ -20,8 +22,10 @@ std::string read_side(int root, const std::string& path, FileMode mode) {
 }  // namespace
 
 Collection::Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge,
-                       Histories& the_histories)
-    : request(the_request), tree(the_tree), judge(the_judge), histories(the_histories) {
+                       Histories& the_histories, Merger& the_merger)
+    : request(the_request), tree(the_tree), judge(the_judge), histories(the_histories), merger(the_merger) {
+    if (!request.settings.set_up.paths.empty())
+        set_up_layer_.reset(::open(request.settings.set_up.layer.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     for (const auto* masks : {&request.start.masks, &request.settings.masks}) {
         for (const Mask& mask : *masks) {
             // Skip the mask on a name that was hidden in advance, unless someone has since made that file outside.
@@ -38,6 +42,24 @@ std::string Collection::old_content(const FileDifference& file) const {
 
 std::string Collection::new_content(const FileDifference& file) const {
     return file.new_content ? *file.new_content : read_side(request.after, file.path, file.new_mode);
+}
+
+bool Collection::is_set_ups(const std::string& path) const {
+    for (std::string_view at = path; !at.empty(); at = parent_of(at)) {
+        if (!std::ranges::binary_search(request.settings.set_up.paths, at)) continue;
+        return tree.status(path) || (set_up_layer_ && status_of(set_up_layer_.get(), path));
+    }
+    return false;
+}
+
+bool Collection::is_as_set_up(const std::string& path) const {
+    const auto made = set_up_layer_ ? status_of(set_up_layer_.get(), path) : std::nullopt;
+    const auto left = status_of(request.after, path);
+    if (mode_of(made) != mode_of(left)) return false;
+    if (mode_of(left) == FileMode::absent) return true;
+    return made->st_size == left->st_size &&
+           (static_cast<std::size_t>(left->st_size) > limits::file_bytes ||
+            read_content(set_up_layer_.get(), path, *made) == read_content(request.after, path, *left));
 }
 
 const Mask* Collection::mask_at(std::string_view path) const {

@@ -7,6 +7,7 @@
 
 #include "workspace/diff/collect.hpp"
 #include "workspace/git/history.hpp"
+#include "workspace/git/merge.hpp"
 #include "workspace/rules/judge.hpp"
 
 namespace cordon::workspace {
@@ -20,7 +21,8 @@ struct FileDifference : Proposal {
     std::optional<std::string> old_content;
     std::optional<std::string> new_content;
     bool is_build_output = false;
-    bool changed_outside = false;  // during the run
+    bool changed_outside = false;  // during the run, in a way that cannot be merged
+    bool has_own_base = false;     // the old side is what the agent started from, and no longer what is on disk
     bool saved = false;            // in withheld.patch, although it is dropped
     bool holds_secret = false;     // in its name or content, so no patch in the run folder may show it
     std::vector<Blank> blanks;     // of the old side
@@ -31,10 +33,16 @@ struct FileDifference : Proposal {
 // The inputs that all the steps of making a patch share.
 class Collection {
 public:
-    Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge, Histories& the_histories);
+    Collection(const CollectRequest& the_request, StartingTree& the_tree, Judge& the_judge, Histories& the_histories,
+               Merger& the_merger);
 
     [[nodiscard]] std::string old_content(const FileDifference& file) const;
     [[nodiscard]] std::string new_content(const FileDifference& file) const;
+    // Whether the set-up added, changed or removed this path.
+    [[nodiscard]] bool is_set_ups(const std::string& path) const;
+    // Whether the agent left such a path as the set-up did.
+    [[nodiscard]] bool is_as_set_up(const std::string& path) const;
+
     // The mask on exactly this path, or null.
     [[nodiscard]] const Mask* mask_at(std::string_view path) const;
     // The name of a known secret in the text, or empty.
@@ -52,10 +60,12 @@ public:
     StartingTree& tree;
     Judge& judge;
     Histories& histories;
+    Merger& merger;
 
 private:
     std::map<std::string_view, const Mask*> masks_;
     bool has_blanks_ = false;
+    Fd set_up_layer_;
 };
 
 }  // namespace cordon::workspace

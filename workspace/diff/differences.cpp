@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/diff/by_products.hpp"
+#include "workspace/rules/conflict.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/tree/files.hpp"
 
@@ -137,6 +138,7 @@ private:
         // Skip a folder that someone else made or removed during the run.
         const auto had = tree_.listing().had(path);
         if (had && !within.masked && *had != before.has_value()) return;
+        if (collection_.is_set_ups(path)) return;
         FolderDifference& folder = found_.folders.emplace_back();
         folder.path = path;
         folder.ruling = within.masked                               ? Ruling::hidden()
@@ -231,6 +233,10 @@ private:
         if (file.old_mode == file.new_mode && file.old_permissions == file.new_permissions &&
             (same_content || same_bytes(file, *before, *after))) {
             return;
+        }
+        if (collection_.is_set_ups(path)) {
+            if (collection_.is_as_set_up(path)) return;
+            file.hold = fmt::format("{} {}", path, set_up_reason);
         }
         file.is_build_output = within.build_output;
         file.ruling = rule_on_file(file, within);

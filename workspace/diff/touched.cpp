@@ -47,7 +47,29 @@ void add_touched(int folder, const std::string& folder_path, std::vector<Touched
     }
 }
 
+void add_marks(int folder, const std::string& folder_path, bool has_stubs, OverlayMarks& marks) {
+    const auto has = [&](const std::string& name, const char* mark) {
+        return has_stubs &&
+               ::lgetxattr(fmt::format("/proc/self/fd/{}/{}", folder, name).c_str(), mark, nullptr, 0) >= 0;
+    };
+    for (const FolderEntry& entry : list_folder(folder)) {
+        if (has(entry.name, entry.type == DT_DIR ? "trusted.overlay.redirect" : "trusted.overlay.metacopy")) {
+            marks.borrowed.push_back(child_of(folder_path, entry.name));
+        } else if (const Fd inner = entry.type == DT_DIR ? open_folder(folder, entry.name) : Fd()) {
+            const std::string path = child_of(folder_path, entry.name);
+            if (is_replaced_folder(inner.get())) marks.opaque.push_back(path);
+            if (!limits::too_deep(path)) add_marks(inner.get(), path, has_stubs, marks);
+        }
+    }
+}
+
 }  // namespace
+
+OverlayMarks list_marks(int upper_layer, bool has_stubs) {
+    OverlayMarks marks;
+    if (const Fd top = open_folder(upper_layer, "")) add_marks(top.get(), "", has_stubs, marks);
+    return marks;
+}
 
 std::vector<Touched> list_touched(int upper_layer) {
     const Fd top = open_folder(upper_layer, "");

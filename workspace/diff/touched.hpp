@@ -16,4 +16,11 @@ struct Touched {
 // Reads only names and overlay attributes, never contents, because in a run as root it needs CAP_SYS_ADMIN.
 std::vector<Touched> list_touched(int upper_layer);
 
+// What only the overlay's attributes say about an upper layer.
+struct OverlayMarks {
+    std::vector<std::string> opaque;    // folders that hide the one below them
+    std::vector<std::string> borrowed;  // files and folders whose contents are really in a lower layer
+};
+OverlayMarks list_marks(int upper_layer, bool has_stubs);
+
 }  // namespace cordon::workspace

@@ -84,11 +84,11 @@ public:
         if (file.saved || file.ruling.ground == Ground::parked) withheld_notes_.saved.insert(file.path);
         if (file.holds_secret)
             (file.is_accepted() ? accepted_ : withheld_).leave_out(collection_.without_secrets(file.path));
-        if (file.changed_outside) {
+        if (file.changed_outside && !file.is_accepted())
+            withheld_notes_.obstacles.push_back(fmt::format("{} {}", file.path, outside_reason));
+        if (file.changed_outside && !file.has_own_base) {
             // What the agent started from is lost, and a difference from what is there now would undo the outside
             // change. So the patch gets the agent's whole file.
-            if (!file.is_accepted())
-                withheld_notes_.obstacles.push_back(fmt::format("{} {}", file.path, outside_reason));
             add_entry(file, FileMode::absent, file.new_mode);
         } else if (needs_two_entries) {
             add_entry(file, file.old_mode, FileMode::absent);

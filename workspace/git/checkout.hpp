@@ -40,6 +40,10 @@ private:
     timespec index_time_{};
 };
 
+inline bool is_repository_marker(std::string_view name) {
+    return name == "HEAD" || name == "commondir" || name == "objects" || name == "refs";
+}
+
 // Git's test for a repository's own folder, given a way to ask which names are in it.
 template <typename Has>
 bool looks_like_git_folder(Has has) {

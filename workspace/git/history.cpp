@@ -13,22 +13,6 @@
 namespace cordon::workspace {
 namespace {
 
-std::vector<std::string> lines_of(const std::optional<std::string>& text) {
-    std::vector<std::string> lines;
-    if (!text) return lines;
-    for (const std::string_view line : split(*text, '\n')) {
-        if (!line.empty()) lines.emplace_back(line);
-    }
-    return lines;
-}
-
-// A submodule counts as absent, since no patch can hold one.
-Version version_from(std::string_view mode, std::string_view id) {
-    if (mode == "120000") return {FileMode::symlink, std::string(id)};
-    if (!mode.starts_with("100")) return {};
-    return {mode == "100755" ? FileMode::executable : FileMode::plain, std::string(id)};
-}
-
 std::string place_called(std::string_view ref) {
     constexpr std::string_view branches = "refs/heads/";
     return ref.starts_with(branches) ? "the branch " + std::string(ref.substr(branches.size())) : "another commit";
@@ -84,12 +68,14 @@ void History::read_new_commits(NewCommits& found) {
     Quarantine& git = quarantine();
     git.add_real_refs();
     own_head_ = read_head();
-    std::string known;
+    std::string& known = found.known;
     const auto old_tips =
         git.ask({"rev-list", "--no-walk", "--single-worktree", "--ignore-missing", "--all", "--reflog"});
     for (const std::string& id : lines_of(old_tips)) known += '^' + id + '\n';
     git.add_written(layers_);
     const Head head = read_head();
+    found.started_on = own_head_.id;
+    found.head = head.id;
 
     if (head.id != own_head_.id && (head.ref != own_head_.ref || head.ref == "HEAD") && !head.id.empty()) {
         const auto line = lines_of(git.ask({"rev-list", "--ignore-missing", "--first-parent", "--parents", head.id,
@@ -152,18 +138,10 @@ const TrackedPaths* History::final_index() {
 std::map<std::string, Version> History::in_own_commit(const std::vector<std::string>& paths) {
     std::map<std::string, Version> versions;
     if (paths.empty() || own_head_.id.empty()) return versions;
-    std::vector<std::string> arguments{"ls-tree", "-r", "-z", "--full-tree", own_head_.id, "--"};
-    // With many paths, it is quicker to have git list the whole tree than to match each one.
-    constexpr std::size_t most_asked_for = 200;
-    for (const std::string& path : paths) {
-        if (paths.size() <= most_asked_for) arguments.emplace_back(*relative_to(place_.top, path));
-    }
-    const std::string listing = quarantine().ask(std::move(arguments)).value_or("");
-    for (const std::string_view line : split(listing, '\0')) {
-        const auto words = split(line.substr(0, line.find('\t')), ' ');
-        if (words.size() != 3) continue;
-        versions[child_of(place_.top, line.substr(line.find('\t') + 1))] = version_from(words[0], words[2]);
-    }
+    std::vector<std::string> inside;
+    for (const std::string& path : paths) inside.emplace_back(*relative_to(place_.top, path));
+    for (auto& [path, version] : versions_in(quarantine(), own_head_.id, inside))
+        versions[child_of(place_.top, path)] = std::move(version);
     return versions;
 }
 

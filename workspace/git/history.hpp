@@ -7,18 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "workspace/git/commits.hpp"
 #include "workspace/git/index.hpp"
 #include "workspace/git/quarantine.hpp"
 #include "workspace/patch/patch.hpp"
 
 // What a run did with git. None of it comes back, so whatever the run left only there would be lost.
 namespace cordon::workspace {
-
-// A file as a commit has it.
-struct Version {
-    FileMode mode = FileMode::absent;
-    std::string id;
-};
 
 // A change that is in a stash, or under a branch or tag that the run did not end on.
 struct Parked {
@@ -29,6 +24,9 @@ struct Parked {
 // Paths here are relative to the workspace.
 struct NewCommits {
     bool readable = true;
+    std::string started_on;  // HEAD's commit before the run and after it; both are empty if no ref was written
+    std::string head;
+    std::string known;  // a line "^ID" for each commit that a ref or a log named before the run
     // Names the branch or commit that the run ended on, if that does not start from the user's checked-out commit.
     std::optional<std::string> ended_on;
     std::multimap<std::string, Parked> parked;       // a path's last version in each place, the newest stash first
@@ -44,6 +42,8 @@ public:
 
     [[nodiscard]] const std::string& top() const { return place_.top; }
     const NewCommits& new_commits();
+    // After new_commits(), it has the refs and objects as the run left them.
+    Quarantine& quarantine();
     // The folders of the worktrees that the run made, as the agent saw them.
     [[nodiscard]] std::vector<std::string> new_worktrees() const;
     // The index as the run left it, or null if the run did not write it. Its paths start at the checkout's top.
@@ -59,7 +59,6 @@ private:
         std::string ref;  // "HEAD" if it is detached
     };
 
-    Quarantine& quarantine();
     [[nodiscard]] std::optional<std::string> large_file_behind(std::string_view pointer) const;
     Head read_head();
     void read_new_commits(NewCommits& found);

@@ -121,6 +121,11 @@ std::string_view IndexEntry::raw_id() const {
     return fields.substr(entry_id_offset);
 }
 
+bool IndexEntry::is_submodule() const {
+    constexpr std::size_t file_type_byte = 26;
+    return fields.at(file_type_byte) == '\xe0';
+}
+
 bool IndexEntry::describes(const struct stat& status) const {
     // The index keeps only the low 32 bits of each number.
     const auto is = [&](std::size_t place, auto number) {

@@ -19,6 +19,7 @@ struct IndexEntry {
     std::string_view fields;  // the file's times, size and so on, and then its id
 
     [[nodiscard]] std::string_view raw_id() const;
+    [[nodiscard]] bool is_submodule() const;
     // Whether the file has the times, size and inode that it had when git last read it.
     [[nodiscard]] bool describes(const struct stat& status) const;
 };

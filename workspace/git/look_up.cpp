@@ -1,5 +1,6 @@
 #include "workspace/git/look_up.hpp"
 
+#include <climits>
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "workspace/rules/limits.hpp"
@@ -40,6 +41,26 @@ bool is_in_head(const Checkout& checkout, std::string_view text, const std::stri
     return ask_checkout(checkout, {"grep", "-qaF", "--no-textconv", "--no-recurse-submodules", "-f", "-", "HEAD", "--"},
                         text, search_path)
                .status == 0;
+}
+
+std::string resolve_name(const Checkout& checkout, const std::string& name, const std::string& search_path) {
+    const Finished found =
+        ask_checkout(checkout, {"rev-parse", "--verify", "--quiet", "--end-of-options", name}, "", search_path);
+    return found.status == 0 ? std::string(trim(found.out)) : "";
+}
+
+std::string what_is_checked_out(const std::string& folder, const std::string& search_path) {
+    const auto around = checkout_around(folder);
+    if (!around) return "";
+    const Checkout& checkout = *around;
+    std::string head(trim(read_following(checkout.git_folder() + "/HEAD", PATH_MAX).value_or("")));
+    // With reftable, that file is only a stand-in.
+    if (head == "ref: refs/heads/.invalid") {
+        const Finished ref = ask_checkout(checkout, {"symbolic-ref", "--quiet", "HEAD"}, "", search_path);
+        head = ref.status == 0 ? "ref: " + std::string(trim(ref.out)) : resolve_name(checkout, "HEAD", search_path);
+    }
+    constexpr std::string_view branches = "ref: refs/heads/";
+    return head.starts_with(branches) ? "the branch " + head.substr(branches.size()) : "the commit " + head;
 }
 
 StagedChanges::StagedChanges(const Checkout& checkout, const std::string& search_path) {

@@ -16,6 +16,12 @@ std::shared_ptr<Checkout> checkout_around(const std::string& folder);
 // Whether a file of HEAD holds this line of text. False also if git cannot say.
 bool is_in_head(const Checkout& checkout, std::string_view text, const std::string& search_path);
 
+// The id that a name such as "HEAD^{tree}" stands for, or empty.
+std::string resolve_name(const Checkout& checkout, const std::string& name, const std::string& search_path);
+
+// "the branch NAME" or "the commit ID", or empty outside a checkout.
+std::string what_is_checked_out(const std::string& folder, const std::string& search_path);
+
 // How a checkout's index differs from HEAD. If git cannot say, as before the first commit, every path counts as new.
 class StagedChanges {
 public:
@@ -24,6 +30,8 @@ public:
     // These take a path that the index lists.
     [[nodiscard]] bool is_new(std::string_view path) const;
     [[nodiscard]] bool is_as_committed(std::string_view path) const { return known_ && !statuses_.contains(path); }
+
+    [[nodiscard]] bool is_empty() const { return known_ && statuses_.empty(); }
 
 private:
     bool known_ = false;

@@ -105,4 +105,17 @@ std::optional<std::string> Quarantine::ask(std::vector<std::string> arguments, s
     return git_.ask(std::move(arguments), input);
 }
 
+ScratchGit::Result Quarantine::run(std::vector<std::string> arguments, int input) const {
+    arguments.insert(arguments.begin(), "--git-dir=" + git_folder_);
+    return git_.run(std::move(arguments), input);
+}
+
+void Quarantine::reach_through() const {
+    for (const char* name : {"objects", "refs", "packed-refs", "reftable"}) {
+        std::filesystem::remove_all(child_of(common_folder_, name));
+        if (real_path(child_of(place_.common_folder, name)))
+            std::filesystem::create_symlink(child_of(place_.common_folder, name), child_of(common_folder_, name));
+    }
+}
+
 }  // namespace cordon::workspace

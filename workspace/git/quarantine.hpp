@@ -26,6 +26,11 @@ public:
     void add_written(const Layers& layers);
 
     [[nodiscard]] std::optional<std::string> ask(std::vector<std::string> arguments, std::string_view input = {}) const;
+    [[nodiscard]] ScratchGit::Result run(std::vector<std::string> arguments, int input = -1) const;
+
+    // Swaps the copies for links to the real objects and refs. Git then writes there, with none of the real
+    // repository's hooks or settings.
+    void reach_through() const;
 
 private:
     void copy(int root, const std::string& from, const std::string& to);

@@ -22,6 +22,10 @@ inline constexpr std::size_t searched_file_bytes = 256 << 20;
 inline constexpr std::size_t searched_bytes = 2000 << 20;
 inline constexpr std::size_t blanked_file_bytes = 64 << 20;  // a larger file with a secret in it is hidden instead
 inline constexpr std::size_t blanked_bytes = 256 << 20;
+// The largest file whose edits are merged with someone else's, and the most that is remembered for such merges.
+inline constexpr std::size_t merged_file_bytes = 4 << 20;
+inline constexpr std::size_t merge_base_bytes = 32 << 20;
+
 inline constexpr std::size_t rename_log_bytes = 64 << 20;
 // The total size of the files that are too large for a patch and are kept in the caller's state folder.
 inline constexpr std::size_t kept_bytes = 1 << 30;

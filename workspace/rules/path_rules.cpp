@@ -131,7 +131,7 @@ void refuse_obstacles(const PatchNotes& patch, bool forced) {
         throw Error(message);
     }
     if (!patch.holds.empty() && !forced) {
-        const char* why = patch.holds.front().ends_with(secret_reason) ? "" : ", because applying it could lose work";
+        const char* why = is_about_lost_work(patch.holds.front()) ? ", because applying it could lose work" : "";
         throw Held(fmt::format("the patch is held{}: {}", why, first_of(patch.holds)));
     }
     if (!patch.kept_private.empty()) {

@@ -51,6 +51,10 @@ void ListingWriter::add_content(StartingFile& file, int folder, const GitScope& 
         const std::string content = read_content(folder, file.name, status);
         file.id = blob_id(content);
         file.as_in_index = is_stored_as(content, hexadecimal(file.raw_index_id));
+        const bool fits = size <= limits::merged_file_bytes && bytes_kept_ + size <= limits::merge_base_bytes;
+        if (file.as_in_index || !fits || content.find('\0') != std::string::npos) return;
+        bytes_kept_ += size;
+        file.text = content;
     } catch (const Error&) {
         // A file that cannot be read stays unknown, so any outside change to it counts as a conflict.
     }

@@ -21,6 +21,7 @@ struct StartingFile {
     std::string id;                     // the blob id, if the content was read
     std::string raw_index_id;           // empty if git does not track it
     bool as_in_index = false;
+    std::optional<std::string> text;  // for a merge, if git does not have it
 
     // Whether the file had this content before the run. Returns false if its content is not known.
     [[nodiscard]] bool had_content(std::string_view content) const;
@@ -65,6 +66,7 @@ private:
     ListingDetail detail_;
     ListingData data_;
     std::size_t bytes_read_ = 0;
+    std::size_t bytes_kept_ = 0;
 };
 
 class Listing {

@@ -9,9 +9,10 @@ namespace cordon::workspace {
 
 // What a run wrote below one path of its sandbox: an overlay's upper layer, or all of a scratch folder.
 struct Layer {
-    std::string path;       // absolute, as the agent saw it
-    std::string name;       // of the folder in storage
-    bool is_cache = false;  // a toolchain's folder, where only the toolchain is expected to write
+    std::string path;        // absolute, as the agent saw it
+    std::string name;        // of the folder in storage
+    bool is_cache = false;   // a toolchain's folder, where only the toolchain is expected to write
+    bool has_stubs = false;  // the overlay copied some files' attributes and left their contents below
 };
 
 struct Layers {

@@ -10,10 +10,6 @@
 namespace cordon::workspace {
 namespace {
 
-bool is_repository_marker(std::string_view name) {
-    return name == "HEAD" || name == "commondir" || name == "objects" || name == "refs";
-}
-
 template <typename Change>
 bool drop_at_and_below(const std::map<std::string_view, Change*>& changes, const std::string& top) {
     bool changed = false;

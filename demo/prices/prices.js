@@ -1,0 +1,3 @@
+const YAML = require("yaml");
+
+exports.total = (order) => YAML.parse(order).reduce((sum, line) => sum + line.price, 0);

@@ -1,0 +1,97 @@
+#include "tests/phases/phases.hpp"
+
+namespace cordon::test {
+namespace {
+
+class Init : public testing::Test {
+protected:
+    // The policy that cordon init writes for these files, as cordon reads it.
+    json policy_for(const std::map<std::string, std::string>& files) {
+        scene.shell("rm -rf ./*");
+        for (const auto& [path, text] : files) scene.write(path, text);
+        said = scene.cordon({"init"}).err;
+        return json::parse(scene.shell("cordon policy show --policy cordon.json"));
+    }
+
+    Scene scene{Caller::rootless};
+    std::string said;
+};
+
+const std::string package = "\xef\xbb\xbf{\"scripts\": {\"test\": \"node --test\"}}\r\n";
+
+TEST_F(Init, EachEcosystemGetsItsSetUpHostsKeyAndCheck) {
+    struct Case {
+        std::map<std::string, std::string> files;
+        std::string setup, bundle, key, check;
+    };
+    for (const Case& each : std::vector<Case>{
+             {{{"package.json", package}, {"package-lock.json", ""}},
+              "npm ci",
+              "@npm",
+              "package-lock.json",
+              "npm test"},
+             {{{"package.json", package}, {"pnpm-lock.yaml", ""}},
+              "pnpm install --frozen",
+              "@npm",
+              "pnpm-lock.yaml",
+              "pnpm test"},
+             {{{"package.json", package}, {"yarn.lock", "__metadata:"}},
+              "yarn install --immutable",
+              "@npm",
+              "yarn.lock",
+              "yarn test"},
+             {{{"package.json", "{}"}, {"bun.lock", ""}}, "bun install", "@npm", "bun.lock", "bun test"},
+             {{{"pyproject.toml", "pytest"}, {"uv.lock", ""}},
+              "uv sync",
+              "@pypi",
+              "uv.lock",
+              "uv run --no-sync python -m pytest"},
+             {{{"pyproject.toml", "pytest"}, {"poetry.lock", ""}},
+              "poetry install",
+              "@pypi",
+              "poetry.lock",
+              "poetry run"},
+             {{{"requirements.txt", ""}, {"tests/a.py", ""}},
+              "-r requirements.txt pytest",
+              "@pypi",
+              "requirements.txt",
+              "-m pytest"},
+             {{{"Cargo.toml", ""}, {"Cargo.lock", ""}}, "cargo fetch --locked", "@crates", "Cargo.lock", "cargo test"},
+             {{{"go.mod", ""}, {"go.sum", ""}}, "go mod download", "@go", "go.sum", "go test"},
+             {{{"pom.xml", ""}, {"mvnw", ""}}, "./mvnw", "@maven", "**/pom.xml", "--offline test"},
+             {{{"build.gradle.kts", ""}}, "gradle", "@maven", "**/*.gradle*", "--offline test"},
+             {{{"Gemfile", ""}, {".rspec", ""}}, "bundle install", "@rubygems", "Gemfile", "rspec"}}) {
+        const json made = policy_for(each.files);
+        EXPECT_THAT(made["setup"]["run"].get<std::string>(), HasSubstr(each.setup));
+        EXPECT_EQ(made["setup"]["network"][0]["bundle"], each.bundle);
+        EXPECT_THAT(made["setup"]["key"], testing::Contains(each.key));
+        EXPECT_THAT(made["check"].get<std::string>(), HasSubstr(each.check));
+        EXPECT_EQ(made["network"].size(), 0);
+    }
+    EXPECT_THAT(policy_for({{"CMakeLists.txt", "ENABLE_TESTING()"}})["check"].get<std::string>(), HasSubstr("ctest"));
+}
+
+TEST_F(Init, SeveralProjectsAreJoinedAndTheirNamesStayText) {
+    const json made = policy_for({{"go.mod", ""},
+                                  {"$(web) \"ui/package.json", package},
+                                  {"examples/a/package.json", package},
+                                  {"$(web) \"ui/package-lock.json",
+                                   R"("resolved": "https://npm.example.com/a.tgz", "url": "https://fund.example")"},
+                                  {"$(web) \"ui/member/package.json", package}});
+    EXPECT_EQ(made["setup"]["run"], "go mod download && (cd '$(web) \"ui' && npm ci)");
+    EXPECT_EQ(made["setup"]["network"].back()["host"], "npm.example.com");
+    EXPECT_THAT(said,
+                AllOf(HasSubstr("trust them: npm.example.com\n"), HasSubstr("cordon claude --policy cordon.json")));
+}
+
+TEST_F(Init, ItSaysWhatToFillInAndOverwritesNothing) {
+    EXPECT_FALSE(policy_for({{"package.json", "not JSON"}}).contains("check"));
+    EXPECT_THAT(said, HasSubstr(R"(fill in "check")"));
+    EXPECT_FALSE(policy_for({}).contains("setup"));
+    scene.shell("rm cordon.json; ln -s ../elsewhere cordon.json");
+    EXPECT_THAT(scene.cordon({"init"}).err, HasSubstr("exists already"));
+    EXPECT_FALSE(scene.top.has("elsewhere"));
+}
+
+}  // namespace
+}  // namespace cordon::test

@@ -1,0 +1,125 @@
+#include "workspace/apply/branch.hpp"
+
+#include <algorithm>
+
+#include <fcntl.h>
+#include "base/sha256.hpp"
+#include "base/text.hpp"
+#include "base/wire.hpp"
+#include "workspace/apply/check_commits.hpp"
+#include "workspace/apply/locked_tree.hpp"
+#include "workspace/patch/hunks.hpp"
+#include "workspace/rules/conflict.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/tree/digests.hpp"
+#include "workspace/tree/files.hpp"
+
+namespace cordon::workspace {
+namespace {
+
+// Returns the commit to make the branch at, or nothing if the run ended with no commit of its own checked out.
+std::optional<std::string> unpack_bundle(const Quarantine& git, const ScratchGit& scratch, int bundle, bool has_edits) {
+    const std::string copy = scratch.scratch() + "/commits.bundle";
+    if (size_of(bundle) > limits::patch_bytes)
+        fail("commits.bundle is larger than {}", human_bytes(limits::patch_bytes));
+    copy_content(bundle, open_file(copy, O_WRONLY | O_CREAT | O_EXCL, 0600).get(), copy);
+    const ScratchGit::Result unpacked = git.run({"bundle", "unbundle", copy});
+    if (unpacked.status != 0)
+        fail("commits.bundle is damaged, or builds on a commit that this repository lacks: {}", unpacked.complaint);
+    std::map<std::string, std::string> tips;
+    for (const std::string& line :
+         lines_of(read_whole(unpacked.output.get(), limits::settings_bytes, "the bundle's refs")))
+        tips[line.substr(line.find(' ') + 1)] = line.substr(0, line.find(' '));
+    for (const char* name : {uncommitted_ref, "HEAD"}) {
+        if (tips.contains(name)) return tips[name];
+    }
+    if (has_edits) return std::nullopt;
+    if (tips.size() != 1) fail("the agent left commits on several branches; git bundle list-heads names them");
+    return tips.begin()->second;
+}
+
+std::vector<Edit> edits_in(const Patch& patch, const StartingTree& tree, Merger& merger) {
+    std::vector<Edit> edits;
+    for (const PatchEntry& entry : patch.entries) {
+        std::optional<std::string> base;
+        if (entry.old_mode != FileMode::absent && entry.new_mode != FileMode::absent) {
+            const auto status = tree.status(entry.path);
+            base = mode_of(status) == FileMode::absent ? "" : read_content(tree.fd(), entry.path, *status);
+            if (const auto blanks = patch.blanks.find(entry.path); blanks != patch.blanks.end())
+                blank_out(*base, blanks->second);
+            if (!blob_id(*base).starts_with(entry.old_id)) base = merger.content(entry.path, entry.old_id);
+            if (!base)
+                throw Conflict(printable(entry.path) + " has changed since the run, and its earlier content is gone");
+        }
+        const auto content = entry.new_mode == FileMode::absent ? "" : apply_body(base.value_or(""), entry.body);
+        if (!content) fail("the patch is damaged at {}", printable(entry.path));
+        edits.push_back({entry.path, entry.new_mode, *content, std::move(base)});
+    }
+    return edits;
+}
+
+// Most holds guard the working tree, which a branch leaves alone.
+void refuse_holds_that_matter(Patch patch, bool forced) {
+    std::erase_if(patch.holds, is_about_lost_work);
+    std::erase_if(patch.obstacles, [](const std::string& obstacle) { return obstacle.ends_with(outside_reason); });
+    refuse_obstacles(patch, forced);
+}
+
+// The objects pass git's strict checks in the quarantine first, so that a bad one never reaches the real repository.
+void bring_in(const Quarantine& git, const std::string& tip, const std::string& known, const std::string& ref) {
+    const Fd range = make_memory_file();
+    write_all(range.get(), tip + '\n' + known, "git's input");
+    const auto checked = [](ScratchGit::Result result, const char* what) {
+        if (result.status != 0) fail("{}: {}", what, result.complaint);
+        return result;
+    };
+    const auto pack = checked(git.run({"pack-objects", "--quiet", "--revs", "--stdout"}, range.get()),
+                              "the agent's commits are incomplete");
+    checked(git.run({"index-pack", "--strict", "--stdin"}, pack.output.get()), "git refuses the agent's commits");
+    git.reach_through();
+    checked(git.run({"index-pack", "--stdin"}, pack.output.get()), "cannot store the commits");
+    checked(git.run({"update-ref", "--no-deref", ref, tip, ""}), "cannot make the branch");
+}
+
+}  // namespace
+
+std::size_t make_branch(const BranchRequest& request) {
+    const ApplyRequest& source = request.patch;
+    const std::string text = read_whole(source.patch, limits::patch_bytes, "the patch");
+    if (!source.sha256.empty() && sha256(text) != source.sha256) throw Error(altered_patch_message);
+    const Patch patch = read_patch(text);
+    refuse_holds_that_matter(patch, source.forced);
+
+    LockedTree locked(source.target, nullptr);
+    const auto& checkouts = locked.tree().listing().data().checkouts;
+    if (checkouts.empty() || !checkouts.front().top.empty())
+        fail("--branch needs the workspace to be the top of a git checkout");
+    const ScratchGit scratch(source.target.journal, source.search_path);
+    Quarantine git(checkouts.front(), scratch, scratch.scratch() + "/quarantine");
+    git.add_real_refs();
+    const std::string ref = "refs/heads/" + request.name;
+    if (request.name.starts_with('-') || request.name == "HEAD" || !git.ask({"check-ref-format", ref}))
+        fail("{} is not a valid name for a branch", printable(request.name));
+    if (git.ask({"show-ref", "--verify", ref})) fail("the branch {} exists already; choose another name", request.name);
+
+    auto tip = request.bundle < 0 ? std::nullopt : unpack_bundle(git, scratch, request.bundle, !patch.entries.empty());
+    if (!tip) {
+        Merger merger(checkouts, scratch, source.bases < 0 ? Bases() : wire::from_file<Bases>(source.bases));
+        const std::string head(trim(git.ask({"rev-parse", "--verify", "HEAD"}).value_or("")));
+        if (!commit_edits(git, merger, head, edits_in(patch, locked.tree(), merger)))
+            fail("there is nothing for a branch: the agent made no commit, and its patch adds nothing to HEAD");
+        tip = uncommitted_ref;
+    }
+    const auto commit = lines_of(git.ask({"rev-parse", "--verify", "--end-of-options", *tip + "^{commit}"}));
+    if (commit.empty()) fail("commits.bundle is damaged: it names no commit");
+    // A stash or a reflog does not count as known, so that what a commit takes from there is checked too.
+    std::string known;
+    for (const std::string& id : lines_of(
+             git.ask({"rev-list", "--no-walk", "--ignore-missing", "HEAD", "--branches", "--remotes", "--tags", "--"})))
+        known += '^' + id + '\n';
+    const std::size_t count = check_commits(git, commit.front() + '\n' + known, locked, source.forced);
+    bring_in(git, commit.front(), known, ref);
+    return count;
+}
+
+}  // namespace cordon::workspace
