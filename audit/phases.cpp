@@ -30,7 +30,8 @@ Started started_in_phase(int log, std::string_view phase) {
         const auto arguments = line.entry["arguments"].texts();
         add(started.programs, program);
         if (arguments.empty()) return;
-        if (!contains(arguments.front(), "/")) add(started.names, arguments.front());
+        // A program that is started by its whole path may have been found on the PATH first.
+        add(started.names, arguments.front().substr(arguments.front().rfind('/') + 1));
         const auto is_operand = [](const std::string& word) { return !word.starts_with('-'); };
         const auto script = std::find_if(arguments.begin() + 1, arguments.end(), is_operand);
         if (is_interpreter(program) && script != arguments.end()) add(started.scripts, *script);

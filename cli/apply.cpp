@@ -144,10 +144,19 @@ int apply(const std::optional<std::string>& named, const PolicyArguments& argume
                                            bases.get()};
     try {
         if (options.branch) {
-            const std::size_t count =
+            const workspace::MadeBranch made =
                 supervisor::branch_as_owner(request, open_bundle(run, vouched).get(), *options.branch, work);
             say(fmt::format("made the branch {}, with {}; your files are as they were", *options.branch,
-                            counted(count, "new commit")));
+                            counted(made.commits, "new commit")));
+            if (!made.left_out.empty())
+                say(fmt::format("it lacks the agent's commits on {}; they are in {}/commits.bundle",
+                                printable(first_few(made.left_out)), run.folder));
+            if (const std::string kept = index.private_patches(run.id); has_run_file(kept, "commits.bundle"))
+                say("it has the agent's commits as one, since they may hold a secret; they are in " + kept +
+                    "/commits.bundle");
+            if (vouched.has_check)
+                say("the run's check saw your files with the patch, and not this branch, which lacks any work that you "
+                    "had not committed");
             return 0;
         }
         const workspace::Applied applied = supervisor::apply_as_owner(request, index, work);

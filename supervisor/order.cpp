@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "policy/config/resolve.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/sandboxes/survey.hpp"
@@ -110,7 +111,17 @@ proxy::Settings settings_for_agent(const policy::Policy& policy) {
     return settings;
 }
 
-RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings) {
+// A program that the set-up or an earlier run leaves is not on the host, so a shell looks for it in the sandbox.
+std::vector<std::string> command_for(const Job& job, bool has_layers) {
+    std::vector<std::string> command = job.command;
+    if (has_layers && !command.empty() && contains(command.front(), "/") &&
+        ::access(command.front().c_str(), F_OK) != 0)
+        command.insert(command.begin(), {"bash", "-c", R"(exec "$@")", "cordon"});
+    return command;
+}
+
+RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings,
+                     bool carries_on = false) {
     const auto environment = Environment::of_process();
     const sandbox::Caller& caller = sandbox::the_caller();
     if (job.needs_model) require_model_route(proxy_settings);
@@ -131,7 +142,8 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
 
     Variables variables = proxy_settings.agent_variables;
     variables.insert(job.variables.begin(), job.variables.end());
-    order.draft = draft_plan({policy, caller, environment, job.command, variables, job.files, job.links});
+    const auto command = command_for(job, carries_on || policy.setup.command);
+    order.draft = draft_plan({policy, caller, environment, command, variables, job.files, job.links});
     if (auto* plan = std::get_if<sandbox::SandboxPlan>(&order.draft); plan != nullptr && !job.folder.empty())
         plan->folder = job.folder;
     return order;
@@ -142,7 +154,7 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
 RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings) {
     const auto environment = Environment::of_process();
     const proxy::Settings proxy_settings = settings_for_agent(policy);
-    RunOrder order = draft_order(policy, job, proxy_settings);
+    RunOrder order = draft_order(policy, job, proxy_settings, settings.earlier != nullptr);
     order.is_agent = job.needs_model;
     if (settings.earlier) order.start.continues = settings.earlier->kept.id;
     if (policy.setup.command) order.setup = std::make_unique<SetupOrder>(order_setup(policy, environment));

@@ -64,16 +64,18 @@ private:
                     .folder = draft.folder,
                     .reach = order_.settings.reach,
                     .had_setup = setup_.has_value(),
+                    .had_check = order_.check != nullptr,
                     .could_edit = draft.makes_patch()};
         if (earlier) to_keep_.earlier = earlier->kept.earlier;
         if (earlier) to_keep_.earlier.insert(to_keep_.earlier.begin(), earlier->kept.id);
         // Only a writable overlay needs a folder on disk. Other scratch space is small, and quicker to make in memory.
         if (draft.has_writable_overlay() && !work_) work_.emplace(order_.work_area);
         if (!draft.makes_patch()) return;
-        fix_.emplace(FixRun::Setup{
-            draft, order_.policy, order_.git, index_, record_.entry(), *work_, order_.secrets,
-            order_.settings.apply_options, order_.search_path, setup_ ? setup_->changes() : workspace::SetUpChanges(),
-            has_unapplied_edits(order_) ? earlier->edited.holds : std::vector<std::string>(), to_keep_, outline_});
+        fix_.emplace(FixRun::Setup{draft, order_.policy, order_.git, index_, record_.entry(), *work_, order_.secrets,
+                                   order_.settings.apply_options, order_.search_path,
+                                   setup_ ? setup_->changes() : workspace::SetUpChanges(),
+                                   has_unapplied_edits(order_) ? earlier->edited.holds : std::vector<std::string>(),
+                                   to_keep_, outline_, earlier ? earlier->ignored : std::vector<std::string>()});
     }
 
     void finish_plan() {
@@ -149,6 +151,8 @@ private:
         is_kept_ = notes.has_value();
         if (notes) notes_.insert(notes_.end(), notes->begin(), notes->end());
     } catch (const Error& error) {
+        // A half-made copy may be what has filled the disk.
+        expire_kept_runs(order_.state_folder);
         // With --out, a run must work where the state folder cannot be written.
         if (::access(order_.state_folder.c_str(), W_OK) == 0)
             notes_.push_back(fmt::format("nothing is kept for --continue: {}", error.what()));
@@ -164,6 +168,7 @@ private:
         sandbox_->close_handles();
         work_->remove_meanwhile(WorkFolder::storage);
         if (!order_.settings.quiet && std::exchange(ended_mid_line_, false)) write_to_standard_error("\n");
+        ::clock_gettime(CLOCK_REALTIME, &check_started_);
         if (patch_->has_changes()) checked_ = fix_->lay();
         if (checked_ && !checked_->conflict.empty())
             throw Ending{outcome::conflict, exit_status::cordon_failed, checked_->conflict};
@@ -188,8 +193,12 @@ private:
         if (asks && !hooks_.confirm(*patch_, [&] { return read_answer(); })) return;
         sandbox_->close_handles();
         work_->remove_meanwhile(WorkFolder::storage);
+        const auto unseen = checked_ ? fix_->changed_since(check_started_) : std::vector<std::string>();
         if (const auto refusal = fix_->apply()) ending_ = *refusal;
-        if (checked_ && fix_->applied() && fix_->applied()->merged != checked_->merged)
+        if (!checked_ || !fix_->applied()) return;
+        if (!unseen.empty())
+            notes_.push_back("these changed in the checkout too late for the check: " + first_few(unseen));
+        if (!unseen.empty() || fix_->applied()->merged != checked_->merged)
             check_->verdict = audit::CheckResult::merged;
     }
 
@@ -218,6 +227,10 @@ private:
         std::vector<std::string> advice = fix_ ? fix_->advice() : std::vector<std::string>();
         const bool is_unfinished =
             !ending_.succeeded() && ending_.outcome != outcome::conflict && ending_.outcome != outcome::held;
+        if (setup_ && setup_->result().cached && check_ && check_->verdict != audit::CheckResult::failed &&
+            ending_.outcome == outcome::check_failed)
+            advice.push_back("if the cached set-up lacks something, have it run again: rm -rf " +
+                             shell_word(setup_->result().cache_entry));
         if (is_kept_ && ((order_.is_agent && (is_unfinished || sandbox_->user_typed())) ||
                          ending_.outcome == outcome::check_failed))
             advice.emplace_back("to carry on from here, repeat the command with --continue");
@@ -279,6 +292,7 @@ private:
     bool is_kept_ = false;
     std::optional<workspace::LaidPatch> checked_;
     std::optional<audit::CheckResult> check_;
+    timespec check_started_{};
     bool ended_mid_line_ = false;
     Ending ending_;
 };

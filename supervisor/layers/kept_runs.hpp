@@ -23,6 +23,7 @@ struct KeptRun {
     std::string place;   // the branch or commit that was checked out
     policy::Reach reach;
     bool had_setup = false;
+    bool had_check = false;
     bool could_edit = false;           // a review passes on the edits that it was shown
     std::vector<std::string> earlier;  // their ids, the newest first
 

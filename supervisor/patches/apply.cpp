@@ -22,22 +22,30 @@ namespace {
 constexpr const char* draft_ending = ".new";
 
 // Only an exception's text gets out of a worker, so Conflict and Held, which callers tell apart, come back as values.
+template <typename Value>
 struct Attempt {
     enum class Result : std::uint8_t { done, conflict, held };
 
     Result result = Result::done;
     std::string message;
-    workspace::Applied applied;
+    Value value;
+
+    Value take() {
+        if (result == Result::conflict) throw workspace::Conflict(message);
+        if (result == Result::held) throw workspace::Held(message);
+        return std::move(value);
+    }
 };
 
 template <typename Change>
-Attempt attempt(const Change& change) {
+auto attempt(const Change& change) -> Attempt<decltype(change())> {
+    using Result = Attempt<decltype(change())>::Result;
     try {
-        return {.applied = change()};
+        return {.value = change()};
     } catch (const workspace::Conflict& conflict) {
-        return {Attempt::Result::conflict, conflict.what()};
+        return {Result::conflict, conflict.what()};
     } catch (const workspace::Held& held) {
-        return {Attempt::Result::held, held.what()};
+        return {Result::held, held.what()};
     }
 }
 
@@ -56,11 +64,9 @@ workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& w
                               .descriptors = descriptors,
                               .outlives_supervisor = true};
     try {
-        const Attempt made = in_worker(rights, [&] { return attempt([&] { return change(target); }); });
-        if (made.result == Attempt::Result::conflict) throw workspace::Conflict(made.message);
-        if (made.result == Attempt::Result::held) throw workspace::Held(made.message);
+        workspace::Applied applied = in_worker(rights, [&] { return attempt([&] { return change(target); }); }).take();
         work.forget_journal();
-        return made.applied;
+        return applied;
     } catch (const Error&) {
         work.recover_from_journal();
         throw;
@@ -115,7 +121,8 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     return applied;
 }
 
-std::size_t branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name, const WorkFolder& work) {
+workspace::MadeBranch branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name,
+                                      const WorkFolder& work) {
     const std::string& top = patch.target.workspace;
     const std::string repository = in_worker({}, [&] {
         const auto checkout = workspace::Checkout::at(top);
@@ -132,12 +139,8 @@ std::size_t branch_as_owner(const PatchToApply& patch, int bundle, const std::st
         .ids = owner,
         .writable = {request.target.journal, repository + "/objects", repository + "/refs", repository + "/reftable"},
         .descriptors = {patch.patch, patch.bases, bundle}};
-    const Attempt made = in_worker(rights, [&] {
-        return attempt([&] { return workspace::Applied{workspace::make_branch({request, name, bundle})}; });
-    });
-    if (made.result == Attempt::Result::held) throw workspace::Held(made.message);
-    if (made.result == Attempt::Result::conflict) throw workspace::Conflict(made.message);
-    return made.applied.changes;
+    const auto make = [&] { return workspace::make_branch({request, name, bundle}); };
+    return in_worker(rights, [&] { return attempt(make); }).take();
 }
 
 // The draft is tried too, because it is never renamed if cordon was killed while its worker finished the apply.

@@ -6,6 +6,7 @@
 #include "supervisor/state/run_index.hpp"
 #include "supervisor/state/work_folder.hpp"
 #include "workspace/apply/apply.hpp"
+#include "workspace/apply/branch.hpp"
 
 // Changes the real checkout, in a worker that has the rights of its owner. Each of these does all of its work, or
 // throws and has changed nothing.
@@ -25,8 +26,9 @@ struct PatchToApply {
 // If the worker throws a workspace::Conflict or a workspace::Held, this throws the same.
 workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work);
 
-// Makes a new branch from the bundle, which may be -1, and the patch. Returns how many new commits it has.
-std::size_t branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name, const WorkFolder& work);
+// Makes a new branch from the bundle, which may be -1, and the patch.
+workspace::MadeBranch branch_as_owner(const PatchToApply& patch, int bundle, const std::string& name,
+                                      const WorkFolder& work);
 
 // Empty if the run's patch is not applied to that workspace, or if the record has expired.
 Fd open_undo_record(const RunIndex& index, const std::string& id, const std::string& workspace);

@@ -8,6 +8,7 @@
 #include "sandbox/linux/obstacles.hpp"
 #include "supervisor/patches/apply.hpp"
 #include "supervisor/state/notices.hpp"
+#include "workspace/layers/setup_inputs.hpp"
 #include "workspace/rules/permissions.hpp"
 
 namespace cordon::supervisor {
@@ -43,7 +44,8 @@ FixRun::FixRun(const Setup& setup) : setup_(setup) {
                  .git = setup.git,
                  .umask = workspace::current_umask(),
                  .search_path = setup.search_path,
-                 .set_up = setup.set_up};
+                 .set_up = setup.set_up,
+                 .brought_back = setup.brought_back};
     ::clock_gettime(CLOCK_REALTIME, &settings_.started);
     starting_point_ = setup.work.open(starting_point_file, O_RDWR | O_CREAT | O_EXCL);
     if (!setup.work.can_hold_overlays()) {
@@ -123,6 +125,21 @@ workspace::LaidPatch FixRun::lay() const {
     const Fd patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
     return lay_patch({target(), settings_.search_path, starting_point(), patch.get(), saved_.bases.get()}, setup_.work,
                      setup_.secrets);
+}
+
+std::vector<std::string> FixRun::changed_since(timespec then) const {
+    return in_worker({.descriptors = {starting_point()}}, [&] {
+        const auto start = wire::from_file<workspace::StartingPoint>(starting_point());
+        const auto is_key = [&](const std::string& path) {
+            return workspace::is_key_file(setup_.policy.setup.key, path);
+        };
+        std::vector<std::string> paths =
+            workspace::changed_since(settings_.workspace, start.listing, settings_.started);
+        const auto later = workspace::changed_since(settings_.workspace, start.listing, then);
+        std::erase_if(
+            paths, [&](const std::string& path) { return !is_key(path) && !std::ranges::binary_search(later, path); });
+        return paths;
+    });
 }
 
 void FixRun::note_not_verified() {

@@ -30,6 +30,7 @@ public:
         std::vector<std::string> holds;  // of the earlier run whose edits this one starts with
         KeptRun to_keep;                 // these two are for a later command, in case this run is killed
         SandboxOutline outline;
+        std::vector<std::string> brought_back;
     };
     // Construct it just before the survey. From then on, unsaved edits survive on disk even if this process is killed.
     explicit FixRun(const Setup& setup);
@@ -44,6 +45,8 @@ public:
     const SavedPatch& save(const sandbox::SandboxHandles& handles, bool output_is_saved);
     // Makes a layer of the saved patch, for the check.
     [[nodiscard]] workspace::LaidPatch lay() const;
+    // The files that git shows and that changed outside since then, or since the start if they are the set-up's key.
+    [[nodiscard]] std::vector<std::string> changed_since(timespec then) const;
     // From then on, the advice is that applying the patch takes --force.
     void note_not_verified();
     // Applies the saved patch. If it conflicts or is held, this returns the Ending that says so.

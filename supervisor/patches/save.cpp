@@ -15,6 +15,7 @@
 #include "supervisor/state/state.hpp"
 #include "supervisor/workers/worker.hpp"
 #include "workspace/diff/output.hpp"
+#include "workspace/layers/seal.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/tree/files.hpp"
 
@@ -127,6 +128,9 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
         request.start =
             wire::decode<workspace::StartingPoint>(read_whole(start.get(), SIZE_MAX, "the workspace's listing"));
         read_storage(request, left);
+        const workspace::CollectSettings& settings = left.settings;
+        workspace::add_no_longer_ignored(request.touched, settings.brought_back, settings.workspace, left.view,
+                                         settings.git);
         return workspace::collect_changes(request);
     });
     saved.files = {{"changes.patch", sha256_of_file(changes.fd())}, {"withheld.patch", sha256_of_file(withheld.fd())}};

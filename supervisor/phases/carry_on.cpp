@@ -28,13 +28,17 @@ bool has_unapplied_edits(const RunOrder& order) {
 
 void bring_back_files(const RunContext& run, sandbox::SandboxPlan& draft) {
     const EarlierRun& earlier = *run.order.settings.earlier;
-    run.show_progress("carrying on from the run " + earlier.kept.id);
+    run.show_progress("carrying on from the run " + earlier.kept.id +
+                      (has_unapplied_edits(run.order) ? ", with its unapplied edits" : ""));
     const auto find_misfit = [&] { return workspace::first_misfit({.ignored = earlier.ignored}, draft.workspace); };
     if (const std::string path = earlier.ignored.empty() ? "" : in_worker({}, find_misfit); !path.empty())
         throw cannot_carry_on(earlier, "it left its own " + path + ", which git now tracks");
     sandbox::add_layers(draft, earlier.layers);
     if (earlier.kept.had_setup && !run.order.setup)
         run.notes.emplace_back("the earlier run had a set-up, whose files were not there; give the same one again");
+    if (earlier.edited.had_check && !run.order.check && run.order.policy.mode == policy::Mode::fix)
+        run.notes.emplace_back(
+            "not verified: the earlier run had a check, and this one has none; give the same one again");
 }
 
 void bring_back_edits(const RunContext& run, sandbox::SandboxPlan& plan, int starting_point) {

@@ -5,6 +5,7 @@
 #include "audit/phases.hpp"
 #include "base/text.hpp"
 #include "workspace/diff/manifests.hpp"
+#include "workspace/layers/test_files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -84,6 +85,18 @@ private:
         return succeeded(step, "the check");
     }
 
+    void note_changes_beside_patch(const workspace::Sealed& sealed) {
+        std::vector<std::string> paths;
+        for (const workspace::ShownChange& change : sealed.shown) {
+            paths.push_back(change.path);
+            if (workspace::changes_tests(change.path, "", "")) result_.changed_tests.push_back(change.path);
+        }
+        result_.changed_tests = first_paths(result_.changed_tests);
+        if (!paths.empty())
+            run_.notes.push_back("run on the patch, the set-up changed " + first_few(paths) +
+                                 ", which the check saw and which is no part of the patch");
+    }
+
     // Returns nothing if the set-up had to run again, and failed.
     std::optional<LowerLayers> layers_with(const workspace::LaidPatch& patch) {
         const auto is_key = [&](const std::string& path) { return workspace::is_key_file(policy_.setup.key, path); };
@@ -96,7 +109,9 @@ private:
                         {audit::Phase::setup_again, "set-up again, as the patch changes its key", "check.log"}, layers);
         if (succeeded(step, "the set-up")) {
             const std::string folder = make_folder_for_layers(run_, "setup-again");
-            layers = layers_in(folder, step.seal(workspace::Keeping::everything, folder));
+            const workspace::Sealed sealed = step.seal(workspace::Keeping::everything, folder);
+            note_changes_beside_patch(sealed);
+            layers = layers_in(folder, sealed);
             layers.push_back(patch.layer);
             return layers;
         }

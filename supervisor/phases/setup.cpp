@@ -26,9 +26,14 @@ workspace::Sealed Setup::run_and_seal(std::string& folder) {
                      fmt::format("the set-up failed, so the agent did not start: {}",
                                  ending.message.empty() ? fmt::format("exit {}", ending.exit) : ending.message)};
     }
-    workspace::Sealed sealed = step.seal(workspace::Keeping::changed, folder);
-    result_.saved_for = cache_.publish(sealed);
-    return sealed;
+    try {
+        workspace::Sealed sealed = step.seal(workspace::Keeping::changed, folder);
+        result_.saved_for = cache_.publish(sealed);
+        return sealed;
+    } catch (const Error& error) {
+        fail("cannot keep the set-up's files in {}: {}; make room there, or name another folder in {}", folder,
+             error.what(), within(folder, run_.order.setup->cache_folder) ? "CORDON_CACHE_DIR" : "CORDON_WORK_DIR");
+    }
 }
 
 void Setup::carry_out() {

@@ -98,5 +98,14 @@ TEST_P(Branches, ItWorksInALinkedWorktreeAndLeavesOutTheSetUpsChanges) {
     EXPECT_EQ(made.out, "code.txt\n") << made.err;
 }
 
+TEST_P(Branches, CommitsThatTheBranchLacksAreNamed) {
+    fix("git checkout -qb side; touch z; git add z; git commit -qm z; git checkout -q main; touch y", {"--no-apply"});
+    EXPECT_THAT(scene.cordon({"apply", "--branch", "one"}).err,
+                HasSubstr("lacks the agent's commits on refs/heads/side"));
+    fix("git checkout -qb side; touch z; git add z; git commit -qm z; touch y", {"--no-apply"});
+    EXPECT_THAT(scene.cordon({"apply", "--branch", "two"}).err,
+                AllOf(HasSubstr("2 new commits"), Not(HasSubstr("lacks"))));
+}
+
 }  // namespace
 }  // namespace cordon::test

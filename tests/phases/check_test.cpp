@@ -130,5 +130,21 @@ TEST_P(Checks, AMergeThatItNeverSawIsNotCalledVerified) {
     EXPECT_EQ(scene.shell("grep -c 'mine\\|agent' long.txt"), "2\n");
 }
 
+TEST_P(Checks, AnEditElsewhereThatItNeverSawIsNotCalledVerified) {
+    const Finished run = scene.try_shell(R"(
+        cordon run --mode fix --timeout 20s --out ../out --check 'echo here; until grep -q fixed code.txt; do sleep 0.02; done' -- touch new &
+        until grep -qs here ../out/check.log; do sleep 0.02; done; rm long.txt; touch own.log; echo fixed > code.txt; wait $!)");
+    EXPECT_THAT(run.err, HasSubstr("too late for the check: code.txt, long.txt\n"));
+    EXPECT_EQ(scene.run_json()["check"]["verdict"], "merged");
+}
+
+TEST_P(Checks, WhatTheSecondSetUpChangesBesideThePatchIsNamed) {
+    commit("mkdir tests; echo false > tests/t.sh; echo true > deps.lock");
+    const Finished run = try_fix("echo 'echo true > tests/t.sh; mkdir deps; touch deps/a' > deps.lock",
+                                 cached_setup("sh deps.lock", {"--check", "test -e deps/a && sh tests/t.sh"}));
+    EXPECT_THAT(run.err, HasSubstr("the set-up changed tests/t.sh, which the check saw"));
+    EXPECT_EQ(scene.run_json()["check"]["changed_tests"], json::array({"tests/t.sh"}));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -134,5 +134,20 @@ TEST_P(Continuing, TheCommandThatClaudePrintsResumesAReview) {
                 AllOf(HasSubstr("the first prompt"), Not(HasSubstr("another conversation"))));
 }
 
+TEST_P(Continuing, AFileThatIsNoLongerIgnoredJoinsThePatch) {
+    try_fix("mkdir -p deps in/deps; echo a > deps/a; echo b > in/deps/b; touch kept.log; false");
+    fix("sed -i /deps/d .gitignore", carry_on);
+    EXPECT_EQ(scene.shell("cat deps/a in/deps/b; test ! -e kept.log"), "a\nb\n");
+}
+
+TEST_P(Continuing, AForgottenCheckIsNamedAndASecretInANameIsNotKept) {
+    scene.environment["API_TOKEN"] = "made-up-9d8c7b6a5f4e3d2c";
+    try_fix("touch new ~/plain ~/a$API_TOKEN", {"--env", "API_TOKEN", "--check", "test ! -e new"});
+    scene.environment.erase("API_TOKEN");
+    const Finished run = try_fix("ls ~", {"--from", run_id()});
+    EXPECT_THAT(run.out, AllOf(HasSubstr("plain"), Not(HasSubstr("made-up"))));
+    EXPECT_THAT(run.err, HasSubstr("the earlier run had a check"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -78,7 +78,9 @@ TEST_F(Init, SeveralProjectsAreJoinedAndTheirNamesStayText) {
                                   {"$(web) \"ui/package-lock.json",
                                    R"("resolved": "https://npm.example.com/a.tgz", "url": "https://fund.example")"},
                                   {"$(web) \"ui/member/package.json", package}});
-    EXPECT_EQ(made["setup"]["run"], "go mod download && (cd '$(web) \"ui' && npm ci)");
+    EXPECT_EQ(made["setup"]["run"],
+              "go mod download && { go test -exec true ./... || true; } && (cd '$(web) \"ui' && npm ci)");
+    EXPECT_THAT(said, HasSubstr("left out the projects in examples/a;"));
     EXPECT_EQ(made["setup"]["network"].back()["host"], "npm.example.com");
     EXPECT_THAT(said,
                 AllOf(HasSubstr("trust them: npm.example.com\n"), HasSubstr("cordon claude --policy cordon.json")));
@@ -91,6 +93,37 @@ TEST_F(Init, ItSaysWhatToFillInAndOverwritesNothing) {
     scene.shell("rm cordon.json; ln -s ../elsewhere cordon.json");
     EXPECT_THAT(scene.cordon({"init"}).err, HasSubstr("exists already"));
     EXPECT_FALSE(scene.top.has("elsewhere"));
+}
+
+TEST_F(Init, TheCheckRepeatsWhatAnInstallBuildsAndTheKeyHasIncludedFiles) {
+    const auto check_with = [&](const std::string& prepare) {
+        return policy_for(
+            {{"package.json", json{{"scripts", {{"test", "node t.js"}, {"prepare", prepare}}}}.dump()}})["check"];
+    };
+    EXPECT_EQ(check_with("tsc"), "npm run prepare && npm test");
+    EXPECT_EQ(check_with("husky"), "npm test");
+    EXPECT_EQ(policy_for({{"requirements.txt", "-r in/base.txt # shared\r\n"},
+                          {"in/base.txt", "-c ../pins.txt\n-r base.txt"},
+                          {"pins.txt", ""}})["setup"]["key"],
+              json({"requirements.txt", "in/base.txt", "pins.txt"}));
+}
+
+TEST_F(Init, OnlyHostsThatAreNeededAreOpened) {
+    EXPECT_FALSE(policy_for({{"CMakeLists.txt", "# Works with FetchContent.\nenable_testing()"}}).contains("setup"));
+    policy_for({{"package.json", package}, {"yarn.lock", R"(resolved "https://registry.yarnpkg.com/a/-/a-1.tgz#0a")"}});
+    EXPECT_THAT(said, testing::Not(HasSubstr("other hosts")));
+    policy_for({{"build.gradle", ""},
+                {"gradle/wrapper/gradle-wrapper.properties", "distributionUrl=https\\://services.gradle.org/a"}});
+    EXPECT_THAT(said, HasSubstr("trust them: services.gradle.org"));
+}
+
+TEST_F(Init, MavensSetUpFailsOnADownloadButNotOnTheCode) {
+    const std::string setup = policy_for({{"pom.xml", ""}, {"mvnw", "cat said"}})["setup"]["run"];
+    const auto status_after = [&](const std::string& error) {
+        return scene.try_shell("chmod +x mvnw; echo " + error + " > said; " + setup).status;
+    };
+    EXPECT_EQ(status_after("COMPILATION ERROR"), 0);
+    EXPECT_EQ(status_after("Could not resolve dependencies"), 1);
 }
 
 }  // namespace

@@ -188,6 +188,9 @@ TEST_P(SetUps, OnlyTheWholeTreeOfTheRealDefaultBranchCounts) {
         EXPECT_EQ(serves_after(step), "branch") << step;
     EXPECT_EQ(serves_after("touch ignored.log; git checkout -q --detach"), "all");
     EXPECT_EQ(serves_after("git remote add origin /nowhere; git update-ref refs/remotes/origin/main HEAD"), "all");
+    EXPECT_EQ(serves_after("git checkout -qb refs/remotes/origin/HEAD; echo a > code.txt; git commit -qam posing"),
+              "branch");
+    scene.shell("git checkout -q --detach main");
     scene.environment["GITHUB_ACTIONS"] = "true";
     EXPECT_EQ(serves_after("true"), "branch");
     scene.environment["CORDON_DEFAULT_BRANCH"] = "origin/main";
@@ -245,6 +248,22 @@ TEST_P(SetUps, ASigkillInAnyPhaseLeavesNoBrokenCache) {
     }
     EXPECT_EQ(scene.shell("cd ~/.local/state/cordon/setups; for e in *; do test -L $e/label || echo unfinished; done"),
               "");
+}
+
+TEST_P(SetUps, TheCommandCanBeOneThatItInstalls) {
+    EXPECT_EQ(
+        scene.cordon({"run", "--mode", "fix", "--setup", "mkdir deps; cp /bin/echo deps/", "--", "deps/echo", "a  b"})
+            .out,
+        "a  b\n");
+    EXPECT_EQ(scene.cordon({"run", "--mode", "fix", "--setup", "true", "--", "deps/echo"}).status, 127);
+}
+
+TEST_P(SetUps, AProgramThatThePathNowFindsElsewhereRunsItAgain) {
+    const Options options = cached_setup("$(command -v touch) a.log");
+    EXPECT_FALSE(is_cached(options));
+    EXPECT_TRUE(is_cached(options));
+    scene.shell("cp /bin/true ../bin/touch");
+    EXPECT_FALSE(is_cached(options));
 }
 
 }  // namespace

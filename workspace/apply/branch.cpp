@@ -17,8 +17,9 @@
 namespace cordon::workspace {
 namespace {
 
-// Returns the commit to make the branch at, or nothing if the run ended with no commit of its own checked out.
-std::optional<std::string> unpack_bundle(const Quarantine& git, const ScratchGit& scratch, int bundle, bool has_edits) {
+using Tips = std::map<std::string, std::string>;  // commits, by their refs
+
+Tips unpack_bundle(const Quarantine& git, const ScratchGit& scratch, int bundle) {
     const std::string copy = scratch.scratch() + "/commits.bundle";
     if (size_of(bundle) > limits::patch_bytes)
         fail("commits.bundle is larger than {}", human_bytes(limits::patch_bytes));
@@ -26,14 +27,19 @@ std::optional<std::string> unpack_bundle(const Quarantine& git, const ScratchGit
     const ScratchGit::Result unpacked = git.run({"bundle", "unbundle", copy});
     if (unpacked.status != 0)
         fail("commits.bundle is damaged, or builds on a commit that this repository lacks: {}", unpacked.complaint);
-    std::map<std::string, std::string> tips;
+    Tips tips;
     for (const std::string& line :
          lines_of(read_whole(unpacked.output.get(), limits::settings_bytes, "the bundle's refs")))
         tips[line.substr(line.find(' ') + 1)] = line.substr(0, line.find(' '));
+    return tips;
+}
+
+// Returns the commit to make the branch at, or nothing if the run ended with no commit of its own checked out.
+std::optional<std::string> choose_tip(const Tips& tips, bool has_edits) {
     for (const char* name : {uncommitted_ref, "HEAD"}) {
-        if (tips.contains(name)) return tips[name];
+        if (tips.contains(name)) return tips.at(name);
     }
-    if (has_edits) return std::nullopt;
+    if (has_edits || tips.empty()) return std::nullopt;
     if (tips.size() != 1) fail("the agent left commits on several branches; git bundle list-heads names them");
     return tips.begin()->second;
 }
@@ -83,7 +89,7 @@ void bring_in(const Quarantine& git, const std::string& tip, const std::string& 
 
 }  // namespace
 
-std::size_t make_branch(const BranchRequest& request) {
+MadeBranch make_branch(const BranchRequest& request) {
     const ApplyRequest& source = request.patch;
     const std::string text = read_whole(source.patch, limits::patch_bytes, "the patch");
     if (!source.sha256.empty() && sha256(text) != source.sha256) throw Error(altered_patch_message);
@@ -102,7 +108,8 @@ std::size_t make_branch(const BranchRequest& request) {
         fail("{} is not a valid name for a branch", printable(request.name));
     if (git.ask({"show-ref", "--verify", ref})) fail("the branch {} exists already; choose another name", request.name);
 
-    auto tip = request.bundle < 0 ? std::nullopt : unpack_bundle(git, scratch, request.bundle, !patch.entries.empty());
+    const Tips tips = request.bundle < 0 ? Tips() : unpack_bundle(git, scratch, request.bundle);
+    auto tip = choose_tip(tips, !patch.entries.empty());
     if (!tip) {
         Merger merger(checkouts, scratch, source.bases < 0 ? Bases() : wire::from_file<Bases>(source.bases));
         const std::string head(trim(git.ask({"rev-parse", "--verify", "HEAD"}).value_or("")));
@@ -117,9 +124,14 @@ std::size_t make_branch(const BranchRequest& request) {
     for (const std::string& id : lines_of(
              git.ask({"rev-list", "--no-walk", "--ignore-missing", "HEAD", "--branches", "--remotes", "--tags", "--"})))
         known += '^' + id + '\n';
-    const std::size_t count = check_commits(git, commit.front() + '\n' + known, locked, source.forced);
+    MadeBranch made{check_commits(git, commit.front() + '\n' + known, locked, source.forced)};
+    for (const auto& [name, id] : tips) {
+        if (made.left_out.size() < 10 &&
+            !git.ask({"merge-base", "--is-ancestor", "--end-of-options", id, commit.front()}))
+            made.left_out.push_back(name);
+    }
     bring_in(git, commit.front(), known, ref);
-    return count;
+    return made;
 }
 
 }  // namespace cordon::workspace

@@ -12,8 +12,13 @@ struct BranchRequest {
     int bundle = -1;  // hostile; -1 if the agent made no commits
 };
 
-// Makes one new branch of the agent's commits, with its uncommitted edits as a last commit, and returns how many new
-// commits it has. It throws, and changes nothing, if any of them touches a path that a patch may not.
-std::size_t make_branch(const BranchRequest& request);
+struct MadeBranch {
+    std::size_t commits = 0;            // that are new
+    std::vector<std::string> left_out;  // the agent's other branches and tags, with commits that it lacks
+};
+
+// Makes one new branch of the agent's commits, with its uncommitted edits as a last commit. It throws, and changes
+// nothing, if any of them touches a path that a patch may not.
+MadeBranch make_branch(const BranchRequest& request);
 
 }  // namespace cordon::workspace

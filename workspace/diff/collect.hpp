@@ -29,6 +29,7 @@ struct CollectSettings {
     mode_t umask = 022;
     std::string search_path;
     SetUpChanges set_up;
+    std::vector<std::string> brought_back;  // the ignored paths that came from an earlier run
 };
 
 // What the survey found in the workspace.

@@ -49,6 +49,11 @@ std::string resolve_name(const Checkout& checkout, const std::string& name, cons
     return found.status == 0 ? std::string(trim(found.out)) : "";
 }
 
+std::string resolve_ref(const Checkout& checkout, const std::string& ref, const std::string& search_path) {
+    const Finished found = ask_checkout(checkout, {"show-ref", "--verify", "--hash", "--", ref}, "", search_path);
+    return found.status == 0 ? std::string(trim(found.out)) : "";
+}
+
 std::string what_is_checked_out(const std::string& folder, const std::string& search_path) {
     const auto around = checkout_around(folder);
     if (!around) return "";

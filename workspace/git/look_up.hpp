@@ -18,6 +18,8 @@ bool is_in_head(const Checkout& checkout, std::string_view text, const std::stri
 
 // The id that a name such as "HEAD^{tree}" stands for, or empty.
 std::string resolve_name(const Checkout& checkout, const std::string& name, const std::string& search_path);
+// The same for a ref's whole name. For a missing ref, git would otherwise take a branch or tag that is called so.
+std::string resolve_ref(const Checkout& checkout, const std::string& ref, const std::string& search_path);
 
 // "the branch NAME" or "the commit ID", or empty outside a checkout.
 std::string what_is_checked_out(const std::string& folder, const std::string& search_path);

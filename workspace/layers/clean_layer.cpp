@@ -97,7 +97,8 @@ private:
 
     bool must_go(const std::string& path, const FolderEntry& entry) {
         const bool is_plain = entry.type == DT_REG || entry.type == DT_DIR || entry.type == DT_LNK;
-        return !is_plain || limits::too_deep(path) || borrowed_.contains(path) ||
+        const bool names_secret = request_.to_blank != nullptr && !request_.to_blank->find(entry.name).empty();
+        return !is_plain || names_secret || limits::too_deep(path) || borrowed_.contains(path) ||
                request_.skeleton.contains(child_of(source_.path, path)) || is_setting(path, entry) ||
                is_hidden(path, entry);
     }

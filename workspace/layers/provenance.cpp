@@ -17,11 +17,20 @@ std::string default_tree(const Checkout& checkout, const ProvenanceRequest& requ
     if (request.default_tip == "none") return "";
     if (request.default_tip.empty()) {
         // Where there is a remote, a local branch of that name may be anyone's.
-        const std::string refs = checkout.config().get("remote.origin.url") ? "refs/remotes/origin/" : "refs/heads/";
-        tips = {"refs/remotes/origin/HEAD", refs + "main", refs + "master"};
+        const GitConfig& config = checkout.config();
+        std::string refs = "refs/heads/";
+        for (const std::string& remote :
+             {config.get("branch.master.remote").value_or(""), config.get("branch.main.remote").value_or(""),
+              std::string("upstream"), std::string("origin")}) {
+            if (config.get("remote." + remote + ".url")) refs = "refs/remotes/" + remote + "/";
+        }
+        tips = {refs + "main", refs + "master"};
+        if (refs != "refs/heads/") tips.insert(tips.begin(), refs + "HEAD");
     }
     for (const std::string& tip : tips) {
-        if (std::string tree = resolve_name(checkout, tip + "^{tree}", request.search_path); !tree.empty()) return tree;
+        const std::string commit =
+            (tip.starts_with("refs/") ? resolve_ref : resolve_name)(checkout, tip, request.search_path);
+        if (!commit.empty()) return resolve_name(checkout, commit + "^{tree}", request.search_path);
     }
     return "";
 }

@@ -20,6 +20,19 @@ namespace {
 // A run's end should not wait for more than this to be copied for the sake of a --continue that may never come.
 constexpr std::uint64_t most_copied_bytes = 1 << 30;
 
+// The rules as they are in a sandbox's view of the workspace.
+IgnoreRules rules_in_view(const std::string& workspace, int real, int view, const GitEnvironment& git) {
+    const auto gitignore = [=](const std::string& folder) -> std::optional<std::string> {
+        const auto inside = path_below(workspace, folder);
+        if (!inside) return gitignore_on_disk(folder);
+        const std::string path = child_of(*inside, ".gitignore");
+        const auto status = status_of(view, path);
+        const bool fits = status && std::cmp_less_equal(status->st_size, limits::settings_bytes);
+        return fits ? read_plain(view, path, limits::settings_bytes) : std::nullopt;
+    };
+    return {workspace, real, {git, gitignore}};
+}
+
 // Sorts the workspace's upper layer into what git ignores and what it shows. The folders on the way to a kept entry are
 // made anew, so none of the overlay's marks on them can hide the checkout's files later.
 class WorkspaceSorter {
@@ -32,8 +45,7 @@ public:
           sealed_(sealed),
           real_(open_file(request.workspace, O_RDONLY | O_DIRECTORY)),
           real_rules_(request.workspace, real_.get(), {request.git}),
-          own_rules_(request.workspace, real_.get(),
-                     {request.git, [this](const std::string& folder) { return gitignore_in_view(folder); }}),
+          own_rules_(rules_in_view(request.workspace, real_.get(), request.view, request.git)),
           deleted_(std::exchange(layer.covered, {})) {}
 
     void run(int upper) {
@@ -49,16 +61,7 @@ public:
     }
 
 private:
-    [[nodiscard]] bool keeps_shown() const { return request_.keeping == Keeping::changed; }
-
-    [[nodiscard]] std::optional<std::string> gitignore_in_view(const std::string& folder) const {
-        const auto inside = path_below(request_.workspace, folder);
-        if (!inside) return gitignore_on_disk(folder);
-        const std::string path = child_of(*inside, ".gitignore");
-        const auto status = status_of(request_.view, path);
-        const bool fits = status && std::cmp_less_equal(status->st_size, limits::settings_bytes);
-        return fits ? read_plain(request_.view, path, limits::settings_bytes) : std::nullopt;
-    }
+    [[nodiscard]] bool keeps_shown() const { return request_.keeping != Keeping::ignored; }
 
     bool is_ignored(const std::string& path, bool folder) {
         if (contains("/" + path + "/", "/.git/")) return false;
@@ -89,7 +92,7 @@ private:
                 sealed_.ignored.push_back(path);
                 // What a set-up installed must not mix with what the user installs there later.
                 if (is_folder_here && (is_opaque || (keeps_shown() && !real))) layer_.covered.push_back(path);
-            } else if (is_folder_here && (is_folder(real) || !keeps_shown())) {
+            } else if (is_folder_here && (is_folder(real) || request_.keeping != Keeping::changed)) {
                 sort_folder(open_folder(folder, entry.name).get(), path, is_opaque || opaque_.contains(path));
             } else if (keeps_shown() && fingerprint(folder, entry.name) != fingerprint(real_.get(), path)) {
                 keep(folder, path);
@@ -128,7 +131,8 @@ private:
     }
 
     void keep(int folder, const std::string& path) {
-        move_or_copy(folder, std::string(name_of(path)), make_folders(std::string(parent_of(path))).get());
+        if (request_.keeping != Keeping::everything)
+            move_or_copy(folder, std::string(name_of(path)), make_folders(std::string(parent_of(path))).get());
         kept_whole_.insert(path);
     }
 
@@ -170,6 +174,9 @@ void seal_layer(const SealRequest& request, const Layer& source, int destination
     if (source.path == request.workspace && request.keeping != Keeping::everything) {
         WorkspaceSorter(request, marks, to.get(), layer, sealed).run(upper.get());
     } else {
+        // Here the sorter moves nothing, and only names the changes to files that git shows.
+        if (LowerLayer copy = layer; source.path == request.workspace)
+            WorkspaceSorter(request, marks, to.get(), copy, sealed).run(upper.get());
         for (const FolderEntry& entry : list_folder(open_folder(upper.get(), "").get())) {
             if (source.path != request.workspace || entry.name != ".git")
                 move_or_copy(upper.get(), entry.name, to.get());
@@ -189,6 +196,20 @@ Sealed seal_layers(const SealRequest& request) {
     for (const Layer& layer : request.layers.list) seal_layer(request, layer, destination.get(), sealed);
     take_out_secrets(request, sealed);
     return sealed;
+}
+
+void add_no_longer_ignored(std::vector<Touched>& touched, const std::vector<std::string>& paths,
+                           const std::string& workspace, int view, const GitEnvironment& git) {
+    if (paths.empty()) return;
+    const Fd real = open_file(workspace, O_RDONLY | O_DIRECTORY);
+    IgnoreRules rules = rules_in_view(workspace, real.get(), view, git);
+    for (const std::string& path : paths) {
+        const auto status = status_of(view, path);
+        if (!status || rules.leaves_out(path, is_folder(status)) ||
+            (is_folder(status) && rules.scope(path).ignores_itself()))
+            continue;
+        touched.push_back({.path = path, .whole_tree = is_folder(status), .is_folder = is_folder(status)});
+    }
 }
 
 std::string fingerprint(int root, const std::string& path) {

@@ -56,6 +56,10 @@ struct Sealed {
 
 Sealed seal_layers(const SealRequest& request);
 
+// Of the ignored `paths` that an earlier run left, those that git shows in `view` belong in the patch, written or not.
+void add_no_longer_ignored(std::vector<Touched>& touched, const std::vector<std::string>& paths,
+                           const std::string& workspace, int view, const GitEnvironment& git);
+
 // Tells one state of a path from another, and says nothing of when or where it was written.
 std::string fingerprint(int root, const std::string& path);
 

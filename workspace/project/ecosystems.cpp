@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <filesystem>
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "workspace/project/project.hpp"
@@ -25,6 +26,8 @@ std::string name_for_tests_in(std::string_view section) {
     }
     return "";
 }
+
+constexpr std::string_view install_helpers = "husky lefthook git-hooks hooksPath patch-package playwright install";
 
 Project describe_javascript(const ProjectFolder& folder) {
     const Json package = Json::parse_or_null(folder.read("package.json"));
@@ -66,12 +69,37 @@ Project describe_javascript(const ProjectFolder& folder) {
     } else if (project.tool == "bun") {
         project.check = "bun test";
     }
+    // An install runs these, and what they build from the sources would be from before the patch.
+    for (const char* name : {"prepare", "postinstall", "install"}) {
+        const std::string text = package["scripts"][name].text();
+        const auto is_in_text = [&](std::string_view tool) { return contains(text, tool); };
+        const bool only_installs =
+            !contains(text, "&&") && std::ranges::any_of(split(install_helpers, ' '), is_in_text);
+        if (!text.empty() && !only_installs && !project.check.empty())
+            project.check = fmt::format("{} run {} && {}", project.tool, name, project.check);
+    }
     return project;
 }
 
 constexpr std::string_view requirement_files =
     "requirements.txt requirements-dev.txt requirements_dev.txt dev-requirements.txt requirements-test.txt "
     "requirements_test.txt test-requirements.txt requirements/test.txt requirements/tests.txt tests/requirements.txt";
+
+// Adds a file of requirements, and those that it includes.
+void add_requirements(const ProjectFolder& folder, const std::string& file, std::vector<std::string>& key) {
+    if (!is_clean_path(file) || key.size() > 100 || std::ranges::count(key, file) > 0 || !folder.has(file)) return;
+    key.push_back(file);
+    for (const std::string text = folder.read(file); const std::string_view line : split(text, '\n')) {
+        for (const std::string_view option : {"-r", "-c", "--requirement", "--constraint"}) {
+            if (!line.starts_with(option)) continue;
+            const std::string_view named = trim(line.substr(option.size(), line.find('#') - option.size()));
+            add_requirements(folder,
+                             (std::filesystem::path(parent_of(file)) / named.substr(named.starts_with('=') ? 1 : 0))
+                                 .lexically_normal(),
+                             key);
+        }
+    }
+}
 
 std::string pip_arguments(const ProjectFolder& folder, const std::string& pyproject) {
     std::string arguments;
@@ -88,7 +116,7 @@ std::string pip_arguments(const ProjectFolder& folder, const std::string& pyproj
 Project describe_python(const ProjectFolder& folder) {
     const std::string pyproject = folder.read("pyproject.toml");
     Project project{.key = folder.present("pyproject.toml setup.py setup.cfg uv.lock poetry.lock"), .hosts = {"@pypi"}};
-    std::ranges::move(folder.present(requirement_files), std::back_inserter(project.key));
+    for (const std::string& file : folder.present(requirement_files)) add_requirements(folder, file, project.key);
     const auto mentions_pytest = [&](const std::string& name) { return contains(folder.read(name), "pytest"); };
     const bool has_pytest = std::ranges::any_of(project.key, mentions_pytest);
     const bool has_tests = has_pytest || !folder.present("tests test tests.py pytest.ini conftest.py tox.ini").empty();
@@ -134,27 +162,46 @@ Project describe_cargo(const ProjectFolder& folder) {
 }
 
 Project describe_go(const ProjectFolder& folder) {
-    return {"go", "go mod download", "go test ./...", folder.present("go.mod go.sum"), {"@go"}};
+    // Building the tests once fills Go's cache, which would otherwise be empty for each check.
+    return {"go",
+            "go mod download && { go test -exec true ./... || true; }",
+            "go test ./...",
+            folder.present("go.mod go.sum"),
+            {"@go"}};
 }
 
-// Maven and Gradle fetch the test runner only when they first run tests, which need not pass for that.
+// Maven and Gradle fetch the test runner only when they first run tests, which need not even compile. Only a download
+// must not fail, or the cache would keep the gap.
+std::string failing_only_on_downloads(const std::string& command) {
+    return fmt::format(
+        "{} 2>&1 | tee /tmp/downloads && ! grep -qiE 'could not (be )?resolve|artifacts? [a-z]* missing' "
+        "/tmp/downloads",
+        command);
+}
+
 Project describe_maven(const ProjectFolder& folder) {
     const std::string maven = folder.has("mvnw") ? "./mvnw" : "mvn";
     return {maven,
-            fmt::format("{0} -B -q clean && {0} -B -q --fail-never -Dmaven.test.failure.ignore test clean", maven),
+            failing_only_on_downloads(
+                fmt::format("{0} -B -q clean && {0} -B -q --fail-never -Dmaven.test.failure.ignore test clean", maven)),
             maven + " -B --offline test",
             {"**/pom.xml"},
             {"@maven"}};
 }
 
 Project describe_gradle(const ProjectFolder& folder) {
+    if (folder.has("pom.xml")) return {};
     const std::string gradle = folder.has("gradlew") ? "./gradlew" : "gradle";
     Project project{gradle,
-                    fmt::format("{0} help && {{ {0} test --continue || true; }}", gradle),
+                    failing_only_on_downloads(fmt::format("{0} help && {0} test --continue", gradle)),
                     gradle + " --offline test",
                     folder.present("gradle/libs.versions.toml gradle.lockfile"),
                     {"@maven"}};
     project.key.insert(project.key.begin(), "**/*.gradle*");
+    // The wrapper's download is redirected to a release on GitHub.
+    if (contains(folder.read("gradle/wrapper/gradle-wrapper.properties"), "services.gradle.org"))
+        project.hosts.insert(project.hosts.end(),
+                             {"services.gradle.org", "github.com", "release-assets.githubusercontent.com"});
     return project;
 }
 
@@ -174,7 +221,9 @@ Project describe_bundler(const ProjectFolder& folder) {
 }
 
 Project describe_cmake(const ProjectFolder& folder) {
-    const std::string lists = lower(folder.read("CMakeLists.txt"));
+    std::string lists;
+    for (const std::string text = lower(folder.read("CMakeLists.txt")); const std::string_view line : split(text, '\n'))
+        lists += line.substr(0, line.find('#'));
     const std::string configure = "cmake -S . -B /tmp/build";
     Project project{"cmake"};
     if (contains(lists, "fetchcontent") || contains(lists, "cpmaddpackage"))

@@ -16,12 +16,13 @@ namespace cordon::workspace {
 namespace {
 
 constexpr int deepest_project = 3;
-constexpr std::size_t most_projects = 20;
+constexpr int deepest_search = 6;
+constexpr std::size_t most_projects = 200;
 constexpr std::size_t most_hosts = 8;
 // What lies in these is not the project itself.
 constexpr std::string_view side_folders =
     " bench benches benchmark benchmarks contrib demo demos deps doc docs example examples external fixtures fuzz "
-    "playground samples spec templates test testdata tests third_party thirdparty website ";
+    "playground samples spec support templates test testdata tests third_party thirdparty website ";
 // In a lockfile or a package manager's settings, a line with one of these says where a package comes from.
 constexpr std::array source_markers{"resolved", "tarball:",  "registry", "Registry",
                                     "remote:",  "index-url", "source = "};
@@ -34,7 +35,7 @@ void add_hosts(std::string_view text, std::vector<std::string>& hosts) {
         if (start == std::string_view::npos || trim(line).starts_with('#') ||
             std::ranges::none_of(source_markers, marks_it))
             continue;
-        std::string_view address = line.substr(start, line.find_first_of("\"' ,}\r", start) - start);
+        std::string_view address = line.substr(start, line.find_first_of("\"' ,}#\r", start) - start);
         // Cargo names crates.io by the address of its old index.
         const auto url = address.ends_with("/crates.io-index") ? std::nullopt : policy::parse_url(address);
         if (!url || policy::is_private(url->origin.host) || policy::bundle_allowing({"GET", url->origin, url->target}))
@@ -49,7 +50,7 @@ public:
     explicit ProjectSearch(const std::string& workspace)
         : top_(open_file(workspace, O_RDONLY | O_DIRECTORY)), rules_(workspace, top_.get(), {}) {}
 
-    void search(const std::string& path, std::set<const Ecosystem*> above, bool has_tests, int depth) {
+    void search(const std::string& path, std::set<const Ecosystem*> above, bool has_tests, int depth, bool is_aside) {
         const ProjectFolder folder(top_.get(), path);
         for (const Ecosystem& ecosystem : ecosystems()) {
             if (folder.present(ecosystem.manifests).empty() || (ecosystem.is_last_resort && has_tests)) continue;
@@ -57,18 +58,21 @@ public:
             Project project = ecosystem.describe(folder);
             if (project.tool.empty() || found.size() == most_projects) continue;
             project.folder = path;
+            project.is_left_out = is_aside || depth > deepest_project;
             has_tests |= !project.check.empty();
             for (const std::string& name : project.key) add_hosts(folder.read(name), project.hosts);
             for (const std::string& name : folder.present(".npmrc .yarnrc.yml"))
                 add_hosts(folder.read(name), project.hosts);
             found.push_back(std::move(project));
         }
-        const Fd opened = depth < deepest_project ? open_folder(top_.get(), path) : Fd();
+        const Fd opened = depth < deepest_search ? open_folder(top_.get(), path) : Fd();
         auto entries = opened ? list_folder(opened.get()) : std::vector<FolderEntry>();
         std::ranges::sort(entries, {}, &FolderEntry::name);
         for (const FolderEntry& entry : entries) {
             const std::string inner = child_of(path, entry.name);
-            if (entry.type == DT_DIR && may_hold_project(inner)) search(inner, above, has_tests, depth + 1);
+            if (entry.type != DT_DIR || !may_hold_project(inner)) continue;
+            const bool is_side = contains(side_folders, " " + lower(entry.name) + " ") || is_build_folder(inner);
+            search(inner, above, has_tests, depth + 1, is_aside || is_side);
         }
     }
 
@@ -79,9 +83,8 @@ private:
     bool may_hold_project(const std::string& path) {
         const std::string name(name_of(path));
         return printable(name) == name && name.find_first_of("*?[\\") == std::string::npos &&
-               !contains(".-~!#", name.substr(0, 1)) && !contains(side_folders, " " + lower(name) + " ") &&
-               !is_build_folder(path) && !is_cache_folder(top_.get(), path) && !status_of(top_.get(), path + "/.git") &&
-               !rules_.leaves_out(path, true);
+               !contains(".-~!#", name.substr(0, 1)) && name != "node_modules" && !is_cache_folder(top_.get(), path) &&
+               !status_of(top_.get(), path + "/.git") && !rules_.leaves_out(path, true);
     }
 
     Fd top_;
@@ -108,7 +111,7 @@ std::vector<std::string> ProjectFolder::present(std::string_view names) const {
 
 std::vector<Project> find_projects(const std::string& workspace) {
     ProjectSearch search(workspace);
-    search.search("", {}, false, 0);
+    search.search("", {}, false, 0, false);
     return std::move(search.found);
 }
 

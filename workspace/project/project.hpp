@@ -14,6 +14,7 @@ struct Project {
     std::vector<std::string> key;  // relative to `folder`
     std::vector<std::string> hosts;
     std::string folder;
+    bool is_left_out = false;  // it lies deep down, or in a folder such as examples
 };
 
 // One folder of the checkout. Its files are hostile.

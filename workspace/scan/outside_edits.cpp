@@ -92,6 +92,27 @@ private:
 
 }  // namespace
 
+std::vector<std::string> changed_since(const std::string& workspace, const ListingData& data, timespec then) {
+    const Fd top = open_file(workspace, O_PATH | O_DIRECTORY);
+    Listing listing(data);
+    std::vector<std::string> paths;
+    for (const ListedFolder& folder : data.folders) {
+        for (const StartingFile& file : listing.files_in(folder.path)) {
+            if (!file.permissions || file.name == ".git") continue;
+            const std::string path = child_of(folder.path, file.name);
+            // A file that is gone has no time, so the nearest folder's stands in.
+            struct stat status{};
+            std::string nearest = path;
+            while (::fstatat(top.get(), nearest.c_str(), &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0 &&
+                   !nearest.empty())
+                nearest.resize(parent_of(nearest).size());
+            if (!is_earlier(status.st_ctim, then)) paths.push_back(path);
+        }
+    }
+    std::ranges::sort(paths);
+    return paths;
+}
+
 CopiedFrom watch_outside_edits(const OutsideWatch& watch) {
     try {
         return EditFollower(watch).run();

@@ -25,4 +25,7 @@ struct OutsideWatch {
 
 CopiedFrom watch_outside_edits(const OutsideWatch& watch);
 
+// The listed files that git shows, and that were edited or deleted at or after that time. They are sorted.
+std::vector<std::string> changed_since(const std::string& workspace, const ListingData& data, timespec then);
+
 }  // namespace cordon::workspace
