@@ -37,7 +37,7 @@ def make_project(folder: Path, registry: str, names: list[str]) -> None:
     commit = "git init -q -b main; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm a"
     seconds(["sh", "-ec", f"npm install --package-lock-only --cache ../lock-cache; {commit}"], folder)
     network = [{"host": "127.0.0.1", "port": int(registry.rsplit(":", 1)[1]), "private": True}]
-    setup = {"run": "npm ci", "network": network, "key": ["package-lock.json"]}
+    setup = {"run": "TIMEFORMAT=%R; time npm ci", "network": network, "key": ["package-lock.json"]}
     (folder / "policy.json").write_text(json.dumps({"setup": setup, "network": network}))
 
 
@@ -57,14 +57,19 @@ def measure(folder: Path) -> None:
     def cold() -> float:
         seconds([sys.argv[1], "runs", "clean", "--older-than", "0"], folder)
         seconds(["sync"], folder)
-        return seconds([*with_setup, "--", "true"], folder, token)
+        elapsed = seconds([*with_setup, "--", "true"], folder, token)
+        alone.append(float((latest / "setup.log").read_text().split()[-1]))
+        return elapsed
 
-    times = in_turn({"outside": outside, "cordon": cold}, 4)
+    latest = folder / "home/.local/state/cordon/latest"
+    alone: list[float] = []
+    times = in_turn({"outside": outside, "cordon": cold}, 5)
+    compare("a cold npm ci, alone", alone[-len(times["outside"]) :], "outside", times["outside"], "s")
     compare("a cold npm ci, sealed and cached", times["cordon"], "outside", times["outside"], "s")
 
     look = ["--", "test", "-e", "node_modules/package-0/package.json"]
     seconds([*with_setup, "--setup", "", "--", "npm", "ci"], folder, token)
-    first = (folder / "home/.local/state/cordon/latest").resolve()
+    first = latest.resolve()
     times = in_turn(
         {
             "plain": lambda: seconds([*run, "--", "true"], folder, token),
