@@ -36,7 +36,9 @@ TEST_P(Projects, Npm) {
     scene.write("sum/package.json", R"({"name": "sum", "version": "1.0.0"})");
     scene.write("sum/index.js", "module.exports = (a, b) => a - b;");
     scene.write("sum.test.js", "require('assert').equal(require('sum')(1, 2), 3);");
-    expect_mended("sum/index.js", "{ test -d node_modules || npm install --install-links=false --offline --no-package-lock; } && npm test");
+    expect_mended(
+        "sum/index.js",
+        "{ test -d node_modules || npm install --install-links=false --offline --no-package-lock; } && npm test");
 }
 
 TEST_P(Projects, Python) {

@@ -50,8 +50,8 @@ TEST_P(Branches, OneRefusedPathInAnyCommitRefusesTheBranch) {
           "ln -s .git/config link; save bad", "mkdir deps; touch deps/a; save bad",
           "mkdir -p bare/{objects,refs}; touch bare/{HEAD,objects/a,refs/a}; save bad",
           "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; git commit -qm bad",
-          "git checkout -qb b; touch b; save b; git checkout -q main; git merge -q --no-ff --no-commit b; touch "
-          ".mcp.json; save evil",
+          R"(git checkout -qb b; touch b; save b; git checkout -q main; git merge -q --no-ff --no-commit b
+             touch .mcp.json; save evil)",
           R"(t=$(printf '100644 blob %s\tconfig\n' $(git hash-object -w code.txt) | git mktree)
                 git reset -q --soft $(git commit-tree -p HEAD -m bad $(printf '40000 tree %s\t.GIT\n' $t | git mktree)))"}) {
         const Finished refused = branch_after(script);
