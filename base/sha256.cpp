@@ -17,6 +17,10 @@ const EVP_MD* algorithm_for(Hash hash) {
         static const EVP_MD* const sha1 = must(EVP_MD_fetch(nullptr, "SHA1", nullptr));
         return sha1;
     }
+    if (hash == Hash::md5) {
+        static const EVP_MD* const md5 = must(EVP_MD_fetch(nullptr, "MD5", nullptr));
+        return md5;
+    }
     static const EVP_MD* const sha256 = must(EVP_MD_fetch(nullptr, "SHA256", nullptr));
     return sha256;
 }

@@ -9,8 +9,8 @@ struct evp_md_ctx_st;
 
 namespace cordon {
 
-// SHA-1 is here only because git names its objects with it.
-enum class Hash : std::uint8_t { sha1, sha256 };
+// SHA-1 is here only because git names its objects with it, and MD5 because dpkg records its files with it.
+enum class Hash : std::uint8_t { sha1, sha256, md5 };
 
 class Hasher {
 public:

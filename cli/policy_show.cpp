@@ -18,6 +18,7 @@ std::string describe_mount(const Mount& mount) {
     if (mount.kind == Mount::Kind::blank) return mount.text.empty() ? "hidden" : "replaced";
     if (mount.kind == Mount::Kind::keystore) return "the run's CA";
     if (mount.kind == Mount::Kind::loader) return "read-only; cannot be started by itself";
+    if (!mount.source.empty()) return "the files of /etc that are as their packages installed them";
     std::string text = mount.kind == Mount::Kind::scratch ? "empty and writable"
                        : mount.rights.write               ? "copy-on-write"
                                                           : "read-only";

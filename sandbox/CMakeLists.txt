@@ -10,5 +10,6 @@ add_custom_command(OUTPUT ${filters} DEPENDS compile_filters
                            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:compile_filters> ${filters})
 add_custom_target(filters DEPENDS ${filters})
 
+cordon_embed(plan/no_root.sh)
 cordon_library(sandbox cordon_proxy cordon_workspace ${LIBCAP})
 add_dependencies(cordon_sandbox filters)

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "sandbox/linux/cgroup.hpp"
+#include "sandbox/linux/cgroup_view.hpp"
 #include "sandbox/linux/child.hpp"
 #include "sandbox/linux/landlock.hpp"
 #include "sandbox/linux/seccomp.hpp"
@@ -54,6 +55,7 @@ using ChannelFromAgent = Channel<NoMessage, std::variant<Fd>>;
 Fd confine_agent(const InitSetup& setup) {
     const SandboxPlan& plan = setup.plan;
     apply_limits(plan.limits, setup.cgroup);
+    if (plan.has_system_view) mount_cgroup_view();
     start_like_a_job(setup.has_terminal());
     empty_bounding_set();
     drop_privilege(plan.caller.privileged ? std::optional(plan.agent) : std::nullopt);

@@ -67,10 +67,10 @@ bool mount_overlay(const SandboxPlan& plan, const std::string& path, const std::
         if (!lower.add_folder(layer.folder, plan.caller.privileged)) unmapped.insert(owner_of(layer.folder).uid);
         if (!layer.covered.empty()) write_whiteouts(lower.add_name(), path, layer.covered);
     }
+    if (mount.is_overlay() || !mount.masks.empty()) write_mask_layer(lower.add_name(), path, mount);
     if (mount.is_overlay()) {
-        write_mask_layer(lower.add_name(), path, mount);
-        // A read-only toolchain keeps its owner, since everyone can read it already and it can be very large.
-        const bool must_own = mount.kind == Mount::Kind::checkout || mount.rights.write;
+        // A tool keeps its owner, since everyone can read it already and it can be very large.
+        const bool must_own = mount.kind != Mount::Kind::tool;
         if (!lower.add_folder(path, needs_owner_mapping(plan, path, mount)) && must_own)
             unmapped.insert(owner_of(path).uid);
     }

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/wire.hpp"
 #include "sandbox/init/mask_layer.hpp"
 #include "sandbox/init/overlay.hpp"
@@ -21,9 +22,11 @@
 namespace cordon::sandbox {
 namespace {
 
-// The root is built in a tmpfs mounted over this folder, which every host has and no plan uses. It is the current
-// folder meanwhile, so overlay options hold only short relative names, never a host path that might contain a comma.
-constexpr const char* staging_folder = "/sys";
+// The root is built in a tmpfs mounted over this folder, which no plan takes from the host. It is the current folder
+// meanwhile, so overlay options hold only short relative names, never a host path that might contain a comma.
+const char* staging_folder() {
+    return is_folder("/sys/fs") ? "/sys/fs" : "/sys";
+}
 
 std::string staged(const std::string& path) {
     return "root" + path;
@@ -58,8 +61,8 @@ Fd make_file(const std::string& path) {
 
 RootHandles begin_staging(const std::string& storage, const policy::Limits& limits) {
     make_mounts_private();
-    mount_new("tmpfs", staging_folder, MS_NODEV, "mode=755");
-    check(::chdir(staging_folder), "cannot enter {}", staging_folder);
+    mount_new("tmpfs", staging_folder(), MS_NODEV, "mode=755");
+    check(::chdir(staging_folder()), "cannot enter {}", staging_folder());
     // These are opened before the root is its own mount, as a file open for writing would stop it becoming read-only.
     RootHandles handles{.ca_bundle = make_file(ca_bundle), .java_keystore = make_file(java_keystore)};
     bind_mount("root", "root");
@@ -130,13 +133,23 @@ private:
     void add(const std::string& path, const Mount& mount) {
         const std::string target = staged(path);
         const std::string name = path == plan_.workspace ? storage::workspace_layer : std::to_string(++count_);
-        const bool folder = mount.kind == Mount::Kind::scratch || is_folder(path);
+        const bool folder = mount.kind == Mount::Kind::scratch || !mount.source.empty() || is_folder(path) ||
+                            (mount.kind == Mount::Kind::blank && within(path, "/sys"));
         refuse_symlinks_to(path);
         make_mount_point(target, folder);
         bool has_stubs = false;
         switch (mount.kind) {
             case Mount::Kind::system:
-                bind_mount(path, target);
+                bind_mount(mount.source.empty() ? path : mount.source, target);
+                break;
+            case Mount::Kind::tool:
+                // An odd folder on the PATH must not stop every run. Without it, the tool is not found.
+                try {
+                    mount_overlay(plan_, path, target, name, mapper_);
+                } catch (const Error&) {
+                    mount_new("tmpfs", target, MS_NODEV, "mode=755,size=1m");
+                    return restrict_mount(target, {.write = true});
+                }
                 break;
             case Mount::Kind::file:
                 if (!needs_owner_mapping(plan_, path, mount) || !mapper_.bind(path, target, owner_of(path)))
@@ -147,7 +160,7 @@ private:
                 has_stubs = mount_overlay(plan_, path, target, name, mapper_);
                 break;
             case Mount::Kind::scratch:
-                if (!mount.layers.empty()) {
+                if (mount.has_lower_layers()) {
                     has_stubs = mount_overlay(plan_, path, target, name, mapper_);
                     break;
                 }
@@ -172,7 +185,8 @@ private:
         }
         restrict_mount(target, mount.rights);
         if (mount.rights.write)
-            handles_.layers.push_back({path, name, mount.kind == Mount::Kind::toolchain, has_stubs});
+            handles_.layers.push_back(
+                {path, name, mount.kind == Mount::Kind::toolchain || mount.kind == Mount::Kind::tool, has_stubs});
         has_layers_ |= !mount.layers.empty();
     }
 

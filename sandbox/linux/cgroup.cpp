@@ -77,6 +77,8 @@ std::optional<Cgroup> Cgroup::make(const policy::Limits& limits) {
     Cgroup cgroup;
     for (const std::string& parent : cgroup_parents(memory)) cgroup.folders_.push_back(make_locked_folder(parent));
     if (cgroup.folders_.empty()) return std::nullopt;
+    // The agent may read its limits. Nobody else can open the folder, and so take its lock.
+    for (const LockedFolder& folder : cgroup.folders_) ::fchmod(folder.lock.get(), 0711);
     const bool unified = cgroup.unified();
     set_limit(cgroup.memory() + (unified ? "/memory.max" : "/memory.limit_in_bytes"), memory);
     // The file is there only if the kernel counts swap.

@@ -9,7 +9,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "sandbox/plan/agent_environment.hpp"
+#include "sandbox/plan/callers_tools.hpp"
+#include "sandbox/plan/installs.hpp"
 #include "sandbox/plan/programs.hpp"
+#include "sandbox/plan/settings_files.hpp"
 #include "sandbox/plan/system_files.hpp"
 #include "sandbox/plan/toolchains.hpp"
 
@@ -48,10 +51,14 @@ public:
         for (const std::string& path : policy_.files.scratch) add_scratch(path);
         find_programs();
         add_toolchains();
+        CallersTools tools(plan_, home_, search_path_);
+        if (all_installed_) tools.add_path();
+        for (const Program& program : programs_) tools.add_program(program);
         for (const Program& program : programs_) allow(program);
         allow_groups();
         hide_private_paths();
         plan_environment(plan_, request_);
+        if (all_installed_ && plan_.programs.own_code) plan_installs(plan_);
         return std::move(plan_);
     }
 
@@ -125,7 +132,10 @@ private:
             if (all_installed_ || holds_a_program(toolchain)) needed.insert(toolchain.family);
             hidden_.insert(hidden_.end(), toolchain.credentials.begin(), toolchain.credentials.end());
         }
-        if (!needed.empty() || policy_.programs != std::vector<std::string>{"@inspect"}) plan_toolchain_settings(plan_);
+        if (!needed.empty() || policy_.programs != std::vector<std::string>{"@inspect"}) {
+            plan_system_view(plan_);
+            plan_settings(plan_, request_.environment, search_path_);
+        }
         for (const Toolchain& toolchain : toolchains) {
             if (needed.contains(toolchain.family)) add_toolchain(toolchain);
         }
@@ -157,18 +167,15 @@ private:
         }
     }
 
-    // Makes something installed visible, read-only.
     void show(const TracedPath& route) {
         keep_links(route);
-        if (!plan_.shows(route.real)) add_host_path(route, Kind::toolchain, {.run = true});
+        // What a run installs beside a tool is dropped with its other scratch space.
+        if (!plan_.shows(route.real))
+            add_host_path(route, Kind::tool, {.write = plan_.programs.own_code && is_folder(route.real), .run = true});
     }
 
     void allow(const Program& program) {
         const std::string& path = program.route.real;
-        if (!program.chosen_by_workspace) {
-            for (const std::string& support : program.support) show(trace(support));
-            show(program.route);
-        }
         if (!plan_.shows(path)) return;
         keep_links(program.route);
         auto& [holder_path, holder] = *plan_.mounts.find(plan_.enclosing_mount(path));
@@ -253,9 +260,8 @@ bool SandboxPlan::shows(const std::string& path) const {
 }
 
 bool SandboxPlan::has_writable_overlay() const {
-    return std::ranges::any_of(mounts, [](const auto& entry) {
-        return (entry.second.is_overlay() || !entry.second.layers.empty()) && entry.second.rights.write;
-    });
+    return std::ranges::any_of(
+        mounts, [](const auto& entry) { return entry.second.has_lower_layers() && entry.second.rights.write; });
 }
 
 void refuse_reserved(const std::string& path, const std::string& home) {

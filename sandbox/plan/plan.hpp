@@ -24,6 +24,7 @@ struct Mount {
         system,     // the host's folder or file, bound
         file,       // one of the caller's files, bound
         toolchain,  // a host folder through an overlay, where sockets are dead and masks can hide things
+        tool,       // the same for a folder that the PATH leads to, whose scripts and settings are searched
         checkout,   // the same, and searched for credentials to hide
         scratch,    // an empty folder
         blank,      // a stand-in for a file or folder that may hold credentials
@@ -37,9 +38,14 @@ struct Mount {
     std::vector<std::string> new_folders;       // relative; mount points that the host lacks
     std::string text;                           // what a blank file shows
     std::vector<workspace::LowerLayer> layers;  // over the host's files and their masks; the topmost first
+    std::string source;                         // for `system`, the host's folder if it is not at the same path
     bool top_layer_is_agents = false;           // it counts as written by this sandbox, and so goes into its patch
 
-    [[nodiscard]] bool is_overlay() const { return kind == Kind::toolchain || kind == Kind::checkout; }
+    [[nodiscard]] bool is_overlay() const {
+        return kind == Kind::toolchain || kind == Kind::tool || kind == Kind::checkout;
+    }
+    // An empty folder needs an overlay only to start with some files.
+    [[nodiscard]] bool has_lower_layers() const { return is_overlay() || !layers.empty() || !masks.empty(); }
 };
 
 struct NamedProgram {
@@ -60,6 +66,9 @@ struct SandboxPlan {
     std::map<std::string, Mount> mounts;  // in this order, a folder comes before what is mounted in it
     std::vector<Link> links;
     std::map<std::string, std::string> files;  // made for the run
+    std::vector<std::string> settings;         // the caller's files, to be shown without their credentials
+    std::vector<std::string> path_folders;     // those outside /usr, whose scripts are searched
+    bool has_system_view = false;              // with packages' files in /etc, and the processors and limits in /sys
     ProgramRules programs;
     std::string workspace;
     policy::Limits limits;

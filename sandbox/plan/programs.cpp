@@ -22,28 +22,6 @@ constexpr std::string_view inspection_names =
     "basename cat cmp comm cut diff dirname du echo false file find git grep head jq ls nl od printf pwd readlink "
     "realpath rg sed sha256sum sort stat tac tail test tr true uniq wc";
 
-// Returns what a program needs beside itself: a Node script's node_modules, a virtual environment, or the libraries
-// next to its bin folder. It never returns the whole folder above bin.
-std::vector<std::string> support_for(const TracedPath& route, bool is_script, const std::string& home) {
-    constexpr std::string_view packages = "/node_modules/";
-    if (const auto at = route.real.find(packages); at != std::string::npos) {
-        return is_script ? std::vector{route.real.substr(0, at + packages.size() - 1)} : std::vector<std::string>{};
-    }
-    std::vector<std::string> places{route.real};
-    for (const Link& link : route.links) places.push_back(link.path);
-    std::vector<std::string> support;
-    for (const std::string& place : places) {
-        const std::string bin = parent_of(place);
-        const std::string prefix = parent_of(bin);
-        if (!bin.ends_with("/bin") || within(prefix, "/usr") || within(home, prefix) || prefix == home + "/.local")
-            continue;
-        for (const char* name : {"lib", "lib64", "libexec", "pyvenv.cfg"}) {
-            for (std::string& path : expand_below(prefix, name)) support.push_back(std::move(path));
-        }
-    }
-    return support;
-}
-
 struct ProgramSearch {
     const SandboxPlan& plan;
     const std::string& search_path;
@@ -63,7 +41,7 @@ struct ProgramSearch {
         const Fd file(plain && !is_loader ? ::open(program.route.real.c_str(), O_RDONLY | O_CLOEXEC) : -1);
         const auto interpreters = script_interpreters(file.get());
         const auto loader = loader_of(file.get());
-        if (file) program.support = support_for(program.route, !interpreters.empty(), plan.caller.home);
+        program.is_script = !interpreters.empty();
         const bool tainted = program.chosen_by_workspace;
         found.push_back(std::move(program));
         for (const std::string& interpreter : interpreters) add(interpreter, tainted, false);

@@ -14,8 +14,7 @@ struct Program {
     // The untrusted workspace influenced which file this is, so no host path may be made visible for its sake.
     bool chosen_by_workspace = false;
     bool is_loader = false;
-    // The other paths that it needs in order to run, if it is installed outside the system and the known toolchains.
-    std::vector<std::string> support;
+    bool is_script = false;
 };
 
 // The interpreter in a "#!" line and, if that is env, the program that env will look for.

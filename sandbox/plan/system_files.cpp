@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "proxy/capture/listeners.hpp"
+#include "sandbox/linux/cgroup_view.hpp"
 #include "sandbox/linux/proc_files.hpp"
 
 namespace cordon::sandbox {
@@ -20,6 +21,16 @@ constexpr std::string_view harmless_in_etc =
 // Only compilers and larger runtimes read these, and each costs a mount.
 constexpr std::string_view harmless_for_toolchains =
     "ld.so.conf ld.so.conf.d debian_version timezone inputrc fonts java-* python3* maven/m2.conf maven/logging";
+
+// What packages install outside /usr, and what the kernel says of the processors and the memory.
+constexpr std::array harmless_elsewhere{"/var/lib/dpkg",
+                                        "/var/lib/gems",
+                                        "/var/lib/texmf",
+                                        "/var/lib/ghostscript",
+                                        "/var/cache/fontconfig",
+                                        "/sys/devices/system/cpu",
+                                        "/sys/devices/system/node",
+                                        "/sys/kernel/mm/transparent_hugepage"};
 
 // Where programs under /usr keep settings, such as npm's registry token.
 constexpr std::array settings_in_usr{"/usr/etc", "/usr/local/etc"};
@@ -74,8 +85,12 @@ void add_other_names_of_bundle(SandboxPlan& plan) {
 
 }  // namespace
 
-void plan_toolchain_settings(SandboxPlan& plan) {
+void plan_system_view(SandboxPlan& plan) {
+    plan.has_system_view = true;
     add_from_etc(plan, harmless_for_toolchains);
+    for (const char* path : harmless_elsewhere) add_system_path(plan, path);
+    for (const std::string& path : cgroup_view_folders()) plan.mounts[path] = {Mount::Kind::blank};
+    plan.files[memory_limit_file] = fmt::format("{}\n", plan.limits.memory);
 }
 
 void plan_system(SandboxPlan& plan) {

@@ -18,8 +18,6 @@ struct KnownToolchain {
     std::string_view keystores;    // replaced by the run's Java keystore
 };
 
-constexpr KnownToolchain virtual_environment{"python", "VIRTUAL_ENV", "", ".", "", "pip.conf"};
-
 constexpr auto known_toolchains = std::to_array<KnownToolchain>({
     {"rust", "CARGO_HOME", ".cargo", "bin", "registry git", "credentials credentials.toml config config.toml"},
     {"rust", "RUSTUP_HOME", ".rustup", "toolchains settings.toml"},
@@ -28,17 +26,26 @@ constexpr auto known_toolchains = std::to_array<KnownToolchain>({
     {"node", "FNM_DIR", ".local/share/fnm", "node-versions aliases", "", "node-versions/*/installation/etc/npmrc"},
     {"node", "", ".npm", "", "_cacache"},
     {"node", "PNPM_HOME", ".local/share/pnpm", "pnpm pnpx .tools global/*/.pnpm", "store"},
-    {"node", "", ".cache", "", "node/corepack"},
+    {"node", "", ".cache", "", "node/corepack node-gyp yarn pnpm ms-playwright puppeteer Cypress"},
+    {"node", "PLAYWRIGHT_BROWSERS_PATH", "", "."},
+    {"node", "", ".yarn", "", "berry/cache"},
     {"bun", "BUN_INSTALL", ".bun", "bin", "install/cache"},
     {"deno", "DENO_INSTALL", ".deno", "bin"},
     {"python", "PYENV_ROOT", ".pyenv", "bin libexec shims versions plugins pyenv.d version", "", "versions/*/pip.conf"},
-    virtual_environment,
-    {"python", "CONDA_PREFIX", "", "bin lib libexec include share"},
+    {"python", "VIRTUAL_ENV", "", ".", "", "pip.conf"},
+    {"python", "CONDA_PREFIX", "", ".", "", ".condarc conda-meta/state conda-meta/history"},
     {"python", "", ".local", "bin lib/python3* share/uv/python share/uv/tools share/pipx/venvs pipx/venvs"},
-    {"python", "", ".cache", "", "pip uv pypoetry/virtualenvs", "uv/git-*"},
+    {"python", "", ".cache", "", "pip uv pypoetry/virtualenvs pre-commit", "uv/git-* pre-commit/*/.git"},
     {"python", "PIPX_HOME", "/opt/pipx", "venvs shared"},
     {"python", "PIPX_BIN_DIR", "/opt/pipx_bin", "."},
     {"ruby", "RBENV_ROOT", ".rbenv", "bin libexec shims versions rbenv.d version"},
+    {"ruby", "GEM_HOME", ".gem", "bin gems specifications extensions ruby"},
+    {"ruby", "", ".local/share/gem", "ruby"},
+    {"php", "", ".cache", "", "composer/files"},
+    {"dotnet", "DOTNET_ROOT", ".dotnet", "dotnet host packs sdk sdk-manifests shared templates tools"},
+    {"dotnet", "", ".nuget", "", "packages"},
+    {"android", "ANDROID_HOME", "Android/Sdk", "."},
+    {"android", "ANDROID_SDK_ROOT", "", "."},
     {"java", "JAVA_HOME", "", ".", "", "", "lib/security/cacerts jre/lib/security/cacerts"},
     {"java", "", "/usr/lib/jvm", "", "", "", "*/lib/security/cacerts"},
     {"java", "SDKMAN_DIR", ".sdkman", "candidates", "", "candidates/maven/*/conf/settings.xml",
@@ -47,6 +54,7 @@ constexpr auto known_toolchains = std::to_array<KnownToolchain>({
     {"java", "GRADLE_USER_HOME", ".gradle", "", "caches wrapper", "gradle.properties"},
     {"go", "GOROOT", "", "."},
     {"go", "GOPATH", "go", "bin", "pkg/mod", "pkg/mod/cache/vcs"},
+    {"go", "GOMODCACHE", "", "", ".", "cache/vcs"},
     {"go", "", ".cache", "", "go-build"},
     {"c", "", ".cache", "", "ccache"},
     {"asdf", "ASDF_DATA_DIR", ".asdf", "bin lib shims installs plugins", "", "installs/nodejs/*/etc/npmrc",
@@ -90,12 +98,6 @@ std::vector<Toolchain> find_toolchains(const Environment& environment, const std
 
         found.push_back(locate(known, base));
         if (named) found.back().variables.emplace(known.variable, base);
-    }
-    // A workflow often puts a virtual environment on the PATH without activating it.
-    for (const std::string_view folder : split(environment.get("PATH").value_or(""), ':')) {
-        if (!folder.starts_with('/') || !folder.ends_with("/bin")) continue;
-        const std::string base = parent_of(std::string(folder));
-        if (!expand_below(base, "pyvenv.cfg").empty()) found.push_back(locate(virtual_environment, base));
     }
     return found;
 }

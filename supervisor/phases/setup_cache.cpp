@@ -14,6 +14,8 @@
 #include "sandbox/linux/proc_files.hpp"
 #include "workspace/git/look_up.hpp"
 #include "workspace/layers/provenance.hpp"
+#include "workspace/scan/settings_text.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -49,12 +51,15 @@ std::string describe_sandbox(const RunOrder& run) {
     for (const auto& [path, mount] : plan.mounts) {
         // A set-up adds only what the user's own caches lack.
         std::vector<std::string> names;
+        if (mount.kind == sandbox::Mount::Kind::tool) continue;
         if (mount.rights.write && mount.is_overlay() && path != plan.workspace)
             names = sandbox::names_in(AT_FDCWD, path);
         std::ranges::sort(names);
         if (mount.rights.write) facts.push_back(path + " " + join(names, "/"));
         if (mount.kind == sandbox::Mount::Kind::file) facts.push_back(workspace::fingerprint_of_tool(path, ""));
     }
+    for (const std::string& path : plan.settings)
+        facts.push_back(workspace::clean_settings(path, workspace::read_following(path, SIZE_MAX).value_or("")));
     return wire::encode(facts);
 }
 

@@ -7,9 +7,14 @@
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "sandbox/plan/settings_files.hpp"
+#include "supervisor/layers/packages_settings.hpp"
 #include "supervisor/state/state.hpp"
 #include "workspace/diff/collect.hpp"
 #include "workspace/git/look_up.hpp"
+#include "workspace/rules/limits.hpp"
+#include "workspace/scan/settings_text.hpp"
+#include "workspace/scan/tool_folders.hpp"
 #include "workspace/tree/files.hpp"
 
 namespace cordon::supervisor {
@@ -24,6 +29,8 @@ struct SurveyedCheckout {
 struct SurveyFindings {
     std::vector<SurveyedCheckout> checkouts;
     std::vector<workspace::Mask> single_files;  // with absolute paths
+    std::vector<workspace::Mask> settings;      // the same
+    std::vector<std::string> secret_variables;  // those that were passed on unasked, and hold a secret
     std::vector<audit::Hidden> hidden;
     std::string place;
 };
@@ -60,6 +67,33 @@ void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, 
     std::ranges::move(survey.hidden, std::back_inserter(findings.hidden));
 }
 
+void search_tools(const sandbox::SandboxPlan& plan, workspace::Search& search, SurveyFindings& findings) {
+    for (const auto& [path, mount] : plan.mounts) {
+        if (mount.kind != sandbox::Mount::Kind::tool) continue;
+        std::vector<std::string> left_out;
+        for (const workspace::Mask& mask : mount.masks) left_out.push_back(path + "/" + mask.path);
+        for (workspace::FoundSecret& found : workspace::search_tool_folder(path, plan.path_folders, left_out, search)) {
+            if (!found.blanked) findings.hidden.push_back({found.path, "hidden", found.why_hidden});
+            findings.single_files.push_back({found.path, std::move(found.blanked)});
+        }
+    }
+}
+
+void clean_callers_settings(const sandbox::SandboxPlan& plan, const SurveyTask& task, const Screen& secrets,
+                            SurveyFindings& findings) {
+    const auto hidden = policy::PathPatterns::hidden(task.policy.files.hide);
+    for (const std::string& path : plan.settings) {
+        const auto text = workspace::read_following(path, workspace::limits::settings_bytes);
+        const bool is_wanted = hidden.cover(path.substr(1), false) != policy::Cover::by_policy &&
+                               std::ranges::count(task.policy.files.secrets, path) == 0;
+        if (text && is_wanted)
+            findings.settings.push_back({path, secrets.masked(workspace::clean_settings(path, *text))});
+    }
+    for (const auto& [name, value] : plan.environment) {
+        if (!secrets.find(value).empty()) findings.secret_variables.push_back(name);
+    }
+}
+
 SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& task, int clean_files) {
     const auto secrets = task.secrets.screen(KnownSecrets::Which::kept_from_agent);
     workspace::Search search(*secrets, clean_files);
@@ -72,6 +106,8 @@ SurveyFindings survey_all(const sandbox::SandboxPlan& plan, const SurveyTask& ta
         if (mount.kind == sandbox::Mount::Kind::file)
             search.add({sandbox::parent_of(path), nullptr, {{std::string(workspace::name_of(path)), false}}});
     }
+    search_tools(plan, search, findings);
+    clean_callers_settings(plan, task, *secrets, findings);
     for (workspace::FoundSecret& found : search.finish()) {
         findings.hidden.push_back(workspace::record_of(found, found.path));
         findings.single_files.push_back({found.path, std::move(found.blanked)});
@@ -105,14 +141,25 @@ FinishedPlan survey_and_finish(sandbox::SandboxPlan plan, const SurveyTask& task
     const Fd clean_files = open_list_of_clean_files(task.state, plan.workspace);
     Worker<SurveyFindings> worker(task.secrets.added_to({.descriptors = {task.starting_point, clean_files.get()}}),
                                   [&] { return survey_all(plan, task, clean_files.get()); });
+    Fd packaged = plan.has_system_view ? add_packages_settings(plan, task.state) : Fd();
     while (!worker.ends_within(std::chrono::milliseconds(100))) task.throw_if_cancelled();
     SurveyFindings findings = worker.result();
 
     for (workspace::Mask& mask : findings.single_files) {
-        sandbox::Mount& mount = plan.mounts.at(mask.path);
-        mount.kind = sandbox::Mount::Kind::blank;
-        mount.text = std::move(mask.replacement).value_or("");
+        if (!plan.shows(mask.path) && !plan.mounts.contains(mask.path)) continue;
+        auto& [holder_path, holder] = *plan.mounts.find(plan.enclosing_mount(mask.path));
+        if (holder_path != mask.path) {
+            holder.masks.push_back({mask.path.substr(holder_path.size() + 1), std::move(mask.replacement)});
+            continue;
+        }
+        holder.kind = sandbox::Mount::Kind::blank;
+        holder.text = std::move(mask.replacement).value_or("");
     }
+    for (workspace::Mask& file : findings.settings) {
+        if (std::ranges::count(plan.settings, file.path) > 0)
+            sandbox::show_settings(plan, file.path, std::move(*file.replacement));
+    }
+    for (const std::string& name : findings.secret_variables) plan.environment.erase(name);
     for (SurveyedCheckout& checkout : findings.checkouts) {
         for (workspace::MaskedFolder& folder : checkout.folders) add_masked_folder(plan, folder, checkout.path);
         if (checkout.path != plan.workspace) continue;
@@ -122,7 +169,7 @@ FinishedPlan survey_and_finish(sandbox::SandboxPlan plan, const SurveyTask& task
         if (!checkout.git_files.attributes.empty())
             plan.files[workspace::attributes_file_inside] = checkout.git_files.attributes;
     }
-    return {std::move(plan), std::move(findings.hidden), std::move(findings.place)};
+    return {std::move(plan), std::move(findings.hidden), std::move(findings.place), std::move(packaged)};
 }
 
 }  // namespace cordon::supervisor

@@ -24,6 +24,7 @@ struct FinishedPlan {
     sandbox::SandboxPlan plan;
     std::vector<audit::Hidden> hidden;  // the files that are hidden from the agent, or shown with secrets blanked
     std::string place;                  // the branch or commit that is checked out
+    Fd lock;                            // keeps the copy of /etc that the plan shows
 };
 
 // Has a worker search the caller's files that the draft shows. Returns the plan with the findings added: the masks, the

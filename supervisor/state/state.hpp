@@ -14,6 +14,7 @@
 //     kept/ID/         files that were too large for a patch
 //     private/ID/      whole patches, where those in the run folder lack the changes that hold a secret
 //     continue/        what --continue brings back
+//     etc/             a copy of the files in /etc that are as their packages installed them
 //     setups/          set-ups' results, unless CORDON_CACHE_DIR names another place
 //     searched/XX      which files were found to hold no secret
 //     notices/ID       something for the next command to say

@@ -33,10 +33,10 @@ TEST_F(Sudo, TheRunKeepsTheCallersSettingsAndAllThatItWritesIsTheCallers) {
     const std::string script = R"(
         cat >> file; mkdir new; echo x | tee new/file > $CORDON_OUTPUT/report
         curl -s $GITHUB_API_URL/repos/example/shop
-        echo $NOTE $HOME $PATH $((UID > 60000)))";
+        echo $NOTE $HOME $(command -v cordon) $((UID > 60000)))";
     const Finished run =
         scene.cordon({"run", "--sudo", "--mode", "fix", "--env", "NOTE", "--", "bash", "-c", script}, "two\n");
-    EXPECT_EQ(run.out, "{}kept " + scene.home() + " " + scene.environment["PATH"] + " 1\n") << run.err;
+    EXPECT_EQ(run.out, "{}kept " + scene.home() + " " + scene.top / "bin/cordon" + " 1\n") << run.err;
     EXPECT_EQ(github.requests().at(0)["headers"]["authorization"], "Bearer " + made_up_github_token);
     EXPECT_EQ(scene.shell("cat file ~/.local/state/cordon/latest/output/report; stat -c %a file; find .. ! -user "
                           "runner ! -name cordon -o -type d ! -user runner; rm -r ~/.local"),

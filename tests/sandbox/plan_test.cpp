@@ -46,15 +46,15 @@ TEST_F(Plan, ToolchainsComeInByListedFolderAndOnlyWhenNeeded) {
     EXPECT_FALSE(plan().shows(top / "home/.cargo/bin"));
     options.mode = "fix";
     const SandboxPlan fix = plan();
-    EXPECT_FALSE(fix.mounts.at(top / "home/.cargo/bin").rights.write);
+    EXPECT_TRUE(fix.mounts.at(top / "home/.cargo/bin").is_overlay());
     EXPECT_TRUE(fix.mounts.at(top / "home/.cargo/registry").rights.write);
     EXPECT_FALSE(fix.shows(top / "home/.cargo/credentials.toml"));
     EXPECT_FALSE(fix.shows(top / "home/.ssh"));
 }
 
-TEST_F(Plan, AVirtualEnvironmentOnThePathIsAToolchain) {
+TEST_F(Plan, AVirtualEnvironmentOnThePathComesWhole) {
     top.shell("mkdir -p venv/bin other/bin; touch venv/pyvenv.cfg");
-    variables.front() += ":" + top / "venv/bin:" + top / "other/bin";
+    variables.front() += ":" + top / "venv/bin";
     options.mode = "fix";
     EXPECT_TRUE(plan().shows(top / "venv/lib"));
     EXPECT_FALSE(plan().shows(top / "other/bin"));

@@ -65,6 +65,10 @@ bool is_npm_credential(std::string_view line) {
 
 }  // namespace
 
+bool mentions_credential(std::string_view text) {
+    return mentions_any(text, credential_key_words) || mentions_any(text, credential_value_marks);
+}
+
 std::string without_url_credentials(std::string_view text) {
     constexpr std::string_view mark = "://";
     constexpr std::size_t longest_address = 16384;

@@ -16,4 +16,7 @@ std::string without_url_credentials(std::string_view text);
 std::optional<std::string> clean_git_config(const GitConfig& config);
 std::optional<std::string> clean_npmrc(std::string_view text);
 
+// Whether the text, in any letter case, has a word such as "token" or the start of a known kind of token.
+bool mentions_credential(std::string_view text);
+
 }  // namespace cordon::workspace

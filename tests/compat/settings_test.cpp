@@ -1,0 +1,44 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/scene.hpp"
+#include "workspace/scan/packaged_files.hpp"
+#include "workspace/scan/settings_text.hpp"
+
+namespace cordon::test {
+namespace {
+
+TEST(CallersSettings, EachSyntaxKeepsItsRegistryAndLosesItsLogin) {
+    for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
+             {".npmrc", "@a:registry=https://own.example/\n//own.example/:_authToken=hunter2\n; hunter2\n"},
+             {".npmrc", "\xef\xbb\xbf_AUTH = hunter2\r\n\r\nregistry=https://me:hunter2@own.example/\r\n"},
+             {".yarnrc.yml",
+              "npmScopes:\n  a:\n    npmAuthToken: hunter2\n    npmRegistryServer: https://own.example\n"},
+             {".yarnrc", "registry \"https://own.example\"\n\"//own.example/:_authToken\" hunter2\n"},
+             {".bunfig.toml", "[install]\nregistry = { url = \"https://own.example\", token = \"hunter2\" }\n"},
+             {"pip.conf", "[global]\nextra-index-url =\n  https://hunter2@own.example/simple?key=hunter2\n"},
+             {"config.toml",
+              "[env]\nA = \"hunter2\"\n[registries.a]\nindex = \"https://own.example\"\ntoken = '''\nhunter2'''"},
+             {"env", "GOPROXY=https://me:hunter2@own.example,direct\nGOAUTH=hunter2\n"},
+             {"gradle.properties", "nexusLogin=hunter2\nrepository=https://own.example\n"},
+             {"init.gradle", "maven {\n url 'https://own.example'\n credentials { password 'hunter2' }\n}\n"},
+             {"config", "---\nBUNDLE_OWN__EXAMPLE: \"me:hunter2\"\nBUNDLE_MIRROR__ALL: \"https://own.example\"\n"},
+             {"settings.xml",
+              "<settings><!-- hunter2 "
+              "--><servers><server><a>hunter2</a></server></servers><url>https://own.example</url></settings>"}}) {
+        EXPECT_THAT(workspace::clean_settings(name, text),
+                    testing::AllOf(testing::HasSubstr("own.example"), testing::Not(testing::HasSubstr("hunter2"))))
+            << name;
+    }
+}
+
+TEST(PackagesSettings, OnlyPublicFilesThatAreAsInstalledAreCopied) {
+    const TempFolder top;
+    top.shell(R"sh(mkdir -p etc/app var/lib/dpkg; cd etc/app; echo as-shipped | tee kept edited closed unlisted
+        for name in kept edited closed; do echo " /etc/app/$name $(md5sum < $name | cut -c-32)"; done > ../../var/lib/dpkg/status
+        chmod 600 closed; echo password >> edited; ln -s kept link)sh");
+    workspace::copy_packaged_settings(top.path(), top / "copy");
+    EXPECT_EQ(top.shell("ls copy/app"), "kept\nlink\n");
+}
+
+}  // namespace
+}  // namespace cordon::test
