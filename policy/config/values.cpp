@@ -183,8 +183,9 @@ PassedVariable parse_variable(std::string_view text) {
 
 std::string parse_host(std::string_view text) {
     if (auto host = normal_host_pattern(text)) return *host;
+    if (const auto url = parse_url(text); url && url->target == "/" && url->origin.port == 443) return url->origin.host;
     if (contains(text, "/") || contains(text, "@")) {
-        fail("give a host alone, such as docs.rs, not a URL; a rule's \"paths\" narrows it");
+        fail("give a host alone, such as docs.rs; a rule's \"paths\" and \"port\" say the rest");
     }
     if (contains(text, "*")) fail("{}: a wildcard comes first, before a domain, as in *.example.org", in_quotes(text));
     if (contains(text, ":")) fail("{} is not a host; a rule's port goes under \"port\"", in_quotes(text));
@@ -192,6 +193,8 @@ std::string parse_host(std::string_view text) {
 }
 
 std::vector<NetworkRule> parse_hosts(std::string_view text) {
+    if (const auto url = parse_url(text); url && url->target == "/")
+        return {NetworkRule{.host = url->origin.host, .port = url->origin.port}};
     if (!text.starts_with('@')) {
         const auto [host, port] = split_port(text, 443);
         return {NetworkRule{.host = parse_host(host), .port = port}};

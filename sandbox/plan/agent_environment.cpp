@@ -70,6 +70,9 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     variables["HOME"] = plan.caller.home;
     variables["USER"] = variables["LOGNAME"] = "agent";
     variables["SHELL"] = "/bin/bash";
+    // The home is new in each run, so these would look for their own updates every time, and be refused.
+    variables["npm_config_update_notifier"] = "false";
+    variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
     variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
     // The caller's git settings are in this file, which a git from outside /usr would not read.
     variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";

@@ -129,5 +129,11 @@ TEST_P(Tools, TheMemoryLimitIsWhereRuntimesLookAndCannotBeRaised) {
     EXPECT_EQ(run.out, "419430400\n") << run.err;
 }
 
+TEST_P(Tools, AnNpmScriptAsksNoHost) {
+    scene.write("package.json", R"({"scripts": {"wait": "sleep 0.5"}})");
+    EXPECT_EQ(inside("npm run wait", {"--fail-on-deny"}).status, 0);
+    EXPECT_EQ(inside("npm_config_update_notifier=true npm run wait", {"--fail-on-deny"}).status, 123);
+}
+
 }  // namespace
 }  // namespace cordon::test

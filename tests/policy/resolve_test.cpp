@@ -53,6 +53,12 @@ TEST(Presets, ReviewIsTheDefaultAndAllowsNoShellOrHost) {
     EXPECT_EQ(policy.model.budget_usd, 25);
 }
 
+TEST(Hosts, AUrlWithNoPathMeansItsHost) {
+    EXPECT_EQ(
+        to_json(from(R"({"network": ["https://Crates.io/", "http://a.example:8080", {"host": "https://docs.rs"}]})")),
+        to_json(from(R"({"network": ["crates.io", "a.example:8080", "docs.rs"]})")));
+}
+
 TEST(Presets, TheModeOptionDecidesWhatDefaultStandsFor) {
     const Policy policy = from(R"({"mode": "review", "programs": ["@default", "x"]})", {.mode = "fix"});
     EXPECT_THAT(policy.programs, ElementsAre("@system", "@workspace", "x"));
@@ -130,7 +136,7 @@ TEST(PolicyFile, AMistakeGetsItsPlaceAndCause) {
         {R"({"tools": "Bash"})", R"(:1:11: "tools" must be a list, not a string)"},
         {R"({"tools": [12,3]})", R"(:1:12: each item of "tools" must be a string, not a number)"},
         {R"({"network": ["@nmp"]})", R"(:1:14: unknown bundle "@nmp"; did you mean "@npm"?)"},
-        {R"({"network": ["https://docs.rs"]})", ":1:14: give a host alone"},
+        {R"({"network": ["https://docs.rs/serde"]})", ":1:14: give a host alone"},
         {R"({"network": [{"host": "a.org", "methods": []}]})", R"(:1:43: "methods" cannot be empty)"},
         {R"({"network": [{"host": "a.org", "paths": ["/a/../b"]}]})", ":1:42: a path pattern cannot hold"},
         {R"({"forward": [80, "80=db:81"]})", ":1:18: port 80 is already forwarded to localhost:80"},
