@@ -19,6 +19,8 @@ constexpr std::string_view parts_of_an_installation =
     "release ";
 // What a package that is run from its source has too.
 constexpr std::string_view parts_of_a_source = " package.json dist build src ";
+// What a folder with the program's own name has too, as Go's or Maven's does. It may still hold the tool's data.
+constexpr std::string_view parts_of_a_distribution = " api boot conf go.env modules pkg plugins resources src VERSION ";
 constexpr std::string_view private_in_home =
     " .config .local .local/share .local/state .cache .ssh .gnupg .aws .kube .docker Desktop Documents Downloads ";
 constexpr std::string_view shared_folders =
@@ -64,14 +66,15 @@ Package PackageFinder::installed_in(const std::string& prefix, const std::string
     const std::string stem = name.substr(0, name.find_first_of("-_.0123456789"));
     const auto has = [&](const std::string& path) { return !expand_below(prefix, path).empty(); };
     const bool is_named_for_program = !stem.empty() && (stem == workspace::stem_of(program) || has("bin/" + stem));
-    const bool is_one_tools = parent_of(prefix) == "/opt" || has_version(name) || has("conda-meta") ||
-                              has("pyvenv.cfg") || (is_named_for_program && !has(".git"));
+    const bool is_one_tools = has("conda-meta") || has("pyvenv.cfg") || parent_of(prefix) == "/opt" ||
+                              (has_version(name) && !has(".git") && !within(prefix, home_ + "/.config"));
     const bool is_source = has("package.json");
     Package package{prefix};
     for (std::string& part : names_in(AT_FDCWD, prefix)) {
         const bool belongs = part == needed ||
                              (is_one_tools ? part != ".git" : is_listed(parts_of_an_installation, part)) ||
-                             (is_source && is_listed(parts_of_a_source, part));
+                             (is_source && is_listed(parts_of_a_source, part)) ||
+                             (is_named_for_program && is_listed(parts_of_a_distribution, part));
         if (!belongs) package.left_out.push_back(std::move(part));
     }
     return package;

@@ -8,7 +8,7 @@
 #include "base/paths.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "workspace/scan/credentials.hpp"
+#include "workspace/scan/settings_text.hpp"
 
 namespace cordon::sandbox {
 namespace {
@@ -83,7 +83,7 @@ void plan_settings(SandboxPlan& plan, const Environment& environment, const std:
         };
         static const auto patterns = split(registry_variables, ' ');
         if (name != entry && std::ranges::any_of(patterns, names_it))
-            plan.environment[name] = workspace::without_url_credentials(entry.substr(name.size() + 1));
+            plan.environment[name] = workspace::without_logins_in_addresses(entry.substr(name.size() + 1));
     }
 }
 

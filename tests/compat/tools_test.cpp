@@ -58,6 +58,14 @@ TEST_P(Tools, APrivateFolderOnThePathGivesOnlyItsPrograms) {
     expect_unseen("~/notes ~/.config/notes ~/.local/share/notes");
 }
 
+TEST_P(Tools, AFolderWithTheProgramsNameKeepsItsDataPrivate) {
+    add_tool(scene.home() + "/.config/vault/bin/vault");
+    scene.shell("echo mine > ~/.config/vault/keys.txt");
+    put_on_path(scene.home() + "/.config/vault/bin");
+    expect_as_outside("vault");
+    expect_unseen("~/.config/vault/keys.txt");
+}
+
 TEST_P(Tools, CordonsStateStaysHiddenInAToolsFolder) {
     add_tool(scene.home() + "/tool-1.0/bin/tool");
     put_on_path(scene.home() + "/tool-1.0/bin");
@@ -111,7 +119,7 @@ TEST_P(Tools, WhatTheRunInstallsWorksAndIsDropped) {
 }
 
 TEST_P(Tools, PackagesFindTheirFilesAndAptSaysWhyItCannotInstall) {
-    expect_as_outside("dpkg -l bash; apt-get --version | head -1 | cut -c-3; cat /etc/debconf.conf; lscpu -p=cpu");
+    expect_as_outside("dpkg -l bash; apt-get --version | sed -n 1p; cat /etc/debconf.conf; lscpu -p=cpu");
     EXPECT_THAT(inside("apt-get install -y jq").err, HasSubstr("Install system packages before cordon starts"));
     EXPECT_EQ(
         inside("cat /etc/shadow /etc/hostname /etc/machine-id /etc/apt/sources.list* /sys/class/net/*/address").out,

@@ -24,14 +24,28 @@ bool is_unwanted(std::string_view key) {
            std::ranges::any_of(unwanted_words, has);
 }
 
-// An address can also carry a token in its query.
-std::string without_logins_in_addresses(std::string_view line) {
-    std::string text = without_url_credentials(line);
-    for (std::size_t at = 0; (at = text.find("://", at)) != std::string::npos; ++at) {
-        const std::size_t end = std::min(text.find_first_of(" \t\"'<,", at), text.size());
-        if (const std::size_t query = text.find('?', at); query < end) text.erase(query, end - query);
+bool looks_random(std::string_view word) {
+    const auto count = [&](char first, char last) {
+        return std::ranges::count_if(word, [&](char letter) { return letter >= first && letter <= last; });
+    };
+    const bool has_digit = count('0', '9') > 0;
+    return word.size() >= 16 && word.find_first_of(".$@") == std::string_view::npos &&
+           (count('A', 'Z') >= (has_digit ? 2 : 5) || (has_digit && !contains(word, "-")));
+}
+
+// Some registries take the token as a part of the path.
+std::string without_token_in_path(std::string_view address) {
+    const auto parts = split(address, '/');
+    std::vector<std::string> kept(parts.begin(), parts.end());
+    for (std::size_t at = 3; at < parts.size(); ++at) {
+        if (parts[at - 1] == "t" || parts[at - 1] == "auth" || looks_random(parts[at]))
+            kept[at] = "cordon-removed-a-token";
     }
-    return text;
+    return join(kept, "/");
+}
+
+bool is_address(std::string_view text) {
+    return text.starts_with("https://") || text.starts_with("http://");
 }
 
 void erase_between(std::string& text, std::string_view opening, std::string_view closing) {
@@ -44,13 +58,18 @@ void erase_between(std::string& text, std::string_view opening, std::string_view
 std::string clean_xml(std::string text) {
     erase_between(text, "<!--", "-->");
     std::string clean;
+    bool in_properties = false;
     for (std::size_t at = 0; at < text.size();) {
         const std::size_t start = std::min(text.find('<', at), text.size());
         const std::size_t end = std::min(text.find('>', start), text.size() - 1) + 1;
-        clean += text.substr(at, start - at);
+        // Maven lets people name their own properties, so a login can have any name.
+        const std::string_view value = std::string_view(text).substr(at, start - at);
+        if (!in_properties || is_address(trim(value)) || trim(value).size() <= 5) clean += value;
         const std::string tag = text.substr(start, end - start);
         const std::string name = tag.empty() ? "" : tag.substr(1, tag.find_first_of(" \t\r\n/>", 1) - 1);
         at = end;
+        if (name == "properties" || tag.starts_with("</properties"))
+            in_properties = name == "properties" && !tag.ends_with("/>");
         if (std::ranges::count(unwanted_elements, name) == 0 && !is_unwanted(name)) {
             clean += tag;
         } else if (!tag.ends_with("/>")) {
@@ -66,11 +85,25 @@ std::string without_strings(std::string_view line) {
     for (std::size_t start = 0; (start = line.find_first_of("\"'")) != std::string_view::npos;) {
         const std::size_t end = std::min(line.find(line[start], start + 1), line.size());
         const std::string_view inside = line.substr(start + 1, end - start - 1);
-        const bool is_key = start == 0 || contains(inside, "://") || inside.starts_with('@');
+        const bool is_key = (start == 0 && end + 1 < line.size() && contains(" =:", line.substr(end + 1, 1))) ||
+                            contains(inside, "://") || inside.starts_with('@');
         text.append(line.substr(0, start + 1)).append(is_key ? inside : "").push_back(line[start]);
         line.remove_prefix(std::min(end + 1, line.size()));
     }
     return text += line;
+}
+
+// YAML's values need no quotes.
+std::string without_inline_logins(std::string_view line) {
+    std::string text;
+    while (!line.empty()) {
+        const std::string_view piece = line.substr(0, line.find_first_of("{,}", 1));
+        const std::size_t sign = piece.find(": ");
+        const bool goes = sign != std::string_view::npos && is_unwanted(piece.substr(0, sign));
+        text += goes ? std::string(piece.substr(0, sign)) + R"(: "")" : std::string(piece);
+        line.remove_prefix(piece.size());
+    }
+    return text;
 }
 
 // Gradle and Bundler let people name their own keys, so a login can have any name.
@@ -83,6 +116,8 @@ bool may_be_a_login(std::string_view name, std::string_view key, std::string_vie
 
 std::string clean_lines(std::string_view name, std::string_view text) {
     const bool is_code = contains(name, ".gradle");
+    // Code can keep its login in any variable.
+    const bool has_login = is_code && is_unwanted(text);
     std::string clean;
     std::size_t dropped_indent = std::string_view::npos;
     bool in_private_section = false;
@@ -96,7 +131,7 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         const bool is_section = content.starts_with('[') && content.ends_with(']') && sign == std::string_view::npos;
         // A value can go on for several lines.
         if (dropped_indent != std::string_view::npos && !is_section &&
-            (indent > dropped_indent || sign >= content.size() - 1))
+            (indent > dropped_indent || (name != ".yarnrc" && sign >= content.size() - 1)))
             continue;
         dropped_indent = std::string_view::npos;
         if (is_section)
@@ -106,12 +141,14 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         const std::string_view value = trim(content.substr(std::min(sign, content.size() - 1) + 1));
         const std::string without_addresses = without_logins_in_addresses(line);
         const bool has_login_in_value = !contains(value, "://") && mentions_credential(value);
-        if (content.starts_with("https://") || content.starts_with("http://")) {
+        if (is_address(content)) {
             // It continues a list of addresses.
             if (!in_private_section) clean += without_addresses + '\n';
-        } else if (is_code || contains(content, "{ ") || contains(content, "= {")) {
+        } else if (is_code || contains(content, "{ ") || contains(content, "= {") || contains(content, ": {")) {
             if (!is_code && is_unwanted(key)) continue;
-            clean += (is_unwanted(content) ? without_strings(without_addresses) : without_addresses) + '\n';
+            clean += (has_login || is_unwanted(content) ? without_inline_logins(without_strings(without_addresses))
+                                                        : without_addresses) +
+                     '\n';
         } else if (is_section ? in_private_section
                               : in_private_section || has_login_in_value ||
                                     is_unwanted(key.substr(key.rfind(':', key.size() - 2) + 1)) ||
@@ -125,6 +162,19 @@ std::string clean_lines(std::string_view name, std::string_view text) {
 }
 
 }  // namespace
+
+std::string without_logins_in_addresses(std::string_view line) {
+    const std::string text = without_url_credentials(line);
+    std::string clean;
+    std::size_t done = 0;
+    for (std::size_t at = 0; (at = text.find("://", done)) != std::string::npos;) {
+        const std::size_t end = std::min(text.find_first_of(" \t\n\"'<,|", at), text.size());
+        const std::string_view address = std::string_view(text).substr(at, end - at);
+        clean += text.substr(done, at - done) + without_token_in_path(address.substr(0, address.find_first_of("?;")));
+        done = end;
+    }
+    return clean + text.substr(done);
+}
 
 std::string clean_settings(std::string_view path, std::string_view text) {
     std::string plain(without_bom(text));
