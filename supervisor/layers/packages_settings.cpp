@@ -51,7 +51,8 @@ Fd add_packages_settings(sandbox::SandboxPlan& plan, const std::string& state) t
     }
     return std::move(entry.lock);
 } catch (const Error&) {
-    // With --out, a run must work where the state folder cannot be written.
+    // With --out, a run must work where the state folder cannot be written. Half a copy must not fill it either.
+    LayerStore(state + "/etc").expire(copies_bounds);
     return {};
 }
 
