@@ -139,8 +139,8 @@ TEST_P(Tools, TheMemoryLimitIsWhereRuntimesLookAndCannotBeRaised) {
 
 TEST_P(Tools, AnNpmScriptAsksNoHost) {
     scene.write("package.json", R"({"scripts": {"wait": "sleep 0.5"}})");
-    EXPECT_EQ(inside("npm run wait", {"--fail-on-deny"}).status, 0);
-    EXPECT_EQ(inside("npm_config_update_notifier=true npm run wait", {"--fail-on-deny"}).status, 123);
+    EXPECT_EQ(inside("npm run wait && test $(npm config get update-notifier) = false", {"--fail-on-deny"}).status, 0);
+    EXPECT_EQ(inside("npm view npm --fetch-retries 0; true", {"--fail-on-deny"}).status, 123);
 }
 
 }  // namespace
