@@ -60,7 +60,22 @@ TEST_F(Init, EachEcosystemGetsItsSetUpHostsKeyAndCheck) {
              {{{"go.mod", ""}, {"go.sum", ""}}, "go mod download", "@go", "go.sum", "go test"},
              {{{"pom.xml", ""}, {"mvnw", ""}}, "./mvnw", "@maven", "**/pom.xml", "--offline test"},
              {{{"build.gradle.kts", ""}}, "gradle", "@maven", "**/*.gradle*", "--offline test"},
-             {{{"Gemfile", ""}, {".rspec", ""}}, "bundle install", "@rubygems", "Gemfile", "rspec"}}) {
+             {{{"Gemfile", ""}, {".rspec", ""}}, "bundle install", "@rubygems", "Gemfile", "rspec"},
+             {{{"composer.json", "{}"}, {"composer.lock", ""}, {"phpunit.xml.dist", ""}},
+              "composer install",
+              "@composer",
+              "composer.lock",
+              "vendor/bin/phpunit"},
+             {{{"composer.json", R"({"scripts": {"test": ["@lint", "phpunit"]}})"}},
+              "composer install",
+              "@composer",
+              "composer.json",
+              "composer test"},
+             {{{"My App.sln", "App.Tests.csproj"}, {"app.csproj", ""}},
+              "dotnet restore './My App.sln'",
+              "@nuget",
+              "**/*.*proj",
+              "dotnet test --no-build './My App.sln'"}}) {
         const json made = policy_for(each.files);
         EXPECT_THAT(made["setup"]["run"].get<std::string>(), HasSubstr(each.setup));
         EXPECT_EQ(made["setup"]["network"][0]["bundle"], each.bundle);
@@ -114,7 +129,15 @@ TEST_F(Init, OnlyHostsThatAreNeededAreOpened) {
     EXPECT_THAT(said, testing::Not(HasSubstr("other hosts")));
     policy_for({{"build.gradle", ""},
                 {"gradle/wrapper/gradle-wrapper.properties", "distributionUrl=https\\://services.gradle.org/a"}});
-    EXPECT_THAT(said, HasSubstr("trust them: services.gradle.org"));
+    EXPECT_THAT(said, testing::Not(HasSubstr("other hosts")));
+}
+
+TEST_F(Init, ASolutionCoversItsProjectsAndOneWithNoTestsGetsNoCheck) {
+    const json made = policy_for({{"app.slnx", "src/app.csproj"}, {"src/app.csproj", ""}});
+    EXPECT_EQ(made["setup"]["run"], "dotnet restore ./app.slnx");
+    EXPECT_FALSE(made.contains("check"));
+    EXPECT_FALSE(policy_for({{"app.csproj", "<LangVersion>latest</LangVersion>"}}).contains("check"));
+    EXPECT_TRUE(policy_for({{"app.csproj", R"(Include="Microsoft.NET.Test.Sdk")"}}).contains("check"));
 }
 
 TEST_F(Init, MavensSetUpFailsOnADownloadButNotOnTheCode) {

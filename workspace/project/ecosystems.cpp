@@ -2,10 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <filesystem>
+
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "workspace/patch/patch.hpp"
 #include "workspace/project/project.hpp"
 
 namespace cordon::workspace {
@@ -198,10 +199,6 @@ Project describe_gradle(const ProjectFolder& folder) {
                     folder.present("gradle/libs.versions.toml gradle.lockfile"),
                     {"@maven"}};
     project.key.insert(project.key.begin(), "**/*.gradle*");
-    // The wrapper's download is redirected to a release on GitHub.
-    if (contains(folder.read("gradle/wrapper/gradle-wrapper.properties"), "services.gradle.org"))
-        project.hosts.insert(project.hosts.end(),
-                             {"services.gradle.org", "github.com", "release-assets.githubusercontent.com"});
     return project;
 }
 
@@ -217,6 +214,49 @@ Project describe_bundler(const ProjectFolder& folder) {
     } else if (folder.has("test")) {
         project.check = folder.has("bin/rails") ? "bin/rails test" : "bundle exec rake test";
     }
+    return project;
+}
+
+Project describe_composer(const ProjectFolder& folder) {
+    // The bundle refuses Composer's report of what it has installed.
+    Project project{"composer",
+                    "composer config --global notify-on-install false && composer install --no-interaction",
+                    "",
+                    folder.present("composer.json composer.lock"),
+                    {"@composer"}};
+    const Json manifest = Json::parse_or_null(folder.read("composer.json"));
+    if (manifest["scripts"].has("test")) {
+        project.check = "composer test";
+    } else if (!folder.present("phpunit.xml phpunit.xml.dist phpunit.dist.xml").empty()) {
+        project.check = manifest["require-dev"].has("pestphp/pest") ? "vendor/bin/pest" : "vendor/bin/phpunit";
+    }
+    return project;
+}
+
+constexpr std::string_view dotnet_solutions = "*.sln *.slnx";
+constexpr std::string_view dotnet_projects = "*.csproj *.fsproj *.vbproj";
+
+Project describe_dotnet(const ProjectFolder& folder) {
+    const std::vector<std::string> solutions = folder.present(dotnet_solutions);
+    std::vector<std::string> files = solutions.empty() ? folder.present(dotnet_projects) : solutions;
+    std::erase_if(files, [](const std::string& name) { return printable(name) != name; });
+    if (files.empty()) return {};
+    // dotnet will not choose among several files.
+    const std::string file = std::ranges::min(files);
+    const std::string named = shell_word("./" + file);
+    Project project{"dotnet",
+                    "dotnet restore " + named,
+                    "",
+                    folder.present("global.json Directory.Build.props Directory.Packages.props nuget.config "
+                                   "NuGet.config NuGet.Config"),
+                    {"@nuget"}};
+    project.key.insert(project.key.begin(), "**/*.*proj");
+    if (!solutions.empty()) project.key.emplace_back("*.sln*");
+    // With no project of tests, `dotnet test` would pass whatever the patch.
+    const std::string text = lower(folder.read(file));
+    const auto is_in_text = [&](std::string_view word) { return contains(text, word); };
+    if (std::ranges::any_of(split(solutions.empty() ? "test.sdk xunit tunit" : "test", ' '), is_in_text))
+        project.check = fmt::format("dotnet build --no-restore {0} && dotnet test --no-build {0}", named);
     return project;
 }
 
@@ -255,6 +295,8 @@ const std::vector<Ecosystem>& ecosystems() {
         {"pom.xml", "", describe_maven},
         {"settings.gradle settings.gradle.kts build.gradle build.gradle.kts", "gradlew", describe_gradle},
         {"Gemfile", "Gemfile.lock", describe_bundler},
+        {"composer.json", "composer.lock", describe_composer},
+        {"*.sln *.slnx *.csproj *.fsproj *.vbproj", dotnet_solutions, describe_dotnet},
         {"CMakeLists.txt", "", describe_cmake, true},
         {"Makefile", "", describe_make, true},
     };
