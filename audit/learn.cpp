@@ -9,6 +9,7 @@
 #include "policy/config/presets.hpp"
 #include "policy/config/values.hpp"
 #include "policy/rules/bundles.hpp"
+#include "policy/rules/git_requests.hpp"
 #include "policy/rules/hosts.hpp"
 
 namespace cordon::audit {
@@ -109,6 +110,8 @@ private:
         for (const Json& rules : {policy["network"], policy["setup"]["network"]}) {
             for (const Json& rule : rules.items()) {
                 if (rule["private"].is_true()) private_rules_.emplace(rule["host"].view());
+                if (rule["tunnel"].is_true()) needs_.not_learned.insert("tunnels");
+                if (rule["refused"].is_true()) needs_.not_learned.insert("refused hosts");
                 if (rule.has("secret")) needs_.not_learned.insert("rules' secrets");
             }
         }
@@ -126,6 +129,7 @@ private:
         };
         note_if(!policy["env"].texts().empty(), "env");
         note_if(!policy["forward"].texts().empty(), "forward");
+        note_if(policy.has("publish"), "publish");
         for (const char* list : {"read", "scratch", "hide", "protect"}) {
             note_if(!policy["files"][list].texts().empty(), "files");
         }
@@ -224,7 +228,11 @@ private:
         const bool reads = request.method == "GET" || request.method == "HEAD";
         if (!reads && has_domain_of(github_domains_, name, "")) return decline(entry, "a write to GitHub");
         if (is_refused(entry) && !entry.has("cure")) return decline(entry, "no setting allows it");
-        if (const auto bundle = is_bundled(name) ? policy::bundle_allowing(request) : std::nullopt) {
+        const bool is_git = policy::is_part_of_a_fetch(policy::git_request_of(request.method, request.target));
+        if (is_git || entry["websocket"].is_true()) {
+            note(needs_.hosts, HostNeed{name, request.origin.port, "", in_setup(), is_git ? "git" : "websocket"},
+                 entry);
+        } else if (const auto bundle = is_bundled(name) ? policy::bundle_allowing(request) : std::nullopt) {
             note(needs_.hosts, HostNeed{.host = *bundle, .for_setup = in_setup()}, entry);
         } else if (reads) {
             note(needs_.hosts, HostNeed{name, request.origin.port, "", in_setup()}, entry);

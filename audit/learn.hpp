@@ -24,6 +24,7 @@ struct HostNeed {
     std::uint16_t port = 443;
     std::string method;  // empty for GET and HEAD
     bool for_setup = false;
+    std::string use;  // "git" or "websocket", if it needs that switch
 
     auto operator<=>(const HostNeed&) const = default;
 };

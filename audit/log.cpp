@@ -92,6 +92,7 @@ public:
         text("host", request.host).number("port", request.port).text("path", request.path);
         verdict(request.verdict).text_if_any("secret", request.secret);
         if (request.status != 0) number("status", request.status);
+        if (request.websocket) raw("websocket", "true");
     }
     void operator()(const Response& response) {
         text("event", "response").number("request", response.request).text("host", response.host);

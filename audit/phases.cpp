@@ -12,7 +12,7 @@ namespace {
 bool is_interpreter(std::string_view path) {
     std::string_view name = path.substr(path.rfind('/') + 1);
     name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
-    return contains(" sh dash bash zsh node nodejs deno bun python ruby perl php lua ", " " + std::string(name) + " ");
+    return is_word_in("sh dash bash zsh node nodejs deno bun python ruby perl php lua", name);
 }
 
 }  // namespace

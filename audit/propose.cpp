@@ -55,9 +55,11 @@ void add_allowlist(Proposal& policy, std::string_view key, std::map<std::string,
 }
 
 Proposed network_entry(const HostNeed& need, const Evidence& evidence, const Needs& needs) {
-    if (need.port == 443 && need.method.empty()) return {json_name(need.host), comment_on(evidence)};
+    if (need.port == 443 && need.method.empty() && need.use.empty())
+        return {json_name(need.host), comment_on(evidence)};
     std::string rule = R"({ "host": )" + json_name(need.host);
     if (need.port != 443) rule += fmt::format(R"(, "port": {})", need.port);
+    if (!need.use.empty()) rule += fmt::format(R"(, "{}": true)", need.use);
     if (need.method.empty()) return {rule + " }", comment_on(evidence)};
     std::vector<std::string> paths;
     for (const std::string& path : needs.paths.at(need)) paths.push_back(json_name(path));

@@ -46,6 +46,7 @@ struct Request {
     policy::Verdict verdict;
     std::string secret;   // the injected secret's name
     unsigned status = 0;  // of cordon's own reply to a refused request; 402 means that the budget is spent
+    bool websocket = false;
 };
 
 struct Usage {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 
+#include <algorithm>
 #include "audit/formats.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"

@@ -138,4 +138,12 @@ std::string human_bytes(std::uint64_t bytes) {
     return fmt::format("{:.1f} {}", size, units.at(unit));
 }
 
+bool is_word_in(std::string_view list, std::string_view word) {
+    for (auto at = list.find(word); !word.empty() && at != std::string_view::npos; at = list.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return !contains(word, " ");
+    }
+    return false;
+}
+
 }  // namespace cordon

@@ -17,6 +17,9 @@ inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
+// Whether `word` is in a list that has a blank between its words.
+bool is_word_in(std::string_view list, std::string_view word);
+
 // Writes each byte that is not part of valid UTF-8 as \xNN, so that any file name fits in JSON.
 std::string valid_utf8(std::string_view bytes);
 // Makes text "inert": one line that neither a terminal nor a CI runner will act on. It escapes invalid UTF-8, control

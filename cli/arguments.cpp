@@ -68,7 +68,10 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
     add_list(app, "--allow-host", "H", options.allow_host, "Also allow GET and HEAD to this host, or a @bundle");
     add_list(app, "--forward", "PORT", options.forward,
              "Connect this localhost port to a CI service; or PORT=HOST:PORT");
+    add_list(app, "--publish", "PORT", options.publish,
+             "Reach the agent's server on this localhost port; or HOST_PORT:PORT");
     add_list(app, "--read", "PATH", options.read, "Also show this folder or file, read-only");
+    add_list(app, "--scratch", "PATH", options.scratch, "Also show this folder, and drop what is written there");
     add_list(app, "--env", "NAME[=VALUE]", options.env, "Pass this variable to the agent");
     add_text(app, "--setup", "CMD", options.setup,
              "First run this, in its own sandbox, and keep the files that it leaves");
@@ -76,6 +79,7 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
     add_list(app, "--setup-key", "FILE", options.setup_key, "Reuse the set-up's result until this file changes");
     add_text(app, "--check", "CMD", options.check, "Apply the patch only if it passes this, in a fresh sandbox");
     add_text(app, "--timeout", "30m", options.timeout, "Stop the run after this long");
+    add_text(app, "--memory", "8G", options.memory, "Stop the run if it uses more memory");
     add_text(app, "--budget", "USD", options.budget, "Stop model calls after this much (default 25)");
 }
 

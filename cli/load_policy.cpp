@@ -64,8 +64,10 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
     policy::Sources sources{.workspace = find_workspace(arguments.workspace), .options = arguments.options};
     // On a command line, a relative path starts at the current folder.
     sources.options.folder = path_below(sources.workspace, trace(".").real).value_or("");
-    for (std::string& path : sources.options.read) {
-        if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
+    for (auto* paths : {&sources.options.read, &sources.options.scratch}) {
+        for (std::string& path : *paths) {
+            if (!path.starts_with('/') && !path.starts_with('~') && !path.empty()) path = trace(".").real + "/" + path;
+        }
     }
     for (const std::string& name : sources.options.allow_program) {
         if (name.find_first_of("@/") == std::string::npos &&

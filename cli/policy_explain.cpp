@@ -21,8 +21,8 @@ Explanation explain_host(const policy::Policy& policy, const policy::HttpRequest
     const policy::RuleMatch match = policy::judge_request(policy.network, request);
     if (match.rule == nullptr || !match.rule->secret) return {match.verdict};
     const policy::SecretSource& secret = *match.rule->secret;
-    return {match.verdict,
-            fmt::format("sends {} in {}", secret.file.empty() ? secret.env : secret.file, secret.header)};
+    const std::string place = secret.query.empty() ? secret.header : "the parameter " + secret.query;
+    return {match.verdict, fmt::format("sends {} in {}", secret.env + secret.file, place)};
 }
 
 Explanation explain_github(const policy::GitHubDecision& decision) {
@@ -51,9 +51,11 @@ Explanation explain_request(const policy::Policy& policy, const policy::HttpRequ
 
 int policy_explain(const PolicyArguments& arguments, const std::string& method, const std::string& url) {
     // A client never sends the fragment.
-    const auto parsed = policy::parse_url(url.substr(0, url.find('#')));
+    const bool websocket = url.starts_with("ws://") || url.starts_with("wss://");
+    const std::string address = websocket ? "http" + url.substr(2) : url;
+    const auto parsed = policy::parse_url(address.substr(0, address.find('#')));
     if (!parsed) fail("{} is not an http or https URL without a user name", printable(url));
-    policy::HttpRequest request{method, parsed->origin, parsed->target};
+    policy::HttpRequest request{method, parsed->origin, parsed->target, websocket};
     if (method.empty() || !std::ranges::all_of(method, [](unsigned char c) { return std::isalpha(c) || c == '-'; })) {
         fail("{} is not an HTTP method", printable(method));
     }

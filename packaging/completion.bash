@@ -13,7 +13,7 @@ _cordon() {
     *:-*) choices=$("$1" "${command[@]}" --help 2>/dev/null | sed -n 's/^  \(-h,\)\?\(--[a-z-]\+\).*/\2/p') ;;
     --mode:*) choices="review fix" ;;
     --format:*) choices="text markdown html json" ;;
-    --allow-host:*) choices="@npm @pypi @crates @go @maven @rubygems @apt" ;;
+    --allow-host:*) choices="@npm @pypi @crates @go @maven @rubygems @nuget @composer @apt" ;;
     *)
       case $COMP_CWORD:${command[*]} in
         1:) choices="init run claude diff apply undo runs audit policy doctor" ;;

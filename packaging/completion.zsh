@@ -15,7 +15,7 @@ case $words[CURRENT-1]:$words[CURRENT]:$CURRENT:$subcommand in
   *:-*) compadd -- $($words[1] $subcommand --help 2>/dev/null | sed -n 's/^  \(-h,\)\?\(--[a-z-]\+\).*/\2/p') ;;
   --mode:*) compadd review fix ;;
   --format:*) compadd text markdown html json ;;
-  --allow-host:*) compadd @npm @pypi @crates @go @maven @rubygems @apt ;;
+  --allow-host:*) compadd @npm @pypi @crates @go @maven @rubygems @nuget @composer @apt ;;
   *:2:) compadd init run claude diff apply undo runs audit policy doctor ;;
   *:3:runs) compadd clean ;;
   *:3:audit) compadd show verify learn ;;

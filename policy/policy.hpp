@@ -30,6 +30,8 @@ struct SecretSource {
     std::string file;
     std::string header = "Authorization";
     std::string format = "Bearer {}";
+    std::string user;   // if set, the secret is this user's password in HTTP's Basic scheme
+    std::string query;  // if set, the secret goes in this parameter, and in no header
 };
 
 // These are functions because g++ 12 crashes when Boost.PFR meets a braced list as a member's default.
@@ -41,19 +43,29 @@ inline std::vector<std::string> every_path() {
 }
 
 struct NetworkRule {
-    std::string host;  // lower case, no trailing dot; may start with "*."
+    std::string host;  // lower case, no trailing dot; may start with "*.", and is "*" for "@public"
     std::uint16_t port = 443;
     std::vector<std::string> methods = reading_methods();
     std::vector<std::string> paths = every_path();
     bool allow_private = false;
     std::optional<SecretSource> secret;
     std::string bundle;  // such as "@npm", if the rule came from one
+    bool git = false;    // also allows the requests of a clone or fetch
+    bool websocket = false;
+    bool tunnel = false;   // TLS passes unopened; such a rule has no methods
+    bool refuses = false;  // "!host", which wins over every other rule, on every port
 };
 
 struct Forward {
     std::uint16_t port = 0;  // on the sandbox's localhost
     std::string target_host = "localhost";
     std::uint16_t target_port = 0;
+};
+
+// A server of the agent's that can be reached on the host's loopback.
+struct Published {
+    std::uint16_t port = 0;  // on the host
+    std::uint16_t inner_port = 0;
 };
 
 struct GitHub {
@@ -115,6 +127,7 @@ struct Policy {
     Files files;
     std::vector<NetworkRule> network;  // bundles are expanded
     std::vector<Forward> forward;
+    std::vector<Published> publish;
     GitHub github;
     Model model;
     Limits limits;

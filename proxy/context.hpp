@@ -20,6 +20,12 @@ struct RepositoryFacts {
     Clock::time_point learned;
 };
 
+// Where an LFS server said that an object is.
+struct LfsObject {
+    policy::Url url;
+    std::vector<Field> fields;
+};
+
 struct IdleClient {
     Socket* socket;
     Clock::time_point since;
@@ -44,6 +50,7 @@ struct Context {
     Signal budget_settled{loop};
     ToolCalls tool_calls{recorder};
     std::map<std::string, RepositoryFacts> repositories;  // by path in the API
+    std::map<std::string, LfsObject> lfs_objects;         // by the address that the agent was given
     std::size_t held_bytes = 0;                           // the total of all WholeBody objects
     std::list<IdleClient> idle_clients;                   // the longest idle first
 };

@@ -14,11 +14,12 @@ struct Credentials;
 struct ProxySetup {
     const policy::Policy& policy;
     const Settings& settings;
-    const Screen& all_secrets;      // the managed tokens and the caller's other secrets; no record holds one
-    const Screen& kept_from_agent;  // the secrets that no request may hold
+    Screen& all_secrets;      // the managed tokens and the caller's other secrets; no record holds one
+    Screen& kept_from_agent;  // the secrets that no request may hold
     audit::Log& log;
     Limits limits;
     Credentials* credentials = nullptr;  // if null, they are made from the settings
+    int secret_files = -1;               // as in RotatingFiles
 };
 
 // Runs the proxy, in a process that is already confined. It sends the CA's certificate to init, and serves

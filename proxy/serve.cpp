@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "proxy/capture/listeners.hpp"
+#include "proxy/credentials/rule_secret.hpp"
 #include "proxy/proxy.hpp"
 #include "proxy/tasks.hpp"
 
@@ -54,15 +55,16 @@ Task<> wait_for_free_slot(Context& context, Socket& listener, ConnectionCount& r
     }
 }
 
-Task<> serve_connection(Context& context, Fd socket, const policy::Forward* forward, ConnectionSlot slot) {
+using Service = std::function<Task<>(Fd socket)>;
+
+Task<> serve_connection(Service service, Fd socket, ConnectionSlot slot) {
     const ConnectionSlot held = std::move(slot);
     send_without_delay(socket.get());
-    if (forward != nullptr) co_return co_await serve_forward(context, std::move(socket), *forward);
-    co_await serve_web_client(context, std::move(socket));
+    co_await service(std::move(socket));
 }
 
 // Past the limit, connections wait in the kernel's queue. They are still read, and recorded, if the run ends first.
-Task<> accept_connections(Context& context, Fd fd, const policy::Forward* forward) {
+Task<> accept_connections(Context& context, Fd fd, Service service) {
     Socket listener(context.loop, std::move(fd));
     const auto room = std::make_shared<ConnectionCount>(0, Signal(context.loop));
     for (;;) {
@@ -70,7 +72,7 @@ Task<> accept_connections(Context& context, Fd fd, const policy::Forward* forwar
         context.loop.require_no_failure();
         Fd socket(::accept4(listener.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
         if (socket) {
-            context.loop.spawn(serve_connection(context, std::move(socket), forward, ConnectionSlot(room)));
+            context.loop.spawn(serve_connection(service, std::move(socket), ConnectionSlot(room)));
         } else if (errno == EAGAIN) {
             co_await listener.readable();
         } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -86,7 +88,18 @@ Task<> serve_listener(Context& context, Fd listener) {
     if (endpoint == Endpoint{std::string(capture_address), dns_port}) return serve_dns(context, std::move(listener));
     const auto forward = std::ranges::find(context.policy.forward, endpoint.port, &policy::Forward::port);
     const bool is_web = forward == context.policy.forward.end() || context.addresses.web_endpoints().contains(endpoint);
-    return accept_connections(context, std::move(listener), is_web ? nullptr : &*forward);
+    return accept_connections(context, std::move(listener), [&context, forward, is_web](Fd socket) {
+        return is_web ? serve_web_client(context, std::move(socket))
+                      : serve_forward(context, std::move(socket), *forward);
+    });
+}
+
+Task<> serve_host_listener(Context& context, Fd listener, Socket& init) {
+    const auto published =
+        std::ranges::find(context.policy.publish, local_endpoint(listener.get()).port, &policy::Published::port);
+    return accept_connections(context, std::move(listener), [&context, published, &init](Fd socket) {
+        return serve_published(context, std::move(socket), *published, init);
+    });
 }
 
 }  // namespace
@@ -99,7 +112,8 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
     setup.log.take_over();
 
     const auto tokens = screen_for_tokens(setup.settings);
-    Credentials described = make_credentials(setup.settings);
+    const RotatingFiles files{setup.secret_files, *tokens, {&setup.all_secrets, &setup.kept_from_agent}};
+    Credentials described = make_credentials(setup.policy, setup.settings, files);
     Context context{setup.policy,
                     setup.settings,
                     setup.limits,
@@ -108,8 +122,12 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
                     setup.kept_from_agent,
                     Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes, setup.policy.phase),
                     Tls(authority, setup.settings.roots)};
-    for (Fd& listener : std::get<Listeners>(*first).sockets)
-        context.loop.spawn(serve_listener(context, std::move(listener)));
+    auto& listeners = std::get<Listeners>(*first);
+    for (Fd& listener : listeners.sockets) context.loop.spawn(serve_listener(context, std::move(listener)));
+    std::optional<Socket> inner_sockets;
+    if (listeners.inner_sockets) inner_sockets.emplace(context.loop, std::move(listeners.inner_sockets));
+    for (Fd& listener : listeners.published)
+        context.loop.spawn(serve_host_listener(context, std::move(listener), inner_sockets.value()));
     context.loop.spawn(record_attempts(context, init.release()));
     context.loop.run();
 }

@@ -70,6 +70,13 @@ void Draft::add_forward(std::string_view text) {
     }
 }
 
+void Draft::add_publish(std::string_view text) {
+    const Published wanted = parse_published(text);
+    const auto kept = std::ranges::find(policy.publish, wanted.port, &Published::port);
+    if (kept == policy.publish.end()) return policy.publish.push_back(wanted);
+    if (kept->inner_port != wanted.inner_port) fail("port {} already leads to port {}", kept->port, kept->inner_port);
+}
+
 void Draft::add_hide(std::string_view text) {
     const std::size_t start = text.starts_with('!') ? 1 : 0;
     std::string pattern(text);

@@ -22,6 +22,7 @@ public:
     void add_hosts(std::string_view text);
     void add_setup_hosts(std::string_view text);
     void add_forward(std::string_view text);
+    void add_publish(std::string_view text);
     void add_hide(std::string_view text);
     void add_protect(std::string_view text);
     // Call these three after claim_secret_*(), so that they can refuse to expose a rule's secret.

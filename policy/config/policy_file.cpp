@@ -3,6 +3,8 @@
 
 #include "base/text.hpp"
 #include "policy/config/draft.hpp"
+#include "policy/rules/github.hpp"
+#include "policy/rules/hosts.hpp"
 #include "policy/rules/network.hpp"
 
 namespace cordon::policy {
@@ -60,8 +62,26 @@ std::string parse_secret_format(std::string_view text) {
     return parse_one_line(text);
 }
 
+std::string parse_user(std::string_view text) {
+    if (contains(text, ":")) fail("a user's name cannot hold \":\"; the password goes in \"env\" or \"file\"");
+    return parse_one_line(text);
+}
+
+std::string parse_parameter_name(std::string_view text) {
+    if (!is_plain_name(text)) fail(R"(a parameter's name has only letters, digits, "-", "_" and ".")");
+    return std::string(text);
+}
+
+// Refuses each of the `others` that the object has beside `key`.
+void refuse_beside(const Setting& object, std::string_view key, std::initializer_list<std::string_view> others) {
+    for (const std::string_view other : others) {
+        if (const Setting* found = object.find(other))
+            found->reject(fmt::format("{} cannot go with {}", in_quotes(other), in_quotes(key)));
+    }
+}
+
 SecretSource read_secret_source(const Setting& object, Draft& draft) {
-    object.allow_keys({"env", "file", "header", "format"});
+    object.allow_keys({"env", "file", "header", "format", "user", "query"});
     const Setting* env = object.find("env");
     const Setting* file = object.find("file");
     if ((env == nullptr) == (file == nullptr)) object.reject(R"(a secret needs either "env" or "file")");
@@ -72,18 +92,37 @@ SecretSource read_secret_source(const Setting& object, Draft& draft) {
     // Headers such as x-api-key take the bare token.
     if (lower(secret.header) != "authorization") secret.format = "{}";
     if (const Setting* format = object.find("format")) secret.format = format->read_with(parse_secret_format);
+    if (const Setting* user = object.find("user")) {
+        refuse_beside(object, "user", {"header", "format", "query"});
+        secret.user = user->read_with(parse_user);
+    }
+    if (const Setting* query = object.find("query")) {
+        refuse_beside(object, "query", {"header", "format"});
+        secret.query = query->read_with(parse_parameter_name);
+    }
     return secret;
 }
 
 NetworkRule read_rule(const Setting& object, Draft& draft) {
-    object.allow_keys({"host", "port", "methods", "paths", "private", "secret"});
+    object.allow_keys({"host", "port", "methods", "paths", "private", "secret", "git", "websocket", "tunnel"});
     const Setting* host = object.find("host");
     if (host == nullptr) object.reject(R"(a rule needs a "host")");
     NetworkRule rule{.host = host->read_with(parse_host)};
     if (const Setting* port = object.find("port")) rule.port = static_cast<std::uint16_t>(port->integer(1, 65535));
+    const auto is_on = [&](std::string_view key) { return object.find(key) != nullptr && object.find(key)->boolean(); };
+    rule.git = is_on("git");
+    rule.websocket = is_on("websocket");
+    rule.tunnel = is_on("tunnel");
+    if (rule.tunnel) {
+        refuse_beside(object, "tunnel", {"methods", "paths", "secret", "git", "websocket"});
+        if (rule.host.starts_with('*') || is_address(rule.host) || is_loopback(rule.host))
+            host->reject("a tunnel needs one exact name, which the client gives in TLS");
+    }
+    // With a token, GET on every path of a git server would read far more than repositories.
+    if (rule.git || rule.tunnel) rule.methods.clear();
     if (const Setting* methods = object.find("methods")) rule.methods = read_non_empty(*methods, parse_method);
     if (const Setting* paths = object.find("paths")) rule.paths = read_non_empty(*paths, parse_path_pattern);
-    if (const Setting* allowed = object.find("private")) rule.allow_private = allowed->boolean();
+    rule.allow_private = is_on("private");
     if (const Setting* secret = object.find("secret")) rule.secret = read_secret_source(*secret, draft);
     return rule;
 }
@@ -115,10 +154,10 @@ void read_setup(const Setting& value, Draft& draft) {
     if (const Setting* secrets = value.find("secrets_after_patch")) setup.secrets_after_patch = secrets->boolean();
 }
 
-void read_forwards(const Setting& file, Draft& draft) {
-    for (const Setting& item : items_under(file, "forward")) {
+void add_ports(const Setting& file, std::string_view key, Draft& draft, void (Draft::*add)(std::string_view)) {
+    for (const Setting& item : items_under(file, key)) {
         const std::string text = item.is(Setting::Kind::number) ? std::to_string(item.integer(1, 65535)) : item.text();
-        item.located([&] { draft.add_forward(text); });
+        item.located([&] { (draft.*add)(text); });
     }
 }
 
@@ -188,8 +227,8 @@ Limits read_limits(const Setting& object) {
 }  // namespace
 
 void add_policy_file(const Setting& file, Draft& draft) {
-    file.allow_keys({"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "github", "model",
-                     "limits", "setup", "check"});
+    file.allow_keys({"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "publish", "github",
+                     "model", "limits", "setup", "check"});
     Policy& policy = draft.policy;
     if (file.find("tools")) policy.tools.clear();
     if (file.find("programs")) policy.programs.clear();
@@ -198,7 +237,8 @@ void add_policy_file(const Setting& file, Draft& draft) {
     read_network(file, draft, policy.network, &Draft::add_hosts);
     if (const Setting* setup = file.find("setup")) read_setup(*setup, draft);
     if (const Setting* check = file.find("check")) policy.check.text = check->read_with(parse_command);
-    read_forwards(file, draft);
+    add_ports(file, "forward", draft, &Draft::add_forward);
+    add_ports(file, "publish", draft, &Draft::add_publish);
     add_each(file, "env", draft, &Draft::add_variable);
     if (const Setting* files = file.find("files")) read_files(*files, draft);
     if (const Setting* github = file.find("github")) policy.github = read_github(*github);

@@ -1,6 +1,7 @@
 #include "policy/config/resolve.hpp"
 
 #include "base/text.hpp"
+#include "policy/config/conflicts.hpp"
 #include "policy/config/draft.hpp"
 #include "policy/rules/hosts.hpp"
 #include "policy/rules/network.hpp"
@@ -33,12 +34,15 @@ void add_options(const Options& options, Draft& draft) {
     add("--allow-host", options.allow_host, &Draft::add_hosts);
     add("--setup-host", options.setup_host, &Draft::add_setup_hosts);
     add("--forward", options.forward, &Draft::add_forward);
+    add("--publish", options.publish, &Draft::add_publish);
     add("--read", options.read, &Draft::add_read);
+    add("--scratch", options.scratch, &Draft::add_scratch);
     add("--env", options.env, &Draft::add_variable);
     add("--hide", options.hide, &Draft::add_hide);
     add("--protect", options.protect, &Draft::add_protect);
     Policy& policy = draft.policy;
     if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });
+    if (options.memory) policy.limits.memory = blaming("--memory", [&] { return parse_size(*options.memory); });
     if (options.budget) policy.model.budget_usd = blaming("--budget", [&] { return parse_dollars(*options.budget); });
     const auto replace = [&](std::string_view option, const std::optional<std::string>& text, ShellCommand& command) {
         if (text)
@@ -129,7 +133,9 @@ Policy resolve(const Sources& sources, const Environment& environment) {
         locate_github(draft.policy.github, environment);
         add_own_repository(draft.policy.github, sources, environment);
     }
-    return std::move(draft).finish(sources.file ? sources.file->path : "");
+    Policy policy = std::move(draft).finish(sources.file ? sources.file->path : "");
+    refuse_network_conflicts(policy, environment);
+    return policy;
 }
 
 }  // namespace cordon::policy

@@ -27,6 +27,9 @@ struct Options {
     std::vector<std::string> setup_host;
     std::vector<std::string> setup_key;
     std::string folder;  // where they were typed, relative to the workspace
+    std::vector<std::string> publish;
+    std::vector<std::string> scratch;  // like `read`
+    std::optional<std::string> memory;
 };
 
 struct PolicyFile {

@@ -11,15 +11,23 @@ using OrderedJson = nlohmann::ordered_json;
 OrderedJson rule_as_json(const NetworkRule& rule) {
     OrderedJson json;
     json["host"] = rule.host;
+    if (rule.refuses) return {{"host", rule.host}, {"refused", true}};
     json["port"] = rule.port;
     json["methods"] = rule.methods;
     json["paths"] = rule.paths;
     if (rule.allow_private) json["private"] = true;
+    if (rule.git) json["git"] = true;
+    if (rule.websocket) json["websocket"] = true;
+    if (rule.tunnel) json["tunnel"] = true;
     if (!rule.bundle.empty()) json["bundle"] = rule.bundle;
     if (const auto& secret = rule.secret) {
         json["secret"][secret->env.empty() ? "file" : "env"] = secret->env + secret->file;
-        json["secret"]["header"] = secret->header;
-        json["secret"]["format"] = secret->format;
+        if (!secret->user.empty() || !secret->query.empty()) {
+            json["secret"][secret->user.empty() ? "query" : "user"] = secret->user + secret->query;
+        } else {
+            json["secret"]["header"] = secret->header;
+            json["secret"]["format"] = secret->format;
+        }
     }
     return json;
 }
@@ -72,6 +80,8 @@ std::string to_json(const Policy& policy) {
         json["forward"].push_back(std::to_string(forward.port) + "=" + forward.target_host + ":" +
                                   std::to_string(forward.target_port));
     }
+    for (const auto& [port, inner_port] : policy.publish)
+        json["publish"].push_back(std::to_string(port) + ":" + std::to_string(inner_port));
     json["github"] = github_as_json(policy.github);
     json["model"] = model_as_json(policy.model);
     json["limits"]["time_ms"] = policy.limits.time.count();

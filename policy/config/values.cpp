@@ -193,6 +193,14 @@ std::string parse_host(std::string_view text) {
 }
 
 std::vector<NetworkRule> parse_hosts(std::string_view text) {
+    if (text.starts_with("!@"))
+        fail("{}: ! goes before a host, as in !*.example.org; to close a bundle, leave it out", in_quotes(text));
+    if (text.starts_with('!')) return {NetworkRule{.host = parse_host(text.substr(1)), .methods = {}, .refuses = true}};
+    if (lower(text) == "@public") {
+        const std::string any(any_public_host);
+        return {NetworkRule{.host = any, .bundle = "@public"},
+                NetworkRule{.host = any, .port = 80, .bundle = "@public"}};
+    }
     if (const auto url = parse_url(text); url && url->target == "/")
         return {NetworkRule{.host = url->origin.host, .port = url->origin.port}};
     if (!text.starts_with('@')) {
@@ -225,6 +233,11 @@ Forward parse_forward(std::string_view text) {
     const auto host = normal_host(name);
     if (!host) fail("{} is not a host", in_quotes(name));
     return {port, *host, target_port};
+}
+
+Published parse_published(std::string_view text) {
+    const std::size_t gap = text.find_first_of(":=");
+    return {parse_port(text.substr(0, gap)), parse_port(text.substr(gap + 1))};
 }
 
 std::string parse_repository(std::string_view text) {

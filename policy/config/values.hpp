@@ -39,11 +39,13 @@ std::string parse_variable_name(std::string_view text);
 // "NAME" or "NAME=VALUE".
 PassedVariable parse_variable(std::string_view text);
 std::string parse_host(std::string_view text);
-// "@bundle", "host" or "host:port".
+// "@bundle", "@public", "host", "host:port" or "!host".
 std::vector<NetworkRule> parse_hosts(std::string_view text);
 std::string parse_method(std::string_view text);
 // "PORT", "PORT=PORT", "PORT=HOST" or "PORT=HOST:PORT".
 Forward parse_forward(std::string_view text);
+// "PORT", or "HOST_PORT:PORT" as for docker.
+Published parse_published(std::string_view text);
 // "owner/name", which comes back in lower case.
 std::string parse_repository(std::string_view text);
 // "90s", "1.5h", "1h30m"; a bare number counts seconds.

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "policy/rules/git_requests.hpp"
 #include "policy/rules/network.hpp"
 #include "policy/rules/wildcards.hpp"
 
@@ -181,16 +182,17 @@ GitHubDecision judge_github(const GitHub& github, std::string_view method, std::
 
 bool is_git_request(std::string_view target) {
     const auto path = read_path(target);
-    return path && (segments_match("*/*/info/refs", path->loosest) || segments_match("*/*/git-*-pack", path->loosest));
+    return path && (segments_match("*/*/info/refs", path->loosest) || segments_match("*/*/git-*-pack", path->loosest) ||
+                    segments_match("*/*/info/lfs/**", path->loosest));
 }
 
 GitHubDecision judge_git(const GitHub& github, std::string_view method, std::string_view target) {
     const auto written = split(target, '/');
     const bool plain = written.size() > 3 && is_plain_name(written[1]) && is_plain_name(written[2]);
     const std::string_view rest = plain ? target.substr(written[1].size() + written[2].size() + 2) : "";
-    const bool fetches = (method == "GET" && rest == "/info/refs?service=git-upload-pack") ||
-                         (method == "POST" && rest == "/git-upload-pack");
-    if (!fetches) return {{false, "git may clone and fetch, and never push"}};
+    const bool is_at_top = rest.starts_with("/info/refs?") || rest == "/git-upload-pack" ||
+                           (rest.starts_with("/info/lfs/objects/") && written.size() == 7);
+    if (!is_at_top || !is_part_of_a_fetch(git_request_of(method, rest))) return {push_refusal()};
     if (!github.git) return {{false, "git is off", {{Remedy::List::github, "git"}}}};
 
     std::string repository = lower(fmt::format("{}/{}", written[1], written[2]));

@@ -114,6 +114,7 @@ std::optional<std::string> normal_host_pattern(std::string_view text) {
 }
 
 bool host_matches(std::string_view pattern, std::string_view host) {
+    if (pattern == any_public_host) return !is_private(host);
     if (!pattern.starts_with("*.")) return pattern == host;
     return host.size() >= pattern.size() && host.ends_with(pattern.substr(1));
 }

@@ -13,6 +13,9 @@ std::optional<std::string> normal_host(std::string_view text);
 // The same for a rule's host, which may also be "*." before a name of two labels or more.
 std::optional<std::string> normal_host_pattern(std::string_view text);
 
+// The host of the rules that "@public" stands for.
+inline constexpr std::string_view any_public_host = "*";
+
 // These three expect hosts as normal_host() returns them.
 bool host_matches(std::string_view pattern, std::string_view host);
 bool is_address(std::string_view host);

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "policy/config/values.hpp"
 #include "policy/rules/bundles.hpp"
+#include "policy/rules/git_requests.hpp"
 #include "policy/rules/hosts.hpp"
 #include "policy/rules/wildcards.hpp"
 
@@ -66,12 +67,31 @@ std::size_t host_specificity(const NetworkRule& rule) {
     return rule.host.starts_with("*.") ? rule.host.size() : std::string::npos;
 }
 
-std::vector<const NetworkRule*> rules_for(const std::vector<NetworkRule>& rules, const Origin& origin) {
+std::optional<Verdict> refusal_by_name(const std::vector<NetworkRule>& rules, std::string_view host) {
+    const auto found = std::ranges::find_if(
+        rules, [&](const NetworkRule& rule) { return rule.refuses && host_matches(rule.host, host); });
+    return found == rules.end() ? std::nullopt : std::optional(Verdict{false, "the policy has " + describe(*found)});
+}
+
+bool covers(const NetworkRule& rule, const Origin& origin) {
+    return !rule.refuses && rule.port == origin.port && host_matches(rule.host, origin.host);
+}
+
+// Of the operator's own rules, those whose host fits best.
+std::vector<const NetworkRule*> own_rules_for(const std::vector<NetworkRule>& rules, const Origin& origin) {
     std::vector<const NetworkRule*> found;
     for (const NetworkRule& rule : rules) {
-        if (rule.port != origin.port || !host_matches(rule.host, origin.host)) continue;
+        if (!rule.bundle.empty() || !covers(rule, origin)) continue;
         if (!found.empty() && host_specificity(rule) > host_specificity(*found.front())) found.clear();
         if (found.empty() || host_specificity(rule) == host_specificity(*found.front())) found.push_back(&rule);
+    }
+    return found;
+}
+
+std::vector<const NetworkRule*> bundled_rules_for(const std::vector<NetworkRule>& rules, const Origin& origin) {
+    std::vector<const NetworkRule*> found;
+    for (const NetworkRule& rule : rules) {
+        if (!rule.bundle.empty() && covers(rule, origin)) found.push_back(&rule);
     }
     return found;
 }
@@ -97,8 +117,12 @@ std::optional<std::size_t> path_specificity(const NetworkRule& rule, const Reque
     return best;
 }
 
-bool allows_method(const NetworkRule& rule, std::string_view method) {
-    return std::ranges::find(rule.methods, method) != rule.methods.end();
+bool allows_method(const NetworkRule& rule, const HttpRequest& request) {
+    if (rule.tunnel) return request.origin.tls;
+    if (request.websocket) return rule.websocket && request.method == "GET";
+    const GitRequest git = rule.git ? git_request_of(request.method, request.target) : GitRequest::none;
+    if (git != GitRequest::none) return is_part_of_a_fetch(git);
+    return std::ranges::find(rule.methods, request.method) != rule.methods.end();
 }
 
 bool allows_scheme(const NetworkRule& rule, const Origin& origin) {
@@ -110,7 +134,7 @@ const NetworkRule* best_rule(const std::vector<const NetworkRule*>& candidates, 
     const NetworkRule* best = nullptr;
     std::tuple<std::size_t, bool, bool> best_rank;
     for (const NetworkRule* rule : candidates) {
-        if (!allows_method(*rule, request.method) || !allows_scheme(*rule, request.origin)) continue;
+        if (!allows_method(*rule, request) || !allows_scheme(*rule, request.origin)) continue;
         const auto specificity = path_specificity(*rule, path);
         if (!specificity) continue;
         const std::tuple rank(*specificity, rule->secret.has_value(), rule->allow_private);
@@ -121,19 +145,27 @@ const NetworkRule* best_rule(const std::vector<const NetworkRule*>& candidates, 
     return best;
 }
 
+const NetworkRule* allowing_rule(const std::vector<NetworkRule>& rules, const HttpRequest& request,
+                                 const RequestPath& path) {
+    const NetworkRule* own = best_rule(own_rules_for(rules, request.origin), request, path);
+    return own != nullptr ? own : best_rule(bundled_rules_for(rules, request.origin), request, path);
+}
+
 Verdict why_no_rule(const std::vector<NetworkRule>& rules, const HttpRequest& request, const RequestPath& path) {
-    const auto candidates = rules_for(rules, request.origin);
+    if (git_request_of(request.method, request.target) == GitRequest::push) return push_refusal();
+    auto candidates = own_rules_for(rules, request.origin);
+    std::ranges::copy(bundled_rules_for(rules, request.origin), std::back_inserter(candidates));
     const auto any = [&](auto holds) { return std::ranges::any_of(candidates, holds); };
     if (candidates.empty()) {
-        const bool known = std::ranges::any_of(
-            rules, [&](const NetworkRule& rule) { return host_matches(rule.host, request.origin.host); });
+        const bool known = judge_host(rules, request.origin.host).allowed;
         return {false, known ? "port not allowed" : "host not allowed", remedies_for(request)};
     }
     if (!any([&](const NetworkRule* rule) { return allows_scheme(*rule, request.origin); })) {
         return {false, "this host is allowed over HTTPS only"};
     }
     const bool path_known = any([&](const NetworkRule* rule) { return path_specificity(*rule, path).has_value(); });
-    return {false, path_known ? "method not allowed" : "path not allowed", remedies_for(request)};
+    const char* what = !path_known ? "path" : request.websocket ? "WebSocket" : "method";
+    return {false, fmt::format("{} not allowed", what), remedies_for(request)};
 }
 
 }  // namespace
@@ -238,13 +270,14 @@ std::optional<std::string> path_pattern_problem(std::string_view pattern) {
 
 bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
     const auto path = read_path(request.target);
-    return path && best_rule(rules_for(rules, request.origin), request, *path) != nullptr;
+    return path && allowing_rule(rules, request, *path) != nullptr;
 }
 
 RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request) {
     const auto path = read_path(request.target);
     if (!path) return {ambiguous_path_refusal()};
-    const NetworkRule* rule = best_rule(rules_for(rules, request.origin), request, *path);
+    if (auto refusal = refusal_by_name(rules, request.origin.host)) return {std::move(*refusal)};
+    const NetworkRule* rule = allowing_rule(rules, request, *path);
     if (rule == nullptr) return {why_no_rule(rules, request, *path)};
     const std::string& host = request.origin.host;
     if (overrides_method(request.target)) return {method_override_refusal()};
@@ -252,18 +285,45 @@ RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest
     return {{true, "rule " + describe(*rule)}, rule};
 }
 
+Verdict judge_host(const std::vector<NetworkRule>& rules, const std::string& host) {
+    if (auto refusal = refusal_by_name(rules, host)) return *refusal;
+    for (const NetworkRule& rule : rules) {
+        if (host_matches(rule.host, host)) return {true, "rule " + describe(rule)};
+    }
+    return {false, "host not allowed", remedies_for({"GET", {host}, "/"})};
+}
+
+const NetworkRule* tunnel_to(const std::vector<NetworkRule>& rules, const std::string& host, std::uint16_t port) {
+    const auto found = std::ranges::find_if(
+        rules, [&](const NetworkRule& rule) { return rule.tunnel && rule.host == host && rule.port == port; });
+    return found == rules.end() || refusal_by_name(rules, host) ? nullptr : &*found;
+}
+
+bool has_secret_for(const std::vector<NetworkRule>& rules, std::string_view host) {
+    return std::ranges::any_of(rules,
+                               [&](const NetworkRule& rule) { return rule.secret && host_matches(rule.host, host); });
+}
+
 Remedies remedies_for(const HttpRequest& request) {
     const Origin& origin = request.origin;
-    if (const auto bundle = bundle_allowing(request)) return {{Remedy::List::hosts, *bundle}};
-    if (is_metadata_service(origin.host) || std::ranges::count(http_methods, request.method) == 0) return {};
-    const bool reads = request.method == "GET" || request.method == "HEAD";
-    if (reads && origin.tls && origin.port == 443 && !is_private(origin.host))
-        return {{Remedy::List::hosts, origin.host}};
-    std::string rule = fmt::format(R"("host": "{}")", origin.host);
-    if (origin.port != 443) rule += fmt::format(R"(, "port": {})", origin.port);
-    if (!reads) rule += fmt::format(R"(, "methods": ["{}"])", request.method);
-    if (is_private(origin.host)) rule += R"(, "private": true)";
-    return {{Remedy::List::network, "{" + rule + "}"}};
+    const GitRequest git = git_request_of(request.method, request.target);
+    if (git == GitRequest::push || is_metadata_service(origin.host) ||
+        std::ranges::count(http_methods, request.method) == 0)
+        return {};
+    std::string more;
+    if (git != GitRequest::none) {
+        more = R"(, "git": true)";
+    } else if (request.websocket) {
+        more = R"(, "websocket": true)";
+    } else if (const auto bundle = bundle_allowing(request)) {
+        return {{Remedy::List::hosts, *bundle}};
+    } else if (request.method != "GET" && request.method != "HEAD") {
+        more = fmt::format(R"(, "methods": ["{}"])", request.method);
+    }
+    if (origin.port != 443) more.insert(0, fmt::format(R"(, "port": {})", origin.port));
+    if (is_private(origin.host)) more += R"(, "private": true)";
+    if (more.empty() && origin.tls) return {{Remedy::List::hosts, origin.host}};
+    return {{Remedy::List::network, fmt::format(R"({{"host": "{}"{}}})", origin.host, more)}};
 }
 
 Verdict private_address_refusal(std::string_view host, std::string_view address) {
@@ -272,8 +332,13 @@ Verdict private_address_refusal(std::string_view host, std::string_view address)
 }
 
 std::string describe(const NetworkRule& rule) {
-    return fmt::format("{}{}{} {}:{} {}", rule.bundle, rule.bundle.empty() ? "" : " ", join(rule.methods, ","),
-                       rule.host, rule.port, join(rule.paths, ","));
+    if (rule.refuses) return "!" + rule.host;
+    std::vector<std::string> uses = rule.methods;
+    if (rule.git) uses.emplace_back("git");
+    if (rule.websocket) uses.emplace_back("websocket");
+    if (rule.tunnel) uses.emplace_back("tunnel");
+    return fmt::format("{}{}{} {}:{} {}", rule.bundle, rule.bundle.empty() ? "" : " ", join(uses, ","), rule.host,
+                       rule.port, join(rule.paths, ","));
 }
 
 }  // namespace cordon::policy

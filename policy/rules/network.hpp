@@ -36,6 +36,7 @@ struct HttpRequest {
     std::string method;
     Origin origin;
     std::string target;  // the path and query, byte for byte
+    bool websocket = false;
 };
 
 // A target's path, split in the strictest and in the most lenient way that a server might use.
@@ -65,7 +66,14 @@ struct RuleMatch {
 
 // Only the rules whose host matches most specifically on this port count, and any of them can allow the request.
 // If several do, the one with the most specific path is chosen, and so decides which secret is sent.
+// "!host" comes before them all, and the bundles, with "@public", only add to them.
 RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
+// Whether any rule allows anything on this host.
+Verdict judge_host(const std::vector<NetworkRule>& rules, const std::string& host);
+// The rule that lets TLS pass unopened to this host and port, or null.
+const NetworkRule* tunnel_to(const std::vector<NetworkRule>& rules, const std::string& host, std::uint16_t port);
+// This ignores the rule's path and port, because a host can echo a secret at another path or port.
+bool has_secret_for(const std::vector<NetworkRule>& rules, std::string_view host);
 // Whether any rule matches the request. It skips judge_request()'s checks for "_method" and private addresses.
 bool allows_request(const std::vector<NetworkRule>& rules, const HttpRequest& request);
 // Returns the policy changes that would allow a request that no rule matches.

@@ -13,6 +13,7 @@ Policy policy_for(Phase phase, Policy run) {
     run.phase = phase;
     run.mode = Mode::fix;
     run.tools.clear();
+    run.publish.clear();
     run.github = {.enabled = false};
     std::erase_if(run.programs, [](const std::string& name) { return name.starts_with('@'); });
     std::ranges::copy(default_programs(Mode::fix), std::back_inserter(run.programs));
@@ -50,7 +51,7 @@ Reach reach_of(const Policy& policy) {
         pattern.starts_with('!') ? grant("reading", pattern.substr(1)) : reach.hidden.push_back(pattern);
     }
     for (const NetworkRule& rule : policy.network) {
-        grant("the rule", describe(rule));
+        if (!rule.refuses) grant("the rule", describe(rule));
         if (rule.secret) grant("the secret for", rule.host);
         if (rule.allow_private) grant("the private address of", rule.host);
     }

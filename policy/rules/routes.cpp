@@ -93,10 +93,13 @@ Verdict judge_name(const Policy& policy, const Services& services, const std::st
                                   (policy.github.git && names(services.github_server, github_server_host)))) {
         return {true, "the GitHub route"};
     }
-    for (const NetworkRule& rule : policy.network) {
-        if (host_matches(rule.host, host)) return {true, "rule " + describe(rule)};
-    }
-    return {false, "host not allowed", remedies_for({"GET", {host}, "/"})};
+    return judge_host(policy.network, host);
+}
+
+std::optional<std::string> git_host_of(const GitHub& github) {
+    const auto server = parse_url(github.server_url);
+    if (!github.enabled || !server) return std::nullopt;
+    return is_loopback(server->origin.host) ? std::string(github_server_host) : server->origin.host;
 }
 
 }  // namespace cordon::policy

@@ -15,6 +15,8 @@ namespace cordon::policy {
 inline constexpr std::uint16_t model_port = 701;
 inline constexpr std::uint16_t github_port = 702;
 inline constexpr std::uint16_t mcp_port = 703;
+// Connections to other hosts reach the proxy on this port and those after it.
+inline constexpr std::uint16_t first_capture_port = 704;
 std::string local_url(std::uint16_t port);
 
 // The upstreams that the operator named. Each `target` is a path prefix with no trailing slash.
@@ -38,5 +40,8 @@ struct Routed {
 Routed route_request(const Policy& policy, const Services& services, const HttpRequest& request);
 // Whether any route or rule names the host.
 Verdict judge_name(const Policy& policy, const Services& services, const std::string& host);
+
+// The name by which remotes know this run's GitHub server, unless that route is off.
+std::optional<std::string> git_host_of(const GitHub& github);
 
 }  // namespace cordon::policy

@@ -19,8 +19,21 @@ constexpr int attempts_in_a_turn = 64;
 // These services do not speak HTTP, so they need a forward instead of a host rule: SQL Server, MySQL, PostgreSQL, AMQP,
 // Redis, Kafka, memcached and MongoDB.
 constexpr std::array<std::uint16_t, 8> service_ports{1433, 3306, 5432, 5672, 6379, 9092, 11211, 27017};
-// No message should offer to open SSH, SMTP, DNS or git's own protocol.
-constexpr std::array<std::uint16_t, 4> ports_without_remedy{22, 25, 53, 9418};
+// No message should offer to open SMTP or DNS.
+constexpr std::array<std::uint16_t, 2> ports_without_remedy{25, 53};
+// SSH and git's own protocol stay closed too, but git can do without them.
+constexpr std::array<std::uint16_t, 2> git_ports{22, 9418};
+
+policy::Verdict judge_git_port(const policy::Policy& policy, const std::string& host) {
+    policy::Verdict verdict{false, "git can fetch only over HTTPS, and SSH is never allowed"};
+    const policy::HttpRequest fetch{"POST", {host}, "/git-upload-pack"};
+    if (host == policy::git_host_of(policy.github)) {
+        if (!policy.github.git) verdict.remedies = {{policy::Remedy::List::github, "git"}};
+    } else {
+        verdict.remedies = policy::judge_request(policy.network, fetch).verdict.remedies;
+    }
+    return verdict;
+}
 
 policy::Remedies remedies_for_port(const std::string& host, std::uint16_t port) {
     if (std::ranges::count(ports_without_remedy, port) > 0) return {};
@@ -55,8 +68,12 @@ void record_connect(Context& context, std::string_view address, std::uint16_t po
     const std::string host = context.addresses.name_at(endpoint.address);
     policy::Verdict verdict{false, "a bare address is not allowed"};
     if (host != endpoint.address) {
-        const bool known = policy::judge_name(context.policy, context.settings.services, host).allowed;
-        verdict = {false, known ? "port not allowed" : "host not allowed", remedies_for_port(host, port)};
+        verdict = policy::judge_name(context.policy, context.settings.services, host);
+        if (std::ranges::count(git_ports, port) > 0) {
+            verdict = judge_git_port(context.policy, host);
+        } else if (verdict.allowed || !verdict.remedies.empty()) {
+            verdict = {false, verdict.allowed ? "port not allowed" : verdict.reason, remedies_for_port(host, port)};
+        }
     }
     context.recorder.add(audit::Connect{host, port, std::move(verdict)});
 }

@@ -1,6 +1,7 @@
 // Answers every name with a sandbox-local address, and forwards nothing.
 #include <linux/sock_diag.h>
 
+#include <netinet/in.h>
 #include "base/error.hpp"
 #include "policy/rules/hosts.hpp"
 #include "proxy/capture/dns.hpp"
@@ -29,7 +30,8 @@ public:
         const auto name = policy::normal_host(question->name);
         record_question(*question, name);
         std::optional<std::uint32_t> address;
-        if (name && question->wants_ipv4()) address = context_.addresses.address_for(*name);
+        if (name && question->wants_ipv4())
+            address = is_own(*name) ? INADDR_LOOPBACK : context_.addresses.address_for(*name);
         const std::string answer = dns_answer(*question, address);
         ::sendto(socket_, answer.data(), answer.size(), 0, sender.get(), sender.size);
         return true;
@@ -47,6 +49,11 @@ public:
     [[nodiscard]] bool over_limit() const { return look_ups_ > context_.limits.look_ups; }
 
 private:
+    // A name below "localhost" means the sandbox itself, unless a rule names it.
+    [[nodiscard]] bool is_own(const std::string& name) const {
+        return name.ends_with(".localhost") && !policy::judge_host(context_.policy.network, name).allowed;
+    }
+
     // Resolvers ask for a name's IPv4 and IPv6 addresses together: that is one look-up.
     void record_question(const DnsQuestion& question, const std::optional<std::string>& name) {
         const bool second_half = question.name == unpaired_name_ && question.type != unpaired_type_;
@@ -54,6 +61,7 @@ private:
         unpaired_type_ = question.type;
         if (second_half) return;
         if (!name) return record(question.name, {false, "not a host name"});
+        if (is_own(*name)) return record(*name, {true, "the sandbox itself"});
         // apt asks for "_http._tcp.HOST" before HOST.
         const std::size_t service_end = name->starts_with('_') ? name->find("._tcp.") : std::string::npos;
         const std::string host = service_end == std::string::npos ? *name : name->substr(service_end + 6);

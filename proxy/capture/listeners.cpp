@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "policy/rules/hosts.hpp"
 #include "proxy/capture/addresses.hpp"
 
 namespace cordon::proxy {
@@ -16,9 +15,9 @@ namespace {
 Fd try_listening(const Endpoint& endpoint, int type) {
     SocketAddress address = socket_address(endpoint);
     Fd socket(::socket(address.storage.ss_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-    // A forward may use port 80 or 443 on localhost, although the proxy listens on those ports on every address.
-    const int shared = is_web_port(endpoint.port) ? 1 : 0;
-    if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &shared, sizeof shared);
+    // A published port may still have closed connections of the last run.
+    const int reuse = type == SOCK_STREAM ? 1 : 0;
+    if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
     const bool ready = socket && ::bind(socket.get(), address.get(), address.size) == 0 &&
                        (type == SOCK_DGRAM || ::listen(socket.get(), SOMAXCONN) == 0);
     return ready ? std::move(socket) : Fd();
@@ -51,14 +50,27 @@ MoveOnlyList<Fd> open_listeners(const policy::Policy& policy) {
     listeners.push_back(listen_at({std::string(capture_address), dns_port}, SOCK_DGRAM));
     const AddressBook book(policy);
     std::size_t added = 0;
-    for (const std::string& address : book.bare_addresses()) {
-        if (!policy::is_loopback(address)) add_to_loopback(listeners.front().get(), address, ++added);
-    }
+    for (const std::string& address : book.bare_addresses()) add_to_loopback(listeners.front().get(), address, ++added);
     for (const Endpoint& endpoint : book.web_endpoints()) listeners.push_back(listen_at(endpoint));
     for (const policy::Forward& forward : policy.forward) {
         listeners.push_back(listen_at({ipv4_loopback, forward.port}));
         // Some clients try only ::1 for "localhost". A kernel may have no IPv6.
         if (Fd ipv6 = try_listening({"::1", forward.port}, SOCK_STREAM)) listeners.push_back(std::move(ipv6));
+    }
+    return listeners;
+}
+
+MoveOnlyList<Fd> open_published_ports(const policy::Policy& policy) {
+    MoveOnlyList<Fd> listeners;
+    for (const policy::Published& published : policy.publish) {
+        for (const std::string address : {ipv4_loopback, "::1"}) {
+            if (Fd listener = try_listening({address, published.port}, SOCK_STREAM)) {
+                listeners.push_back(std::move(listener));
+            } else if (address == ipv4_loopback || errno == EADDRINUSE) {
+                fail("cannot publish port {}: {}; choose another on this machine, as in --publish {}:{}",
+                     published.port, std::strerror(errno), published.port % 10'000 + 20'000, published.inner_port);
+            }
+        }
     }
     return listeners;
 }

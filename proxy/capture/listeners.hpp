@@ -15,4 +15,7 @@ inline constexpr int capture_prefix_length = 15;
 // Init calls this inside the sandbox's network namespace, and sends the sockets to the proxy.
 MoveOnlyList<Fd> open_listeners(const policy::Policy& policy);
 
+// Init calls this one before it leaves the host's network.
+MoveOnlyList<Fd> open_published_ports(const policy::Policy& policy);
+
 }  // namespace cordon::proxy

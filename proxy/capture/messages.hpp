@@ -17,7 +17,17 @@ struct Trust {
 
 struct Listeners {
     MoveOnlyList<Fd> sockets;
+    MoveOnlyList<Fd> published;  // on the host
+    Fd inner_sockets;            // the proxy's end of a ChannelForSockets, if anything is published
 };
+
+// Only init can make a socket in the sandbox's network. It keeps one pair waiting, and sends the next when the proxy
+// says that it has taken one.
+struct InnerSockets {
+    Fd ipv4;
+    Fd ipv6;
+};
+using ChannelForSockets = Channel<std::variant<InnerSockets>, std::variant<Done>>;
 
 struct ExecAttempt {
     bool allowed = false;

@@ -1,4 +1,5 @@
 #include "proxy/credentials/credential.hpp"
+#include "proxy/credentials/rule_secret.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -22,9 +23,11 @@ std::unique_ptr<Credential> fixed(const SecretHeaders& headers) {
 
 }  // namespace
 
-Credentials make_credentials(const Settings& settings) {
+Credentials make_credentials(const policy::Policy& policy, const Settings& settings, const RotatingFiles& files) {
     Credentials credentials{fixed(settings.model), fixed(settings.github), fixed(settings.git)};
-    for (const auto& [place, headers] : settings.rules) credentials.rules[place] = fixed(headers);
+    for (const auto& [place, token] : settings.rules)
+        credentials.rules[place] =
+            rule_credential(policy.network.at(place).secret.value(), place, token.reveal(), files);
     return credentials;
 }
 

@@ -12,6 +12,7 @@
 namespace cordon::proxy {
 
 struct Context;
+struct RotatingFiles;
 
 // Proves to an upstream who is asking. relay() calls renew_if_due() and then sign() for each request that it sends.
 class Credential {
@@ -34,8 +35,8 @@ struct Credentials {
     std::map<std::size_t, std::unique_ptr<Credential>> rules;  // by the rule's place in the policy
 };
 
-// The credentials keep references into `settings`, which must outlive them.
-Credentials make_credentials(const Settings& settings);
+// The credentials keep references into the arguments, which must outlive them.
+Credentials make_credentials(const policy::Policy& policy, const Settings& settings, const RotatingFiles& files);
 
 void add_headers(Head& head, const SecretHeaders& headers);
 

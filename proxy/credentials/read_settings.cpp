@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/secret_text.hpp"
 #include "base/text.hpp"
 #include "policy/rules/github.hpp"
@@ -16,7 +17,6 @@ namespace cordon::proxy {
 namespace {
 
 constexpr std::string_view oauth_beta = "oauth-2025-04-20";
-constexpr std::size_t longest_secret = 16 << 10;
 
 struct TokenVariable {
     const char* name;
@@ -36,15 +36,6 @@ constexpr std::array github_tokens{
     TokenVariable{"GITHUB_TOKEN", "Authorization", "Bearer "},
 };
 constexpr const char* custom_headers = "ANTHROPIC_CUSTOM_HEADERS";
-
-std::string_view checked_token(std::string_view name, std::string_view text) {
-    const std::string_view token = trim(without_bom(text));
-    const auto is_control = [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f; };
-    if (token.empty()) fail("{} is blank; give it a value", name);
-    if (token.size() > longest_secret) fail("{} is longer than {}", name, human_bytes(longest_secret));
-    if (std::ranges::any_of(token, is_control)) fail("{} holds a line break or a control character", name);
-    return token;
-}
 
 // Adds a header for the first variable that is set, and returns its token. All that are set go into `tokens`, so that
 // the unused ones are screened too.
@@ -161,11 +152,7 @@ Secret read_rule_secret(const policy::Policy& policy, const policy::NetworkRule&
         if (!text) fail("the rule for {} needs the secret {}, which is not set", rule.host, source.env);
         return Secret(*text);
     }
-    // The checkout is hostile: a link in it must not make cordon send some other file.
-    const bool in_workspace = source.file.starts_with(policy.workspace + "/");
-    const Fd file = in_workspace ? open_beneath(open_file(policy.workspace, O_PATH).get(),
-                                                source.file.substr(policy.workspace.size() + 1), O_RDONLY)
-                                 : open_file(source.file, O_RDONLY);
+    const Fd file = open_secret_file(source.file, policy.workspace, O_RDONLY);
     check(file.get(), "cannot open the secret {}", source.file);
     return read_secret(file.get(), longest_secret);
 }
@@ -182,11 +169,7 @@ void set_up_rules(const policy::Policy& policy, const Environment& environment, 
         if (const std::string managed = other_routes->find(token); !managed.empty()) {
             fail("the secret for {} holds {}, which only its own route may send", rule.host, managed);
         }
-        const std::string_view format = source.format;
-        const std::size_t gap = format.find("{}");
-        if (gap == std::string_view::npos) fail("the secret's format for {} has no {{}}", rule.host);
-        settings.rules[place].push_back(
-            {name, source.header, joined({format.substr(0, gap), token, format.substr(gap + 2)})});
+        settings.rules[place] = Secret(token);
         if (source.file.empty()) settings.agent_variables[name] = placeholder;
         settings.tokens.push_back({name, Secret(token)});
     }
@@ -244,6 +227,22 @@ std::unique_ptr<Screen> screen_for_tokens(const Settings& settings) {
     auto screen = std::make_unique<Screen>();
     for (const auto& [source, value] : settings.tokens) screen->add(source, value.reveal());
     return screen;
+}
+
+std::string_view checked_token(std::string_view name, std::string_view text) {
+    const std::string_view token = trim(without_bom(text));
+    const auto is_control = [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7f; };
+    if (token.empty()) fail("{} is blank; give it a value", name);
+    if (token.size() > longest_secret) fail("{} is longer than {}", name, human_bytes(longest_secret));
+    if (std::ranges::any_of(token, is_control)) fail("{} holds a line break or a control character", name);
+    return token;
+}
+
+Fd open_secret_file(const std::string& path, const std::string& workspace, int flags) {
+    // The checkout is hostile: a link in it must not make cordon send some other file.
+    if (const auto inside = path_below(workspace, path))
+        return open_beneath(open_file(workspace, O_PATH).get(), std::string(*inside), flags);
+    return Fd(::open(path.c_str(), flags | O_CLOEXEC));
 }
 
 }  // namespace cordon::proxy

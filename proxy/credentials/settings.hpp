@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/fd.hpp"
 #include "base/move_only_list.hpp"
 #include "base/screen.hpp"
 #include "base/secret.hpp"
@@ -49,7 +50,7 @@ struct Settings {
     std::vector<std::string> model_betas;  // added to those that the client asks for
     SecretHeaders github;
     SecretHeaders git;
-    std::map<std::size_t, SecretHeaders> rules;  // by the rule's place in the policy
+    std::map<std::size_t, Secret> rules;  // by the rule's place in the policy
     CompanyProxy company_proxy;
     Roots roots;
     Variables agent_variables;         // the routes' addresses, and the placeholders
@@ -60,5 +61,16 @@ struct Settings {
 Settings read_settings(const policy::Policy& policy, const Environment& environment);
 
 std::unique_ptr<Screen> screen_for_tokens(const Settings& settings);
+
+inline constexpr std::size_t longest_secret = 16 << 10;
+// Returns the token without the blanks around it. Throws, naming its source `name`, if it cannot go in a request.
+std::string_view checked_token(std::string_view name, std::string_view text);
+// Opens a rule's secret file. On failure the result is empty and errno is set.
+Fd open_secret_file(const std::string& path, const std::string& workspace, int flags);
+
+// The answer when the proxy asks for such a file again.
+struct OpenedSecret {
+    Fd file;  // empty if it cannot be opened just now
+};
 
 }  // namespace cordon::proxy

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <utility>
 #include "proxy/http/wire.hpp"
 #include "proxy/net/stream.hpp"
 
@@ -23,6 +24,8 @@ public:
     // The message whose head was read last.
     [[nodiscard]] const MessageReader& message() const { return *reader_; }
     [[nodiscard]] bool has_unread_input() const { return !input_.empty(); }
+    // What came after the last message, for when the connection stops carrying HTTP.
+    std::string take_unread_input() { return std::exchange(input_, {}); }
     // Gives back the memory that a large body needed.
     void shrink() { input_.shrink_to_fit(); }
 

@@ -42,7 +42,8 @@ void record_refusal(Exchange& exchange, const Refusal& refusal) {
                                                  .port = url.origin.port,
                                                  .path = url.target,
                                                  .verdict = refusal.verdict,
-                                                 .status = refusal.status});
+                                                 .status = refusal.status,
+                                                 .websocket = exchange.request.websocket});
 }
 
 Task<> send_whole(Exchange& exchange, Head head, std::string_view body) {

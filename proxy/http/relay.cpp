@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "proxy/http/inflater.hpp"
+#include "proxy/http/websocket.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -10,6 +11,7 @@ using Reading = ReplyFilter::Reading;
 
 constexpr std::size_t largest_body_sent_with_head = 16 << 10;
 constexpr int most_interim_replies = 8;
+constexpr unsigned switching_protocols = 101;
 
 class Relay {
 public:
@@ -31,7 +33,11 @@ public:
             if (!reused_) co_await find_addresses();
             record_request();
             co_await ask();
-            co_await pass_reply();
+            if (reply_.status == switching_protocols) {
+                co_await switch_protocols();
+            } else {
+                co_await pass_reply();
+            }
         } catch (const Fault& fault) {
             failure = as_failure(fault);
         } catch (const Refusal& refusal) {
@@ -79,7 +85,8 @@ private:
                            .port = origin.port,
                            .path = outbound_.signed_url ? target.substr(0, target.find('?')) : target,
                            .verdict = outbound_.verdict,
-                           .secret = outbound_.credential != nullptr ? outbound_.credential->source() : ""});
+                           .secret = outbound_.credential != nullptr ? outbound_.credential->source() : "",
+                           .websocket = exchange_.request.websocket});
     }
 
     void record_response() {
@@ -104,6 +111,7 @@ private:
     std::string request_head() {
         Head& head = outbound_.head;
         head.remove_hop_fields();
+        if (exchange_.request.websocket) add_upgrade_fields(head);
         head.remove("host");
         head.fields.insert(head.fields.begin(), {"Host", outbound_.destination.origin.authority()});
         if (outbound_.upstream_gets_a_token) {
@@ -199,7 +207,9 @@ private:
             const bool began = co_await upstream_->read_head(expecting, reply_);
             if (!began) throw Fault(Fault::Kind::broken, "it closed the connection without a reply");
             if (reply_.status >= 200) co_return;
-            if (reply_.status == 101) break;
+            if (reply_.status != switching_protocols) continue;
+            if (exchange_.request.websocket && names_websocket(reply_)) co_return;
+            break;
         }
         throw Fault(Fault::Kind::malformed, "it switched protocols, or sent only interim replies");
     }
@@ -219,7 +229,7 @@ private:
         return true;
     }
 
-    void start_reply(std::optional<std::uint64_t> length) {
+    void screen_reply_head() {
         reply_.remove_hop_fields();
         // A session cookie is as good as the token that earned it.
         if (outbound_.upstream_gets_a_token) reply_.remove("set-cookie");
@@ -227,7 +237,13 @@ private:
             context_.tokens.mask(field.name, screened_);
             context_.tokens.mask(field.value, screened_);
         }
-        exchange_.sink.start(std::move(reply_), length);
+    }
+
+    Task<> switch_protocols() {
+        record_.status = reply_.status;
+        screen_reply_head();
+        add_upgrade_fields(reply_);
+        return carry_websocket(exchange_, *upstream_, reply_, record_, screened_);
     }
 
     // Appends the part of the body that has already arrived, and returns true if the body is then complete.
@@ -263,7 +279,10 @@ private:
             record_.bytes_received += piece.size();
             if (reading != Reading::unchanged) filter_.on_body(piece, last);
             if (readable) body_screen_.pass(piece, last, screened_);
-            if (first) start_reply(reply_length(reading, piece));
+            if (first) {
+                screen_reply_head();
+                exchange_.sink.start(std::move(reply_), reply_length(reading, piece));
+            }
             if (last) release_upstream();
             exchange_.answered = waiting_on_client_ = true;
             co_await exchange_.sink.write(piece, last);

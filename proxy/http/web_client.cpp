@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "proxy/http/identify.hpp"
+#include "proxy/http/websocket.hpp"
 #include "proxy/routes/routes.hpp"
 #include "proxy/tasks.hpp"
 
@@ -44,7 +45,7 @@ public:
     WebClient(Context& context, Fd socket) : context_(context), connection_(context.loop, std::move(socket)) {
         const Endpoint local = local_endpoint(connection_.fd());
         dialled_ = context.addresses.name_at(local.address);
-        arrival_.port = local.port;
+        arrival_.port = context.addresses.ports().dialled_for(local.port);
         connection_.limit_waits(context.limits.long_silence);
     }
 
@@ -100,6 +101,10 @@ private:
         }
         if (first != tls_handshake_byte) co_return;
         std::string presented = arrival_.host.value_or(dialled_);
+        if (const policy::NetworkRule* rule = policy::tunnel_to(context_.policy.network, presented, arrival_.port)) {
+            open_ = tunnel_unrecorded_ = false;
+            co_return co_await serve_tunnel(context_, connection_, *rule);
+        }
         try {
             co_await connection_.start_tls(context_.tls.towards_agent(presented));
         } catch (const Fault& fault) {
@@ -131,11 +136,9 @@ private:
         exchange.request = identify(arrival_, head);
         find_route(exchange);
         if (names_disagree_) throw Refusal{400, {false, "the name in TLS is not the CONNECT target"}};
-        for (const Field& field : head.fields) {
-            if (name_matches("upgrade", field.name) && contains(lower(field.value), "websocket")) {
-                throw Refusal{403, {false, "a WebSocket is not allowed, since its messages cannot be checked"}};
-            }
-        }
+        exchange.request.websocket = names_websocket(head);
+        if (exchange.request.websocket && exchange.routed.route != policy::Route::host)
+            throw Refusal{403, {false, "a WebSocket is not allowed, since its messages cannot be checked"}};
         if (exchange.has_body && (head_only_ || head.method == "GET" || head.method == "CONNECT")) {
             throw Refusal{400, {false, "a " + head.method + " request cannot have a body"}};
         }
@@ -194,7 +197,9 @@ private:
             const auto verdict = policy::judge_name(context_.policy, context_.settings.services, origin.host);
             const bool local = exchange.request.origin.host == "127.0.0.1" && origin.port < 1024;
             if (!verdict.allowed && !local) {
-                throw Refusal{403, {false, verdict.reason, policy::remedies_for({"GET", origin, "/"})}};
+                const auto remedies =
+                    verdict.remedies.empty() ? policy::Remedies() : policy::remedies_for({"GET", origin, "/"});
+                throw Refusal{403, {false, verdict.reason, remedies}};
             }
         }
         arrival_ = {origin.host, origin.port};

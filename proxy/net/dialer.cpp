@@ -47,10 +47,11 @@ Fault system_fault(Fault::Kind kind, std::string_view what, int code) {
     return {kind, fmt::format("{}: {}", what, std::strerror(code))};
 }
 
-Task<std::unique_ptr<Connection>> connect_once(Loop& loop, const Endpoint& endpoint, Timeout timeout,
-                                               const Socket* client) {
+}  // namespace
+
+Task<std::unique_ptr<Connection>> connect_socket(Loop& loop, Fd socket, const Endpoint& endpoint, Timeout timeout,
+                                                 const Socket* client) {
     SocketAddress address = socket_address(endpoint);
-    Fd socket(::socket(address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     if (!socket || (::connect(socket.get(), address.get(), address.size) < 0 && errno != EINPROGRESS)) {
         throw system_fault(Fault::Kind::unreachable, "cannot connect", errno);
     }
@@ -64,8 +65,6 @@ Task<std::unique_ptr<Connection>> connect_once(Loop& loop, const Endpoint& endpo
     if (code != 0) throw system_fault(Fault::Kind::unreachable, "cannot connect", code);
     co_return connection;
 }
-
-}  // namespace
 
 std::optional<policy::Verdict> judge_addresses(const Destination& destination,
                                                const std::vector<std::string>& addresses) {
@@ -147,7 +146,9 @@ Task<std::unique_ptr<Connection>> Dialer::connect(const std::vector<std::string>
         if (loop_.stopping()) throw Fault(Fault::Kind::abandoned, "the run ended");
         try {
             const Endpoint endpoint{address, port};
-            auto connection = co_await connect_once(loop_, endpoint, timeout, client);
+            Fd socket(
+                ::socket(socket_address(endpoint).storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+            auto connection = co_await connect_socket(loop_, std::move(socket), endpoint, timeout, client);
             connection->limit_waits(limits_.connect, client);
             co_return connection;
         } catch (const Fault& fault) {

@@ -9,6 +9,7 @@
 #include "proxy/credentials/settings.hpp"
 #include "proxy/http/connection.hpp"
 #include "proxy/limits.hpp"
+#include "proxy/net/address.hpp"
 
 namespace cordon::proxy {
 
@@ -61,5 +62,9 @@ private:
 // Returns a refusal for the first private address, unless there is none or the destination allows them.
 std::optional<policy::Verdict> judge_addresses(const Destination& destination,
                                                const std::vector<std::string>& addresses);
+
+// Connects a socket that does not block.
+Task<std::unique_ptr<Connection>> connect_socket(Loop& loop, Fd socket, const Endpoint& endpoint, Timeout timeout,
+                                                 const Socket* client);
 
 }  // namespace cordon::proxy

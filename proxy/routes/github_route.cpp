@@ -5,8 +5,9 @@
 #include "base/text.hpp"
 #include "policy/rules/github.hpp"
 #include "policy/rules/graphql.hpp"
-#include "policy/rules/hosts.hpp"
 #include "proxy/http/relay.hpp"
+#include "proxy/routes/download.hpp"
+#include "proxy/routes/git_fetch.hpp"
 #include "proxy/routes/github_scrub.hpp"
 #include "proxy/routes/routes.hpp"
 
@@ -126,32 +127,6 @@ Task<> confirm_scope(Exchange& exchange, policy::GitHubDecision& decision, std::
     decision.verdict.reason = "GitHub, a named or public repository";
 }
 
-// GitHub Enterprise serves downloads from its own hosts, which may have private addresses just as its API may.
-bool may_be_private(const Context& context, const policy::Url& download) {
-    const std::string& host = download.origin.host;
-    for (const policy::Url* own : {&context.settings.services.github_api, &context.settings.services.github_server}) {
-        if (host == own->origin.host || host.ends_with("." + own->origin.host)) return true;
-        if (policy::is_loopback(host) && policy::is_loopback(own->origin.host)) return true;
-    }
-    const auto match = policy::judge_request(context.policy.network, {"GET", download.origin, download.target});
-    return match.rule != nullptr && match.rule->allow_private;
-}
-
-// The proxy opens the signed URL itself, so the agent gains neither the URL nor its host.
-Task<> fetch_download(Exchange& exchange, const policy::Url& download) {
-    exchange.recorded = false;
-    if (!download.origin.tls && exchange.context.settings.services.github_api.origin.tls) {
-        throw Refusal{502, {false, "GitHub redirected the download to plain HTTP"}};
-    }
-    Outbound outbound{.destination = {download.origin, may_be_private(exchange.context, download)},
-                      .head = {.method = exchange.request.method, .target = download.target},
-                      .verdict = {true, "a download that GitHub redirected to, without the token"},
-                      .signed_url = true};
-    outbound.head.set("User-Agent", "cordon");
-    ReplyFilter unchanged;
-    co_await relay(exchange, outbound, unchanged);
-}
-
 }  // namespace
 
 Task<> serve_github(Exchange& exchange) {
@@ -184,8 +159,12 @@ Task<> serve_github(Exchange& exchange) {
     if (decision.graphql) outbound.body = &body;
     if (decision.token == TokenUse::always) outbound.credential = token;
     GitHubFilter filter(exchange, service, decision.reply, std::move(scope), outbound.credential != nullptr);
+    if (git) co_return co_await relay_git_fetch(exchange, outbound, filter);
     co_await relay(exchange, outbound, filter);
-    if (filter.download()) co_await fetch_download(exchange, *filter.download());
+    if (!filter.download()) co_return;
+    Outbound download = download_for_agent(exchange, *filter.download(), outbound.destination);
+    ReplyFilter unchanged;
+    co_await relay(exchange, download, unchanged);
 }
 
 }  // namespace cordon::proxy

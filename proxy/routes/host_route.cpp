@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
-#include "policy/rules/hosts.hpp"
 #include "proxy/http/relay.hpp"
+#include "proxy/routes/git_fetch.hpp"
 #include "proxy/routes/routes.hpp"
 
 namespace cordon::proxy {
@@ -17,13 +17,6 @@ constexpr std::array<std::string_view, 7> credential_headers{
     "authorization", "cookie", "x-api-key", "api-key", "x-auth-token", "private-token", "cf-aig-*",
 };
 
-// This ignores the rule's path and port, because a host can echo a secret at another path or port.
-bool host_has_secret(const policy::Policy& policy, const std::string& host) {
-    return std::ranges::any_of(policy.network, [&](const policy::NetworkRule& rule) {
-        return rule.secret && policy::host_matches(rule.host, host);
-    });
-}
-
 }  // namespace
 
 Task<> serve_host(Exchange& exchange) {
@@ -35,14 +28,19 @@ Task<> serve_host(Exchange& exchange) {
     Outbound outbound{.destination = {origin, match.rule->allow_private},
                       .head = exchange.head,
                       .verdict = std::move(match.verdict),
-                      .upstream_gets_a_token = host_has_secret(context.policy, origin.host)};
+                      .upstream_gets_a_token = policy::has_secret_for(context.policy.network, origin.host)};
     outbound.head.target = exchange.request.target;
     outbound.head.remove(override_fields);
+    // A bundle opens GitHub only for public downloads. With a login of its own, the agent could reach its owner's
+    // account.
+    const bool is_githubs = ("." + origin.host).ends_with(".github.com");
+    if (match.rule->secret || (is_githubs && !match.rule->bundle.empty())) outbound.head.remove(credential_headers);
     if (match.rule->secret) {
-        outbound.head.remove(credential_headers);
         outbound.credential = context.credentials.rules.at(match.rule - context.policy.network.data()).get();
     }
     ReplyFilter unchanged;
+    const bool is_lfs_object = context.lfs_objects.contains(origin.url() + exchange.request.target);
+    if (match.rule->git || is_lfs_object) co_return co_await relay_git_fetch(exchange, outbound, unchanged);
     co_await relay(exchange, outbound, unchanged);
 }
 

@@ -17,10 +17,6 @@ constexpr std::string_view distinct_utilities =
     " rm rmdir sed seq sh sha256sum shred sleep sort split stat tac tail tar tee test timeout touch tr true truncate"
     " uname uniq unlink wc wget whoami xargs yes ";
 
-bool is_among(std::string_view words, const std::string& name) {
-    return contains(words, " " + name + " ");
-}
-
 // A login shell's name starts with a dash.
 std::string program_name(std::string_view path) {
     path.remove_prefix(path.rfind('/') + 1);
@@ -31,7 +27,7 @@ std::string program_name(std::string_view path) {
 bool is_multi_call_binary(const std::string& real_path, const struct stat& status) {
     constexpr nlink_t many_links = 32;
     const std::string name = program_name(real_path);
-    return is_among(collections, name) || (status.st_nlink >= many_links && !name.starts_with("git"));
+    return is_word_in(collections, name) || (status.st_nlink >= many_links && !name.starts_with("git"));
 }
 
 }  // namespace
@@ -56,13 +52,13 @@ std::optional<std::string> AllowedPrograms::refusal(const std::string& real_path
 
     const std::set<std::string>& allowed = found->second;
     const auto allows_one_of = [&](std::string_view words) {
-        return std::ranges::any_of(allowed, [&](const std::string& name) { return is_among(words, name); });
+        return std::ranges::any_of(allowed, [&](const std::string& name) { return is_word_in(words, name); });
     };
     if (allows_one_of(collections)) return std::nullopt;
     for (const std::string& path : called) {
         const std::string name = program_name(path);
         if (allowed.contains(name)) continue;
-        const bool is_other_utility = is_among(distinct_utilities, name) && allows_one_of(distinct_utilities);
+        const bool is_other_utility = is_word_in(distinct_utilities, name) && allows_one_of(distinct_utilities);
         if (is_other_utility || is_multi_call_binary(real_path, status)) return path;
     }
     return std::nullopt;

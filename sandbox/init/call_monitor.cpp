@@ -14,7 +14,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "proxy/capture/listeners.hpp"
 #include "sandbox/init/call_arguments.hpp"
+#include "sandbox/init/turn_connection.hpp"
 #include "sandbox/linux/child.hpp"
 #include "sandbox/plan/programs.hpp"
 
@@ -46,10 +48,12 @@ proxy::ExecAttempt exec_attempt(bool allowed, const std::string& program, std::s
 
 }  // namespace
 
-CallMonitor::CallMonitor(Fd notifications, const ChannelToProxy& proxy, const SandboxPlan& plan, Fd rename_log)
+CallMonitor::CallMonitor(Fd notifications, const ChannelToProxy& proxy, const SandboxPlan& plan,
+                         proxy::CapturedPorts ports, Fd rename_log)
     : notifications_(std::move(notifications)),
       proxy_(proxy),
       plan_(plan),
+      ports_(std::move(ports)),
       allowed_(plan.programs),
       overlay_calls_(std::move(rename_log)) {
     // This is SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP. It is only a speed-up, and fails before Linux 6.6.
@@ -62,7 +66,9 @@ void CallMonitor::handle_one() {
     int error = 0;
     bool is_done = false;
     if (call.data.nr == SYS_connect) {
-        error = on_connect(call);
+        const auto result = on_connect(call);
+        is_done = result.has_value();
+        error = result.value_or(0);
     } else if (call.data.nr == SYS_execve || call.data.nr == SYS_execveat) {
         error = on_exec(call);
     } else {
@@ -127,7 +133,7 @@ int CallMonitor::on_program(const seccomp_notif& call, const std::string& path, 
     return report(exec_attempt(true, real, arguments));
 }
 
-int CallMonitor::on_connect(const seccomp_notif& call) const {
+std::optional<int> CallMonitor::on_connect(const seccomp_notif& call) const {
     sockaddr_in6 address{};
     const std::size_t size = std::min<std::size_t>(static_cast<socklen_t>(call.data.args[2]), sizeof address);
     if (read_memory(call, call.data.args[1], &address, size) < 0) {
@@ -147,7 +153,13 @@ int CallMonitor::on_connect(const seccomp_notif& call) const {
     if (ipv4.s_addr != INADDR_ANY && ntohl(ipv4.s_addr) >> 24 != IN_LOOPBACKNET) {
         ::inet_ntop(AF_INET, &ipv4, text.data(), text.size());
     }
-    return text.front() == '\0' ? 0 : report(proxy::ConnectAttempt{text.data(), ntohs(address.sin6_port)});
+    if (text.front() == '\0') return std::nullopt;
+    if (const int error = report(proxy::ConnectAttempt{text.data(), ntohs(address.sin6_port)})) return error;
+
+    const std::uint16_t listener = ports_.listener_for(ntohs(address.sin6_port));
+    if (listener == 0 || text.data() == proxy::capture_address) return std::nullopt;
+    address.sin6_port = htons(listener);  // sockaddr_in has its port in the same place
+    return turn_connection(call, reinterpret_cast<const sockaddr*>(&address), static_cast<socklen_t>(size));
 }
 
 int CallMonitor::report(const proxy::FromInit& attempt) const {

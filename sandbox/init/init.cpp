@@ -30,9 +30,14 @@ void leave_the_host(const InitSetup& setup) {
 }
 
 // The listeners are inside the sandbox's network and the proxy serves them from outside, so they are the only way out.
-void build_network(const InitSetup& setup) {
+proxy::ChannelForSockets build_network(const InitSetup& setup) {
+    proxy::Listeners listeners{.published = proxy::open_published_ports(setup.policy)};
     enter_new_network(proxy::capture_address, proxy::capture_prefix_length);
-    setup.proxy.send(proxy::Listeners{proxy::open_listeners(setup.policy)});
+    listeners.sockets = proxy::open_listeners(setup.policy);
+    Fd own_end;
+    if (!listeners.published.empty()) std::tie(own_end, listeners.inner_sockets) = make_packet_sockets();
+    setup.proxy.send(std::move(listeners));
+    return proxy::ChannelForSockets(std::move(own_end));
 }
 
 void give_up_privilege(const SandboxPlan& plan) {
@@ -70,7 +75,7 @@ void close_agents_streams(const InitSetup& setup) {
 // seccomp filter until the main loop answers, so if any step throws, the command never starts.
 int build_and_run(const InitSetup& setup) {
     leave_the_host(setup);
-    build_network(setup);
+    const proxy::ChannelForSockets for_sockets = build_network(setup);
     const Fd terminals = make_terminals();
     Fd terminal = take_streams(setup.streams, terminals, setup.plan.agent);
     RootHandles root = build_root(setup.plan, setup.storage, terminals);
@@ -82,8 +87,9 @@ int build_and_run(const InitSetup& setup) {
     close_agents_streams(setup);
     load_init_filter();
 
-    CallMonitor monitor(std::move(agent.watched_calls), setup.proxy, setup.plan, std::move(root.rename_log));
-    return run_main_loop({agent.pid, setup.has_terminal(), children.get(), monitor, setup.supervisor});
+    CallMonitor monitor(std::move(agent.watched_calls), setup.proxy, setup.plan, proxy::CapturedPorts(setup.policy),
+                        std::move(root.rename_log));
+    return run_main_loop({agent.pid, setup.has_terminal(), children.get(), monitor, setup.supervisor, for_sockets});
 }
 
 }  // namespace

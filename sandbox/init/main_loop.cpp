@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 
+#include <sys/socket.h>
 #include "base/error.hpp"
 
 namespace cordon::sandbox {
@@ -25,6 +26,11 @@ std::optional<int> reap(const RunningAgent& run) {
         run.supervisor.send(AgentStopped{});
     }
     return std::nullopt;
+}
+
+bool send_sockets(const proxy::ChannelForSockets& proxy) {
+    const auto make = [](int family) { return Fd(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); };
+    return proxy.send(proxy::InnerSockets{make(AF_INET), make(AF_INET6)});
 }
 
 void pass_on(int signal_number, pid_t agent) {
@@ -46,8 +52,12 @@ Fd watch_children() {
 }
 
 int run_main_loop(const RunningAgent& run) {
-    std::array<pollfd, 3> waiting{{{run.monitor.fd(), POLLIN}, {run.children, POLLIN}, {run.supervisor.fd(), POLLIN}}};
-    auto& [calls, children, supervisor] = waiting;
+    std::array<pollfd, 4> waiting{{{run.monitor.fd(), POLLIN},
+                                   {run.children, POLLIN},
+                                   {run.supervisor.fd(), POLLIN},
+                                   {run.for_sockets.fd(), POLLIN}}};
+    auto& [calls, children, supervisor, sockets] = waiting;
+    if (sockets.fd >= 0) send_sockets(run.for_sockets);
     std::optional<int> status;
     while (!status) {
         check(TEMP_FAILURE_RETRY(::poll(waiting.data(), waiting.size(), -1)), "init cannot wait");
@@ -59,6 +69,7 @@ int run_main_loop(const RunningAgent& run) {
             check(::read(run.children, &signal, sizeof signal), "init cannot read a signal");
             status = reap(run);
         }
+        if (sockets.revents != 0 && !(run.for_sockets.receive() && send_sockets(run.for_sockets))) sockets.fd = -1;
         if (supervisor.revents != 0) pass_on(run.supervisor.expect<PassSignal>("the supervisor").number, run.agent);
     }
     ::kill(-1, SIGKILL);

@@ -16,6 +16,7 @@ struct RunningAgent {
     int children;  // from watch_children()
     CallMonitor& monitor;
     const ChannelToSupervisor& supervisor;
+    const proxy::ChannelForSockets& for_sockets;  // closed unless a port is published
 };
 
 // Init's work once it is confined: answers the agent's watched calls, reaps, and passes signals on.

@@ -8,6 +8,9 @@
 
 #include <cstring>
 
+#include <fcntl.h>
+#include <unistd.h>
+#include <tuple>
 #include "base/error.hpp"
 #include "base/fd.hpp"
 
@@ -29,6 +32,10 @@ void enter_new_network(std::string_view address, int prefix_length) {
     };
     set(SIOCSIFADDR, ::inet_addr(std::string(address).c_str()));
     set(SIOCSIFNETMASK, htonl(~0U << (32 - prefix_length)));
+
+    // This opens ports such as 80 to the agent's servers. A container may forbid it, which costs only those ports.
+    const Fd lowest_port(::open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY | O_CLOEXEC));
+    std::ignore = ::write(lowest_port.get(), "0", 1);
 }
 
 }  // namespace cordon::sandbox

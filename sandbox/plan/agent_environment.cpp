@@ -29,6 +29,8 @@ constexpr std::array inherited_variables{
     // what git writes in commits and checkouts
     "GIT_AUTHOR_NAME",
     "GIT_AUTHOR_EMAIL",
+    "GIT_AUTHOR_DATE",
+    "GIT_COMMITTER_DATE",
     "GIT_COMMITTER_NAME",
     "GIT_COMMITTER_EMAIL",
     "GIT_LFS_SKIP_SMUDGE",
@@ -73,6 +75,9 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     // The home is new in each run, so these would look for their own updates every time, and be refused.
     variables["npm_config_update_notifier"] = "false";
     variables["PIP_DISABLE_PIP_VERSION_CHECK"] = "1";
+    // rustup's toolchains are a mount of their own, and NuGet would ask certificate authorities about every package.
+    variables["RUSTUP_PERMIT_COPY_RENAME"] = "1";
+    variables["NUGET_CERT_REVOCATION_MODE"] = "offline";
     variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
     // The caller's git settings are in this file, which a git from outside /usr would not read.
     variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";

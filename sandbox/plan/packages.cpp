@@ -11,7 +11,6 @@
 namespace cordon::sandbox {
 namespace {
 
-// Each list has a blank on both sides of each word.
 constexpr std::string_view program_folders = " bin sbin libexec shims condabin exe ";
 // What an installation has beside its programs, in a folder that may also hold someone's own files.
 constexpr std::string_view parts_of_an_installation =
@@ -27,10 +26,6 @@ constexpr std::string_view shared_folders =
     " /tmp /var /var/tmp /var/lib /run /home /root /opt /srv /mnt /media /etc /usr ";
 // Nothing in these is secret, and their programs name each other's files by whole paths.
 constexpr std::array stores{"/nix/store", "/gnu/store"};
-
-bool is_listed(std::string_view list, std::string_view word) {
-    return contains(list, " " + std::string(word) + " ");
-}
 
 // As in "jdk-21.0.2" or "v22.3.0".
 bool has_version(std::string_view name) {
@@ -54,8 +49,8 @@ std::optional<std::string> store_or_packages_around(const std::string& path) {
 
 bool PackageFinder::is_private(const std::string& folder) const {
     const auto in_home = path_below(home_, folder);
-    return within(home_, folder) || within(workspace_, folder) || is_listed(shared_folders, folder) ||
-           parent_of(folder) == "/home" || (in_home && is_listed(private_in_home, *in_home));
+    return within(home_, folder) || within(workspace_, folder) || is_word_in(shared_folders, folder) ||
+           parent_of(folder) == "/home" || (in_home && is_word_in(private_in_home, *in_home));
 }
 
 // A folder is taken whole only if its name or its place says that it is one tool's. Otherwise only the usual parts of
@@ -72,9 +67,9 @@ Package PackageFinder::installed_in(const std::string& prefix, const std::string
     Package package{prefix};
     for (std::string& part : names_in(AT_FDCWD, prefix)) {
         const bool belongs = part == needed ||
-                             (is_one_tools ? part != ".git" : is_listed(parts_of_an_installation, part)) ||
-                             (is_source && is_listed(parts_of_a_source, part)) ||
-                             (is_named_for_program && is_listed(parts_of_a_distribution, part));
+                             (is_one_tools ? part != ".git" : is_word_in(parts_of_an_installation, part)) ||
+                             (is_source && is_word_in(parts_of_a_source, part)) ||
+                             (is_named_for_program && is_word_in(parts_of_a_distribution, part));
         if (!belongs) package.left_out.push_back(std::move(part));
     }
     return package;
@@ -84,7 +79,7 @@ Package PackageFinder::of_folder(const std::string& folder) const {
     if (const auto around = store_or_packages_around(folder + "/")) return {*around};
     const std::string name(workspace::name_of(folder));
     const std::string prefix = parent_of(folder);
-    if (is_listed(program_folders, name) && !is_private(prefix)) return installed_in(prefix, name, "");
+    if (is_word_in(program_folders, name) && !is_private(prefix)) return installed_in(prefix, name, "");
     return {folder,
             expand_below(folder, ".git").empty() ? std::vector<std::string>() : std::vector<std::string>{".git"}};
 }
@@ -96,7 +91,7 @@ Package PackageFinder::of_program(const std::string& file, bool whole) const {
     const std::string folder = parent_of(file);
     const std::string prefix = parent_of(folder);
     if (is_private(folder)) return {file};
-    if (!is_listed(program_folders, workspace::name_of(folder))) {
+    if (!is_word_in(program_folders, workspace::name_of(folder))) {
         const bool is_in_opt = within(folder, "/opt") && !within(workspace_, "/opt") && !within(home_, "/opt");
         if (is_in_opt) return {folder};
         // A script in a package's dist/ or src/ needs the package.

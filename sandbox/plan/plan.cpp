@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "sandbox/plan/callers_tools.hpp"
+#include "sandbox/plan/git_remotes.hpp"
 #include "sandbox/plan/installs.hpp"
 #include "sandbox/plan/programs.hpp"
 #include "sandbox/plan/settings_files.hpp"
@@ -46,6 +47,7 @@ public:
                  .agent_owns_kernels_files = !request_.caller.privileged && owns_the_kernels_files(),
                  .command = request_.command};
         plan_system(plan_);
+        plan_.files["/etc/gitconfig"] += remotes_over_https(policy_);
         add_workspace();
         for (const std::string& path : policy_.files.read) add_readable(path);
         for (const std::string& path : policy_.files.scratch) add_scratch(path);

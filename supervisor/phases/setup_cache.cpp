@@ -27,7 +27,7 @@ struct CachedSetup {
 
 // The tools are compared one by one instead of the PATH, and the others only change how output looks.
 bool can_change_result(const std::string& variable) {
-    return !contains(" PATH TERM COLORTERM NO_COLOR ", " " + variable + " ") && !variable.starts_with("GIT_AUTHOR_") &&
+    return !is_word_in("PATH TERM COLORTERM NO_COLOR", variable) && !variable.starts_with("GIT_AUTHOR_") &&
            !variable.starts_with("GIT_COMMITTER_");
 }
 

@@ -18,7 +18,8 @@ namespace {
 
 Ending over_limit(const char* outcome, std::string_view key, const std::string& amount) {
     return {outcome, exit_status::killed,
-            fmt::format("stopped at the limit of {}; raise limits.{} in the policy", amount, key)};
+            fmt::format("stopped at the limit of {}; raise limits.{} in the policy{}", amount, key,
+                        key == "memory" ? ", or --memory" : "")};
 }
 
 std::uint64_t free_space(int folder) {

@@ -70,8 +70,9 @@ int proxy_main(ReceivedOrder received) {
         const auto all_secrets = order.secrets.screen();
         const auto kept_from_agent = order.secrets.screen(KnownSecrets::Which::kept_from_agent);
         audit::Log log(std::move(work.log));
-        proxy::serve({order.policy, settings, *all_secrets, *kept_from_agent, log}, authority,
-                     proxy::ChannelToInit(std::move(order.to_init)));
+        proxy::serve(
+            {order.policy, settings, *all_secrets, *kept_from_agent, log, {}, nullptr, work.secret_files.get()},
+            authority, proxy::ChannelToInit(std::move(order.to_init)));
         supervisor.send(Done{});
         return 0;
     } catch (const std::exception& error) {
@@ -90,7 +91,7 @@ StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe
     auto [to_init, for_init] = proxy::ChannelToInit::make_pair();
     const pid_t supervisor = ::getpid();
     const pid_t pid = sandbox::fork_into(0, -1);
-    if (pid != 0) return {pid, to_proxy.release(), for_init.release()};
+    if (pid != 0) return {pid, to_proxy.release(), for_init.release(), SecretFiles::of(policy)};
     try {
         // A signal that cancels the run must not end the proxy before it has written its last records.
         const Signals blocked;
@@ -104,8 +105,11 @@ StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe
 }
 
 ProxyProcess::ProxyProcess(StartedProxy started, int log, const KnownSecrets& secrets)
-    : to_proxy_(std::move(started.to_proxy)), for_init_(std::move(started.for_init)), child_(started.pid) {
-    to_proxy_.send(ProxyWork{duplicate(log), secrets.copy().head_look_up});
+    : to_proxy_(std::move(started.to_proxy)),
+      for_init_(std::move(started.for_init)),
+      child_(started.pid),
+      opener_(started.secret_files) {
+    to_proxy_.send(ProxyWork{duplicate(log), secrets.copy().head_look_up, opener_.take_socket()});
 }
 
 std::optional<std::string> ProxyProcess::finish(std::chrono::milliseconds timeout) {

@@ -6,6 +6,7 @@
 #include "sandbox/init/init.hpp"
 #include "sandbox/linux/child.hpp"
 #include "supervisor/workers/known_secrets.hpp"
+#include "supervisor/workers/secret_files.hpp"
 
 namespace cordon::supervisor {
 
@@ -17,6 +18,7 @@ struct StartedProxy {
     pid_t pid = 0;
     Fd to_proxy;
     Fd for_init;
+    SecretFiles secret_files;
 };
 
 // A proxy's settings, with the tokens in a file in memory that the supervisor passes on and never reads.
@@ -34,6 +36,7 @@ StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe
 struct ProxyWork {
     Fd log;
     Fd head_look_up;
+    Fd secret_files;
 };
 
 using ChannelToProxy = Channel<std::variant<ProxyWork>, std::variant<Failure, Done>>;
@@ -57,6 +60,7 @@ private:
     ChannelToProxy to_proxy_;
     sandbox::ChannelToProxy for_init_;
     sandbox::Child child_;
+    SecretFileOpener opener_;
 };
 
 // The proxy's entry point. It confines itself, serves the sandbox, and returns the exit status.

@@ -71,12 +71,13 @@ TEST_P(Load, RunsInARowLeaveNothingBehind) {
 // Each count of the disk space that a run uses takes a worker.
 TEST_P(Load, ALongRunGathersNoDeadWorkers) {
     LiveRun run(scene, fix_mode, "echo; read; true");
-    std::set<pid_t> seen;
-    std::vector<pid_t> children;
+    std::vector<pid_t> children = children_of(run.pid());
+    std::set<pid_t> seen(children.begin(), children.end());
+    const std::size_t at_first = seen.size();
     ASSERT_TRUE(eventually([&] {
         children = children_of(run.pid());
         seen.insert(children.begin(), children.end());
-        return seen.size() >= 7;
+        return seen.size() >= at_first + 2;
     }));
     EXPECT_LT(children.size(), seen.size());
 }

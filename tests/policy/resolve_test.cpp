@@ -87,8 +87,10 @@ TEST(Merging, ToolsAndProgramsReplaceAndOptionsAdd) {
 TEST(PolicyFile, EveryKeyIsRead) {
     const Policy policy = from(whole_policy());
     json shown = json::parse(to_json(policy));
-    EXPECT_EQ(shown["network"].size(), bundle_rules("@npm").size() + 3);
-    EXPECT_EQ(shown["network"].back(), R"({"host": "api.example.com", "port": 8443, "methods": ["GET", "POST"],
+    EXPECT_EQ(shown["network"].size(), bundle_rules("@npm").size() + 9);
+    EXPECT_EQ(shown["network"].back()["tunnel"], true);
+    EXPECT_EQ(shown["network"][bundle_rules("@npm").size() + 2],
+              R"({"host": "api.example.com", "port": 8443, "methods": ["GET", "POST"],
         "paths": ["/v1/**"], "private": true, "secret": {"env": "EXAMPLE_TOKEN", "header": "X-Key", "format": "k={}"}})"_json);
     EXPECT_EQ(shown["setup"]["network"].size(), bundle_rules("@npm").size());
     shown.erase("network");
@@ -101,7 +103,7 @@ TEST(PolicyFile, EveryKeyIsRead) {
         "programs": ["@inspect", "node"], "env": ["CI", "RUST_BACKTRACE"],
         "files": {"read": ["/src/skills"], "scratch": ["/home/me/.cache/ccache"], "hide": ["fixtures/keys/"],
                   "protect": ["jest.config.js", "!AGENTS.md"]},
-        "forward": ["5432=localhost:5432", "6379=redis:6380"],
+        "forward": ["5432=localhost:5432", "6379=redis:6380"], "publish": ["3000:3000", "8080:81"],
         "github": {"repos": ["acme/skills"], "own_repository": "", "git": true, "graphql": false,
                    "api_url": "https://api.github.com", "server_url": "https://github.com"},
         "model": {"budget_usd": 5.5, "allow": ["claude-*"], "prices": {"m": {"input": 10, "output": 20, "cache_read": 1}}},
@@ -271,7 +273,7 @@ std::set<std::string> parsers_choices(const json& policy) {
 
 TEST(Schema, ItNamesTheSameKeysAndWordsAsTheParser) {
     const auto at = [](const std::string& pointer) { return schema().at(json::json_pointer(pointer)); };
-    const std::string rule = "/properties/network/items/anyOf/2";
+    const std::string rule = "/properties/network/items/anyOf/3";
     const std::vector<std::pair<std::string, std::string>> objects{
         {"", ""},
         {"/files", "/properties/files"},

@@ -19,14 +19,6 @@ TEST_F(Capture, EveryNameGetsALocalAddressAndARecord) {
     EXPECT_EQ(all[2]["cure"], "--allow-host @pypi");
 }
 
-TEST_F(Capture, ARulesOwnPortIsTakenOnlyOnItsHostsAddress) {
-    policy.network = {{"*.example.org", 8443}};
-    upstream.on("*", R"({"body": "hello"})");
-    const std::string address = look_up("api.example.org");
-    EXPECT_EQ(curl("https://api.example.org:8443/a", {"--resolve", "api.example.org:8443:" + address}).body, "hello");
-    EXPECT_THROW(open_socket(8443, ""), SystemError);
-}
-
 TEST_F(Capture, ConnectsAreRecordedWithTheNameThatWasLookedUp) {
     const std::string address = look_up("db.example.org");
     report(proxy::ConnectAttempt{address, 443});

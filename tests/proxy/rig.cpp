@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "proxy/capture/addresses.hpp"
 #include "proxy/capture/listeners.hpp"
 #include "proxy/net/address.hpp"
 
@@ -67,7 +68,16 @@ void ProxyRig::start() {
         check(::unshare(CLONE_NEWNET), "cannot make a network namespace");
         sandbox_network_ = open_file("/proc/thread-self/ns/net", O_RDONLY);
         set_up_loopback();
-        to_proxy_.send(proxy::Listeners{proxy::open_listeners(policy)});
+        proxy::Listeners listeners{proxy::open_listeners(policy)};
+        // No init turns connections here, so the proxy is also given the captured ports themselves.
+        const proxy::CapturedPorts ports(policy);
+        for (const std::uint16_t port : ports.all()) {
+            Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+            proxy::SocketAddress address = proxy::socket_address({"0.0.0.0", port});
+            if (::bind(socket.get(), address.get(), address.size) == 0 && ::listen(socket.get(), SOMAXCONN) == 0)
+                listeners.sockets.push_back(std::move(socket));
+        }
+        to_proxy_.send(std::move(listeners));
     }).get();
 
     serving_ =

@@ -11,6 +11,7 @@ Each request is appended to FOLDER/log. FOLDER/script maps a target, a path or "
   gate                wait before replying
   close               close afterwards, unannounced
   drop_if_reused      close without a reply unless it is the connection's first request
+  websocket           agree to one, send these bytes (in hexadecimal), and then echo all that comes
   git                 serve the repositories in this folder
 """
 import gzip
@@ -83,7 +84,12 @@ class Handler(BaseHTTPRequestHandler):
         if "gate" in reply:
             (folder / reply["gate"]).read_bytes()
         self.close_connection = "raw" in reply or "cut" in reply or "close" in reply
-        if "raw" in reply:
+        if "websocket" in reply:
+            self.wfile.write(b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\n\r\n" + bytes.fromhex(reply["websocket"]))
+            while piece := self.rfile.read1():
+                self.wfile.write(piece)
+            self.close_connection = True
+        elif "raw" in reply:
             self.wfile.write(reply["raw"].encode())
         else:
             self.send(self.run_git(reply["git"], body) if "git" in reply else reply)

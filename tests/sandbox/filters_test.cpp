@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cstring>
 #include <span>
 
@@ -56,6 +57,11 @@ seccomp_data call(int number, std::uint64_t argument = 0) {
 }
 
 TEST(Arm64Filters, AllowAndRefuseWhatTheTablesSay) {
+    const auto agent_program = agent_programs.at(0);
+    const auto building_agent_program = agent_programs.at(1);
+    const auto writing_agent_program = agent_programs.at(2);
+    const auto building_writing_agent_program = agent_programs.at(3);
+    EXPECT_EQ(evaluate(agent_programs.at(4), call(openat)), SECCOMP_RET_USER_NOTIF);
     EXPECT_EQ(evaluate(agent_program, call(openat)), SECCOMP_RET_ALLOW);
     EXPECT_EQ(evaluate(agent_program, call(execve)), SECCOMP_RET_USER_NOTIF);
     EXPECT_EQ(evaluate(agent_program, call(unshare)), SECCOMP_RET_ERRNO | EPERM);

@@ -27,7 +27,9 @@ constexpr std::array allowed_keys{
     // What everyday commands do and print.
     "init.defaultbranch", "pull.rebase", "pull.ff", "merge.ff", "merge.autostash", "rebase.autostash",
     "rebase.autosquash", "submodule.recurse", "core.quotepath", "diff.algorithm", "diff.renames", "diff.noprefix",
-    "diff.mnemonicprefix", "status.renames", "i18n.commitencoding", "i18n.logoutputencoding"};
+    "diff.mnemonicprefix", "status.renames", "status.short", "status.branch", "status.relativepaths", "log.date",
+    "log.decorate", "log.follow", "format.pretty", "diff.context", "branch.sort", "tag.sort", "commit.cleanup",
+    "rerere.enabled", "fetch.prune", "i18n.commitencoding", "i18n.logoutputencoding"};
 
 bool is_allowed(const GitSetting& setting) {
     return std::ranges::find(allowed_keys, setting.section + '.' + setting.key) != allowed_keys.end();

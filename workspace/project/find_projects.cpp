@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "policy/rules/bundles.hpp"
 #include "policy/rules/hosts.hpp"
+#include "policy/rules/wildcards.hpp"
 #include "workspace/diff/by_products.hpp"
 #include "workspace/git/ignore.hpp"
 #include "workspace/project/project.hpp"
@@ -71,7 +72,7 @@ public:
         for (const FolderEntry& entry : entries) {
             const std::string inner = child_of(path, entry.name);
             if (entry.type != DT_DIR || !may_hold_project(inner)) continue;
-            const bool is_side = contains(side_folders, " " + lower(entry.name) + " ") || is_build_folder(inner);
+            const bool is_side = is_word_in(side_folders, lower(entry.name)) || is_build_folder(inner);
             search(inner, above, has_tests, depth + 1, is_aside || is_side);
         }
     }
@@ -105,6 +106,10 @@ std::vector<std::string> ProjectFolder::present(std::string_view names) const {
     std::vector<std::string> found;
     for (const std::string_view name : split(names, ' ')) {
         if (!name.empty() && has(name)) found.emplace_back(name);
+        const Fd folder = name.starts_with('*') ? open_folder(top_, path_) : Fd();
+        for (const FolderEntry& entry : folder ? list_folder(folder.get()) : std::vector<FolderEntry>()) {
+            if (entry.type == DT_REG && policy::wildcard_matches(name, entry.name)) found.push_back(entry.name);
+        }
     }
     return found;
 }

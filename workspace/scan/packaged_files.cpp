@@ -29,8 +29,7 @@ std::map<std::string, std::string> recorded_digests(const std::string& root) {
     std::map<std::string, std::string> digests;
     const auto add = [&](std::string_view path, std::string_view digest) {
         const auto inside = path_below("/etc", path);
-        if (inside && is_clean_path(*inside) &&
-            !contains(not_copied, " " + std::string(inside->substr(0, inside->find('/'))) + " "))
+        if (inside && is_clean_path(*inside) && !is_word_in(not_copied, inside->substr(0, inside->find('/'))))
             digests.emplace(*inside, digest);
     };
     // Each has lines of a path and a digest, in its own order.

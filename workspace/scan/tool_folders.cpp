@@ -5,6 +5,7 @@
 #include <deque>
 #include <set>
 
+#include <algorithm>
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/rules/path_patterns.hpp"
@@ -22,10 +23,6 @@ constexpr std::string_view settings_names = " npmrc .npmrc pip.conf settings.xml
 // These hold only what was published.
 constexpr std::string_view public_folders =
     " node_modules site-packages dist-packages include man doc locale pkgs .pnpm ";
-
-bool is_word_in(std::string_view list, std::string_view word) {
-    return contains(list, " " + std::string(word) + " ");
-}
 
 }  // namespace
 

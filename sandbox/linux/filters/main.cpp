@@ -151,6 +151,8 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has
 Builder init_filter(std::uint32_t architecture) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     filter.allow(syscalls::init);
+    for (const int family : {AF_INET, AF_INET6})
+        filter.allow("socket", {equal(0, family), masked(1, socket_type_mask, SOCK_STREAM), equal(2, 0)});
     filter.allow("ioctl", {masked(1, _IOC_TYPEMASK << _IOC_TYPESHIFT, SECCOMP_IOC_MAGIC << _IOC_TYPESHIFT)});
     return filter;
 }

@@ -70,6 +70,8 @@ inline constexpr std::string_view init =
     "poll ppoll read write close sendto sendmsg recvmsg wait4 kill "
     // to see what a watched call means
     "process_vm_readv openat pread64 fstat newfstatat fstatfs readlink readlinkat "
+    // to turn a connection to the proxy
+    "pidfd_open pidfd_getfd connect "
     // to make a folder movable
     "openat2 statfs access faccessat fcntl getdents64 mkdirat unlinkat renameat fchmod utimensat";
 

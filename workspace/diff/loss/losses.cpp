@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include <algorithm>
 #include "base/paths.hpp"
 #include "workspace/diff/loss/content.hpp"
 #include "workspace/diff/loss/moves.hpp"
