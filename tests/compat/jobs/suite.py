@@ -183,8 +183,8 @@ def judge(machine: Machine, job: Job, sandbox: str, program: str) -> tuple[str, 
         if sandbox == "cordon" and not re.search(re.escape(option) + r"(?![\w/-])", first.said):
             return "option not named", f"{option}\n{differences}\n{first.said}"
         verdict = "same with the option"
-    if complaint := COMPLAINT.search(inside.said):
-        return "noisy", complaint[0]
+    if COMPLAINT.search(inside.said):
+        return "noisy", inside.said
     return verdict, ""
 
 
