@@ -19,6 +19,9 @@ struct AgentOptions {
     std::optional<std::string> schema;
     std::optional<std::string> model;
     std::optional<std::string> program;
+    std::optional<std::string> base;  // if it is empty, the agent is told of no change
+    bool trust = false;
+    bool quiet = false;
     std::vector<std::string> passed_on;  // extra arguments for the agent's own command line
     std::string conversation;            // to go on with, as Agent::conversations gave it
 };
@@ -47,8 +50,12 @@ struct Agent {
     supervisor::Ending (*read_answer)(const supervisor::AgentOutput& output, const AnswerSettings& settings);
     // The ids of the conversations in a home folder that an earlier run left, the newest first.
     std::vector<std::string> (*conversations)(const std::string& home);
+    // Adds what keeps the agent quiet and working when any command starts it, as a script or an SDK does.
+    void (*prepare_any_job)(supervisor::Job& job);
 };
 
 const Agent& agent_named(std::string_view name);
+
+void prepare_for_every_agent(supervisor::Job& job);
 
 }  // namespace cordon::agents

@@ -6,7 +6,7 @@
 
 namespace cordon::agents {
 
-// What any agent is told about its run, for its system prompt. It may be empty.
+// What any agent is told about its run, for its system prompt.
 std::string briefing_for(const policy::Policy& policy);
 
 }  // namespace cordon::agents

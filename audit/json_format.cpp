@@ -104,6 +104,12 @@ void fill(OrderedJson& row, const Change& change) {
     row["flag"] = change.flag;
 }
 
+void fill(OrderedJson& row, const MissedRow& missed) {
+    row["name"] = missed.name;
+    row["reason"] = missed.reason;
+    row["cure"] = missed.cure;
+}
+
 void fill(OrderedJson& row, const Hidden& hidden) {
     row["path"] = hidden.path;
     row["how"] = hidden.how;
@@ -167,6 +173,7 @@ std::string as_json(const Report& report) {
     json["screened"] = rows_as_json(report.screened);
     json["kept_in"] = rows_as_json(report.blocked_from_leaving);
     json["hidden"] = rows_as_json(report.hidden);
+    json["missed"] = rows_as_json(report.missed);
     json["faults"] = rows_as_json(report.faults);
     return inert_dump(json);
 }

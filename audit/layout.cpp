@@ -83,6 +83,12 @@ Table hidden_table(const Report& report) {
     return table;
 }
 
+Table missed_table(const Report& report) {
+    Table table{"Missed", {{"What", name}, {"Why", words}, {"To change that", name}}};
+    for (const MissedRow& missed : report.missed) table.rows.push_back({missed.name, missed.reason, missed.cure});
+    return table;
+}
+
 Table log_table(std::string_view title, std::string_view tail) {
     Table table{title, {{"Line", name}}};
     for (const std::string_view line : split(tail, '\n')) {
@@ -159,6 +165,7 @@ Layout lay_out(const Report& report) {
     if (report.end && report.end->check) add(log_table("The end of check.log", report.end->check->log_tail));
     add(refusals_table(report));
     add(hosts_table(report));
+    add(missed_table(report));
     add(changes_table(report));
     add(hidden_table(report));
     add(times_table("Secrets kept in", "Secret", report.blocked_from_leaving));

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "policy/config/presets.hpp"
 #include "policy/config/values.hpp"
+#include "policy/rules/background.hpp"
 #include "policy/rules/bundles.hpp"
 #include "policy/rules/git_requests.hpp"
 #include "policy/rules/hosts.hpp"
@@ -59,6 +60,7 @@ public:
         if (event == "start") return start(entry["policy"]);
         if (event == "phase") phase_ = entry["name"].text();
         if (event == "exec" && phase_ != Phase::agent) return;
+        if (event == "missed") return missed(entry);
         if (event == "tool") return tool(entry, entry["name"].view());
         if (event == "exec") return program(entry);
         if (event == "connect" && is_refused(entry)) return decline(entry, "traffic that is not HTTP; see \"forward\"");
@@ -94,8 +96,10 @@ private:
         const auto mode = policy["mode"].view() == "fix" ? policy::Mode::fix : policy::Mode::review;
         needs_.mode = std::max(needs_.mode, mode);
         const Names tools = as_names(policy["tools"].texts());
-        needs_.default_tools |= std::ranges::all_of(policy::default_tools(mode),
-                                                    [&](const std::string& name) { return tools.contains(name); });
+        // Logs of format 1 can be older than git's tools.
+        needs_.default_tools |= std::ranges::all_of(policy::default_tools(mode), [&](const std::string& name) {
+            return tools.contains(name) || name.starts_with("mcp__git__");
+        });
         programs_ = as_names(policy["programs"].texts());
         for (const char* group : {"@inspect", "@system", "@workspace"}) {
             if (programs_.contains(group)) needs_.programs[group];
@@ -174,6 +178,13 @@ private:
         note(needs_.programs, name, entry);
     }
 
+    void missed(const Json& entry) {
+        const std::string path = remedy_in(entry, policy::Remedy::List::read);
+        if (path.empty()) return;
+        if (!path.starts_with('/') || !is_literal(path, "_-.+/@ ")) return decline(entry, "a name that is not plain");
+        note(needs_.readable, path, entry);
+    }
+
     void github(const Json& entry) {
         const std::string path = lower(entry["path"].view());
         if (is_refused(entry) && !entry.has("cure")) return decline(entry, "GitHub is read-only, or its route is off");
@@ -214,6 +225,7 @@ private:
         if (phase_ == Phase::setup_again && is_refused(entry))
             return decline(entry, "the patch made the set-up try it");
         const std::string name(entry["host"].view());
+        if (is_refused(entry) && policy::is_background_call(name, entry["path"].view())) return;
         const std::uint64_t port = entry["port"].count();
         if (policy::normal_host(name) != name || port == 0 || port > 65535)
             return decline(entry, "no setting allows it");

@@ -35,6 +35,7 @@ struct Needs {
     bool default_tools = false;  // whether some run allowed all of its mode's default tools
     std::map<std::string, Evidence> tools;
     std::map<std::string, Evidence> programs;  // also has the groups, such as "@system", that the runs allowed
+    std::map<std::string, Evidence> readable;
     std::map<HostNeed, Evidence> hosts;
     std::map<HostNeed, std::set<std::string>> paths;  // for the methods that write
     std::set<std::string> private_hosts;

@@ -67,12 +67,14 @@ public:
     }
     Fields& verdict(const policy::Verdict& value) {
         text("verdict", value.allowed ? "allow" : "deny");
-        text("reason", value.reason);
-        if (value.remedies.empty()) return *this;
+        return text("reason", value.reason).cure(value.remedies);
+    }
+    Fields& cure(const policy::Remedies& changes) {
+        if (changes.empty()) return *this;
         std::vector<Json> remedies;
-        for (const policy::Remedy& remedy : value.remedies)
+        for (const policy::Remedy& remedy : changes)
             remedies.push_back(Json::object({{"list", name_of(remedy.list)}, {"value", valid_utf8(remedy.value)}}));
-        return text("cure", value.cure()).raw("remedies", Json(remedies).dump());
+        return text("cure", policy::cure_of(changes)).raw("remedies", Json(remedies).dump());
     }
 
     void operator()(const Start& start) {
@@ -126,6 +128,9 @@ public:
     void operator()(const Hidden& hidden) {
         text("event", "hidden").text("path", hidden.path).text("how", hidden.how).text("reason", hidden.reason);
         text_if_any("cure", hidden.cure);
+    }
+    void operator()(const Missed& missed) {
+        text("event", "missed").text("name", missed.name).text("reason", missed.reason).cure(missed.remedies);
     }
     void operator()(const Screened& screened) {
         text("event", "screened").text("secret", screened.secret).text("place", screened.place);

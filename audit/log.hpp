@@ -9,7 +9,8 @@
 
 namespace cordon::audit {
 
-using Record = std::variant<Start, Phase, Request, Response, Dns, Connect, Tool, Exec, Change, Hidden, Screened, End>;
+using Record =
+    std::variant<Start, Phase, Request, Response, Dns, Connect, Tool, Exec, Change, Hidden, Missed, Screened, End>;
 
 // Appends hash-chained records. The supervisor writes first, then the proxy through its own Log, then the
 // supervisor again.

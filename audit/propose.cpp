@@ -98,6 +98,14 @@ void add_commands(Proposal& policy, const Needs& needs) {
     if (!needs.check.empty()) policy.push_back({R"("check": )" + escaped_json(needs.check), "as the runs had it"});
 }
 
+void add_files(Proposal& policy, const Needs& needs) {
+    Proposal paths;
+    for (const auto& [path, evidence] : needs.readable)
+        paths.push_back({json_name(path), "exists only outside; " + comment_on(evidence)});
+    if (!paths.empty())
+        policy.push_back({R"("files": )" + block('{', {{R"("read": )" + block('[', paths, ']', "    ")}}, '}', "  ")});
+}
+
 void add_github(Proposal& policy, const Needs& needs) {
     if (!needs.github_route) return policy.push_back({R"("github": false)", "as the runs had it"});
     Proposal repositories;
@@ -123,6 +131,7 @@ std::string propose(const Needs& needs) {
         policy, "programs", needs.programs, default_programs,
         std::ranges::all_of(default_programs, [&](const std::string& name) { return needs.programs.contains(name); }));
     add_commands(policy, needs);
+    add_files(policy, needs);
     add_network(policy, needs);
     add_github(policy, needs);
 

@@ -112,6 +112,13 @@ struct Hidden {
     std::string cure;
 };
 
+// Something that the run probably needed, and that the sandbox lacks or forbids.
+struct Missed {
+    std::string name;    // such as a path, a variable or a port
+    std::string reason;  // a sentence's rest, such as "exists only outside the sandbox"
+    policy::Remedies remedies;
+};
+
 // A secret that was stopped from leaving the sandbox.
 struct Screened {
     std::string secret;  // its name

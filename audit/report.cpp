@@ -6,9 +6,12 @@
 #include <list>
 #include <set>
 
+#include <algorithm>
 #include "audit/chain.hpp"
 #include "audit/results.hpp"
 #include "audit/wording.hpp"
+#include "policy/rules/background.hpp"
+#include "policy/rules/bundles.hpp"
 
 namespace cordon::audit {
 namespace {
@@ -29,6 +32,17 @@ std::string cure_in(const Json& entry) {
     return cure.size() <= longest_field ? cure : "";
 }
 
+bool is_registry(const std::string& host) {
+    const auto bundle = policy::bundle_allowing({"GET", {host}, "/"});
+    return bundle && std::ranges::count(policy::bundle_rules(*bundle), host, &policy::NetworkRule::host) > 0;
+}
+
+bool is_background(const Json& entry) {
+    const std::string_view event = event_of(entry);
+    if (event == "dns") return policy::is_background_call(entry["name"].view(), "");
+    return event == "request" && policy::is_background_call(entry["host"].view(), entry["path"].view());
+}
+
 class Tallier {
 public:
     void add(const Line& line) {
@@ -45,6 +59,7 @@ public:
         if (event == "connect") return attempt(entry, report_.counts.connections, traffic(entry).requests);
         if (event == "change") return change(entry);
         if (event == "hidden") return hidden(entry);
+        if (event == "missed") return missed(entry);
         if (event == "screened") return screened(entry);
         if (event == "phase") phase_ = entry["name"].view() == Phase::agent ? "" : field(entry, "name");
         if (event == "start") return start(entry);
@@ -54,13 +69,15 @@ public:
     Report finish() && {
         report_.refusals.assign(first_refusals_.begin(), first_refusals_.end());
         report_.refusals.insert(report_.refusals.end(), later_refusals_.begin(), later_refusals_.end());
-        // A refused look-up is dropped if a request or connection to the same host was refused too.
+        // A refused look-up is dropped if a request or connection to the same host was refused too, or if it is of a
+        // public registry, whose name tells nothing and which some tools look up before they know that they need it.
         std::set<std::string> explained;
         for (const RefusalRow& refusal : report_.refusals) {
             if (refusal.event != "dns") explained.insert(refusal.host);
         }
         std::erase_if(report_.refusals, [&](const RefusalRow& refusal) {
-            const bool repeats = refusal.event == "dns" && explained.contains(refusal.host);
+            const bool repeats =
+                refusal.event == "dns" && (explained.contains(refusal.host) || is_registry(refusal.host));
             if (repeats) report_.counts.refused -= refusal.count;
             return repeats;
         });
@@ -95,7 +112,7 @@ private:
     void attempt(const Json& entry, std::uint64_t& total, Uses& uses) {
         ++total;
         ++(is_refused(entry) ? uses.refused : uses.allowed);
-        if (is_refused(entry)) refuse(entry);
+        if (is_refused(entry) && !is_background(entry)) refuse(entry);
     }
 
     void tool(const Json& entry) {
@@ -166,6 +183,12 @@ private:
         if (++hidden_rows_[entry["how"].view() == "hidden" ? 0 : 1] > most_rows) return;
         report_.hidden.push_back(
             {field(entry, "path"), field(entry, "how"), field(entry, "reason"), field(entry, "cure")});
+    }
+
+    void missed(const Json& entry) {
+        MissedRow row{field(entry, "name"), field(entry, "reason"), cure_in(entry)};
+        if (report_.missed.size() < most_rows && std::ranges::count(report_.missed, row) == 0)
+            report_.missed.push_back(std::move(row));
     }
 
     void screened(const Json& entry) {

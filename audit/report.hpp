@@ -66,6 +66,14 @@ struct RefusalRow {
     }
 };
 
+struct MissedRow {
+    std::string name;
+    std::string reason;
+    std::string cure;
+
+    bool operator==(const MissedRow&) const = default;
+};
+
 struct Counts {
     std::uint64_t records = 0;
     std::uint64_t requests = 0;
@@ -108,8 +116,9 @@ struct Report {
     Tally<std::uint64_t> faults;                // by "host: error"
     std::vector<RefusalRow> refusals;
     std::uint64_t unlisted_refusals = 0;
-    std::vector<Change> changes;  // at most `most_rows` of each fate, plus up to `most_rows` flagged ones
-    std::vector<Hidden> hidden;   // at most `most_rows` that were hidden, and as many others
+    std::vector<MissedRow> missed;  // at most `most_rows`
+    std::vector<Change> changes;    // at most `most_rows` of each fate, plus up to `most_rows` flagged ones
+    std::vector<Hidden> hidden;     // at most `most_rows` that were hidden, and as many others
 
     [[nodiscard]] std::string outcome() const { return end ? end->outcome : "incomplete"; }
 };

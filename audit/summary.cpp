@@ -76,6 +76,17 @@ void say_refused(const Report& report, Lines& lines) {
     if (unsaid > 0) lines.push_back(fmt::format("refused {} more; see cordon audit show", unsaid));
 }
 
+void say_missed(const Report& report, Lines& lines) {
+    constexpr std::size_t most_lines = 5;
+    for (std::size_t at = 0; at < std::min(report.missed.size(), most_lines); ++at) {
+        const auto& [name, reason, cure] = report.missed[at];
+        lines.push_back(
+            fmt::format("{} {}{}{}", shortened(name, longest_subject), reason, cure.empty() ? "" : "; add ", cure));
+    }
+    if (report.missed.size() > most_lines)
+        lines.push_back(fmt::format("missed {} more; see cordon audit show", report.missed.size() - most_lines));
+}
+
 void say_spent(const Report& report, Lines& lines) {
     std::vector<std::string> models;
     for (const auto& [model, spending] : report.models) models.push_back(shortened(model, longest_subject));
@@ -152,6 +163,7 @@ Closing close_run(int log, const RunFacts& facts) {
     say_spent(report, lines);
     say_changed(report, lines);
     if (report.end) say_results(*report.end, lines);
+    say_missed(report, lines);
     std::ranges::copy(facts.advice, std::back_inserter(lines));
     lines.push_back(fmt::format("{}; run folder {}", ending_of(report), facts.folder));
     lines.push_back("audit digest " + facts.digest);

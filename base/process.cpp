@@ -78,8 +78,11 @@ int wait_for(pid_t child) {
 }
 
 Finished run_command(const Command& command, std::string_view input) {
-    // Input comes from a file in memory, so that neither side can block on the other.
-    const Fd in = make_memory_file();
+    return run_command(command, input, make_memory_file());
+}
+
+// Input comes from a file, so that neither side can block on the other.
+Finished run_command(const Command& command, std::string_view input, const Fd& in) {
     write_all(in.get(), input, "a program's input");
     ::lseek(in.get(), 0, SEEK_SET);
     Pipe out = make_pipe();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/fd.hpp"
 
 namespace cordon {
 
@@ -40,5 +41,8 @@ int wait_for(pid_t child);
 int exit_status_of(int wait_status);
 // Runs to the end and collects both output streams.
 Finished run_command(const Command& command, std::string_view input = {});
+
+// The same where there can be no file in memory. `in` is an empty file for the input.
+Finished run_command(const Command& command, std::string_view input, const Fd& in);
 
 }  // namespace cordon

@@ -93,6 +93,8 @@ void add_run_options(CLI::App& app, CommandLine& line) {
     app.add_flag("--continue", line.run.carry_on, "Carry on from the latest run here, with its conversation and files");
     add_text(app, "--from", "RUN", line.run.from, "Carry on from this run");
     app.add_flag("--no-apply", line.run.no_apply, "Save the patch without applying it");
+    app.add_flag("--trace-files", line.run.trace_files,
+                 "Also record the paths that were looked for and exist only outside; slower");
     app.add_flag("--fail-on-deny", line.run.fail_on_deny, "Exit with 123 if anything was refused or withheld");
     add_sudo_option(app, line);
     app.add_flag("--quiet", line.run.quiet, "No progress and no closing summary");
@@ -123,6 +125,10 @@ void describe_claude(CLI::App& app, CommandLine& line) {
     add_text(app, "--skills", "DIR", own.options.skills, "A folder of skills, each a folder with a SKILL.md");
     add_text(app, "--schema", "F", own.options.schema,
              "Require an answer that fits this JSON Schema, and save it as result.json");
+    add_text(app, "--base", "REF", own.options.base,
+             "What a review compares against (default: the pull request's base, else your own work)");
+    app.add_flag("--trust", own.options.trust,
+                 "Load your own and the checkout's settings, CLAUDE.md, commands and skills");
     add_text(app, "--model", "M", own.options.model, "The model");
     add_text(app, "--claude", "PATH", own.options.program, "Claude Code's program (default: claude, from the PATH)");
     add_run_options(app, line);

@@ -22,6 +22,7 @@ struct RunArguments {
     std::optional<std::string> out;
     bool no_apply = false;
     bool fail_on_deny = false;
+    bool trace_files = false;
     bool sudo = false;
     bool quiet = false;
     bool carry_on = false;  // --continue

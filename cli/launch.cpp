@@ -1,5 +1,6 @@
 #include "cli/launch.hpp"
 
+#include <unistd.h>
 #include "base/error.hpp"
 #include "base/say.hpp"
 #include "cli/actions_runner.hpp"
@@ -29,6 +30,13 @@ Variables own_variables(const Environment& environment, bool under_sudo) {
     return variables;
 }
 
+// A person at the terminal can stop a run. Some CI systems have a terminal too, but nobody at it.
+void lift_default_time_limit(policy::Limits& limits) {
+    const bool is_watched =
+        ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0 && !Environment::of_process().get("CI");
+    if (is_watched && !limits.time_was_chosen) limits.time = policy::no_time_limit;
+}
+
 // This process has the tokens in its memory, so it execs a fresh copy of cordon to be the supervisor.
 [[noreturn]] void become_supervisor(const policy::Policy& policy, agents::Launch launch, const RunArguments& arguments,
                                     policy::Reach reach, Continuation earlier) {
@@ -44,6 +52,7 @@ Variables own_variables(const Environment& environment, bool under_sudo) {
                                      .quiet = arguments.quiet,
                                      .reach = std::move(reach),
                                      .earlier = std::move(earlier.run)};
+    settings.trace_files = arguments.trace_files;
     if (launch.answer) launch.answer->quiet = arguments.quiet;
     const SupervisorOrder order{supervisor::prepare_run(policy, launch.job, std::move(settings)), launch.answer,
                                 arguments.quiet,
@@ -56,8 +65,11 @@ Variables own_variables(const Environment& environment, bool under_sudo) {
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
     if (command.empty()) fail("name a command, as in: cordon run -- git log");
-    const policy::Policy policy = load_policy(arguments.policy);
-    become_supervisor(policy, {.job = {.command = command}}, arguments, policy::reach_of(policy),
+    policy::Policy policy = load_policy(arguments.policy);
+    lift_default_time_limit(policy.limits);
+    agents::Launch launch{.job = {.command = command}};
+    agents::prepare_for_every_agent(launch.job);
+    become_supervisor(policy, std::move(launch), arguments, policy::reach_of(policy),
                       find_continuation(arguments, policy));
 }
 
@@ -67,9 +79,11 @@ int run_agent(std::string_view name, const RunArguments& arguments, const AgentA
     agents::AgentOptions options = agent.options;
     Continuation earlier = find_continuation(arguments, policy, &chosen, &options.passed_on);
     options.conversation = earlier.conversation;
+    options.quiet = arguments.quiet;
     const policy::Reach reach = policy::reach_of(policy);
     const auto prompt = [&] {
         const auto asked = read_prompt(agent, policy, options.conversation.empty() ? "" : "Carry on.");
+        if (!asked) lift_default_time_limit(policy.limits);
         const std::string news = asked && earlier.run ? news_since(*earlier.run) : "";
         return news.empty() ? asked : news + "\n\n" + *asked;
     };

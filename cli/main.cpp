@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 
+#include "agents/inside/inside.hpp"
 #include "base/say.hpp"
 #include "cli/arguments.hpp"
 #include "cli/launch.hpp"
@@ -21,12 +22,15 @@ namespace {
 
 using namespace cordon;
 
-// One program plays three parts: the command that the operator typed, the supervisor and the proxy.
+// One program plays three parts: the command that the operator typed, the supervisor and the proxy. It also helps the
+// agent inside the sandbox.
 int run_part(std::vector<std::string> words) try {
     if (auto order = receive_order(words)) {
         if (order->role == supervisor::proxy_role) return supervisor::proxy_main(std::move(*order));
         if (order->role == cli::supervisor_role) return cli::supervisor_main(std::move(*order));
     }
+    if (!words.empty() && words.front() == agents::inside_word)
+        return agents::inside_main({words.begin() + 1, words.end()});
     const auto caller = cli::meet_caller_if_under_sudo(words);
     return cli::dispatch(words, caller ? &*caller : nullptr);
 } catch (const sandbox::CommandError& error) {

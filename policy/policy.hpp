@@ -92,11 +92,15 @@ struct Model {
     std::map<std::string, Price> prices;
 };
 
+// The longest that a policy can give.
+inline constexpr std::chrono::milliseconds no_time_limit = std::chrono::days(365);
+
 struct Limits {
     std::chrono::milliseconds time = std::chrono::minutes(30);
     std::uint64_t memory = 8ULL << 30;
     std::uint64_t processes = 1024;
     std::uint64_t disk = 20ULL << 30;
+    bool time_was_chosen = false;
 };
 
 // The set-up or the check.

@@ -22,7 +22,9 @@ struct Job {
     std::optional<std::string> input;  // replaces the caller's standard input
     bool has_result = false;           // whether the job's OutputReader writes result.json
     bool needs_model = false;
-    std::string folder;  // to start in, if not the current one
+    std::string folder;                // to start in, if not the current one
+    std::vector<std::string> starter;  // as in sandbox::PlanRequest
+    std::vector<std::string> advice;   // for the closing summary
 };
 
 struct AgentOutput {

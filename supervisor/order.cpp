@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "policy/config/resolve.hpp"
+#include "policy/rules/secret_variables.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/sandboxes/survey.hpp"
 #include "supervisor/state/state.hpp"
@@ -120,6 +121,27 @@ std::vector<std::string> command_for(const Job& job, bool has_layers) {
     return command;
 }
 
+// The caller's own settings for the agent can hold any of the caller's secrets.
+std::map<std::string, std::string> without_secrets(std::map<std::string, std::string> files,
+                                                   const KnownSecrets& secrets) {
+    const auto screen = secrets.has_unmanaged_secrets ? secrets.screen(KnownSecrets::Which::kept_from_agent) : nullptr;
+    for (auto& [path, text] : files) {
+        if (screen && path.ends_with(".json")) text = screen->masked(text);
+    }
+    return files;
+}
+
+std::vector<std::string> names_of_harmless_variables(const Environment& environment, const proxy::Settings& settings) {
+    std::vector<std::string> names;
+    for (const std::string_view entry : environment.entries()) {
+        const std::string name(entry.substr(0, entry.find('=')));
+        const bool is_token = std::ranges::count(settings.tokens, name, &proxy::ManagedToken::source) > 0;
+        if (name != entry && !is_token && policy::secrets_in_variable(name, entry.substr(name.size() + 1)).empty())
+            names.push_back(name);
+    }
+    return names;
+}
+
 RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings,
                      bool carries_on = false) {
     const auto environment = Environment::of_process();
@@ -143,7 +165,8 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
     Variables variables = proxy_settings.agent_variables;
     variables.insert(job.variables.begin(), job.variables.end());
     const auto command = command_for(job, carries_on || policy.setup.command);
-    order.draft = draft_plan({policy, caller, environment, command, variables, job.files, job.links});
+    order.draft = draft_plan({policy, caller, environment, command, variables,
+                              without_secrets(job.files, order.secrets), job.links, job.starter});
     if (auto* plan = std::get_if<sandbox::SandboxPlan>(&order.draft); plan != nullptr && !job.folder.empty())
         plan->folder = job.folder;
     return order;
@@ -156,6 +179,8 @@ RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings s
     const proxy::Settings proxy_settings = settings_for_agent(policy);
     RunOrder order = draft_order(policy, job, proxy_settings, settings.earlier != nullptr);
     order.is_agent = job.needs_model;
+    order.advice = job.advice;
+    order.callers_variables = names_of_harmless_variables(environment, proxy_settings);
     if (settings.earlier) order.start.continues = settings.earlier->kept.id;
     if (policy.setup.command) order.setup = std::make_unique<SetupOrder>(order_setup(policy, environment));
     if (policy.check)

@@ -26,6 +26,7 @@ struct RunSettings {
     bool quiet = false;
     policy::Reach reach;                  // of the policy as the operator gave it
     std::unique_ptr<EarlierRun> earlier;  // the run to carry on from
+    bool trace_files = false;
 };
 
 // The set-up's or the check's sandbox.
@@ -62,6 +63,8 @@ struct RunOrder {
     bool is_agent = false;  // rather than any command
     std::unique_ptr<SetupOrder> setup;
     std::unique_ptr<StepOrder> check;
+    std::vector<std::string> advice;             // for the closing summary
+    std::vector<std::string> callers_variables;  // the names of those that hold no secret
 };
 
 // Starts the proxy, and changes no file. Throws if the run must not begin.

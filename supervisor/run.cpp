@@ -26,7 +26,7 @@ public:
         record_.log().append(order_.start);
         until_one_fails({&Run::set_up, &Run::prepare_workspace, &Run::finish_plan, &Run::run_agent});
         stop_sandbox();
-        until_one_fails({&Run::record_hidden_and_screened});
+        until_one_fails({&Run::record_differences});
         until_one_fails(
             {&Run::save_work, &Run::keep_for_later, &Run::check_patch, &Run::check_for_refusals, &Run::apply_patch});
         return close();
@@ -106,9 +106,10 @@ private:
         record_.log().take_over();
     }
 
-    void record_hidden_and_screened() {
+    void record_differences() {
         for (const audit::Hidden& hidden : finished_.hidden) record_.log().append(hidden);
         for (const audit::Screened& screened : sandbox_->screened()) record_.log().append(screened);
+        context_.record_missed(finished_.plan, order_.policy, *sandbox_, ending_, sandbox_->end_of_output());
     }
 
     void save_work() {
@@ -225,6 +226,7 @@ private:
     std::vector<std::string> final_advice() {
         if (fix_ && check_ && !check_->passed()) fix_->note_not_verified();
         std::vector<std::string> advice = fix_ ? fix_->advice() : std::vector<std::string>();
+        advice.insert(advice.begin(), order_.advice.begin(), order_.advice.end());
         const bool is_unfinished =
             !ending_.succeeded() && ending_.outcome != outcome::conflict && ending_.outcome != outcome::held;
         if (setup_ && setup_->result().cached && check_ && check_->verdict != audit::CheckResult::failed &&

@@ -1,4 +1,4 @@
-// Starts Claude Code so that nothing in the checkout configures it.
+// Starts Claude Code so that nothing in the checkout configures it, unless the operator trusts that.
 #include <unistd.h>
 
 #include <algorithm>
@@ -6,10 +6,14 @@
 
 #include "agents/briefing.hpp"
 #include "agents/claude_code/claude_code.hpp"
+#include "agents/claude_code/trust.hpp"
 #include "agents/inputs.hpp"
+#include "agents/review.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/rules/wildcards.hpp"
 #include "proxy/credentials/settings.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 
@@ -50,21 +54,22 @@ Job bare_client(const AgentOptions& options) {
             supervisor::exit_status::not_found,
             "claude is not on the PATH; run npm install -g @anthropic-ai/claude-code, or give --claude PATH");
     }
-    // With no setting source, the checkout's hooks, MCP servers, CLAUDE.md, skills and variables are all ignored.
-    Job job{.command = {options.program.value_or("claude"), "--setting-sources", "", "--strict-mcp-config",
-                        "--permission-mode", "dontAsk"},
-            .variables = {{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"},
-                          // With attachments on, "@path" in a prompt would read a file with no tool call.
-                          {"CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"},
-                          {"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"},
-                          {"ENABLE_TOOL_SEARCH", "false"}},
+    Job job{.command = {options.program.value_or("claude"), "--permission-mode", "dontAsk"},
+            .variables = {{"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"}, {"ENABLE_TOOL_SEARCH", "false"}},
             .needs_model = true};
+    prepare_any_job(job);
+    if (!options.trust) {
+        // With no setting source, the checkout's hooks, MCP servers, CLAUDE.md, skills and variables are all ignored.
+        add_words(job, {"--setting-sources", "", "--strict-mcp-config"});
+        // With attachments on, "@path" in a prompt would read a file with no tool call.
+        job.variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1";
+    }
     if (options.model) add_words(job, {"--model", *options.model});
     return job;
 }
 
 // The proxy enforces the tool list. These options only keep Claude Code from offering, or asking about, other tools.
-void offer_tools(Job& job, const policy::Policy& policy) {
+void offer_tools(Job& job, const policy::Policy& policy, bool with_git) {
     std::vector<std::string> built_in;
     for (const std::string& tool : policy.tools) {
         if (!tool.starts_with("mcp__") && tool != "StructuredOutput") built_in.push_back(tool);
@@ -72,10 +77,36 @@ void offer_tools(Job& job, const policy::Policy& policy) {
     const bool has_pattern = std::ranges::any_of(built_in, [](const std::string& tool) { return contains(tool, "*"); });
     add_words(job,
               {"--tools", has_pattern ? "default" : join(built_in, ","), "--allowedTools", join(policy.tools, ",")});
-    if (!policy.github.enabled) return;
-    const nlohmann::json servers{
-        {"mcpServers", {{"github", {{"type", "http"}, {"url", policy::local_url(policy::mcp_port) + "/mcp"}}}}}};
-    add_words(job, {"--mcp-config", servers.dump()});
+    nlohmann::json servers;
+    if (policy.github.enabled)
+        servers["github"] = {{"type", "http"}, {"url", policy::local_url(policy::mcp_port) + "/mcp"}};
+    if (const auto command = git_tools_command(); with_git)
+        servers["git"] = {{"command", command.front()}, {"args", std::vector(command.begin() + 1, command.end())}};
+    if (!servers.is_null()) add_words(job, {"--mcp-config", nlohmann::json{{"mcpServers", servers}}.dump()});
+}
+
+// Fix mode has a shell for git.
+bool wants_git_tools(const policy::Policy& policy) {
+    const auto is_allowed = [&](std::string_view tool) { return policy::any_wildcard_matches(policy.tools, tool); };
+    return policy.mode == policy::Mode::review && std::ranges::any_of(policy::git_tools, is_allowed) &&
+           can_read_history(policy);
+}
+
+// Claude Code takes only one addition to its system prompt, so the operator's joins cordon's.
+void take_added_prompts(std::vector<std::string>& words, std::vector<std::string>& instructions,
+                        const policy::Policy& policy) {
+    for (auto word = words.begin(); word != words.end();) {
+        const std::string option = word->substr(0, word->find('='));
+        const bool is_joined = option != *word;
+        if (!is_word_in("--append-system-prompt --append-system-prompt-file", option) ||
+            (!is_joined && word + 1 == words.end())) {
+            ++word;
+            continue;
+        }
+        const std::string value = is_joined ? word->substr(option.size() + 1) : word[1];
+        instructions.push_back(option.ends_with("-file") ? read_text(value, policy, longest_prompt) : value);
+        word = words.erase(word, word + (is_joined ? 1 : 2));
+    }
 }
 
 // Loads the skills as a plugin, which is the only way while setting sources are off. Returns prompt text that lists
@@ -103,11 +134,12 @@ std::string add_skills(Job& job, policy::Policy& policy, const std::string& name
 }
 
 // The home folder is empty, so an interactive session would start with questions about themes, keys and trust.
-void skip_first_run_questions(Job& job, const policy::Policy& policy) {
-    const nlohmann::json answers{{"hasCompletedOnboarding", true},
-                                 {"customApiKeyResponses", {{"approved", nlohmann::json::array({proxy::placeholder})}}},
-                                 {"projects", {{policy.workspace, {{"hasTrustDialogAccepted", true}}}}}};
-    job.files[sandbox::trace(sandbox::the_caller().home).real + "/.claude.json"] = answers.dump();
+void skip_first_run_questions(Job& job, const policy::Policy& policy, const Json& callers_state) {
+    nlohmann::json state = callers_state.raw();
+    state["hasCompletedOnboarding"] = true;
+    state["customApiKeyResponses"]["approved"] = nlohmann::json::array({proxy::placeholder});
+    state["projects"][policy.workspace]["hasTrustDialogAccepted"] = true;
+    job.files[sandbox::trace(sandbox::the_caller().home).real + "/.claude.json"] = state.dump();
 }
 
 // Sets up a non-interactive run. Returns nothing if the operator chose an output format of their own.
@@ -130,32 +162,50 @@ std::optional<AnswerSettings> ask_for_answer(Job& job, const policy::Policy& pol
 
 }  // namespace
 
+void prepare_any_job(Job& job) {
+    job.variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1";
+    // Otherwise WebFetch first asks Anthropic about each host, which the policy has decided already.
+    job.files[managed_settings] = R"({"skipWebFetchPreflight": true})";
+}
+
 Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy) {
     refuse_restrictions_without_effect(options.passed_on, policy);
     Job job = bare_client(options);
+    std::vector<std::string> passed_on = options.passed_on;
     std::vector<std::string> instructions;
     if (const auto& path = options.instructions) instructions.push_back(read_text(*path, policy, longest_prompt));
+    take_added_prompts(passed_on, instructions, policy);
     if (const auto& folder = options.skills) instructions.push_back(add_skills(job, policy, *folder));
-    if (std::string briefing = briefing_for(policy); !briefing.empty()) instructions.push_back(std::move(briefing));
     if (!options.conversation.empty()) add_words(job, {"--resume", options.conversation});
-    if (!instructions.empty()) {
-        const std::string path = "/run/cordon/instructions.md";
-        job.files[path] = join(instructions, "\n\n");
-        add_words(job, {"--append-system-prompt-file", path});
-    }
-    offer_tools(job, policy);
+
+    const Json callers_state = options.trust ? bring_callers_setup(job, policy) : Json();
+    if (options.trust && !options.skills) policy.tools.emplace_back("Skill");
+    if (const auto memory = options.trust ? std::nullopt : unloaded_memory(policy, options.instructions))
+        job.advice.push_back(*memory + " was not loaded; in a repository of your own, add --trust");
+    const StarterOrder order{change_to_review(options, policy), options.trust && prepare_to_undo_variables(job, policy),
+                             options.quiet};
+    const bool with_git = wants_git_tools(policy);
+    if (order.change || order.undo_checkouts_variables || with_git) add_starter(job, order);
+
     job.input = read_prompt();
+    // A person can turn plan mode on at any time. The tool that ends it reaches nothing.
+    const auto is_plan = [](const std::string& word) { return word == "plan" || word == "--permission-mode=plan"; };
+    if (!job.input || std::ranges::any_of(passed_on, is_plan)) policy.tools.emplace_back("ExitPlanMode");
+    offer_tools(job, policy, with_git);
+    instructions.push_back(briefing_for(policy));
+    job.files[instructions_file] = join(instructions, "\n\n");
+    add_words(job, {"--append-system-prompt-file", instructions_file});
+
     std::optional<AnswerSettings> answer;
     if (job.input) {
         // With a slash first, Claude Code would take the prompt for a command of its own, and never ask the model.
-        const bool names_skill = options.skills && job.input->starts_with("/operator:");
+        const bool names_skill = options.trust || (options.skills && job.input->starts_with("/operator:"));
         if (job.input->starts_with('/') && !names_skill) job.input->insert(0, " ");
-        if (!options.skills) add_words(job, {"--disable-slash-commands"});
+        if (!options.skills && !options.trust) add_words(job, {"--disable-slash-commands"});
         answer = ask_for_answer(job, policy, options);
-    } else {
-        skip_first_run_questions(job, policy);
     }
-    job.command.insert(job.command.end(), options.passed_on.begin(), options.passed_on.end());
+    if (!job.input || options.trust) skip_first_run_questions(job, policy, callers_state);
+    job.command.insert(job.command.end(), passed_on.begin(), passed_on.end());
     return {std::move(job), std::move(answer)};
 }
 

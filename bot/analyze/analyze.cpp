@@ -131,6 +131,8 @@ private:
         std::vector<std::string> arguments{"--prompt-file",  scratch_ / "prompt.md",
                                            "--instructions", scratch_ / "instructions.md",
                                            "--schema",       scratch_ / "schema.json"};
+        // The briefing has the change already, without the text that a reader cannot see.
+        append(arguments, {"--base", ""});
         const std::string& model = job_.request.deep ? settings.deep_model : settings.model;
         if (!model.empty()) append(arguments, {"--model", model});
         if (!settings.effort.empty()) append(arguments, {"--", "--effort", settings.effort});

@@ -218,6 +218,7 @@ Limits read_limits(const Setting& object) {
     object.allow_keys({"time", "memory", "processes", "disk"});
     Limits limits;
     if (const Setting* time = object.find("time")) limits.time = read_quantity(*time, "30m", parse_duration);
+    limits.time_was_chosen = object.find("time") != nullptr;
     if (const Setting* memory = object.find("memory")) limits.memory = read_quantity(*memory, "8G", parse_size);
     if (const Setting* processes = object.find("processes")) limits.processes = processes->integer(1, most_processes);
     if (const Setting* disk = object.find("disk")) limits.disk = read_quantity(*disk, "20G", parse_size);

@@ -17,8 +17,13 @@ inline std::string_view name_of(Mode mode) {
     return mode_names.at(static_cast<std::size_t>(mode));
 }
 
+// With these, a review reads the checkout's history.
+inline constexpr std::array<std::string_view, 4> git_tools{"mcp__git__diff", "mcp__git__log", "mcp__git__show",
+                                                           "mcp__git__blame"};
+
 inline std::vector<std::string> default_tools(Mode mode) {
     std::vector<std::string> tools{"Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get"};
+    tools.insert(tools.end(), git_tools.begin(), git_tools.end());
     if (mode == Mode::fix) tools.insert(tools.end(), {"Bash", "Edit", "Write"});
     return tools;
 }

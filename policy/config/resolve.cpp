@@ -42,6 +42,7 @@ void add_options(const Options& options, Draft& draft) {
     add("--protect", options.protect, &Draft::add_protect);
     Policy& policy = draft.policy;
     if (options.timeout) policy.limits.time = blaming("--timeout", [&] { return parse_duration(*options.timeout); });
+    policy.limits.time_was_chosen |= options.timeout.has_value();
     if (options.memory) policy.limits.memory = blaming("--memory", [&] { return parse_size(*options.memory); });
     if (options.budget) policy.model.budget_usd = blaming("--budget", [&] { return parse_dollars(*options.budget); });
     const auto replace = [&](std::string_view option, const std::optional<std::string>& text, ShellCommand& command) {

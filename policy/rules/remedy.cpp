@@ -32,6 +32,8 @@ constexpr std::array list_wordings{
     ListWording{Remedy::List::budget, "budget", "", "a larger --budget"},
     ListWording{Remedy::List::hide, "hide", "--hide"},
     ListWording{Remedy::List::env, "env", "--env"},
+    ListWording{Remedy::List::read, "read", "--read"},
+    ListWording{Remedy::List::scratch, "scratch", "--scratch"},
 };
 
 const ListWording& wording_of(Remedy::List list) {

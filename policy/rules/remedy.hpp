@@ -26,6 +26,8 @@ struct Remedy {
         budget,  // has no value, since any larger budget would do
         hide,
         env,
+        read,
+        scratch,
     };
     List list = List::mode;
     std::string value;

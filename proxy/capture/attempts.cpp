@@ -63,7 +63,9 @@ void record_connect(Context& context, std::string_view address, std::uint16_t po
     // Local addresses are the sandbox itself. A resolver connects to port 0 to sort its answers, and sends nothing.
     const bool local =
         address == capture_address || address == "0.0.0.0" || address == "::" || policy::is_loopback(address);
-    if (local || port == 0 || context.addresses.reaches_proxy(endpoint)) return;
+    // Chromium does the same with this address, to learn whether it has IPv6.
+    const bool is_probe = port == 0 || endpoint == Endpoint{"2001:4860:4860::8888", 443};
+    if (local || is_probe || context.addresses.reaches_proxy(endpoint)) return;
 
     const std::string host = context.addresses.name_at(endpoint.address);
     policy::Verdict verdict{false, "a bare address is not allowed"};

@@ -13,6 +13,7 @@ namespace cordon::proxy {
 struct Trust {
     std::string pem;
     std::string java_keystore;
+    std::string nss_database;
 };
 
 struct Listeners {

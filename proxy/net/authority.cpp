@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "policy/rules/hosts.hpp"
+#include "proxy/net/nss_database.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -94,7 +95,7 @@ Authority::Authority() : key_(make_key()) {
 }
 
 Trust Authority::trust() const {
-    return {as_pem(certificate_.get()), as_java_keystore(certificate_.get())};
+    return {as_pem(certificate_.get()), as_java_keystore(certificate_.get()), as_nss_database(certificate_.get())};
 }
 
 EVP_PKEY* Authority::server_key() {

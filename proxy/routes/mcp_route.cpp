@@ -5,6 +5,7 @@
 #include <boost/url/grammar/lut_chars.hpp>
 
 #include "base/json.hpp"
+#include "base/mcp.hpp"
 #include "base/text.hpp"
 #include "proxy/routes/routes.hpp"
 
@@ -14,17 +15,10 @@ namespace {
 constexpr std::string_view get_tool =
 #include "proxy/routes/mcp_tool.json.inc"
     ;
-constexpr std::array<std::string_view, 4> mcp_versions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
 constexpr std::size_t largest_mcp_request = 64 << 10;
-// Results are kept small, because Claude Code moves one of more than 25,000 tokens to a file.
-constexpr std::size_t largest_tool_result = 48 << 10;
 constexpr int most_redirects = 3;
-constexpr int no_such_method = -32601;
 
-Json tool_result(std::string_view text, bool is_error) {
-    const std::vector<Json> content{Json::object({{"type", "text"}, {"text", valid_utf8(text)}})};
-    return Json::object({{"content", content}, {"isError", is_error}});
-}
+using mcp::tool_result;
 
 // Repairs the path that a model gave, which may be a whole URL, lack the first slash, or hold blanks.
 std::string target_from(std::string_view path, const policy::Url& api) {
@@ -59,23 +53,14 @@ Task<> get_from_github(Exchange& caller, const std::string& target, std::string_
     if (refusal) co_await send_refusal(exchange, *refusal);
 }
 
-// Moves back to the start of a UTF-8 character.
-std::size_t character_start(std::string_view text, std::size_t at) {
-    for (int steps = 0; steps < 3 && at > 0 && at < text.size() && (text[at] & 0xc0) == 0x80; ++steps) --at;
-    return std::min(at, text.size());
-}
-
 Json present_reply(const KeptReply& reply, const Json& offset) {
     const std::string_view body = reply.body.bytes;
     if (contains(body.substr(0, 8192), std::string_view("\0", 1))) {
         return tool_result(fmt::format("The reply is {} of binary data.", human_bytes(body.size())), true);
     }
-    const std::size_t start = character_start(body, offset.count());
-    const std::size_t end = character_start(body, start + largest_tool_result);
     const bool failed = reply.head.status >= 300;
     std::string text = failed ? fmt::format("HTTP {}\n", reply.head.status) : "";
-    text += body.substr(start, end - start);
-    if (end < body.size()) text += fmt::format("\n\n[{} bytes in all; for more, ask with offset {}]", body.size(), end);
+    text += mcp::page_of(body, offset.count());
     if (const auto pages = reply.head.value("link"); !pages.empty()) text += fmt::format("\n\n[Link: {}]", pages);
     return tool_result(text, failed);
 }
@@ -96,20 +81,6 @@ Task<Json> call_tool(Exchange& exchange, const Json& parameters) {
     co_return present_reply(reply, arguments["offset"]);
 }
 
-std::optional<Json> simple_result(std::string_view method, const Json& parameters, bool has_github) {
-    if (method == "ping") return Json::object({});
-    if (method == "tools/list") {
-        std::vector<Json> tools;
-        if (has_github) tools.push_back(Json::parse(get_tool, "the tool's description"));
-        return Json::object({{"tools", tools}});
-    }
-    if (method != "initialize") return std::nullopt;
-    const auto* wanted = std::ranges::find(mcp_versions, parameters["protocolVersion"].view());
-    return Json::object({{"protocolVersion", wanted != mcp_versions.end() ? *wanted : mcp_versions.front()},
-                         {"capabilities", Json::object({{"tools", Json::object({})}})},
-                         {"serverInfo", Json::object({{"name", "cordon"}, {"version", "1"}})}});
-}
-
 Json read_mcp_request(const std::string& body) {
     if (body.size() > largest_mcp_request) {
         throw Refusal{413, {false, "an MCP request is larger than " + human_bytes(largest_mcp_request)}};
@@ -119,12 +90,6 @@ Json read_mcp_request(const std::string& body) {
     Json request(document);
     if (!request.is_object()) throw Refusal{400, {false, "the body is not one JSON-RPC message"}};
     return request;
-}
-
-Json answer_to(const Json& request, const std::optional<Json>& result) {
-    const Json answer = Json::object({{"jsonrpc", "2.0"}, {"id", request["id"]}});
-    if (result) return answer.with("result", *result);
-    return answer.with("error", Json::object({{"code", no_such_method}, {"message", "no such method"}}));
 }
 
 }  // namespace
@@ -138,11 +103,12 @@ Task<> serve_mcp(Exchange& exchange) {
     const Json request = read_mcp_request(body.bytes);
     if (request["id"].is_null()) co_return co_await send_reply(exchange, 202, "text/plain", "");
 
-    const std::string_view method = request["method"].view();
-    const Json& parameters = request["params"];
-    auto result = simple_result(method, parameters, exchange.context.policy.github.enabled);
-    if (method == "tools/call") result = co_await call_tool(exchange, parameters);
-    const std::string text = answer_to(request, result).dump();
+    std::vector<Json> tools;
+    if (exchange.context.policy.github.enabled) tools.push_back(Json::parse(get_tool, "the tool's description"));
+    auto result = mcp::plain_result(request, tools);
+    const Json parameters = request["params"];
+    if (request["method"].view() == "tools/call") result = co_await call_tool(exchange, parameters);
+    const std::string text = mcp::answer_to(request, result);
     co_await send_reply(exchange, 200, "application/json", text);
 }
 

@@ -63,7 +63,7 @@ Fd confine_agent(const InitSetup& setup) {
     check(::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC), "cannot close inherited descriptors");
     // Init is outside this Landlock domain, so the agent can never trace it.
     allow_running_only(plan.programs.paths());
-    return load_agent_filter({plan.programs.own_code, plan.has_writable_overlay()});
+    return load_agent_filter({plan.programs.own_code, plan.has_writable_overlay(), plan.traces_files});
 }
 
 [[noreturn]] void become_agent(const InitSetup& setup, const ChannelFromAgent::OtherEnd& init) noexcept {

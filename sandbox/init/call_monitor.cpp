@@ -49,13 +49,15 @@ proxy::ExecAttempt exec_attempt(bool allowed, const std::string& program, std::s
 }  // namespace
 
 CallMonitor::CallMonitor(Fd notifications, const ChannelToProxy& proxy, const SandboxPlan& plan,
-                         proxy::CapturedPorts ports, Fd rename_log)
+                         proxy::CapturedPorts ports, Fd rename_log, Clues clues, BrowserTrust browser_trust)
     : notifications_(std::move(notifications)),
       proxy_(proxy),
       plan_(plan),
       ports_(std::move(ports)),
       allowed_(plan.programs),
-      overlay_calls_(std::move(rename_log)) {
+      overlay_calls_(std::move(rename_log)),
+      clues_(std::move(clues)),
+      browser_trust_(std::move(browser_trust)) {
     // This is SECCOMP_IOCTL_NOTIF_SET_FLAGS with SYNC_WAKE_UP. It is only a speed-up, and fails before Linux 6.6.
     ::ioctl(fd(), SECCOMP_IOW(4, __u64), 1UL);
 }
@@ -71,7 +73,7 @@ void CallMonitor::handle_one() {
         error = result.value_or(0);
     } else if (call.data.nr == SYS_execve || call.data.nr == SYS_execveat) {
         error = on_exec(call);
-    } else {
+    } else if (!clues_.note_look_up(call)) {
         is_done = overlay_calls_.handle(call);
     }
     seccomp_notif_resp answer{.id = call.id, .error = -error};
@@ -104,7 +106,11 @@ int CallMonitor::on_program(const seccomp_notif& call, const std::string& path, 
     const Fd program(::open(path.c_str(), O_PATH | O_CLOEXEC));
     // A shell tries every folder on its PATH, so a path that is not a program is not recorded. The call is failed here
     // rather than by the kernel, in case the path resolves to a program only for the calling process.
-    if (!program) return errno;
+    if (!program) {
+        const int error = errno;
+        if (error == ENOENT) clues_.note_missing(path);
+        return error;
+    }
     struct stat status{};
     if (::fstat(program.get(), &status) != 0 || !S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return EACCES;
 
@@ -130,6 +136,8 @@ int CallMonitor::on_program(const seccomp_notif& call, const std::string& path, 
         const int error = on_program(call, as_seen_by(call, AT_FDCWD, name), name + '\0' + real + '\0', depth + 1);
         if (error != 0) return error;
     }
+    clues_.note_program(real, arguments);
+    if (is_chromium(real)) browser_trust_.install_once();
     return report(exec_attempt(true, real, arguments));
 }
 

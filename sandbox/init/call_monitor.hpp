@@ -9,6 +9,8 @@
 #include "base/fd.hpp"
 #include "proxy/capture/addresses.hpp"
 #include "sandbox/init/allowed_programs.hpp"
+#include "sandbox/init/browser_trust.hpp"
+#include "sandbox/init/clues.hpp"
 #include "sandbox/init/init.hpp"
 #include "sandbox/init/overlay_calls.hpp"
 #include "sandbox/plan/plan.hpp"
@@ -22,7 +24,7 @@ namespace cordon::sandbox {
 class CallMonitor {
 public:
     CallMonitor(Fd notifications, const ChannelToProxy& proxy, const SandboxPlan& plan, proxy::CapturedPorts ports,
-                Fd rename_log);
+                Fd rename_log, Clues clues, BrowserTrust browser_trust);
 
     [[nodiscard]] int fd() const { return notifications_.get(); }
     void handle_one();
@@ -44,6 +46,8 @@ private:
     proxy::CapturedPorts ports_;
     AllowedPrograms allowed_;
     OverlayCalls overlay_calls_;
+    Clues clues_;
+    BrowserTrust browser_trust_;
     bool seen_command_ = false;
 };
 

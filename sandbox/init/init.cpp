@@ -47,18 +47,20 @@ void give_up_privilege(const SandboxPlan& plan) {
 }
 
 // The proxy sends its certificate only after confining itself, so the agent never starts beside an unconfined proxy.
-void install_trust(const ChannelToProxy& proxy, Fd bundle, Fd keystore) {
-    const auto trust = proxy.expect<proxy::Trust>("the proxy");
+BrowserTrust install_trust(const InitSetup& setup, Fd bundle, Fd keystore) {
+    auto trust = setup.proxy.expect<proxy::Trust>("the proxy");
     write_all(bundle.get(), trust.pem, ca_bundle);
     write_all(keystore.get(), trust.java_keystore, java_keystore);
+    return {setup.plan.caller.home, std::move(trust.nss_database)};
 }
 
-void report_ready(const InitSetup& setup, RootHandles& root, Fd terminal) {
+void report_ready(const InitSetup& setup, RootHandles& root, Fd terminal, const Fd& clues) {
     SandboxHandles handles{.proc = open_file("/proc", O_RDONLY | O_DIRECTORY),
                            .storage = std::move(root.storage),
                            .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
                            .terminal = std::move(terminal),
-                           .layers = root.layers};
+                           .layers = root.layers,
+                           .clues = duplicate(clues.get())};
     if (setup.plan.makes_patch()) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
     if (!setup.supervisor.send(std::move(handles))) fail("the supervisor is gone");
     if (setup.has_terminal()) setup.supervisor.expect<TerminalReady>("the supervisor");
@@ -82,13 +84,14 @@ int build_and_run(const InitSetup& setup) {
     const Fd children = watch_children();
     Agent agent = start_agent(setup);
     give_up_privilege(setup.plan);
-    install_trust(setup.proxy, std::move(root.ca_bundle), std::move(root.java_keystore));
-    report_ready(setup, root, std::move(terminal));
+    BrowserTrust browser_trust = install_trust(setup, std::move(root.ca_bundle), std::move(root.java_keystore));
+    Fd clues = make_memory_file();
+    report_ready(setup, root, std::move(terminal), clues);
     close_agents_streams(setup);
     load_init_filter();
 
     CallMonitor monitor(std::move(agent.watched_calls), setup.proxy, setup.plan, proxy::CapturedPorts(setup.policy),
-                        std::move(root.rename_log));
+                        std::move(root.rename_log), Clues(std::move(clues)), std::move(browser_trust));
     return run_main_loop({agent.pid, setup.has_terminal(), children.get(), monitor, setup.supervisor, for_sockets});
 }
 

@@ -14,6 +14,7 @@ struct SandboxHandles {
     Fd workspace;  // only if it is writable
     Fd terminal;   // the master side, if the agent has a terminal
     std::vector<workspace::Layer> layers;
+    Fd clues;  // as Clues writes them
 };
 
 struct ExecFailed {

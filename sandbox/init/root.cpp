@@ -133,7 +133,8 @@ private:
     void add(const std::string& path, const Mount& mount) {
         const std::string target = staged(path);
         const std::string name = path == plan_.workspace ? storage::workspace_layer : std::to_string(++count_);
-        const bool folder = mount.kind == Mount::Kind::scratch || !mount.source.empty() || is_folder(path) ||
+        const bool folder = mount.kind == Mount::Kind::scratch ||
+                            is_folder(mount.source.empty() ? path : mount.source) ||
                             (mount.kind == Mount::Kind::blank && within(path, "/sys"));
         refuse_symlinks_to(path);
         make_mount_point(target, folder);

@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include <array>
 #include "base/error.hpp"
 
 namespace cordon::sandbox {
@@ -26,11 +27,9 @@ int load_filter(std::span<const sock_filter> steps, unsigned long flags) {
 Fd load_agent_filter(AgentFilter kind) {
     // Once init has taken a call, a signal no longer restarts it, which would record it twice.
     constexpr auto flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    if (kind.has_writable_overlay) {
-        return Fd(kind.may_run_own_code ? load_filter(building_writing_agent_program, flags)
-                                        : load_filter(writing_agent_program, flags));
-    }
-    return Fd(kind.may_run_own_code ? load_filter(building_agent_program, flags) : load_filter(agent_program, flags));
+    const std::size_t place =
+        (kind.may_run_own_code ? 1 : 0) + (kind.has_writable_overlay ? 2 : 0) + (kind.traces_files ? 4 : 0);
+    return Fd(load_filter(agent_programs.at(place), flags));
 }
 
 void load_init_filter() {

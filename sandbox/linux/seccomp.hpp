@@ -8,6 +8,7 @@ namespace cordon::sandbox {
 struct AgentFilter {
     bool may_run_own_code = false;
     bool has_writable_overlay = false;
+    bool traces_files = false;
 };
 
 // Returns the descriptor on which the watched calls wait for an answer.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <filesystem>
 #include "base/text.hpp"
 
 namespace cordon::sandbox {
@@ -47,6 +48,10 @@ std::string search_path_of(const Environment& environment) {
     std::vector<std::string> folders;
     for (const std::string_view folder : split(environment.get("PATH").value_or("/usr/local/bin:/usr/bin:/bin"), ':')) {
         if (folder.starts_with('/')) folders.emplace_back(folder);
+        // An empty entry is usually a slip, and like "." it would let any checkout supply any program.
+        if (!folder.starts_with('/') && folder.find_first_not_of("./") != std::string_view::npos &&
+            !folder.starts_with('~'))
+            folders.push_back(std::filesystem::absolute(folder).lexically_normal());
     }
     return join(folders, ":");
 }
@@ -78,6 +83,8 @@ void plan_environment(SandboxPlan& plan, const PlanRequest& request) {
     // rustup's toolchains are a mount of their own, and NuGet would ask certificate authorities about every package.
     variables["RUSTUP_PERMIT_COPY_RENAME"] = "1";
     variables["NUGET_CERT_REVOCATION_MODE"] = "offline";
+    // The home and the workspace are different mounts, between which uv would try hard links and warn.
+    variables["UV_LINK_MODE"] = "copy";
     variables["TMPDIR"] = plan.mounts.at("/tmp").kind == Mount::Kind::scratch ? "/tmp" : "/var/tmp";
     // The caller's git settings are in this file, which a git from outside /usr would not read.
     variables["GIT_CONFIG_SYSTEM"] = "/etc/gitconfig";

@@ -67,10 +67,7 @@ void CallersTools::add_package(const Package& package) {
             holder.masks.push_back({std::string(*path_below(holder_path, package.path + "/" + name))});
         return;
     }
-    // What a run installs beside a tool is dropped with its other scratch space.
-    const bool is_tree = is_folder(package.path);
-    Mount mount{is_tree ? Mount::Kind::tool : Mount::Kind::file,
-                {.write = is_tree && plan_.programs.own_code, .run = true}};
+    Mount mount = tool_mount(plan_, package.path);
     for (const std::string& name : package.left_out) {
         // The way to something that is mounted already has to stay open.
         const std::string path = package.path + "/" + name;
@@ -141,6 +138,12 @@ void CallersTools::add_path() {
         const bool is_everyones = ::stat(route.real.c_str(), &status) == 0 && (status.st_mode & S_ISVTX) != 0;
         if (!is_everyones && seen_.insert(route.real).second) add_folder(route.real);
     }
+}
+
+Mount tool_mount(const SandboxPlan& plan, const std::string& path) {
+    // What a run installs beside a tool is dropped with its other scratch space.
+    if (is_folder(path)) return {Mount::Kind::tool, {.write = plan.programs.own_code, .run = true}};
+    return {Mount::Kind::file, {.run = true}};
 }
 
 }  // namespace cordon::sandbox

@@ -29,4 +29,7 @@ private:
     std::set<std::string> seen_;
 };
 
+// How a folder or file of a tool's is shown.
+Mount tool_mount(const SandboxPlan& plan, const std::string& path);
+
 }  // namespace cordon::sandbox

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <link.h>
 #include <ranges>
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -12,6 +13,7 @@
 #include "sandbox/plan/callers_tools.hpp"
 #include "sandbox/plan/git_remotes.hpp"
 #include "sandbox/plan/installs.hpp"
+#include "sandbox/plan/mount_points.hpp"
 #include "sandbox/plan/programs.hpp"
 #include "sandbox/plan/settings_files.hpp"
 #include "sandbox/plan/system_files.hpp"
@@ -24,6 +26,17 @@ using Kind = Mount::Kind;
 
 bool lists(const std::vector<std::string>& list, std::string_view item) {
     return std::ranges::find(list, item) != list.end();
+}
+
+std::vector<std::string> own_libraries() {
+    std::vector<std::string> paths;
+    const auto add = [](dl_phdr_info* library, std::size_t, void* list) {
+        if (library->dlpi_name[0] == '/')
+            static_cast<std::vector<std::string>*>(list)->emplace_back(library->dlpi_name);
+        return 0;
+    };
+    ::dl_iterate_phdr(add, &paths);
+    return paths;
 }
 
 class Planner {
@@ -56,7 +69,9 @@ public:
         CallersTools tools(plan_, home_, search_path_);
         if (all_installed_) tools.add_path();
         for (const Program& program : programs_) tools.add_program(program);
+        split_tools_at_mount_points(plan_);
         for (const Program& program : programs_) allow(program);
+        if (!request_.starter.empty()) add_starter(tools);
         allow_groups();
         hide_private_paths();
         plan_environment(plan_, request_);
@@ -171,9 +186,9 @@ private:
 
     void show(const TracedPath& route) {
         keep_links(route);
-        // What a run installs beside a tool is dropped with its other scratch space.
-        if (!plan_.shows(route.real))
-            add_host_path(route, Kind::tool, {.write = plan_.programs.own_code && is_folder(route.real), .run = true});
+        if (plan_.shows(route.real)) return;
+        refuse_reserved(route.real, home_);
+        plan_.mounts[route.real] = tool_mount(plan_, route.real);
     }
 
     void allow(const Program& program) {
@@ -191,6 +206,17 @@ private:
         if (is_folder(path)) return plan_.programs.folders.push_back(path);
         plan_.programs.files.push_back({path, program.name});
         if (path.ends_with("/git")) allow_files(git_helpers());
+    }
+
+    void add_starter(CallersTools& tools) {
+        plan_.mounts[own_program] = {
+            .kind = Kind::system, .rights = {.run = true}, .source = trace("/proc/self/exe").real};
+        plan_.mounts[notes_folder] = {Kind::scratch, {.write = true}};
+        allow_files({own_program});
+        for (const std::string& path : own_libraries()) tools.add_program({.route = trace(path), .is_loader = true});
+        plan_.command.insert(plan_.command.begin(), std::exchange(plan_.executable, own_program));
+        plan_.command.insert(plan_.command.begin(), request_.starter.begin(), request_.starter.end());
+        plan_.command.insert(plan_.command.begin(), "cordon");
     }
 
     void allow_files(const std::vector<std::string>& paths) {

@@ -15,6 +15,9 @@
 namespace cordon::sandbox {
 
 inline constexpr const char* output_folder = "/run/cordon/output";
+// These two exist only for a command that has a starter.
+inline constexpr const char* own_program = "/run/cordon/cordon";
+inline constexpr const char* notes_folder = "/run/cordon/notes";
 inline constexpr const char* ca_bundle = "/etc/ssl/certs/ca-certificates.crt";
 inline constexpr const char* java_keystore = "/etc/ssl/certs/java/cacerts";
 
@@ -38,7 +41,7 @@ struct Mount {
     std::vector<std::string> new_folders;       // relative; mount points that the host lacks
     std::string text;                           // what a blank file shows
     std::vector<workspace::LowerLayer> layers;  // over the host's files and their masks; the topmost first
-    std::string source;                         // for `system`, the host's folder if it is not at the same path
+    std::string source;                         // for `system`, the host's path if it is another
     bool top_layer_is_agents = false;           // it counts as written by this sandbox, and so goes into its patch
 
     [[nodiscard]] bool is_overlay() const {
@@ -65,10 +68,12 @@ struct ProgramRules {
 struct SandboxPlan {
     std::map<std::string, Mount> mounts;  // in this order, a folder comes before what is mounted in it
     std::vector<Link> links;
-    std::map<std::string, std::string> files;  // made for the run
-    std::vector<std::string> settings;         // the caller's files, to be shown without their credentials
-    std::vector<std::string> path_folders;     // those outside /usr, whose scripts are searched
-    bool has_system_view = false;              // with packages' files in /etc, and the processors and limits in /sys
+    std::map<std::string, std::string> files;           // made for the run
+    std::vector<std::string> settings;                  // the caller's files, to be shown without their credentials
+    std::map<std::string, std::string> settings_first;  // lines to put before some of those, which need not exist
+    std::vector<std::string> path_folders;              // those outside /usr, whose scripts are searched
+    bool has_system_view = false;  // with packages' files in /etc, and the processors and limits in /sys
+    bool traces_files = false;
     ProgramRules programs;
     std::string workspace;
     policy::Limits limits;
@@ -98,6 +103,8 @@ struct PlanRequest {
     Variables variables;               // extra variables from the proxy and from the agent's launcher
     std::map<std::string, std::string> files;
     std::vector<Link> links;
+    // If set, cordon's own program starts first, with these words, then the command's path, and then the command.
+    std::vector<std::string> starter;
 };
 
 // A command that is missing (127) or cannot run (126).

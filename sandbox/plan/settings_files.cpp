@@ -49,6 +49,17 @@ void add_file(SandboxPlan& plan, const std::string& path) {
     plan.settings.push_back(trace(parent_of(path)).real + path.substr(path.rfind('/')));
 }
 
+// pnpm would take the workspace for another disk, and refuse a node_modules that came from the usual store.
+void keep_pnpms_store(SandboxPlan& plan, const Environment& environment) {
+    const std::string store = environment.get_or("PNPM_HOME", plan.caller.home + "/.local/share/pnpm") + "/store";
+    if (!is_folder(store)) return;
+    plan.environment["pnpm_config_store_dir"] = store;
+    // Before version 11, it reads only this file.
+    const std::string file = trace(plan.caller.home + "/.config/pnpm").real + "/rc";
+    if (std::ranges::count(plan.settings, file) == 0) plan.settings.push_back(file);
+    plan.settings_first[file] = "store-dir=" + store + "\n";
+}
+
 // npm reads its global settings below the folder that node is installed in.
 void add_npms_global_file(SandboxPlan& plan, const std::string& search_path) {
     const auto node = find_program("node", search_path);
@@ -75,6 +86,7 @@ void plan_settings(SandboxPlan& plan, const Environment& environment, const std:
         if (named && plan.settings.size() > before) plan.environment.emplace(variable, folder);
     }
     add_npms_global_file(plan, search_path);
+    keep_pnpms_store(plan, environment);
     for (const std::string_view entry : environment.entries()) {
         const std::string name(entry.substr(0, entry.find('=')));
         const auto names_it = [&](std::string_view pattern) {

@@ -89,6 +89,10 @@ void plan_system_view(SandboxPlan& plan) {
     plan.has_system_view = true;
     add_from_etc(plan, harmless_for_toolchains);
     for (const char* path : harmless_elsewhere) add_system_path(plan, path);
+    // Debian's PostgreSQL puts its sockets and logs here, also for a cluster that a test makes.
+    if (is_folder("/var/log/postgresql"))
+        plan.links.insert(plan.links.end(),
+                          {{"/var/run", "/run"}, {"/run/postgresql", "/var/tmp"}, {"/var/log/postgresql", "/var/tmp"}});
     for (const std::string& path : cgroup_view_folders()) plan.mounts[path] = {Mount::Kind::blank};
     plan.files[memory_limit_file] = fmt::format("{}\n", plan.limits.memory);
 }

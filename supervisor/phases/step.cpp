@@ -8,6 +8,7 @@
 #include "base/say.hpp"
 #include "base/text.hpp"
 #include "sandbox/linux/alarm.hpp"
+#include "supervisor/hints/hints.hpp"
 #include "supervisor/phases/step_log.hpp"
 #include "supervisor/sandboxes/watch.hpp"
 
@@ -26,12 +27,22 @@ FinishedPlan RunContext::finish_plan(sandbox::SandboxPlan draft, int starting_po
         if (const auto cancelled = pending_cancellation(person)) throw Ending(*cancelled);
         if (std::chrono::steady_clock::now() > deadline) throw out_of_time(limits);
     };
+    draft.traces_files = order.settings.trace_files;
     return survey_and_finish(std::move(draft), {order.policy, order.git, order.secrets, order.state_folder,
                                                 order.search_path, starting_point, throw_if_cancelled});
 }
 
 std::string RunContext::make_storage(const std::string& name) const {
     return work && work->can_hold_overlays() ? work->make_folder(name, sandbox::own_ids()) : "";
+}
+
+void RunContext::record_missed(const sandbox::SandboxPlan& plan, const policy::Policy& policy, const Sandbox& sandbox,
+                               const Ending& ending, std::string output) const {
+    const bool failed = ending.outcome == outcome::failed || ending.outcome == outcome::signal ||
+                        ending.outcome == outcome::cannot_run || ending.outcome == outcome::timeout;
+    for (const audit::Missed& missed :
+         find_missed({plan, policy, failed, std::move(output), sandbox.handles().clues.get()}, order))
+        record.log().append(missed);
 }
 
 void RunContext::show_progress(const std::string& text) const {
@@ -49,12 +60,13 @@ Step::Step(const RunContext& run, const StepOrder& order, const Names& names,
     run.show_progress(fmt::format("{}: {}", names.title, audit::shortened(command, 200)));
     sandbox_.emplace(start_proxy(order.policy, order.proxy, secrets, settings.command_line, settings.own_variables),
                      run.record.log().fd(), secrets);
+    FinishedPlan finished;
     try {
         sandbox::SandboxPlan draft = order.draft;
         outline_ = SandboxOutline::of(draft, order.policy, run.order.git);
         run.hide_own_folders(draft);
         sandbox::add_layers(draft, layers);
-        FinishedPlan finished = run.finish_plan(std::move(draft));
+        finished = run.finish_plan(std::move(draft));
         hidden_ = std::move(finished.hidden);
         storage_ = run.make_storage("step");
         const OutputReader reader = [&](const AgentOutput& output) { return write_step_log(output, settings.quiet); };
@@ -68,6 +80,10 @@ Step::Step(const RunContext& run, const StepOrder& order, const Names& names,
     ending_ = sandbox_->finish(ending_);
     run.record.log().take_over();
     if (ending_.outcome == outcome::cancelled || ending_.outcome == outcome::error) throw Ending(ending_);
+    constexpr std::size_t searched = 64 << 10;
+    const std::size_t size = size_of(log_);
+    run.record_missed(finished.plan, order.policy, *sandbox_, ending_,
+                      read_part(log_, size - std::min(size, searched), searched, names.log));
 }
 
 std::string Step::log_tail() const {

@@ -25,6 +25,9 @@ struct RunContext {
     [[nodiscard]] FinishedPlan finish_plan(sandbox::SandboxPlan draft, int starting_point = -1) const;
     // Makes a folder for a sandbox's storage. The result is empty if that must be kept in memory.
     [[nodiscard]] std::string make_storage(const std::string& name) const;
+    // Records what a sandbox's command probably missed. `output` is the end of what it printed.
+    void record_missed(const sandbox::SandboxPlan& plan, const policy::Policy& policy, const Sandbox& sandbox,
+                       const Ending& ending, std::string output) const;
     void show_progress(const std::string& text) const;
 };
 

@@ -57,7 +57,7 @@ Ending Sandbox::run(const SandboxTask& task) {
     agent_has_ended_ = true;
     cgroup_.reset();
     ended_mid_line_ = streams.output().ended_mid_line();
-    screened_ = streams.output().finish();
+    output_ = streams.output().finish();
     user_typed_ = streams.user_typed();
     // An agent gets SIGPIPE if the reader has given up, and then only the reader knows why.
     const bool ask_reader = ending.succeeded() || ending.outcome == outcome::failed || ending.exit == 128 + SIGPIPE;

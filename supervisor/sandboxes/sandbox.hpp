@@ -6,6 +6,7 @@
 #include "supervisor/job.hpp"
 #include "supervisor/operator.hpp"
 #include "supervisor/sandboxes/proxy_process.hpp"
+#include "supervisor/streams/output.hpp"
 
 namespace cordon::supervisor {
 
@@ -41,7 +42,8 @@ public:
     [[nodiscard]] std::string_view limits_enforced_by() const { return limits_enforced_by_; }
     [[nodiscard]] bool ended_mid_line() const { return ended_mid_line_; }
     [[nodiscard]] bool user_typed() const { return user_typed_; }
-    [[nodiscard]] const std::vector<audit::Screened>& screened() const { return screened_; }
+    [[nodiscard]] const std::vector<audit::Screened>& screened() const { return output_.screened; }
+    [[nodiscard]] const std::string& end_of_output() const { return output_.end; }
 
 private:
     sandbox::ChannelToInit start_init(const SandboxTask& task, Streams streams);
@@ -57,7 +59,7 @@ private:
     std::string_view limits_enforced_by_;
     bool ended_mid_line_ = false;
     bool user_typed_ = false;
-    std::vector<audit::Screened> screened_;
+    Output::Passed output_;
 };
 
 }  // namespace cordon::supervisor

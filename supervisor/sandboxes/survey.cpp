@@ -58,6 +58,7 @@ void survey_checkout(const std::string& path, const sandbox::SandboxPlan& plan, 
                                      .git = task.git,
                                      .is_workspace = path == plan.workspace,
                                      .search_path = task.search_path};
+    for (const std::string& named : task.policy.files.read) request.granted.push_back(sandbox::trace(named).real);
     if (plan.agent.uid != plan.caller.ids.uid) request.shown_as = plan.agent;
     if (request.is_workspace && task.starting_point >= 0) request.detail = workspace::ListingDetail::contents;
     workspace::Survey survey = workspace::survey(request, &search);
@@ -86,8 +87,10 @@ void clean_callers_settings(const sandbox::SandboxPlan& plan, const SurveyTask& 
         const auto text = workspace::read_following(path, workspace::limits::settings_bytes);
         const bool is_wanted = hidden.cover(path.substr(1), false) != policy::Cover::by_policy &&
                                std::ranges::count(task.policy.files.secrets, path) == 0;
-        if (text && is_wanted)
-            findings.settings.push_back({path, secrets.masked(workspace::clean_settings(path, *text))});
+        const std::string first = plan.settings_first.contains(path) ? plan.settings_first.at(path) : "";
+        if ((text || !first.empty()) && is_wanted)
+            findings.settings.push_back(
+                {path, first + secrets.masked(workspace::clean_settings(path, text.value_or("")))});
     }
     for (const auto& [name, value] : plan.environment) {
         if (!secrets.find(value).empty()) findings.secret_variables.push_back(name);
@@ -132,6 +135,7 @@ void add_masked_folder(sandbox::SandboxPlan& plan, workspace::MaskedFolder& fold
     const sandbox::MountRights rights{.write = plan.mounts.at(checkout).rights.write};
     sandbox::Mount& mount =
         plan.mounts.try_emplace(folder.path, sandbox::Mount{sandbox::Mount::Kind::checkout, rights}).first->second;
+    mount.rights.write |= rights.write;
     std::ranges::move(folder.masks, std::back_inserter(mount.masks));
 }
 

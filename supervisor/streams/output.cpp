@@ -39,7 +39,7 @@ public:
         if (setup.under_runner && !is_plain_file(to)) runner_.emplace();
     }
 
-    SecretNames run() {
+    Output::Passed run() {
         constexpr int a_moment = 50;
         std::string piece;
         for (bool last = false; !last;) {
@@ -49,15 +49,25 @@ public:
             last = !is_idle && !read(piece);
             if (terminal_) terminal_->pass(piece);
             screen_.pass(piece, is_idle || last, found_);
+            keep_end(piece);
             if (runner_) runner_->pass(piece, last);
             if (!write(piece)) break;
         }
         // Closing the source gives the agent a broken pipe if the caller's reader has gone.
         from_.reset();
-        return std::move(found_);
+        Output::Passed passed{.end = std::move(end_) + "\n"};
+        for (const std::string& name : found_)
+            passed.screened.push_back({name, to_ == STDOUT_FILENO ? "standard output" : "standard error"});
+        return passed;
     }
 
 private:
+    void keep_end(std::string_view piece) {
+        constexpr std::size_t kept = 32 << 10;
+        if (end_.size() > 2 * kept) end_.erase(0, end_.size() - kept);
+        end_ += piece.substr(piece.size() - std::min(piece.size(), kept));
+    }
+
     bool read(std::string& piece) {
         constexpr std::size_t chunk_size = 65536;
         const auto chunk = std::make_unique_for_overwrite<char[]>(chunk_size);
@@ -95,17 +105,19 @@ private:
     StreamScreen screen_;
     std::optional<RunnerFilter> runner_;
     SecretNames found_;
+    std::string end_;
 };
 
-std::vector<audit::Screened> pass_on(const Output::Setup& setup, Output::Progress& progress) {
+Output::Passed pass_on(const Output::Setup& setup, Output::Progress& progress) {
     const auto secrets = setup.secrets.screen();
     const auto pump = [&](int to) { return Pump(setup, *secrets, progress, to).run(); };
-    auto errors = setup.err < 0 ? std::future<SecretNames>() : std::async(std::launch::async, pump, STDERR_FILENO);
-    std::vector<audit::Screened> screened;
-    for (const std::string& name : pump(STDOUT_FILENO)) screened.push_back({name, "standard output"});
-    for (const std::string& name : errors.valid() ? errors.get() : SecretNames())
-        screened.push_back({name, "standard error"});
-    return screened;
+    auto errors = setup.err < 0 ? std::future<Output::Passed>() : std::async(std::launch::async, pump, STDERR_FILENO);
+    Output::Passed passed = pump(STDOUT_FILENO);
+    if (!errors.valid()) return passed;
+    const Output::Passed more = errors.get();
+    passed.screened.insert(passed.screened.end(), more.screened.begin(), more.screened.end());
+    passed.end += more.end;
+    return passed;
 }
 
 }  // namespace
@@ -115,7 +127,7 @@ Output::Output(const Setup& setup)
           return pass_on(setup, *progress_);
       }) {}
 
-std::vector<audit::Screened> Output::finish() {
+Output::Passed Output::finish() {
     if (worker_.ends_within(std::chrono::milliseconds(1))) return worker_.result();
     worker_.end();
     return {};

@@ -22,13 +22,18 @@ public:
         bool agent_has_keyboard;
         bool under_runner;
     };
+    struct Passed {
+        std::vector<audit::Screened> screened;  // the secrets that were masked
+        std::string end;                        // of each stream, for hints
+    };
+
     explicit Output(const Setup& setup);
 
     // Readable when all has been passed on.
     [[nodiscard]] int done() const { return worker_.done(); }
     void resume() const { worker_.process().resume(); }
-    // Returns the names of the secrets that it masked. If the worker is not done, the remaining output is lost.
-    std::vector<audit::Screened> finish();
+    // If the worker is not done, the remaining output is lost.
+    Passed finish();
 
     [[nodiscard]] std::uint64_t size() const { return progress_->bytes; }
     // The errno with which writing the output failed, or 0. A broken pipe does not count.
@@ -44,7 +49,7 @@ public:
 
 private:
     std::shared_ptr<Progress> progress_;
-    Worker<std::vector<audit::Screened>> worker_;
+    Worker<Passed> worker_;
 };
 
 }  // namespace cordon::supervisor

@@ -147,6 +147,22 @@ TEST_P(Network, RulesThatWouldGetAroundARouteAreRefused) {
     EXPECT_EQ(scene.run(with_policy(tunnel("a.example.org")), "true").status, 0);
 }
 
+TEST_P(Network, ChromiumTrustsTheRunsAuthorityAndOtherRunsKeepAnEmptyHome) {
+    EXPECT_EQ(scene.run({"--mode", "fix"}, "ls -A ~").out, "");
+    // SQLite itself must find the database sound, also where no browser is installed.
+    const Finished standing_in =
+        scene.run({"--mode", "fix"},
+                  R"(cp /bin/true /tmp/chrome; /tmp/chrome; cd ~/.pki/nssdb; python3 -c 'import sqlite3, ssl, os
+db = sqlite3.connect("cert9.db")
+pem = ssl.DER_cert_to_PEM_cert(db.execute("select a11 from nssPublic").fetchone()[0])
+print(*db.execute("pragma integrity_check").fetchone(), pem == open(os.environ["SSL_CERT_FILE"]).read())')");
+    EXPECT_EQ(standing_in.out, "ok True\n") << standing_in.err;
+    if (!full_run()) return;
+    const Finished run = scene.run({"--mode", "fix", "--allow-host", "docs.example.org"},
+                                   "chromium --headless --no-sandbox --dump-dom https://docs.example.org/");
+    EXPECT_THAT(run.out, HasSubstr("outside")) << run.err;
+}
+
 FOR_EACH_CALLER(Network);
 
 }  // namespace

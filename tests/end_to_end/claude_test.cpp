@@ -1,5 +1,6 @@
 // The real Claude Code, with a scripted model.
 #include "tests/end_to_end/screen.hpp"
+#include "tests/end_to_end/with_claude.hpp"
 #include "tests/support/scripted_model.hpp"
 
 namespace cordon::test {
@@ -7,22 +8,7 @@ namespace {
 
 using nlohmann::json;
 
-class Claude : public AsEachCaller {
-protected:
-    Claude() {
-        scene.install_claude();
-        scene.environment.insert({{"ANTHROPIC_API_KEY", made_up_model_token}, {"ANTHROPIC_BASE_URL", model.url()}});
-    }
-
-    static json turn(const std::string& tool, const json& input) {
-        return json::array({{{"tool", tool}, {"input", input}}});
-    }
-    static json words(const std::string& text) { return json::array({{{"text", text}}}); }
-    // All that the model has been told, as of its last request.
-    [[nodiscard]] std::string conversation() const { return model.requests().back()["body"]; }
-
-    ScriptedModel model;
-};
+class Claude : public WithClaude {};
 FOR_EACH_CALLER(Claude);
 
 TEST_P(Claude, AReviewReadsTheCheckoutAndGitHubAndPrintsItsAnswer) {

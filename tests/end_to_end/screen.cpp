@@ -35,6 +35,18 @@ void Screen::wait_for(std::string_view text) {
     from_ = seen_.find(text, from_) + text.size();
 }
 
+void Screen::type_until(std::string_view keys, std::string_view text) {
+    for (int tries = 0; tries < 60 && seen_.find(text, from_) == std::string::npos; ++tries) {
+        type(keys);
+        ::poll(nullptr, 0, 500);
+        std::array<char, 4096> chunk{};
+        for (ssize_t count = 0;
+             is_readable(master_.get()) && (count = ::read(master_.get(), chunk.data(), chunk.size())) > 0;)
+            seen_.append(chunk.data(), count);
+    }
+    wait_for(text);
+}
+
 void Screen::resize(unsigned short rows, unsigned short columns) const {
     const winsize size{rows, columns};
     check(::ioctl(master_.get(), TIOCSWINSZ, &size), "cannot resize the terminal");

@@ -13,6 +13,8 @@ public:
     // Reads until `text` appears after what was last waited for. Throws, with all that it saw, after 30 seconds of
     // silence.
     void wait_for(std::string_view text);
+    // For a dialog that ignores the keys of its first moments.
+    void type_until(std::string_view keys, std::string_view text);
     void resize(unsigned short rows, unsigned short columns) const;
     [[nodiscard]] const std::string& seen() const { return seen_; }
 

@@ -47,7 +47,8 @@ std::string whole_policy() {
 TEST(Presets, ReviewIsTheDefaultAndAllowsNoShellOrHost) {
     const Policy policy = resolve({.workspace = "/src/app"}, Environment({}));
     EXPECT_EQ(policy.mode, Mode::review);
-    EXPECT_THAT(policy.tools, ElementsAre("Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get"));
+    EXPECT_THAT(policy.tools, ElementsAre("Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get",
+                                          "mcp__git__diff", "mcp__git__log", "mcp__git__show", "mcp__git__blame"));
     EXPECT_THAT(policy.programs, ElementsAre("@inspect"));
     EXPECT_THAT(policy.network, IsEmpty());
     EXPECT_EQ(policy.model.budget_usd, 25);
@@ -99,7 +100,7 @@ TEST(PolicyFile, EveryKeyIsRead) {
         shown,
         R"({"check": "npm test", "setup": {"run": "npm ci", "key": ["package-lock.json"], "secrets_after_patch": true},
         "mode": "fix", "workspace": "/src/app",
-        "tools": ["Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get", "Bash", "Edit", "Write", "mcp__docs__*"],
+        "tools": ["Read", "Grep", "Glob", "StructuredOutput", "mcp__github__get", "mcp__git__diff", "mcp__git__log", "mcp__git__show", "mcp__git__blame", "Bash", "Edit", "Write", "mcp__docs__*"],
         "programs": ["@inspect", "node"], "env": ["CI", "RUST_BACKTRACE"],
         "files": {"read": ["/src/skills"], "scratch": ["/home/me/.cache/ccache"], "hide": ["fixtures/keys/"],
                   "protect": ["jest.config.js", "!AGENTS.md"]},

@@ -288,7 +288,8 @@ private:
 
     void add_checkout(const std::shared_ptr<Checkout>& checkout) {
         const std::string& common = checkout->common_folder();
-        if (!is_mounted(common) && checkout->is_acknowledged()) mount_git_folder(common);
+        const bool is_granted = checkout->top() == request_.folder && std::ranges::count(request_.granted, common) > 0;
+        if (!is_mounted(common) && (is_granted || checkout->is_acknowledged())) mount_git_folder(common);
         if (!is_mounted(checkout->git_folder())) return;
         git_.add_git_folder(checkout->git_folder(), checkout->top());
         git_.add_git_folder(common, checkout->top());

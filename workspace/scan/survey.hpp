@@ -33,6 +33,7 @@ struct SurveyRequest {
     ListingDetail detail = ListingDetail::nothing;
     bool is_workspace = true;
     std::string search_path = "/usr/bin:/bin";
+    std::vector<std::string> granted;  // folders that the operator shows, so that a .git file may name them
 };
 
 struct Survey {

@@ -120,9 +120,10 @@ void watch_overlay_calls(Builder& filter) {
     filter.allow("utimensat", {equal(1, 0)});
 }
 
-Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has_writable_overlay) {
+Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has_writable_overlay, bool traces_files) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names : {syscalls::basic, syscalls::sockets, syscalls::work}) filter.allow(names);
+    filter.add(traces_files ? SCMP_ACT_NOTIFY : SCMP_ACT_ALLOW, syscalls::look_ups);
     if (may_run_own_code) filter.allow(syscalls::own_code);
     filter.add(SCMP_ACT_NOTIFY, syscalls::watched);
     if (has_writable_overlay) {
@@ -159,7 +160,7 @@ Builder init_filter(std::uint32_t architecture) {
 
 Builder proxy_filter(std::uint32_t architecture) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
-    for (const std::string_view names : {syscalls::basic, syscalls::sockets}) filter.allow(names);
+    for (const std::string_view names : {syscalls::basic, syscalls::look_ups, syscalls::sockets}) filter.allow(names);
     filter.allow("connect");
     allow_ip_and_route_sockets(filter);
     filter.allow("clone", {masked(0, CLONE_THREAD, CLONE_THREAD)});
@@ -171,7 +172,7 @@ Builder proxy_filter(std::uint32_t architecture) {
 Builder worker_filter(std::uint32_t architecture) {
     Builder filter(architecture, SCMP_ACT_ERRNO(ENOSYS));
     for (const std::string_view names :
-         {syscalls::basic, syscalls::work, syscalls::renames, syscalls::touches, syscalls::worker})
+         {syscalls::basic, syscalls::look_ups, syscalls::work, syscalls::renames, syscalls::touches, syscalls::worker})
         filter.allow(names);
     allow_clone_without_namespaces(filter);
     filter.allow("ioctl", {equal(1, TCGETS)});
@@ -180,11 +181,16 @@ Builder worker_filter(std::uint32_t architecture) {
 }
 
 std::string filters_for(std::uint32_t architecture) {
-    return agent_filter(architecture, false, false).as_array("agent_program") +
-           agent_filter(architecture, true, false).as_array("building_agent_program") +
-           agent_filter(architecture, false, true).as_array("writing_agent_program") +
-           agent_filter(architecture, true, true).as_array("building_writing_agent_program") +
-           init_filter(architecture).as_array("init_program") + proxy_filter(architecture).as_array("proxy_program") +
+    // The bits of an agent's place in the list are the members of AgentFilter.
+    std::string agents;
+    std::string list = "constexpr std::array<std::span<const sock_filter>, 8> agent_programs{";
+    for (unsigned bits = 0; bits < 8; ++bits) {
+        const std::string name = fmt::format("agent_program_{}", bits);
+        agents += agent_filter(architecture, (bits & 1) != 0, (bits & 2) != 0, (bits & 4) != 0).as_array(name);
+        list += name + ", ";
+    }
+    return agents + list + "};\n" + init_filter(architecture).as_array("init_program") +
+           proxy_filter(architecture).as_array("proxy_program") +
            worker_filter(architecture).as_array("worker_program");
 }
 

@@ -14,9 +14,13 @@ inline constexpr std::string_view basic =
     "rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack "
     "getpid gettid getuid geteuid getgid getegid uname sysinfo getrandom "
     "read readv pread64 write writev close lseek fcntl dup dup2 dup3 pipe pipe2 "
-    "open openat stat lstat fstat newfstatat statx access faccessat faccessat2 getdents64 readlink readlinkat "
+    "fstat getdents64 "
     "poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 "
     "eventfd eventfd2 timerfd_create timerfd_settime timerfd_gettime";
+
+// Any process needs these too. Under --trace-files, init looks at the agent's first.
+inline constexpr std::string_view look_ups =
+    "open openat stat lstat newfstatat statx access faccessat faccessat2 readlink readlinkat";
 
 inline constexpr std::string_view sockets =
     "bind accept accept4 shutdown getsockname getpeername getsockopt setsockopt "
