@@ -6,7 +6,14 @@ branding:
 
 inputs:
   prompt:
-    description: What Claude Code should do. With `command`, it goes to that command's standard input.
+    description: What the agent should do. With `command`, it goes to that command's standard input.
+  agent:
+    description: claude, codex or gemini.
+    default: claude
+  agent-version:
+    description: The exact version of Codex or Gemini CLI to install, or none. The default is the one that cordon is tested with.
+  provider:
+    description: Whose models to reach. For Claude Code, anthropic, bedrock, vertex or foundry; with `command`, also openai or gemini.
   command:
     description: Another agent or program, on one line. Quotes group words; nothing is expanded and no shell runs it.
   mode:
@@ -22,15 +29,15 @@ inputs:
   check:
     description: A shell command that a fix's patch must pass, in a fresh sandbox. It replaces the policy's.
   instructions:
-    description: A file for Claude Code's system prompt, also read from the default branch.
+    description: A file for the agent's system prompt, also read from the default branch.
   schema:
-    description: A JSON Schema that Claude Code's answer must fit, also read from the default branch.
+    description: A JSON Schema that the agent's answer must fit, also read from the default branch.
   skills:
     description: A folder of skills on the runner. Check it out from a branch that you trust.
   model:
-    description: The model for Claude Code.
+    description: The agent's model.
   effort:
-    description: Claude Code's effort level, such as low, medium or high.
+    description: The effort level of Claude Code or Codex, such as low, medium or high.
   budget:
     description: The most to spend on the model, in US dollars. The default is the policy's, else 25.
   timeout:
@@ -49,7 +56,7 @@ inputs:
     description: The exact version of Claude Code to install, or none.
     default: 2.1.358
   install-only:
-    description: Only put cordon, cordon-bot and claude on the PATH.
+    description: Only put cordon, cordon-bot and the agent on the PATH.
     default: "false"
   build:
     description: The output of that name from an earlier job, so that a ref which is not a release is built only once.
@@ -67,6 +74,32 @@ inputs:
     description: The Cloudflare account's id.
   gateway-id:
     description: The Cloudflare gateway's id.
+  anthropic-federation-rule-id:
+    description: "The rule for Anthropic's federation, which needs no stored key. Give the job `id-token: write`."
+  anthropic-organization-id:
+    description: That rule's organization.
+  anthropic-service-account-id:
+    description: That rule's service account.
+  aws-role-arn:
+    description: "A role for Bedrock, which needs no stored key. Give the job `id-token: write`."
+  aws-region:
+    description: Bedrock's region.
+  bedrock-api-key:
+    description: An API key for Bedrock.
+  vertex-project:
+    description: The project on Vertex. The credentials come from an earlier google-github-actions/auth step.
+  vertex-region:
+    description: The region on Vertex.
+  foundry-resource:
+    description: The resource's name on Foundry.
+  foundry-api-key:
+    description: An API key for Foundry.
+  openai-api-key:
+    description: An API key for OpenAI or a compatible gateway.
+  openai-base-url:
+    description: That gateway's address.
+  gemini-api-key:
+    description: An API key for Gemini.
   github-token:
     description: The token for the agent's read-only GitHub requests, and for reading the default branch.
     default: ${{ github.token }}
@@ -142,6 +175,8 @@ runs:
       env:
         CORDON_CLAUDE_VERSION: ${{ inputs.claude-version }}
         CORDON_BUILD: ${{ inputs.build }}
+        CORDON_AGENT: ${{ inputs.agent }}
+        CORDON_AGENT_VERSION: ${{ inputs.agent-version }}
         CORDON_COMMAND: ${{ inputs.command }}
       run: exec "$GITHUB_ACTION_PATH/action/install.sh"
 
@@ -184,6 +219,8 @@ runs:
       shell: bash
       env:
         INPUT_PROMPT: ${{ inputs.prompt }}
+        INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_PROVIDER: ${{ inputs.provider }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_POLICY: ${{ inputs.policy }}
@@ -210,6 +247,19 @@ runs:
         INPUT_CF_AIG_TOKEN: ${{ inputs.gateway-token }}
         INPUT_CF_ACCOUNT_ID: ${{ inputs.gateway-account }}
         INPUT_CF_GATEWAY_ID: ${{ inputs.gateway-id }}
+        INPUT_ANTHROPIC_FEDERATION_RULE_ID: ${{ inputs.anthropic-federation-rule-id }}
+        INPUT_ANTHROPIC_ORGANIZATION_ID: ${{ inputs.anthropic-organization-id }}
+        INPUT_ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ inputs.anthropic-service-account-id }}
+        INPUT_AWS_ROLE_ARN: ${{ inputs.aws-role-arn }}
+        INPUT_AWS_REGION: ${{ inputs.aws-region }}
+        INPUT_AWS_BEARER_TOKEN_BEDROCK: ${{ inputs.bedrock-api-key }}
+        INPUT_ANTHROPIC_VERTEX_PROJECT_ID: ${{ inputs.vertex-project }}
+        INPUT_CLOUD_ML_REGION: ${{ inputs.vertex-region }}
+        INPUT_ANTHROPIC_FOUNDRY_RESOURCE: ${{ inputs.foundry-resource }}
+        INPUT_ANTHROPIC_FOUNDRY_API_KEY: ${{ inputs.foundry-api-key }}
+        INPUT_OPENAI_API_KEY: ${{ inputs.openai-api-key }}
+        INPUT_OPENAI_BASE_URL: ${{ inputs.openai-base-url }}
+        INPUT_GEMINI_API_KEY: ${{ inputs.gemini-api-key }}
         INPUT_GH_TOKEN: ${{ inputs.github-token }}
         CORDON_CACHE_DIR: ${{ steps.setups.outputs.folder }}
         CORDON_SUDO: ${{ steps.install.outputs.sudo }}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts cordon, cordon-bot and Claude Code on a runner's PATH.
+# Puts cordon, cordon-bot and the agent on a runner's PATH.
 # With the argument "plan", only says where cordon will come from, for the steps that restore a build.
 set -euo pipefail
 # Not the checkout, whose .npmrc could send npm elsewhere.
@@ -11,9 +11,15 @@ refuse() {
 }
 
 [ "$(uname -s)" = Linux ] || refuse "cordon needs a Linux runner"
-claude_version=${CORDON_CLAUDE_VERSION:-none}
-[[ $claude_version =~ ^(none|[0-9]+\.[0-9]+\.[0-9]+)$ ]] ||
-  refuse "claude-version takes an exact version such as 2.1.358, or none"
+agent=${CORDON_AGENT:-claude}
+case $agent in
+  claude) title="Claude Code" input=claude-version version=${CORDON_CLAUDE_VERSION:-none} ;;
+  codex) title=Codex input=agent-version version=${CORDON_AGENT_VERSION:-0.177.4} package=@openai/codex ;;
+  gemini) title="Gemini CLI" input=agent-version version=${CORDON_AGENT_VERSION:-0.72.0} package=@google/gemini-cli ;;
+  *) refuse "agent takes claude, codex or gemini; start any other with command" ;;
+esac
+[[ $version =~ ^(none|[0-9]+\.[0-9]+\.[0-9]+)$ ]] || refuse "$input takes an exact version such as 2.1.358, or none"
+[ "$agent" != claude ] || [ -z "${CORDON_AGENT_VERSION:-}" ] || refuse "Claude Code's version goes in claude-version"
 [[ ${CORDON_BUILD:-} =~ ^([0-9a-f]{64})?$ ]] || refuse "build takes the output of that name from an earlier job"
 for tool in curl jq; do command -v $tool >/dev/null || refuse "the Action needs $tool; install it in an earlier step"; done
 
@@ -72,24 +78,27 @@ install_cordon() {
   touch "$folder/complete"
 }
 
-install_claude() {
-  local package
-  command -v npm >/dev/null || refuse "Claude Code comes from npm, which this runner lacks; add actions/setup-node first"
-  package=@anthropic-ai/claude-code-linux-$(node --print process.arch)
-  npm install --prefix "$claude" --ignore-scripts --no-audit --no-fund --no-package-lock --no-update-notifier \
-    --loglevel=error "$package@$claude_version" >/dev/null
-  mkdir -p "$claude/bin"
-  ln -sf "../node_modules/$package/claude" "$claude/bin/claude"
+install_agent() {
+  local program=.bin/$agent
+  command -v npm >/dev/null || refuse "$title comes from npm, which this runner lacks; add actions/setup-node first"
+  if [ "$agent" = claude ]; then
+    package=@anthropic-ai/claude-code-linux-$(node --print process.arch)
+    program=$package/claude
+  fi
+  npm install --prefix "$agents_folder" --ignore-scripts --no-audit --no-fund --no-package-lock --no-update-notifier \
+    --loglevel=error "$package@$version" >/dev/null
+  mkdir -p "$agents_folder/bin"
+  ln -sf "../node_modules/$program" "$agents_folder/bin/$agent"
 }
 
-# A job that runs another command needs Claude Code only if it names it.
-if [[ -n ${CORDON_COMMAND:-} && $CORDON_COMMAND != *claude* ]]; then claude_version=none; fi
-claude=$RUNNER_TOOL_CACHE/cordon/claude-$claude_version
+# A job that runs another command needs the agent only if it names it.
+if [[ -n ${CORDON_COMMAND:-} && $CORDON_COMMAND != *"$agent"* ]]; then version=none; fi
+agents_folder=$RUNNER_TOOL_CACHE/cordon/$agent-$version
 fetching=
-if [ "$claude_version" != none ]; then
-  echo "$claude/bin" >>"$GITHUB_PATH"
-  if [ ! -e "$claude/bin/claude" ]; then
-    install_claude &
+if [ "$version" != none ]; then
+  echo "$agents_folder/bin" >>"$GITHUB_PATH"
+  if [ ! -e "$agents_folder/bin/$agent" ]; then
+    install_agent &
     fetching=$!
   fi
 fi
@@ -99,4 +108,4 @@ echo "$folder/bin" >>"$GITHUB_PATH"
 # Ubuntu 24.04, for one, does not let the runner's user build a sandbox.
 passes() { "$folder/bin/cordon" doctor "$@" >/dev/null 2>&1; }
 if [ "$(id -u)" != 0 ] && ! passes && passes --sudo; then echo sudo=--sudo >>"$GITHUB_OUTPUT"; fi
-[ -z "$fetching" ] || wait "$fetching" || refuse "cannot fetch Claude Code $claude_version from npm"
+[ -z "$fetching" ] || wait "$fetching" || refuse "cannot fetch $title $version from npm"

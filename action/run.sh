@@ -70,11 +70,19 @@ trusted_file() {
 }
 
 take_tokens() {
-  local name input
-  for name in ANTHROPIC_API_KEY CLAUDE_CODE_OAUTH_TOKEN ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL \
-    CF_AIG_TOKEN CF_ACCOUNT_ID CF_GATEWAY_ID GH_TOKEN; do
-    input=INPUT_$name
-    if [ -n "${!input}" ]; then export "$name=${!input}"; fi
+  local input
+  # An input of a cloud chooses that cloud.
+  if [ -z "$INPUT_PROVIDER" ] && [ "$agent" = claude ]; then
+    if [ -n "$INPUT_AWS_ROLE_ARN$INPUT_AWS_BEARER_TOKEN_BEDROCK" ]; then arguments+=(--provider bedrock); fi
+    if [ -n "$INPUT_ANTHROPIC_VERTEX_PROJECT_ID" ]; then arguments+=(--provider vertex); fi
+    if [ -n "$INPUT_ANTHROPIC_FOUNDRY_RESOURCE$INPUT_ANTHROPIC_FOUNDRY_API_KEY" ]; then arguments+=(--provider foundry); fi
+  fi
+  if [ -n "$INPUT_COMMAND" ] && [ -n "$INPUT_OPENAI_API_KEY" ]; then arguments+=(--provider openai); fi
+  if [ -n "$INPUT_COMMAND" ] && [ -n "$INPUT_GEMINI_API_KEY" ]; then arguments+=(--provider gemini); fi
+  hosts --provider "$INPUT_PROVIDER"
+  for input in "${!INPUT_@}"; do
+    [[ $input =~ ^INPUT_(ANTHROPIC|AWS|CF|CLAUDE|CLOUD|GEMINI|GH|OPENAI)_ ]] || continue
+    if [ -n "${!input}" ]; then export "${input#INPUT_}=${!input}"; fi
     unset "$input"
   done
 }
@@ -97,21 +105,27 @@ add_common_options() {
   if [ -n "$CORDON_SUDO" ]; then arguments+=(--sudo); fi
 }
 
-add_claude() {
+add_agent() {
   [ -n "$INPUT_PROMPT" ] || refuse "give a prompt or a command, or set install-only to true"
-  arguments=(claude "${arguments[@]}" --prompt-file "$work/prompt")
+  [ "$agent" = claude ] || [ -z "$INPUT_SKILLS" ] || refuse "skills are only for Claude Code"
+  arguments=("$agent" "${arguments[@]}" --prompt-file "$work/prompt")
   option --model "$INPUT_MODEL"
   option --skills "${INPUT_SKILLS:+$(cd "$GITHUB_WORKSPACE" && realpath --no-symlinks --canonicalize-missing -- "$INPUT_SKILLS")}"
   trusted_file instructions "$INPUT_INSTRUCTIONS"
   trusted_file schema "$INPUT_SCHEMA"
-  if [ -n "$INPUT_EFFORT" ]; then arguments+=(-- "--effort=$INPUT_EFFORT"); fi
+  [ -n "$INPUT_EFFORT" ] || return 0
+  case $agent in
+    claude) arguments+=(-- "--effort=$INPUT_EFFORT") ;;
+    codex) arguments+=(-- "--config=model_reasoning_effort=$INPUT_EFFORT") ;;
+    *) refuse "effort is only for Claude Code and Codex" ;;
+  esac
 }
 
 add_command() {
   local line=${INPUT_COMMAND%$'\n'} words
   [[ $line != *$'\n'* ]] || refuse "command takes one line; for a script, name a shell and a file"
   [ -z "$INPUT_MODEL$INPUT_EFFORT$INPUT_INSTRUCTIONS$INPUT_SCHEMA$INPUT_SKILLS" ] ||
-    refuse "model, effort, instructions, schema and skills are for Claude Code; give a command its own options"
+    refuse "model, effort, instructions, schema and skills are for Claude Code, Codex or Gemini CLI; give a command its own options"
   # xargs honours quotes and expands nothing.
   xargs --no-run-if-empty printf '%s\0' <<<"$line" >"$work/words" || refuse "command has an unmatched quote"
   mapfile -d '' words <"$work/words"
@@ -140,10 +154,12 @@ show_result() {
 work=$(mktemp -d "$RUNNER_TEMP/cordon-XXXXXX")
 printf '%s' "$INPUT_PROMPT" >"$work/prompt"
 arguments=()
+agent=${INPUT_AGENT:-claude}
+[[ $agent =~ ^(claude|codex|gemini)$ ]] || refuse "agent takes claude, codex or gemini; start any other with command"
 take_tokens
 add_common_options
 add_setup_and_check
-if [ -n "$INPUT_COMMAND" ]; then add_command; else add_claude; fi
+if [ -n "$INPUT_COMMAND" ]; then add_command; else add_agent; fi
 enter_workspace
 echo "run-folder=$work/run" >>"$GITHUB_OUTPUT"
 # The runner's signals go to this process, so it becomes cordon. Only a file gets the result byte for byte.

@@ -1,2 +1,2 @@
-cordon_embed(inside/git_tools.json)
+cordon_embed(codex/config.toml gemini_cli/settings.json inside/git_tools.json)
 cordon_library(agents cordon_supervisor)

@@ -44,6 +44,7 @@ struct Launch {
 
 struct Agent {
     std::string_view name;
+    policy::Provider provider;  // Anthropic stands for all that serve Claude
     // Prepares the agent's job. It may add to the policy what the options need, such as a folder of skills.
     Launch (*launch)(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
     // Runs in a worker. Progress goes to standard error, and the answer to standard output.
@@ -51,7 +52,7 @@ struct Agent {
     // The ids of the conversations in a home folder that an earlier run left, the newest first.
     std::vector<std::string> (*conversations)(const std::string& home);
     // Adds what keeps the agent quiet and working when any command starts it, as a script or an SDK does.
-    void (*prepare_any_job)(supervisor::Job& job);
+    void (*prepare_any_job)(supervisor::Job& job) = nullptr;
 };
 
 const Agent& agent_named(std::string_view name);

@@ -1,6 +1,8 @@
 #include <array>
 
 #include "agents/claude_code/claude_code.hpp"
+#include "agents/codex/codex.hpp"
+#include "agents/gemini_cli/gemini_cli.hpp"
 #include "base/error.hpp"
 
 namespace cordon::agents {
@@ -8,8 +10,11 @@ namespace cordon::agents {
 namespace {
 
 constexpr std::array agents{
-    Agent{claude_code::name, claude_code::launch, claude_code::read_answer, claude_code::conversations,
-          claude_code::prepare_any_job},
+    Agent{claude_code::name, policy::Provider::anthropic, claude_code::launch, claude_code::read_answer,
+          claude_code::conversations, claude_code::prepare_any_job},
+    Agent{codex::name, policy::Provider::openai, codex::launch, codex::read_answer, codex::conversations},
+    Agent{gemini_cli::name, policy::Provider::gemini, gemini_cli::launch, gemini_cli::read_answer,
+          gemini_cli::conversations},
 };
 
 }  // namespace
@@ -22,7 +27,9 @@ const Agent& agent_named(std::string_view name) {
 }
 
 void prepare_for_every_agent(supervisor::Job& job) {
-    for (const Agent& agent : agents) agent.prepare_any_job(job);
+    for (const Agent& agent : agents) {
+        if (agent.prepare_any_job != nullptr) agent.prepare_any_job(job);
+    }
 }
 
 }  // namespace cordon::agents

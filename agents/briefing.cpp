@@ -6,6 +6,7 @@
 #include <set>
 #include "base/text.hpp"
 #include "policy/rules/hosts.hpp"
+#include "policy/rules/tool_rules.hpp"
 #include "sandbox/plan/plan.hpp"
 
 namespace cordon::agents {
@@ -57,6 +58,16 @@ std::string briefing_for(const policy::Policy& policy) {
                     "pass that on in your "
                     "answer, and do not look for a way around it.\n",
                     what_is_reached(policy), what_comes_back(policy), sandbox::output_folder, what_is_limited(policy))};
+    std::vector<std::string> rules;
+    for (const std::string& tool : policy.tools) {
+        if (policy::ToolRule::read(tool).argument) rules.push_back(tool);
+    }
+    if (!rules.empty()) {
+        parts.push_back("These rules limit your tools, and ! refuses: " + join(rules, ", ") +
+                        ". Each command in a line must match, so write plain ones, with no cd, variable, substitution "
+                        "or redirection to a "
+                        "file. A call that is refused comes back as an unknown tool, and its input then says why.\n");
+    }
     if (policy.setup.command) {
         parts.push_back("This set-up has already run, so what it installs is there" +
                         quoted_command(policy.setup.command));

@@ -10,8 +10,11 @@
 #include "policy/config/values.hpp"
 #include "policy/rules/background.hpp"
 #include "policy/rules/bundles.hpp"
+#include "policy/rules/commands.hpp"
 #include "policy/rules/git_requests.hpp"
 #include "policy/rules/hosts.hpp"
+#include "policy/rules/providers.hpp"
+#include "policy/rules/tool_rules.hpp"
 
 namespace cordon::audit {
 namespace {
@@ -67,6 +70,8 @@ public:
         if (event == "end" && entry["setup"]["cached"].is_true())
             needs_.not_learned.insert("the hosts of a set-up that came from the cache");
         if (event != "request") return;
+        if (const std::string provider = remedy_in(entry, policy::Remedy::List::providers); !provider.empty())
+            return note_provider(provider);
         if (entry["route"].view() == "github") return github(entry);
         if (entry["route"].view() != "model") return host(entry);
         const std::string feature = remedy_in(entry, policy::Remedy::List::tools);
@@ -95,7 +100,11 @@ private:
         ++needs_.runs;
         const auto mode = policy["mode"].view() == "fix" ? policy::Mode::fix : policy::Mode::review;
         needs_.mode = std::max(needs_.mode, mode);
-        const Names tools = as_names(policy["tools"].texts());
+        const Names& tools = tools_ = as_names(policy["tools"].texts());
+        for (const std::string& tool : tools) {
+            if (tool.starts_with('!') && is_literal(tool, "_-./:*()!@= ")) needs_.tools[tool];
+        }
+        for (const std::string& provider : policy["model"]["providers"].texts()) note_provider(provider);
         // Logs of format 1 can be older than git's tools.
         needs_.default_tools |= std::ranges::all_of(policy::default_tools(mode), [&](const std::string& name) {
             return tools.contains(name) || name.starts_with("mcp__git__");
@@ -127,6 +136,10 @@ private:
         note_settings(policy);
     }
 
+    void note_provider(const std::string& name) {
+        if (std::ranges::count(policy::provider_names, name) > 0) needs_.providers.insert(name);
+    }
+
     void note_settings(const Json& policy) {
         const auto note_if = [&](bool set, const char* name) {
             if (set) needs_.not_learned.insert(name);
@@ -141,11 +154,47 @@ private:
 
     void tool(const Json& entry, std::string_view name) {
         if (!is_literal(name, "_-.")) return decline(entry, "a name that is not plain");
-        if (policy::default_tool_in_other_case(name)) return decline(entry, "a tool that only a wildcard can name");
+        if (const policy::KnownTool known = policy::known_tool(name); known.is_alias) name = known.claudes_name;
+        if (is_refused(entry) && !entry.has("cure") && !entry.has("overrules") &&
+            entry["reason"].view() != "tool not allowed")
+            return decline(entry, "no setting allows it");
+        if (!entry.has("overrules") && note_rules(entry, name)) return;
+        if (entry.has("overrules") && policy::known_tool(name).kind == policy::ToolKind::shell) return;
         if (remedy_in(entry, policy::Remedy::List::mode) == "fix") needs_.mode = policy::Mode::fix;
         note(needs_.tools, std::string(name), entry);
         if (const std::string needed = remedy_in(entry, policy::Remedy::List::programs); !needed.empty())
             note_program(entry, needed);
+    }
+
+    // Returns false unless rules on its arguments cover the call, in place of the whole tool.
+    bool note_rules(const Json& entry, std::string_view name) {
+        const auto is_limited = [&](const std::string& text) {
+            const auto rule = policy::ToolRule::read(text);
+            return rule.argument && !rule.refuses && rule.covers(name);
+        };
+        std::vector<std::string> rules;
+        if (std::ranges::any_of(tools_, is_limited) && !tools_.contains(name)) {
+            std::ranges::copy_if(tools_, std::back_inserter(rules), is_limited);
+            for (const policy::Remedy& remedy : remedies_of(entry)) {
+                if (remedy.list == policy::Remedy::List::tools) rules.push_back(remedy.value);
+            }
+        } else if (policy::known_tool(entry["name"].view()).kind == policy::ToolKind::shell && !tools_.contains(name)) {
+            const policy::ShellScript script = policy::read_shell(entry["input"].view());
+            if (script.writes || script.has_variables) return false;
+            for (const policy::Words& command : script.commands) {
+                const auto pattern = policy::pattern_for(command);
+                if (!pattern) return false;
+                rules.push_back(fmt::format("{}({})", name, *pattern));
+            }
+        }
+        for (const std::string& rule : rules) note_rule(entry, rule);
+        return !rules.empty();
+    }
+
+    void note_rule(const Json& entry, const std::string& rule) {
+        if (!is_literal(rule, "_-./:*()!@= ") || policy::ToolRule::read(rule).problem())
+            return decline(entry, "a name that is not plain");
+        note(needs_.tools, rule, entry);
     }
 
     // Returns the entry in the run's "programs" that allowed this program: its path, a folder above it, or its name.
@@ -275,6 +324,7 @@ private:
 
     Needs& needs_;
     std::string phase_ = Phase::agent;
+    Names tools_;
     Names programs_;
     Names repositories_;
     Names private_rules_;

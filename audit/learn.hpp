@@ -36,6 +36,7 @@ struct Needs {
     std::map<std::string, Evidence> tools;
     std::map<std::string, Evidence> programs;  // also has the groups, such as "@system", that the runs allowed
     std::map<std::string, Evidence> readable;
+    std::set<std::string> providers;
     std::map<HostNeed, Evidence> hosts;
     std::map<HostNeed, std::set<std::string>> paths;  // for the methods that write
     std::set<std::string> private_hosts;

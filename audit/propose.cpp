@@ -134,6 +134,10 @@ std::string propose(const Needs& needs) {
     add_files(policy, needs);
     add_network(policy, needs);
     add_github(policy, needs);
+    if (!needs.providers.empty() && needs.providers != std::set<std::string>{"anthropic"})
+        policy.push_back({R"("model": { "providers": )" +
+                              escaped_json(std::vector(needs.providers.begin(), needs.providers.end())) + " }",
+                          "the routes that the runs had or tried"});
 
     std::string text =
         fmt::format("// Learned from {}. The agent chose what to try, so read each entry before you keep it.\n",

@@ -42,6 +42,19 @@ Secret base64(std::string_view bytes) {
     });
 }
 
+std::optional<std::string> from_base64(std::string_view text) {
+    const std::size_t padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
+    std::string bytes(text.size() / 4 * 3 + 3, '\0');
+    const int size =
+        EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                        reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+    if (size < 0 || static_cast<std::size_t>(size) != text.size() / 4 * 3 || text.size() % 4 != 0 ||
+        text.find('=') < text.size() - padding)
+        return std::nullopt;
+    bytes.resize(size - padding);
+    return bytes;
+}
+
 Secret url_safe(std::string_view base64_text) {
     return build_secret(base64_text.size(), [&](char* out) {
         return std::ranges::transform(base64_text, out, [](char c) { return c == '+' ? '-' : c == '/' ? '_' : c; }).out;

@@ -3,6 +3,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include <optional>
+#include <string>
 #include "base/secret.hpp"
 
 // These functions build and encode secrets without leaving a copy in freed memory.
@@ -10,6 +12,8 @@ namespace cordon {
 
 Secret joined(std::initializer_list<std::string_view> pieces);
 Secret base64(std::string_view bytes);
+// Empty unless the text is standard base64, with its padding.
+std::optional<std::string> from_base64(std::string_view text);
 // Converts standard base64 to the URL-safe alphabet.
 Secret url_safe(std::string_view base64_text);
 Secret in_lower_case(std::string_view text);

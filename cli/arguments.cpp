@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/say.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/sudo.hpp"
 #include "policy/config/jsonc.hpp"
@@ -55,6 +56,8 @@ void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
     add_list(app, "--hide", "PATTERN", policy.options.hide, "Also hide these paths; !PATTERN shows one");
     add_list(app, "--protect", "PATTERN", policy.options.protect, "Also withhold edits to these paths");
+    add_list(app, "--allow-tool", "T", policy.options.allow_tool,
+             "Also allow this model tool, or a rule such as 'Bash(npm test:*)'");
     add_workspace_option(app, policy);
 }
 
@@ -63,7 +66,8 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--mode", "review|fix", options.mode,
              "review (default) changes nothing; fix returns a checked patch");
     add_workspace_options(app, policy);
-    add_list(app, "--allow-tool", "T", options.allow_tool, "Also allow this model tool");
+    add_list(app, "--provider", "NAME", options.provider,
+             "Open this model route: anthropic, bedrock, vertex, foundry, openai or gemini");
     add_list(app, "--allow-program", "P", options.allow_program, "Also allow this program, folder or @group");
     add_list(app, "--allow-host", "H", options.allow_host, "Also allow GET and HEAD to this host, or a @bundle");
     add_list(app, "--forward", "PORT", options.forward,
@@ -117,28 +121,33 @@ void describe_run(CLI::App& app, CommandLine& line) {
     on_choice(app, line, [&line] { return run(line.run, line.command); });
 }
 
-void describe_claude(CLI::App& app, CommandLine& line) {
+void describe_agent(CLI::App& app, CommandLine& line) {
     AgentArguments& own = line.agent;
-    add_text(app, "PROMPT", "", own.prompt, "Default: standard input. What follows -- goes to Claude Code");
+    const std::string name = app.get_name();
+    add_text(app, "PROMPT", "", own.prompt, "Default: standard input. What follows -- goes to the agent");
     add_text(app, "--prompt-file", "F", own.prompt_file, "Read the prompt from a file");
     add_text(app, "--instructions", "F", own.options.instructions, "Add a file to the system prompt");
-    add_text(app, "--skills", "DIR", own.options.skills, "A folder of skills, each a folder with a SKILL.md");
     add_text(app, "--schema", "F", own.options.schema,
              "Require an answer that fits this JSON Schema, and save it as result.json");
     add_text(app, "--base", "REF", own.options.base,
              "What a review compares against (default: the pull request's base, else your own work)");
-    app.add_flag("--trust", own.options.trust,
-                 "Load your own and the checkout's settings, CLAUDE.md, commands and skills");
     add_text(app, "--model", "M", own.options.model, "The model");
-    add_text(app, "--claude", "PATH", own.options.program, "Claude Code's program (default: claude, from the PATH)");
+    add_text(app, ("--" + name).c_str(), "PATH", own.options.program, "The agent's program, if it is not on the PATH");
     add_run_options(app, line);
+    on_choice(app, line, [&line, name] {
+        line.agent.options.passed_on = line.command;
+        return run_agent(name, line.run, line.agent);
+    });
+}
+
+void describe_claude(CLI::App& app, CommandLine& line) {
+    describe_agent(app, line);
+    add_text(app, "--skills", "DIR", line.agent.options.skills, "A folder of skills, each a folder with a SKILL.md");
+    app.add_flag("--trust", line.agent.options.trust,
+                 "Load your own and the checkout's settings, CLAUDE.md, commands and skills");
     app.footer(
 #include "cli/help/claude.txt.inc"
     );
-    on_choice(app, line, [&line] {
-        line.agent.options.passed_on = line.command;
-        return run_agent("claude", line.run, line.agent);
-    });
 }
 
 void add_run_with_patch(CLI::App& app, CommandLine& line) {
@@ -218,11 +227,11 @@ void describe_policy(CLI::App& app, CommandLine& line) {
     check.add_option("FILE", line.file, "The policy")->type_name("")->required();
     on_choice(check, line, [&line] { return policy_check(line.file); });
 
-    CLI::App& explain =
-        *app.add_subcommand("explain", "Whether a request would be allowed (exit 0) or not (exit 1), and why");
+    CLI::App& explain = *app.add_subcommand(
+        "explain", "Whether a request or a tool call would be allowed (exit 0) or not (exit 1), and why");
     add_policy_options(explain, line.run.policy);
-    explain.add_option("METHOD", line.method, "Such as GET")->type_name("")->required();
-    explain.add_option("URL", line.url, "The whole address")->type_name("")->required();
+    explain.add_option("METHOD", line.method, "Such as GET; or a tool, such as Bash")->type_name("")->required();
+    explain.add_option("URL", line.url, "The whole address; or the tool's command or path")->type_name("");
     on_choice(explain, line, [&line] { return policy_explain(line.run.policy, line.method, line.url); });
 }
 
@@ -239,10 +248,12 @@ struct Subcommand {
     bool takes_command;
 };
 
-constexpr std::array<Subcommand, 10> subcommands{{
+constexpr std::array<Subcommand, 12> subcommands{{
     {"init", "Write a cordon.json with this project's set-up and check", describe_init, false},
     {"run", "Run any agent or command in the sandbox", describe_run, true},
     {"claude", "Run Claude Code in the sandbox", describe_claude, true},
+    {"codex", "Run Codex in the sandbox", describe_agent, true},
+    {"gemini", "Run Gemini CLI in the sandbox", describe_agent, true},
     {"diff", "Show a run's patch, and what was withheld or left out", describe_diff, false},
     {"apply", "Check a saved patch again, and apply it", describe_apply, false},
     {"undo", "Take an applied patch back", describe_undo, false},
@@ -273,7 +284,8 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
         if (word.starts_with('-'))
             return policy::unknown_word("option", word, std::vector<std::string_view>(options.begin(), options.end()));
     }
-    if (!extras.empty() && words.front() == "claude") return "the prompt is one argument, so put it in quotes";
+    if (!extras.empty() && is_word_in("claude codex gemini", words.front()))
+        return "the prompt is one argument, so put it in quotes";
     return fmt::format("{}; see cordon {} --help", error.what(), words.front());
 }
 

@@ -93,8 +93,18 @@ std::string try_route(std::uint16_t port, const std::string& target, Variables v
     fail("GET {} got {}: {}", target, status, trim(std::string_view(reply).substr(body, 600)));
 }
 
+proxy::Settings callers_settings(const Environment& environment) {
+    return proxy::read_settings(policy::resolve({.workspace = "/"}, environment), environment);
+}
+
 void examine_routes(Examination& exam, const Environment& environment) {
-    exam.examine("model route", true, [] { return try_route(policy::model_port, "/v1/models", {}); });
+    const policy::ModelService service = callers_settings(environment).services.models.front();
+    exam.examine("model route", service.protocol != "vertex", [&] {
+        if (service.protocol == "vertex") fail("not tried, since Vertex has no request that lists its models");
+        return try_route(policy::model_port,
+                         service.local_prefix + (service.protocol == "bedrock" ? "/inference-profiles" : "/v1/models"),
+                         {});
+    });
     // Without a token, a private repository is out of reach, and runs still work.
     const bool has_token = environment.get("GH_TOKEN") || environment.get("GITHUB_TOKEN");
     exam.examine("GitHub route", has_token, [&] {
@@ -115,12 +125,15 @@ std::string found_on_path(const char* name, const Environment& environment, std:
     return *path;
 }
 
-std::string found_token(proxy::SecretHeaders proxy::Settings::* route, const Environment& environment,
-                        std::string_view otherwise) {
-    const std::string name =
-        proxy::sources_of(proxy::read_settings(policy::resolve({.workspace = "/"}, environment), environment).*route);
-    if (name.empty()) fail("none found; {}", otherwise);
-    return "in " + name;
+std::string found_model_token(const Environment& environment) {
+    const proxy::Settings settings = callers_settings(environment);
+    std::vector<std::string> names{settings.model_sources()};
+    for (const char* name : {"OPENAI_API_KEY", "GEMINI_API_KEY"}) {
+        if (environment.get(name)) names.emplace_back(name);
+    }
+    std::erase(names, "");
+    if (names.empty()) throw Error(settings.models.front().lacks);
+    return "in " + join(names, ", ");
 }
 
 }  // namespace
@@ -150,13 +163,11 @@ int doctor(bool online) {
     exam.examine("certificates", true, [&] { return proxy::describe(proxy::find_roots(environment)); });
     exam.examine("Claude Code", false,
                  [&] { return found_on_path("claude", environment, "npm install -g @anthropic-ai/claude-code"); });
-    exam.examine("model token", false, [&] {
-        return found_token(&proxy::Settings::model, environment,
-                           "set ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`");
-    });
+    exam.examine("model token", false, [&] { return found_model_token(environment); });
     exam.examine("GitHub token", false, [&] {
-        return found_token(&proxy::Settings::github, environment,
-                           "set GH_TOKEN to let the agent read a private repository's issues");
+        const std::string name = proxy::sources_of(callers_settings(environment).github);
+        if (name.empty()) fail("none found; set GH_TOKEN to let the agent read a private repository's issues");
+        return "in " + name;
     });
     if (online && can_run) examine_routes(exam, environment);
     if (!online)

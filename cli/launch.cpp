@@ -74,10 +74,14 @@ int run(const RunArguments& arguments, const std::vector<std::string>& command) 
 }
 
 int run_agent(std::string_view name, const RunArguments& arguments, const AgentArguments& agent) {
-    policy::Policy policy = load_policy(arguments.policy);
     const agents::Agent& chosen = agents::agent_named(name);
+    PolicyArguments own = arguments.policy;
+    own.options.launchers_provider = chosen.provider;
+    policy::Policy policy = load_policy(own);
     agents::AgentOptions options = agent.options;
-    Continuation earlier = find_continuation(arguments, policy, &chosen, &options.passed_on);
+    // For Codex, "-c" is a setting.
+    Continuation earlier =
+        find_continuation(arguments, policy, &chosen, name == "codex" ? nullptr : &options.passed_on);
     options.conversation = earlier.conversation;
     options.quiet = arguments.quiet;
     const policy::Reach reach = policy::reach_of(policy);

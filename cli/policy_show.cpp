@@ -48,7 +48,9 @@ nlohmann::ordered_json describe_sandbox(const sandbox::SandboxPlan& plan) {
 int policy_show(const PolicyArguments& arguments, const std::vector<std::string>& command) {
     const policy::Policy policy = load_policy(arguments);
     auto shown = nlohmann::ordered_json::parse(policy::to_json(policy));
-    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, {.command = command}));
+    supervisor::Job job{.command = command};
+    agents::prepare_for_every_agent(job);
+    shown["sandbox"] = describe_sandbox(supervisor::preview(policy, job));
     // Some of these file names come from the untrusted checkout, so the JSON is escaped for terminals and CI runners.
     write_all(STDOUT_FILENO, audit::inert_json(shown.dump(2, ' ', true, nlohmann::json::error_handler_t::replace)),
               "standard output");

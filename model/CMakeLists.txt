@@ -1,1 +1,1 @@
-cordon_library(model cordon_audit Boost::json)
+cordon_library(model cordon_audit Boost::json ZLIB::ZLIB)

@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/protocol.hpp"
 
 namespace cordon::model {
-namespace {
 
-constexpr std::size_t largest_event = 16 << 20;
-
-}  // namespace
-
-void EventStream::pass(std::string& piece, bool last) {
+void EventStream::pass(std::string& piece, bool last, const Check& check) {
     // The last event may lack its closing empty line, so one is added. If its JSON is cut short, the check fails.
     const bool is_whole =
         piece.empty() ? line_.empty() && !has_data_ : piece.ends_with("\n\n") || piece.ends_with("\r\n\r\n");
@@ -34,7 +30,7 @@ void EventStream::pass(std::string& piece, bool last) {
         if (end == rest.size()) break;
         after_cr_ = rest[end] == '\r';
         rest.remove_prefix(end + 1);
-        take_line(out);
+        without_bom(line_).empty() ? end_event(out, check) : take_line(out);
         line_.clear();
     }
     piece = std::move(out);
@@ -42,7 +38,7 @@ void EventStream::pass(std::string& piece, bool last) {
 
 void EventStream::take_line(std::string& out) {
     const std::string_view line = without_bom(line_);
-    if (line.empty()) return end_event(out);
+
     const std::string_view name = line.substr(0, line.find(':'));
     if (name == "data") {
         std::string_view value = line.substr(std::min(name.size() + 1, line.size()));
@@ -54,22 +50,29 @@ void EventStream::take_line(std::string& out) {
         out.append(line) += '\n';
         return;
     } else if (name == "event" || name == "id" || name == "retry") {
-        other_lines_.append(line) += '\n';
+        has_names_ |= name == "event";
     } else {
         return;
     }
     lines_.append(line) += '\n';
 }
 
-void EventStream::end_event(std::string& out) {
-    // Data with no object in it, such as a gateway's "[DONE]", cannot call a tool.
-    const bool changed = contains(data_, "{") && check_(data_);
-    out += changed ? other_lines_ + "data: " + data_ + "\n" : lines_;
-    out += '\n';
+void EventStream::end_event(std::string& out, const Check& check) {
+    const auto events = has_data_ ? check(data_) : std::nullopt;
+    if (!events) out += lines_ + '\n';
+    // A comment keeps the client waiting while events are held back.
+    if (events && events->empty()) out += ":\n";
+    for (const std::string& data : events.value_or(std::vector<std::string>())) {
+        const std::string type = has_names_ ? Json::parse_or_null(data)["type"].text() : "";
+        out += (type.empty() ? "" : "event: " + printable(type) + "\n") + "data: " + data + "\n\n";
+    }
     lines_.clear();
-    other_lines_.clear();
     data_.clear();
     has_data_ = false;
+}
+
+std::string EventStream::error_event(const std::string& error) const {
+    return "event: error\ndata: " + error + "\n\n";
 }
 
 }  // namespace cordon::model

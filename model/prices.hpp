@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include <string>
 #include "policy/policy.hpp"
 
 namespace cordon::model {
@@ -26,6 +27,9 @@ struct Premiums {
     bool us_only = false;
 };
 
+// The maker's own name for a model, without what a cloud or a gateway adds: "us.anthropic.claude-x-v1:0" gives
+// "claude-x".
+std::string plain_model_name(std::string_view model);
 // The policy's price for the model, by its longest matching pattern.
 std::optional<policy::Price> policy_price(const policy::Model& settings, std::string_view model);
 // The policy's price, else the built-in one.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/prices.hpp"
+#include "policy/rules/routes.hpp"
 #include "policy/rules/verdict.hpp"
 
 // What the proxy needs to know of a model's API. Nothing in this folder touches a socket. To serve another API, add a
@@ -31,6 +32,9 @@ struct Request {
     Premiums premiums;
     std::vector<std::string> refused_calls;  // the ids of earlier tool calls that the client says it did not run
     bool unbounded = false;                  // the API may take many turns by itself, so the cost has no known limit
+    std::string endpoint;                    // for a protocol whose replies have more than one form
+    std::string new_body;                    // if set, it is sent instead, to ask for the usage that the client did not
+    bool hides_usage = false;                // in that case
 };
 
 // A refused tool call is renamed with this prefix, so that the client finds no such tool and cannot run it.
@@ -44,8 +48,10 @@ struct ToolCall {
 };
 
 struct ToolCallHandlers {
-    // Called once for each call of a tool that the client would run, to decide whether it may.
-    std::function<policy::Verdict(const std::string& name)> judge;
+    // Whether a call of this tool must be held back until its input is whole.
+    std::function<bool(const std::string& name)> needs_input;
+    // Decides whether the client may run a call. The input is empty if it was not needed.
+    std::function<policy::Verdict(const std::string& name, std::string_view input)> judge;
     // Called for each tool call, also one that the API runs, once its input is whole and before the client can run it.
     std::function<void(const ToolCall&)> record;
 };
@@ -96,15 +102,17 @@ public:
     [[nodiscard]] virtual std::span<const std::string_view> request_fields() const = 0;
     [[nodiscard]] virtual Request check_request(const policy::Policy& policy, std::string_view target,
                                                 std::string_view body) const = 0;
-    [[nodiscard]] virtual std::unique_ptr<ReplyReader> read_reply(std::string_view content_type,
+    [[nodiscard]] virtual std::unique_ptr<ReplyReader> read_reply(const Request& request, std::string_view content_type,
                                                                   ToolCallHandlers handlers) const = 0;
+    // The target to send, without any parameter that could change the reply's form.
+    [[nodiscard]] virtual std::string upstream_target(std::string_view target) const { return std::string(target); }
     // An error of cordon's own, in the JSON that the API's clients expect.
     [[nodiscard]] virtual std::string error_body(unsigned status, const std::string& message) const = 0;
 };
 
-inline constexpr std::string_view default_protocol = "anthropic";
 const Protocol& protocol_named(std::string_view name);
 
-policy::Verdict judge_operation(const Protocol& protocol, Operation operation);
+// Whether the route is open, and serves this method and target.
+policy::Verdict judge_route(const policy::Routed& routed, std::string_view method);
 
 }  // namespace cordon::model

@@ -16,7 +16,7 @@ _cordon() {
     --allow-host:*) choices="@npm @pypi @crates @go @maven @rubygems @nuget @composer @apt" ;;
     *)
       case $COMP_CWORD:${command[*]} in
-        1:) choices="init run claude diff apply undo runs audit policy doctor" ;;
+        1:) choices="init run claude codex gemini diff apply undo runs audit policy doctor" ;;
         2:runs) choices=clean ;;
         2:audit) choices="show verify learn" ;;
         2:policy) choices="show check explain" ;;

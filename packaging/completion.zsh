@@ -16,7 +16,7 @@ case $words[CURRENT-1]:$words[CURRENT]:$CURRENT:$subcommand in
   --mode:*) compadd review fix ;;
   --format:*) compadd text markdown html json ;;
   --allow-host:*) compadd @npm @pypi @crates @go @maven @rubygems @nuget @composer @apt ;;
-  *:2:) compadd init run claude diff apply undo runs audit policy doctor ;;
+  *:2:) compadd init run claude codex gemini diff apply undo runs audit policy doctor ;;
   *:3:runs) compadd clean ;;
   *:3:audit) compadd show verify learn ;;
   *:3:policy) compadd show check explain ;;

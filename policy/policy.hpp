@@ -11,6 +11,9 @@ namespace cordon::policy {
 
 enum class Mode { review, fix };
 
+// Who serves the model. The first four serve Claude.
+enum class Provider : std::uint8_t { anthropic, bedrock, vertex, foundry, openai, gemini };
+
 struct Files {
     std::vector<std::string> read;     // absolute; read-only at the same path
     std::vector<std::string> scratch;  // absolute; writable at the same path, but the writes are discarded
@@ -40,6 +43,10 @@ inline std::vector<std::string> reading_methods() {
 }
 inline std::vector<std::string> every_path() {
     return {"/**"};
+}
+
+inline std::vector<Provider> only_anthropic() {
+    return {Provider::anthropic};
 }
 
 struct NetworkRule {
@@ -83,13 +90,17 @@ struct Price {
     double input = 0;
     double output = 0;
     double cache_read = 0;
-    double long_prompt_factor = 1;  // for a request of more than 100,000 tokens
+    // A request with more tokens than this costs more, by one factor for its input and one for its output.
+    std::uint64_t long_prompt_tokens = 0;
+    double long_input_factor = 1;
+    double long_output_factor = 1;
 };
 
 struct Model {
     double budget_usd = 25;
     std::vector<std::string> allow;  // patterns with "*"; empty allows every model
     std::map<std::string, Price> prices;
+    std::vector<Provider> providers = only_anthropic();  // whose routes are open
 };
 
 // The longest that a policy can give.
@@ -125,7 +136,7 @@ enum class Phase : std::uint8_t { agent, setup, check };
 struct Policy {
     Mode mode = Mode::review;
     std::string workspace;              // absolute, with no symlink in it
-    std::vector<std::string> tools;     // patterns with "*"; "@default" is expanded
+    std::vector<std::string> tools;     // as ToolRule reads them; "@default" is expanded
     std::vector<std::string> programs;  // names, absolute paths, "@inspect", "@system", "@workspace"
     std::vector<PassedVariable> env;
     Files files;
@@ -138,6 +149,8 @@ struct Policy {
     Setup setup;
     ShellCommand check;
     Phase phase = Phase::agent;
+    std::string home;    // the caller's, for rules on paths
+    std::string folder;  // where the agent starts, relative to the workspace
 };
 
 }  // namespace cordon::policy

@@ -7,6 +7,7 @@
 #include "model/budget.hpp"
 #include "proxy/capture/addresses.hpp"
 #include "proxy/credentials/credential.hpp"
+#include "proxy/credentials/live_secrets.hpp"
 #include "proxy/net/dialer.hpp"
 #include "proxy/recorder.hpp"
 #include "proxy/routes/tool_calls.hpp"
@@ -42,12 +43,13 @@ struct Context {
     Recorder recorder;
     Tls tls;
 
-    const model::Protocol& protocol = model::protocol_named(settings.protocol);
+    LiveSecrets live_secrets;
     Loop loop;
     Dialer dialer{loop, tls, settings, limits};
     AddressBook addresses{policy};
     model::Budget budget{policy.model.budget_usd};
     Signal budget_settled{loop};
+    Signal credential_renewed{loop};
     ToolCalls tool_calls{recorder};
     std::map<std::string, RepositoryFacts> repositories;  // by path in the API
     std::map<std::string, LfsObject> lfs_objects;         // by the address that the agent was given

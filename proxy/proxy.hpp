@@ -19,7 +19,7 @@ struct ProxySetup {
     audit::Log& log;
     Limits limits;
     Credentials* credentials = nullptr;  // if null, they are made from the settings
-    int secret_files = -1;               // as in RotatingFiles
+    int secret_files = -1;               // as LiveSecrets needs it
 };
 
 // Runs the proxy, in a process that is already confined. It sends the CA's certificate to init, and serves

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "proxy/capture/listeners.hpp"
-#include "proxy/credentials/rule_secret.hpp"
+#include "proxy/credentials/live_secrets.hpp"
 #include "proxy/proxy.hpp"
 #include "proxy/tasks.hpp"
 
@@ -112,8 +112,7 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
     setup.log.take_over();
 
     const auto tokens = screen_for_tokens(setup.settings);
-    const RotatingFiles files{setup.secret_files, *tokens, {&setup.all_secrets, &setup.kept_from_agent}};
-    Credentials described = make_credentials(setup.policy, setup.settings, files);
+    Credentials described = make_credentials(setup.policy, setup.settings);
     Context context{setup.policy,
                     setup.settings,
                     setup.limits,
@@ -121,7 +120,8 @@ void serve(const ProxySetup& setup, Authority& authority, ChannelToInit init) {
                     *tokens,
                     setup.kept_from_agent,
                     Recorder(setup.log, setup.all_secrets, setup.limits.audit_bytes, setup.policy.phase),
-                    Tls(authority, setup.settings.roots)};
+                    Tls(authority, setup.settings.roots),
+                    LiveSecrets(setup.secret_files, *tokens, {&setup.all_secrets, &setup.kept_from_agent})};
     auto& listeners = std::get<Listeners>(*first);
     for (Fd& listener : listeners.sockets) context.loop.spawn(serve_listener(context, std::move(listener)));
     std::optional<Socket> inner_sockets;

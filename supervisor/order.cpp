@@ -18,12 +18,9 @@ namespace {
 
 void require_model_route(const proxy::Settings& settings) {
     if (!settings.why_no_model.empty()) throw Error(settings.why_no_model);
-    if (!settings.model.empty()) return;
-    fail(
-        "there is no model token. Set ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which "
-        "`claude setup-token` makes for a subscription; or ANTHROPIC_AUTH_TOKEN or ANTHROPIC_CUSTOM_HEADERS, "
-        "with ANTHROPIC_BASE_URL, for a gateway; or CF_AIG_TOKEN, CF_ACCOUNT_ID and CF_GATEWAY_ID for "
-        "Cloudflare's");
+    for (const proxy::ModelAccess& access : settings.models) {
+        if (!access.lacks.empty()) throw Error(access.lacks);
+    }
 }
 
 void refuse_leaks(const Screen& tokens, const policy::Policy& policy, const Job& job, const Environment& environment) {
@@ -75,7 +72,7 @@ StepOrder order_step(const policy::Policy& policy, const policy::ShellCommand& c
         policy,
         sandbox::plan_sandbox(
             {policy, sandbox::the_caller(), environment, {"bash", "-c", command.text}, settings.agent_variables}),
-        ProxyRecipe::from(settings)};
+        ProxyRecipe::from(policy, settings)};
     step.draft.folder = workspace::child_of(policy.workspace, command.folder);
     return step;
 }
@@ -95,7 +92,7 @@ SetupOrder order_setup(const policy::Policy& run, const Environment& environment
                      .default_tip = default_tip_in(environment)};
     const policy::Policy after_patch = run.setup.secrets_after_patch ? policy : without_rule_secrets(policy);
     order.after_patch = {after_patch, order.first.draft,
-                         ProxyRecipe::from(proxy::read_settings(after_patch, environment))};
+                         ProxyRecipe::from(after_patch, proxy::read_settings(after_patch, environment))};
     return order;
 }
 
@@ -158,7 +155,7 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
                    .work_area = work_area(environment),
                    .under_runner = is_under_runner(environment),
                    .secrets = collect_secrets(proxy_settings.tokens, environment, policy.env)};
-    order.start = {job.command, policy::to_json(policy), proxy::sources_of(proxy_settings.model),
+    order.start = {job.command, policy::to_json(policy), proxy_settings.model_sources(),
                    proxy::sources_of(proxy_settings.github), order.secrets.held_by_agent};
     mask_start_record(order);
 
@@ -186,7 +183,7 @@ RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings s
     if (policy.check)
         order.check = std::make_unique<StepOrder>(
             order_step(policy_for(policy::Phase::check, policy), policy.check, environment));
-    order.proxy = start_proxy(policy, ProxyRecipe::from(proxy_settings), order.secrets, settings.command_line,
+    order.proxy = start_proxy(policy, ProxyRecipe::from(policy, proxy_settings), order.secrets, settings.command_line,
                               settings.own_variables);
     order.settings = std::move(settings);
     return order;

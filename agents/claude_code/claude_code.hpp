@@ -5,6 +5,7 @@
 namespace cordon::agents::claude_code {
 
 inline constexpr const char* name = "claude";
+inline constexpr const char* title = "Claude Code";
 
 Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
 supervisor::Ending read_answer(const supervisor::AgentOutput& output, const AnswerSettings& settings);

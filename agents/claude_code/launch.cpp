@@ -4,18 +4,17 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "agents/briefing.hpp"
+#include <set>
 #include "agents/claude_code/claude_code.hpp"
 #include "agents/claude_code/trust.hpp"
+#include "agents/conversations.hpp"
 #include "agents/inputs.hpp"
-#include "agents/review.hpp"
+#include "agents/inside/inside.hpp"
+#include "agents/launching.hpp"
 #include "base/error.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
-#include "policy/config/presets.hpp"
-#include "policy/rules/wildcards.hpp"
+#include "policy/rules/tool_rules.hpp"
 #include "proxy/credentials/settings.hpp"
-#include "sandbox/plan/agent_environment.hpp"
 
 namespace cordon::agents::claude_code {
 namespace {
@@ -49,12 +48,7 @@ void refuse_restrictions_without_effect(const std::vector<std::string>& words, c
 }
 
 Job bare_client(const AgentOptions& options) {
-    if (!options.program && !find_program("claude", sandbox::search_path_of(Environment::of_process()))) {
-        throw sandbox::CommandError(
-            supervisor::exit_status::not_found,
-            "claude is not on the PATH; run npm install -g @anthropic-ai/claude-code, or give --claude PATH");
-    }
-    Job job{.command = {options.program.value_or("claude"), "--permission-mode", "dontAsk"},
+    Job job{.command = {agents_program(options, name, "@anthropic-ai/claude-code"), "--permission-mode", "dontAsk"},
             .variables = {{"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", "1"}, {"ENABLE_TOOL_SEARCH", "false"}},
             .needs_model = true};
     prepare_any_job(job);
@@ -69,27 +63,31 @@ Job bare_client(const AgentOptions& options) {
 }
 
 // The proxy enforces the tool list. These options only keep Claude Code from offering, or asking about, other tools.
-void offer_tools(Job& job, const policy::Policy& policy, bool with_git) {
+void offer_tools(Job& job, const policy::Policy& policy, const std::vector<McpServer>& own_servers) {
+    std::set<std::string> allowed;
+    std::vector<std::string> refused;
+    for (const std::string& text : policy.tools) {
+        const auto rule = policy::ToolRule::read(text);
+        if (rule.refuses && !rule.argument) refused.emplace_back(rule.tool);
+        if (!rule.refuses) allowed.emplace(rule.tool);
+        if (!rule.refuses && rule.argument && rule.limits_edits()) allowed.insert({"Edit", "Write"});
+    }
     std::vector<std::string> built_in;
-    for (const std::string& tool : policy.tools) {
-        if (!tool.starts_with("mcp__") && tool != "StructuredOutput") built_in.push_back(tool);
+    for (const std::string& tool : allowed) {
+        if (!tool.starts_with("mcp__") && tool != "StructuredOutput" && std::ranges::count(refused, tool) == 0)
+            built_in.push_back(tool);
     }
     const bool has_pattern = std::ranges::any_of(built_in, [](const std::string& tool) { return contains(tool, "*"); });
-    add_words(job,
-              {"--tools", has_pattern ? "default" : join(built_in, ","), "--allowedTools", join(policy.tools, ",")});
-    nlohmann::json servers;
-    if (policy.github.enabled)
-        servers["github"] = {{"type", "http"}, {"url", policy::local_url(policy::mcp_port) + "/mcp"}};
-    if (const auto command = git_tools_command(); with_git)
-        servers["git"] = {{"command", command.front()}, {"args", std::vector(command.begin() + 1, command.end())}};
-    if (!servers.is_null()) add_words(job, {"--mcp-config", nlohmann::json{{"mcpServers", servers}}.dump()});
-}
+    add_words(job, {"--tools", has_pattern ? "default" : join(built_in, ","), "--allowedTools",
+                    join({allowed.begin(), allowed.end()}, ",")});
 
-// Fix mode has a shell for git.
-bool wants_git_tools(const policy::Policy& policy) {
-    const auto is_allowed = [&](std::string_view tool) { return policy::any_wildcard_matches(policy.tools, tool); };
-    return policy.mode == policy::Mode::review && std::ranges::any_of(policy::git_tools, is_allowed) &&
-           can_read_history(policy);
+    nlohmann::json servers;
+    for (const auto& [server, url, command] : own_servers) {
+        if (command.empty()) servers[server] = {{"type", "http"}, {"url", url}};
+        if (!command.empty())
+            servers[server] = {{"command", command.front()}, {"args", std::vector(command.begin() + 1, command.end())}};
+    }
+    if (!servers.is_null()) add_words(job, {"--mcp-config", nlohmann::json{{"mcpServers", servers}}.dump()});
 }
 
 // Claude Code takes only one addition to its system prompt, so the operator's joins cordon's.
@@ -139,7 +137,7 @@ void skip_first_run_questions(Job& job, const policy::Policy& policy, const Json
     state["hasCompletedOnboarding"] = true;
     state["customApiKeyResponses"]["approved"] = nlohmann::json::array({proxy::placeholder});
     state["projects"][policy.workspace]["hasTrustDialogAccepted"] = true;
-    job.files[sandbox::trace(sandbox::the_caller().home).real + "/.claude.json"] = state.dump();
+    job.files[home_inside() + "/.claude.json"] = state.dump();
 }
 
 // Sets up a non-interactive run. Returns nothing if the operator chose an output format of their own.
@@ -151,12 +149,8 @@ std::optional<AnswerSettings> ask_for_answer(Job& job, const policy::Policy& pol
         return std::nullopt;
     }
     add_words(job, {"--output-format", "stream-json", "--verbose"});
-    AnswerSettings answer{.agent = name, .on_terminal = ::isatty(STDOUT_FILENO) != 0};
-    if (options.schema) {
-        answer.schema = read_schema(*options.schema, policy);
-        add_words(job, {"--json-schema", *answer.schema});
-        job.has_result = true;
-    }
+    AnswerSettings answer = answer_settings(name, options, policy, job);
+    if (answer.schema) add_words(job, {"--json-schema", *answer.schema});
     return answer;
 }
 
@@ -164,6 +158,7 @@ std::optional<AnswerSettings> ask_for_answer(Job& job, const policy::Policy& pol
 
 void prepare_any_job(Job& job) {
     job.variables["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1";
+    job.variables["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1";
     // Otherwise WebFetch first asks Anthropic about each host, which the policy has decided already.
     job.files[managed_settings] = R"({"skipWebFetchPreflight": true})";
 }
@@ -173,7 +168,7 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     Job job = bare_client(options);
     std::vector<std::string> passed_on = options.passed_on;
     std::vector<std::string> instructions;
-    if (const auto& path = options.instructions) instructions.push_back(read_text(*path, policy, longest_prompt));
+
     take_added_prompts(passed_on, instructions, policy);
     if (const auto& folder = options.skills) instructions.push_back(add_skills(job, policy, *folder));
     if (!options.conversation.empty()) add_words(job, {"--resume", options.conversation});
@@ -182,18 +177,14 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     if (options.trust && !options.skills) policy.tools.emplace_back("Skill");
     if (const auto memory = options.trust ? std::nullopt : unloaded_memory(policy, options.instructions))
         job.advice.push_back(*memory + " was not loaded; in a repository of your own, add --trust");
-    const StarterOrder order{change_to_review(options, policy), options.trust && prepare_to_undo_variables(job, policy),
-                             options.quiet};
-    const bool with_git = wants_git_tools(policy);
-    if (order.change || order.undo_checkouts_variables || with_git) add_starter(job, order);
+    const auto servers = prepare_review(job, options, policy, options.trust && prepare_to_undo_variables(job, policy));
 
     job.input = read_prompt();
     // A person can turn plan mode on at any time. The tool that ends it reaches nothing.
     const auto is_plan = [](const std::string& word) { return word == "plan" || word == "--permission-mode=plan"; };
     if (!job.input || std::ranges::any_of(passed_on, is_plan)) policy.tools.emplace_back("ExitPlanMode");
-    offer_tools(job, policy, with_git);
-    instructions.push_back(briefing_for(policy));
-    job.files[instructions_file] = join(instructions, "\n\n");
+    offer_tools(job, policy, servers);
+    add_instructions(job, options, policy, std::move(instructions));
     add_words(job, {"--append-system-prompt-file", instructions_file});
 
     std::optional<AnswerSettings> answer;
@@ -207,6 +198,10 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     if (!job.input || options.trust) skip_first_run_questions(job, policy, callers_state);
     job.command.insert(job.command.end(), passed_on.begin(), passed_on.end());
     return {std::move(job), std::move(answer)};
+}
+
+std::vector<std::string> conversations(const std::string& home) {
+    return conversations_in(home, ".claude/projects/*/*.jsonl", id_in_name);
 }
 
 }  // namespace cordon::agents::claude_code

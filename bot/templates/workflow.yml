@@ -135,6 +135,7 @@ jobs:
         with:
           key: ${{ needs.gate.outputs.key }}
           sudo: ${{ steps.cordon.outputs.sudo }}
+        # For Bedrock, Vertex or Foundry, put Claude Code's usual variables here. Keyless ones need the job's id-token.
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}

@@ -1,4 +1,4 @@
-// Checks and meters a reply, which is either one JSON object or a stream of events. Each object is parsed only once.
+// Checks and meters a reply, which is either one JSON object or a stream of events.
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -6,20 +6,14 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/anthropic/protocol.hpp"
-#include "model/event_stream.hpp"
+#include "model/aws_event_stream.hpp"
+#include "model/json_reply.hpp"
 
 namespace cordon::model::anthropic {
 namespace {
 
-constexpr std::size_t longest_tool_name = 128;
 constexpr std::size_t longest_kept_input = 256 << 10;
 constexpr std::size_t most_open_calls = 16;
-
-// Counts are cumulative, and a later event may leave one out. Returns whether one was given.
-bool raise_count(std::uint64_t& count, const Json& given) {
-    count = std::max(count, static_cast<std::uint64_t>(std::min(given.amount(), 1e15)));
-    return given.is_number();
-}
 
 void raise_counts(TokenCounts& tokens, const Json& usage) {
     raise_count(tokens.input, usage["input_tokens"]);
@@ -68,37 +62,27 @@ void for_each_block(nlohmann::json& value, const Visit& visit) {
     }
 }
 
-class MessageReader final : public ReplyReader {
+class MessageReader final : public JsonReply {
 public:
-    MessageReader(const Messages& protocol, bool is_stream, ToolCallHandlers handlers)
-        : protocol_(protocol), handlers_(std::move(handlers)), facts_{.is_stream = is_stream} {}
-
-    void pass(std::string& piece, bool last) override {
-        if (!facts_.is_stream) {
-            check(piece);
-            return;
-        }
-        events_.pass(piece, last);
-        if (last && facts_.began && !facts_.ended) throw BadReply("its stream ended before the message did", true);
-    }
+    MessageReader(const Protocol& protocol, std::unique_ptr<Framing> framing, ToolCallHandlers handlers)
+        : JsonReply(protocol, std::move(framing), std::move(handlers)) {}
 
     void finish() override {
-        for (const auto& [index, call] : std::exchange(open_calls_, {})) handlers_.record(call);
-    }
-
-    [[nodiscard]] const ReplyFacts& facts() const override { return facts_; }
-
-    [[nodiscard]] std::string stream_error(const std::string& message) const override {
-        return "event: error\ndata: " + protocol_.error_body(502, message) + "\n\n";
+        for (auto& [index, open] : std::exchange(open_calls_, {})) {
+            if (open.start) open.call.verdict = {false, "the reply ended before the call's input did"};
+            handlers_.record(open.call);
+        }
     }
 
 private:
-    // Takes the whole reply, or one event's data. Returns true if it changed the text.
-    bool check(std::string& text) {
-        const auto [document, problem] = parse_json(text);
-        if (!problem.empty() || !document->is_object())
-            throw BadReply("its reply " + (problem.empty() ? "is not a JSON object" : problem));
-        const Json event = Json::view_of(*document);
+    struct OpenCall {
+        ToolCall call;
+        std::optional<nlohmann::json> start;  // its first event, if the call is held back
+    };
+
+    void check(nlohmann::json& document) override {
+        if (!document.is_object()) throw BadReply("its reply is not a JSON object");
+        const Json event = Json::view_of(document);
         const std::string_view type = event["type"].view();
         facts_.began |= type == "message_start";
         facts_.ended |= type == "message_stop" || type == "error";
@@ -106,57 +90,88 @@ private:
 
         if (type == "content_block_delta") add_input(event);
         if (type == "content_block_stop") {
-            if (auto call = open_calls_.extract(event["index"].dump())) handlers_.record(call.mapped());
+            close_call(event["index"].dump());
         } else if (type == "message_delta" || facts_.ended) {
             finish();
         }
-
-        bool changed = false;
-        for_each_block(*document, [&](nlohmann::json& block) { changed |= check_block(event, block); });
-        if (changed) text = event.dump();
-        return changed;
+        for_each_block(document, [&](nlohmann::json& block) { check_block(document, block); });
     }
 
-    // Returns true if the block is a refused call, which it has renamed.
-    bool check_block(const Json& event, nlohmann::json& editable) {
+    void check_block(const nlohmann::json& document, nlohmann::json& editable) {
+        const Json event = Json::view_of(document);
         const Json block = Json::view_of(editable);
         const std::string_view kind = block["type"].view();
-        if (!kind.ends_with("tool_use")) return false;
-        const std::string name = block["name"].text();
-        const bool is_run_by_api = kind == "server_tool_use" || kind == "mcp_tool_use";
+        if (!kind.ends_with("tool_use")) return;
         const bool has_input = !block["input"].keys().empty();
-        const ToolCall call{block["id"].text(), name,
-                            is_run_by_api ? policy::Verdict{true, "run by the API"} : handlers_.judge(name),
-                            has_input ? block["input"].dump() : ""};
-        const bool input_follows =
-            event["type"].view() == "content_block_start" && !has_input && open_calls_.size() < most_open_calls;
-        if (!input_follows || !open_calls_.emplace(event["index"].dump(), call).second) handlers_.record(call);
-        if (call.verdict.allowed) return false;
-        // The block and its id stay, so the client answers with an error result and the conversation goes on.
-        const bool plain = std::ranges::all_of(name, [](char c) { return c > ' ' && c < 0x7f; });
-        editable["name"] = (std::string(refused_tool_prefix) + (plain ? name : "")).substr(0, longest_tool_name);
-        return true;
+        ToolCall call{
+            block["id"].text(), block["name"].text(), {true, "run by the API"}, has_input ? block["input"].dump() : ""};
+        const bool is_clients = kind != "server_tool_use" && kind != "mcp_tool_use";
+        const std::string index = event["index"].dump();
+        const bool can_open = facts_.is_stream && event["type"].view() == "content_block_start" &&
+                              open_calls_.size() < most_open_calls && !open_calls_.contains(index);
+        if (is_clients && handlers_.needs_input(call.name)) {
+            if (can_open && document.contains("content_block") && &document["content_block"] == &editable) {
+                call.input.clear();
+                open_calls_[index] = {std::move(call), document};
+                return hold_back();
+            }
+            has_judged_input_ = true;
+        }
+        if (is_clients) call.verdict = handlers_.judge(call.name, call.input);
+        if (!can_open || has_input) {
+            handlers_.record(call);
+        } else {
+            open_calls_[index] = {call};
+        }
+        if (call.verdict.allowed) return;
+        editable["name"] = refused_name(call.name);
+        if (has_input) editable["input"] = with_reason(editable["input"], call.verdict);
+        mark_changed();
     }
 
     void add_input(const Json& event) {
-        if (open_calls_.empty()) return;
-        const auto call = open_calls_.find(event["index"].dump());
-        if (call == open_calls_.end() || call->second.input.size() > longest_kept_input) return;
-        call->second.input += event["delta"]["partial_json"].view();
+        if (!event["delta"].has("partial_json") || (open_calls_.empty() && !has_judged_input_)) return;
+        const auto open = open_calls_.find(event["index"].dump());
+        if (open == open_calls_.end() && has_judged_input_)
+            throw BadReply("a tool's input goes on after it was checked");
+        if (open == open_calls_.end()) return;
+        std::string& input = open->second.call.input;
+        if (open->second.start || input.size() <= longest_kept_input)
+            append_held(input, event["delta"]["partial_json"].view());
+        if (open->second.start) hold_back();
     }
 
-    const Messages& protocol_;
-    ToolCallHandlers handlers_;
-    ReplyFacts facts_;
-    EventStream events_{[this](std::string& data) { return check(data); }};
-    std::map<std::string, ToolCall> open_calls_;  // by the index of their block
+    // A call that was held back goes on with its whole input in one event, so the client gets just what was judged.
+    void close_call(const std::string& index) {
+        auto node = open_calls_.extract(index);
+        if (!node) return;
+        auto& [call, start] = node.mapped();
+        if (!start) return handlers_.record(call);
+        nlohmann::json& block = (*start)["content_block"];
+        if (call.input.empty()) call.input = block.value("input", nlohmann::json::object()).dump();
+        block["input"] = nlohmann::json::object();
+        has_judged_input_ = true;
+        if (const policy::Verdict verdict = judge_and_record(call.id, call.name, call.input); !verdict.allowed) {
+            block["name"] = refused_name(call.name);
+            call.input = text_with_reason(call.input, verdict);
+        }
+        send_first(*start);
+        send_first({{"type", "content_block_delta"},
+                    {"index", (*start)["index"]},
+                    {"delta", {{"type", "input_json_delta"}, {"partial_json", call.input}}}});
+    }
+
+    std::map<std::string, OpenCall> open_calls_;  // by the index of their block
+    bool has_judged_input_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<ReplyReader> Messages::read_reply(std::string_view content_type, ToolCallHandlers handlers) const {
-    return std::make_unique<MessageReader>(*this, lower(content_type).starts_with("text/event-stream"),
-                                           std::move(handlers));
+std::unique_ptr<ReplyReader> Messages::read_reply(const Request& /*request*/, std::string_view content_type,
+                                                  ToolCallHandlers handlers) const {
+    const bool is_aws = lower(content_type).starts_with("application/vnd.amazon.eventstream");
+    return std::make_unique<MessageReader>(
+        *this, is_aws ? std::make_unique<AwsEventStream>() : framing_for(content_type), std::move(handlers));
 }
 
 }  // namespace cordon::model::anthropic

@@ -8,20 +8,11 @@
 
 #include "base/text.hpp"
 #include "model/anthropic/protocol.hpp"
+#include "model/inspection.hpp"
 #include "model/json_walk.hpp"
-#include "policy/rules/tools.hpp"
 
 namespace cordon::model::anthropic {
 namespace {
-
-// These bound and estimate a request's tokens for the budget. Text never has more tokens than bytes, but a small file
-// can be a large image or a long PDF.
-constexpr std::uint64_t largest_context = 1'000'000;
-constexpr std::uint64_t longest_reply = 128'000;
-constexpr std::uint64_t tokens_for_an_image = 5'000;
-constexpr std::uint64_t tokens_for_a_usual_image = 1'600;
-constexpr std::uint64_t bytes_in_a_token_of_pdf = 50;
-constexpr std::uint64_t tokens_the_api_adds = 1'000;
 
 // Something that the API does by itself, out of the proxy's sight. A request that has `key` needs `name` in "tools".
 struct ApiFeature {
@@ -48,12 +39,6 @@ std::string_view without_date(std::string_view type) {
     return dated ? type.substr(0, last) : type;
 }
 
-// Lower-cases a key, as some gateways ignore case. A key too long to be one that is checked gives "", to save a copy.
-std::string folded_key(std::string_view key) {
-    constexpr std::size_t longest_known_key = 15;
-    return key.size() <= longest_known_key ? lower(key) : "";
-}
-
 // Whether a tool result starts like one of Claude Code's own refusals, as opposed to an error from a tool that ran.
 bool is_clients_refusal(std::string_view result) {
     constexpr std::array openings{"Permission to ",
@@ -68,12 +53,12 @@ bool is_clients_refusal(std::string_view result) {
     return std::ranges::any_of(openings, [&](const char* opening) { return result.starts_with(opening); });
 }
 
-class RequestInspector {
+class MessagesInspection final : public Inspection {
 public:
-    explicit RequestInspector(const policy::Policy& policy) : policy_(policy) {}
+    MessagesInspection(const policy::Policy& policy, std::string_view model) : Inspection(policy, model) {}
 
-    bool visit(const JsonItem& item) {
-        if (item.path.empty()) return item.kind == JsonItem::Kind::object;
+private:
+    bool visit(const JsonItem& item) override {
         if (is_free_form(item)) return false;
         if (item.path.size() == 1) visit_top_level(item);
         const std::string key = folded_key(item.path.back());
@@ -90,26 +75,6 @@ public:
         return true;
     }
 
-    Request result(std::size_t body_size) && {
-        if (request_.model.empty()) malformed("the request names no model");
-        request_.most_input_tokens =
-            std::min(largest_context, request_.most_input_tokens + body_size -
-                                          std::min<std::uint64_t>(body_size, image_bytes_) + tokens_the_api_adds);
-        const std::uint64_t documents = encoded_bytes_ - std::min(encoded_bytes_, image_bytes_);
-        request_.likely_input_tokens = std::min(
-            largest_context, (body_size - std::min<std::uint64_t>(body_size, encoded_bytes_)) / bytes_in_a_token +
-                                 images_ * tokens_for_a_usual_image + documents / bytes_in_a_token_of_pdf);
-        request_.verdict = refusal_.value_or(policy::Verdict{true, "the model route"});
-        return std::move(request_);
-    }
-
-    void malformed(std::string reason) {
-        if (request_.malformed) return;
-        request_.malformed = true;
-        refusal_ = {false, std::move(reason)};
-    }
-
-private:
     struct Source {
         std::string media_type;
         std::uint64_t size = 0;
@@ -132,13 +97,11 @@ private:
         if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
             malformed(fmt::format("the request has the unknown key \"{}\"", key.substr(0, 64)));
         }
-        if (key == "model") request_.model = item.text;
+        if (key == "model" && request_.model.empty()) request_.model = item.text;
         if (key == "speed") request_.premiums.fast = item.text == "fast";
         if (key == "inference_geo") request_.premiums.us_only = item.text == "us";
         if (key == "tools" && item.kind == JsonItem::Kind::object) malformed("\"tools\" is not a list");
-        if (key == "max_tokens" && item.number >= 1) {
-            request_.most_output_tokens = static_cast<std::uint64_t>(std::min(item.number, 1e9));
-        }
+        if (key == "max_tokens") limit_output(item);
         require_if_listed(top_level_features, key, item);
     }
 
@@ -149,18 +112,9 @@ private:
         }
         if (key == "data") source_.size = item.size;
         if (key == "media_type") source_.media_type = item.text;
-        if (source_.size > 0 && !source_.media_type.empty()) count_source(std::exchange(source_, {}));
-        if (key != "media_type" || item.text == "text/plain") return;
-        request_.most_input_tokens += item.text.starts_with("image/") ? tokens_for_an_image : largest_context;
-    }
-
-    // An image costs by its pixels, which are bounded, rather than by its bytes.
-    void count_source(const Source& source) {
-        if (source.media_type == "text/plain") return;
-        encoded_bytes_ += source.size;
-        if (!source.media_type.starts_with("image/")) return;
-        image_bytes_ += source.size;
-        ++images_;
+        if (source_.size == 0 || source_.media_type.empty()) return;
+        count_file(source_.media_type, source_.size);
+        source_ = {};
     }
 
     // Collects the ids of the calls that the client refused. A tool result's fields can come in any order.
@@ -176,10 +130,10 @@ private:
     void visit_type(const JsonItem& item) {
         const std::string_view type = item.text;
         if (item.path.front() == "tools" && item.path.size() == 3) {
-            if (item.kind != JsonItem::Kind::other && type != "custom") require_feature(type);
+            if (item.kind != JsonItem::Kind::other && type != "custom") require_feature(type, without_date(type));
         } else if (item.path.front() == "messages" || item.path.front() == "system") {
             // A tool can also be defined in the middle of a conversation.
-            if (type == "mcp_toolset" || without_date(type) != type) require_feature(type);
+            if (type == "mcp_toolset" || without_date(type) != type) require_feature(type, without_date(type));
         } else if (item.path.front() == "context_management" && type.starts_with("compact")) {
             request_.unbounded = true;
         }
@@ -187,7 +141,7 @@ private:
 
     void visit_model(const JsonItem& item) {
         if (item.path.size() > 1) request_.unbounded = true;
-        require(policy::judge_model(policy_, item.text));
+        require_model(item.text);
     }
 
     void require_if_listed(std::span<const ApiFeature> features, std::string_view key, const JsonItem& item) {
@@ -197,35 +151,19 @@ private:
         }
     }
 
-    void require_feature(std::string_view feature) {
-        request_.unbounded = true;
-        if (!refusal_) require(policy::judge_api_feature(policy_, feature, without_date(feature)));
-    }
-
-    // Only the first refusal is kept.
-    void require(policy::Verdict verdict) {
-        if (!refusal_ && !verdict.allowed) refusal_ = std::move(verdict);
-    }
-
-    const policy::Policy& policy_;
-    Request request_{.most_output_tokens = longest_reply};
-    std::optional<policy::Verdict> refusal_;
     Source source_;
     ToolResult result_;
-    std::uint64_t encoded_bytes_ = 0;
-    std::uint64_t image_bytes_ = 0;
-    std::uint64_t images_ = 0;
 };
 
 }  // namespace
 
+Request Messages::check_body(const policy::Policy& policy, std::string_view model, std::string_view body) {
+    return MessagesInspection(policy, model).run(body);
+}
+
 Request Messages::check_request(const policy::Policy& policy, std::string_view /*target*/,
                                 std::string_view body) const {
-    RequestInspector inspector(policy);
-    if (const auto problem = walk_json(body, [&](const JsonItem& item) { return inspector.visit(item); })) {
-        inspector.malformed("the body " + *problem);
-    }
-    return std::move(inspector).result(body.size());
+    return check_body(policy, "", body);
 }
 
 }  // namespace cordon::model::anthropic

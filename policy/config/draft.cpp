@@ -5,6 +5,8 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/config/presets.hpp"
+#include "policy/rules/path_patterns.hpp"
+#include "policy/rules/tool_rules.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -41,12 +43,40 @@ std::string pattern_for_path(std::string_view relative) {
 Draft::Draft(Mode mode, PathBases bases)
     : policy{.mode = mode,
              .workspace = bases.workspace,
-             .tools = default_tools(mode),
-             .programs = default_programs(mode)},
+             .programs = default_programs(mode),
+             .model = {.providers = {}}},
       bases_(std::move(bases)) {}
 
 void Draft::add_tool(std::string_view text) {
-    add_or_expand(policy.tools, parse_tool(text), default_tools(policy.mode));
+    std::string tool = parse_tool(text);
+    if (tool == "@default") {
+        has_default_tools_ = true;
+    } else {
+        policy.tools.push_back(std::move(tool));
+    }
+}
+
+// A rule on a tool's arguments takes the place of the mode's own entry, and brings what it needs.
+void Draft::finish_tools() {
+    std::vector<std::string> defaults = has_default_tools_ ? default_tools(policy.mode) : std::vector<std::string>();
+    std::vector<std::string> editable;
+    const bool may_start_anything = std::ranges::count(policy.programs, "@system") > 0;
+    for (const std::string& text : policy.tools) {
+        const ToolRule rule = ToolRule::read(text);
+        if (!rule.argument) continue;
+        if (rule.refuses) {
+            if (rule.limits_edits()) policy.files.protect.push_back(rule.path_pattern(bases_.workspace, bases_.home));
+            continue;
+        }
+        std::erase_if(defaults, [&](const std::string& name) { return rule.covers(name); });
+        if (rule.limits_edits())
+            editable.push_back(std::string(only_prefix) + rule.path_pattern(bases_.workspace, bases_.home));
+        for (const std::string& program : may_start_anything ? std::vector<std::string>() : rule.programs())
+            add_program(program);
+    }
+    if (std::ranges::count(policy.tools, "Edit") == 0)
+        policy.files.protect.insert(policy.files.protect.end(), editable.begin(), editable.end());
+    policy.tools.insert(policy.tools.begin(), defaults.begin(), defaults.end());
 }
 
 void Draft::add_program(std::string_view text) {
@@ -130,6 +160,7 @@ std::string Draft::claim_secret_file(std::string_view text) {
 }
 
 Policy Draft::finish(std::string_view policy_path) && {
+    finish_tools();
     for (auto* list :
          {&policy.tools, &policy.programs, &policy.files.read, &policy.files.scratch, &policy.github.repos}) {
         drop_repeats(*list);

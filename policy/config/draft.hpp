@@ -17,6 +17,7 @@ class Draft {
 public:
     Draft(Mode mode, PathBases bases);
 
+    void forget_default_tools() { has_default_tools_ = false; }
     void add_tool(std::string_view text);
     void add_program(std::string_view text);
     void add_hosts(std::string_view text);
@@ -42,8 +43,10 @@ public:
 
 private:
     std::string path_without_secrets(std::string_view text) const;
+    void finish_tools();
 
     PathBases bases_;
+    bool has_default_tools_ = true;
     std::set<std::string> hosts_;
     std::set<std::string> secret_variables_;
     std::set<std::string> secret_files_;

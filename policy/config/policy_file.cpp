@@ -195,8 +195,12 @@ Price read_price(const Setting& object) {
 }
 
 Model read_model(const Setting& object) {
-    object.allow_keys({"budget_usd", "allow", "prices"});
-    Model model;
+    object.allow_keys({"budget_usd", "allow", "prices", "providers"});
+    Model model{.providers = {}};
+    for (const Setting& item : items_under(object, "providers"))
+        model.providers.push_back(item.read_with(parse_provider));
+    if (const Setting* list = object.find("providers"); list && model.providers.empty())
+        list->reject(R"("providers" cannot be empty; leave it out for the default)");
     if (const Setting* budget = object.find("budget_usd")) model.budget_usd = read_dollars(*budget);
     if (const Setting* allow = object.find("allow")) model.allow = read_non_empty(*allow, parse_one_line);
     if (const Setting* prices = object.find("prices")) {
@@ -231,7 +235,7 @@ void add_policy_file(const Setting& file, Draft& draft) {
     file.allow_keys({"$schema", "mode", "tools", "programs", "env", "files", "network", "forward", "publish", "github",
                      "model", "limits", "setup", "check"});
     Policy& policy = draft.policy;
-    if (file.find("tools")) policy.tools.clear();
+    if (file.find("tools")) draft.forget_default_tools();
     if (file.find("programs")) policy.programs.clear();
     add_each(file, "tools", draft, &Draft::add_tool);
     add_each(file, "programs", draft, &Draft::add_program);

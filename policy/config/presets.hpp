@@ -34,8 +34,13 @@ inline std::vector<std::string> default_programs(Mode mode) {
 }
 
 // The variables that hold the model's and GitHub's tokens. Neither the agent nor a network rule may be given them.
-inline constexpr std::array<std::string_view, 7> managed_variables{
-    "CF_AIG_TOKEN", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS",
-    "GH_TOKEN",     "GITHUB_TOKEN"};
+inline constexpr std::array<std::string_view, 8> managed_variables{"CF_AIG_TOKEN",
+                                                                   "ANTHROPIC_AUTH_TOKEN",
+                                                                   "ANTHROPIC_API_KEY",
+                                                                   "CLAUDE_CODE_OAUTH_TOKEN",
+                                                                   "ANTHROPIC_CUSTOM_HEADERS",
+                                                                   "GH_TOKEN",
+                                                                   "GITHUB_TOKEN",
+                                                                   "ACTIONS_ID_TOKEN_REQUEST_TOKEN"};
 
 }  // namespace cordon::policy

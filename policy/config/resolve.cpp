@@ -1,10 +1,12 @@
 #include "policy/config/resolve.hpp"
 
+#include <algorithm>
 #include "base/text.hpp"
 #include "policy/config/conflicts.hpp"
 #include "policy/config/draft.hpp"
 #include "policy/rules/hosts.hpp"
 #include "policy/rules/network.hpp"
+#include "policy/rules/providers.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -57,6 +59,38 @@ void add_options(const Options& options, Draft& draft) {
         fail("--setup-host and --setup-key need a set-up; add --setup COMMAND");
     if (options.check && policy.check && policy.mode != Mode::fix)
         fail("--check tests a patch, and review mode makes none; add --mode fix");
+}
+
+void choose_providers(const Options& options, const Environment& environment, Draft& draft) {
+    std::vector<Provider> named;
+    for (const std::string& name : options.provider)
+        named.push_back(blaming("--provider", [&] { return parse_provider(name); }));
+    std::vector<Provider>& providers = draft.policy.model.providers;
+    if (const auto own = options.launchers_provider) {
+        const auto fits = [&](Provider provider) {
+            return serves_claude(*own) ? serves_claude(provider) : provider == *own;
+        };
+        if (named.size() > 1 || !std::ranges::all_of(named, fits))
+            fail("--provider: this agent takes one provider, of those that serve its model; for others use cordon run");
+        // Claude Code's own variables win over the policy file, so that a prompt never goes where the caller does not
+        // expect.
+        std::erase_if(providers, [&](Provider provider) {
+            return !fits(provider) || !named.empty() || provider_of_claude(environment) != Provider::anthropic;
+        });
+        if (!serves_claude(*own)) providers = {*own};
+        providers.resize(std::min<std::size_t>(providers.size(), 1));
+    }
+    providers.insert(providers.end(), named.begin(), named.end());
+    if (providers.empty()) providers = {provider_of_claude(environment)};
+    std::ranges::sort(providers);
+    providers.erase(std::unique(providers.begin(), providers.end()), providers.end());
+
+    for (const Provider provider : providers) {
+        if (const auto file = environment.get(secret_files_of(provider)))
+            draft.claim_secret_file(file->starts_with('/')
+                                        ? std::string(*file)
+                                        : fmt::format("{}/{}", options.folder.empty() ? "." : options.folder, *file));
+    }
 }
 
 std::optional<Url> url_in_variable(const Environment& environment, std::string_view name) {
@@ -129,12 +163,15 @@ Policy resolve(const Sources& sources, const Environment& environment) {
     if (sources.file) file = Setting::parse(sources.file->text, sources.file->path);
     Draft draft(choose_mode(sources.options, file), {sources.workspace, environment.get_or("HOME", "")});
     if (file) add_policy_file(*file, draft);
+    choose_providers(sources.options, environment, draft);
     add_options(sources.options, draft);
     if (draft.policy.github.enabled) {
         locate_github(draft.policy.github, environment);
         add_own_repository(draft.policy.github, sources, environment);
     }
     Policy policy = std::move(draft).finish(sources.file ? sources.file->path : "");
+    policy.home = environment.get_or("HOME", "");
+    policy.folder = sources.options.folder;
     refuse_network_conflicts(policy, environment);
     return policy;
 }

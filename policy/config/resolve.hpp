@@ -30,6 +30,9 @@ struct Options {
     std::vector<std::string> publish;
     std::vector<std::string> scratch;  // like `read`
     std::optional<std::string> memory;
+    std::vector<std::string> provider;
+    std::optional<Provider>
+        launchers_provider;  // a launcher opens no other; Anthropic stands for all that serve Claude
 };
 
 struct PolicyFile {

@@ -2,6 +2,7 @@
 
 #include "policy/config/presets.hpp"
 #include "policy/config/resolve.hpp"
+#include "policy/rules/providers.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -48,6 +49,7 @@ OrderedJson model_as_json(const Model& model) {
     OrderedJson json;
     json["budget_usd"] = model.budget_usd;
     json["allow"] = model.allow;
+    for (const Provider provider : model.providers) json["providers"].push_back(name_of(provider));
     for (const auto& [name, price] : model.prices) {
         // The names are unique already, and ordered_json's own insertion would search them all each time.
         auto& prices = json.emplace("prices", OrderedJson::object()).first->get_ref<OrderedJson::object_t&>();

@@ -11,6 +11,8 @@
 #include "policy/rules/bundles.hpp"
 #include "policy/rules/github.hpp"
 #include "policy/rules/hosts.hpp"
+#include "policy/rules/providers.hpp"
+#include "policy/rules/tool_rules.hpp"
 
 namespace cordon::policy {
 namespace {
@@ -77,26 +79,21 @@ Mode parse_mode(std::string_view text) {
     return static_cast<Mode>(found - mode_names.begin());
 }
 
-std::optional<std::string> default_tool_in_other_case(std::string_view name) {
-    const std::string folded = lower(name);
-    for (const std::string& known : default_tools(Mode::fix)) {
-        if (name != known && folded == lower(known)) return known;
-    }
-    return std::nullopt;
+Provider parse_provider(std::string_view text) {
+    const auto found = std::ranges::find(provider_names, lower(text));
+    if (found == provider_names.end()) throw Error(unknown_word("provider", text, provider_names));
+    return static_cast<Provider>(found - provider_names.begin());
 }
 
 std::string parse_tool(std::string_view text) {
-    if (const auto known = default_tool_in_other_case(text)) {
-        // This is probably a typo, but some other agents do spell their tools this way, so the message covers both.
-        fail("{0}: letter case counts, and Claude Code's tool is {1}; for another agent's, write \"{2}*\"",
-             in_quotes(text), *known, text);
-    }
-    if (text == "@default" || is_word_with(text, "_-.*")) return std::string(text);
+    if (text == "@default") return std::string(text);
     if (text.starts_with('@')) throw Error(unknown_word("group", text, std::array<std::string_view, 1>{"@default"}));
-    if (contains(text, "(")) {
-        fail("{}: a tool is allowed whole; \"programs\" narrows what a shell can start", in_quotes(text));
-    }
-    fail("{} is not a tool's name; give one name at a time, such as Bash or mcp__docs__*", in_quotes(text));
+    const ToolRule rule = ToolRule::read(text);
+    if (!is_word_with(rule.tool, "_-.*") || printable(text) != text)
+        fail("{} is not a tool's name; give one at a time, such as Bash, mcp__docs__* or Bash(npm test:*)",
+             in_quotes(text));
+    if (const auto problem = rule.problem()) fail("{}: {}", in_quotes(text), *problem);
+    return std::string(text);
 }
 
 std::string parse_program(std::string_view text, const PathBases& bases) {

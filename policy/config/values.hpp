@@ -22,9 +22,9 @@ struct PathBases {
 };
 
 Mode parse_mode(std::string_view text);
+Provider parse_provider(std::string_view text);
+// A name or a rule, as ToolRule reads it; or "@default".
 std::string parse_tool(std::string_view text);
-// Returns the default tool that differs from `name` only in letter case, such as "Bash" for "bash".
-std::optional<std::string> default_tool_in_other_case(std::string_view name);
 std::string parse_program(std::string_view text, const PathBases& bases);
 // The result is absolute, with no dot segment and no trailing slash.
 std::string parse_path(std::string_view text, const PathBases& bases);

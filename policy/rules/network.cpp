@@ -13,6 +13,7 @@
 #include "policy/rules/bundles.hpp"
 #include "policy/rules/git_requests.hpp"
 #include "policy/rules/hosts.hpp"
+#include "policy/rules/providers.hpp"
 #include "policy/rules/wildcards.hpp"
 
 namespace cordon::policy {
@@ -310,6 +311,8 @@ Remedies remedies_for(const HttpRequest& request) {
     if (git == GitRequest::push || is_metadata_service(origin.host) ||
         std::ranges::count(http_methods, request.method) == 0)
         return {};
+    if (const auto provider = provider_at(origin.host))
+        return {{Remedy::List::providers, std::string(name_of(*provider))}};
     std::string more;
     if (git != GitRequest::none) {
         more = R"(, "git": true)";

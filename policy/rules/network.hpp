@@ -37,6 +37,7 @@ struct HttpRequest {
     Origin origin;
     std::string target;  // the path and query, byte for byte
     bool websocket = false;
+    bool has_anthropics_header = false;  // other APIs have a path like its own
 };
 
 // A target's path, split in the strictest and in the most lenient way that a server might use.

@@ -205,4 +205,11 @@ bool PathPatterns::leads_through(std::string_view path) const {
     });
 }
 
+bool PathPattern::covers(std::string_view path, bool is_folder) const {
+    for (auto end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
+        if (matches(path.substr(0, end), true)) return true;
+    }
+    return matches(path, is_folder);
+}
+
 }  // namespace cordon::policy

@@ -21,6 +21,8 @@ public:
 
     // Looks at the path itself, not at its parents.
     [[nodiscard]] bool matches(std::string_view path, bool is_folder) const;
+    // The same for the path or any of its parents.
+    [[nodiscard]] bool covers(std::string_view path, bool is_folder) const;
     [[nodiscard]] bool may_match_below(std::string_view folder) const;
     // Whether it can match a file or folder whose name starts with this byte.
     [[nodiscard]] bool may_start_with(char byte) const;
@@ -44,6 +46,9 @@ private:
     bool exception_ = false;
     bool folders_only_ = false;
 };
+
+// In a list of protected paths, a pattern after this prefix protects all that no such pattern matches.
+inline constexpr std::string_view only_prefix = "only:";
 
 // Which kind of pattern covers a path.
 enum class Cover : std::uint8_t { none, by_default, by_policy };

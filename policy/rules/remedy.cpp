@@ -34,6 +34,7 @@ constexpr std::array list_wordings{
     ListWording{Remedy::List::env, "env", "--env"},
     ListWording{Remedy::List::read, "read", "--read"},
     ListWording{Remedy::List::scratch, "scratch", "--scratch"},
+    ListWording{Remedy::List::providers, "providers", "--provider"},
 };
 
 const ListWording& wording_of(Remedy::List list) {

@@ -28,6 +28,7 @@ struct Remedy {
         env,
         read,
         scratch,
+        providers,
     };
     List list = List::mode;
     std::string value;

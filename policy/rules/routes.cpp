@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <algorithm>
 #include "base/error.hpp"
 #include "policy/rules/github.hpp"
 #include "policy/rules/hosts.hpp"
@@ -9,33 +10,8 @@
 namespace cordon::policy {
 namespace {
 
-constexpr std::string_view anthropic_host = "api.anthropic.com";
 constexpr std::string_view github_api_host = "api.github.com";
 constexpr std::string_view github_server_host = "github.com";
-
-// The message leaves the value out, as it may hold a password.
-Url service_url(std::string_view text, std::string_view variable) {
-    auto url = parse_url(text);
-    if (!url || url->target.find('?') != std::string::npos || !read_path(url->target)) {
-        fail("{} must be an http or https URL with no user name or query", variable);
-    }
-    while (url->target.ends_with('/')) url->target.pop_back();
-    return *url;
-}
-
-Url model_url(const Environment& environment) {
-    if (const auto url = environment.get("ANTHROPIC_BASE_URL")) return service_url(*url, "ANTHROPIC_BASE_URL");
-    // CF_ACCOUNT_ID alone means nothing: other Cloudflare tools set it too.
-    if (!environment.get("CF_AIG_TOKEN") && !environment.get("CF_GATEWAY_ID")) return {{std::string(anthropic_host)}};
-    std::string prefix = "/v1";
-    for (const std::string_view name : {"CF_ACCOUNT_ID", "CF_GATEWAY_ID"}) {
-        const auto id = environment.get(name);
-        if (!id) fail("Cloudflare AI Gateway needs {}; set it, or unset CF_AIG_TOKEN and CF_GATEWAY_ID", name);
-        if (!is_plain_name(*id)) fail("{} may hold only letters, digits, \"-\", \"_\" and \".\"", name);
-        prefix += "/" + std::string(*id);
-    }
-    return {{"gateway.ai.cloudflare.com"}, prefix + "/anthropic"};
-}
 
 std::optional<Routed> below_service(Route route, const Url& service, const HttpRequest& request) {
     if (request.origin != service.origin || !request.target.starts_with(service.target + "/")) return std::nullopt;
@@ -59,6 +35,48 @@ std::optional<Routed> github_route_of(const Services& services, const HttpReques
     return below_github(Route::github, services.github_api, github_api_host, request);
 }
 
+// The longest prefix decides, since Anthropic's is empty.
+std::optional<Routed> open_model_route(const Services& services, const HttpRequest& request, bool is_local) {
+    std::optional<Routed> best;
+    for (std::size_t place = 0; place < services.models.size(); ++place) {
+        const ModelService& service = services.models[place];
+        const Url address =
+            is_local ? Url{request.origin, service.local_prefix}
+                     : address_for(service,
+                                   request.target.substr(std::min(service.url.target.size(), request.target.size())));
+        auto routed = below_service(Route::model, address, request);
+        // Anthropic's own name leads to its route even with a gateway, or for a request that the route will refuse.
+        if (!routed && service.provider == Provider::anthropic && request.origin.host == "api.anthropic.com")
+            routed = {Route::model, request.target, request.origin.url()};
+        if (!routed || (best && best->base.size() >= routed->base.size())) continue;
+        best = std::move(routed);
+        best->model = service;
+        best->open_model = place;
+    }
+    return best;
+}
+
+// What a client asked for that has no route, so that it can be refused in its own protocol and with the cure.
+Routed closed_model_route(const HttpRequest& request) {
+    Routed routed{
+        Route::model, request.target, request.origin.url(), {.protocol = "anthropic", .url = {request.origin}}};
+    for (std::size_t place = 0; place < provider_names.size(); ++place) {
+        if (request.target.starts_with(fmt::format("/{}/", provider_names.at(place))))
+            routed.model.provider = static_cast<Provider>(place);
+    }
+    return routed;
+}
+
+std::optional<Routed> model_route_of_rule(const Policy& policy, const HttpRequest& request) {
+    auto service = policy.phase == Phase::agent ? service_behind_rule(request) : std::nullopt;
+    const NetworkRule* rule = service ? judge_request(policy.network, request).rule : nullptr;
+    if (rule == nullptr) return std::nullopt;
+    const std::string& prefix = service->url.target;
+    return Routed{
+        Route::model, request.target.substr(prefix.size()), request.origin.url() + prefix, *service, std::nullopt,
+        rule};
+}
+
 }  // namespace
 
 std::string local_url(std::uint16_t port) {
@@ -66,26 +84,38 @@ std::string local_url(std::uint16_t port) {
 }
 
 Services services_of(const Policy& policy, const Environment& environment) {
-    return {model_url(environment), service_url(policy.github.api_url, "GITHUB_API_URL"),
-            service_url(policy.github.server_url, "GITHUB_SERVER_URL")};
+    Services services{{},
+                      service_url(policy.github.api_url, "GITHUB_API_URL"),
+                      service_url(policy.github.server_url, "GITHUB_SERVER_URL")};
+    for (const Provider provider : policy.model.providers)
+        std::ranges::move(services_of(provider, environment), std::back_inserter(services.models));
+    return services;
 }
 
 Routed route_request(const Policy& policy, const Services& services, const HttpRequest& request) {
     const Origin& origin = request.origin;
     if (!origin.tls && is_loopback(origin.host)) {
-        if (origin.port == model_port) return {Route::model, request.target, origin.url()};
+        if (origin.port == model_port) {
+            const Routed closed = closed_model_route(request);
+            const auto open = open_model_route(services, request, true);
+            const bool is_for_another =
+                open && open->model.local_prefix.empty() && closed.model.provider != Provider::anthropic;
+            return open && !is_for_another ? *open : closed;
+        }
         if (origin.port == github_port) return {Route::github, request.target, origin.url()};
         if (origin.port == mcp_port) return {Route::mcp, request.target, origin.url()};
     }
-    if (auto model = below_service(Route::model, services.model, request)) return *model;
-    // Anthropic's API always takes the model route, even with a gateway, so that no rule can bypass its checks.
-    if (origin.host == anthropic_host) return {Route::model, request.target, origin.url()};
+    if (auto model = open_model_route(services, request, false)) return *model;
     if (auto github = policy.github.enabled ? github_route_of(services, request) : std::nullopt) return *github;
+    if (auto model = model_route_of_rule(policy, request)) return *model;
     return {Route::host, request.target, origin.url()};
 }
 
 Verdict judge_name(const Policy& policy, const Services& services, const std::string& host) {
-    if (host == anthropic_host || host == services.model.origin.host) return {true, "the model route"};
+    for (const ModelService& service : services.models) {
+        const bool is_own_name = service.provider == Provider::anthropic && host == "api.anthropic.com";
+        if (is_own_name || host == service.url.origin.host) return {true, "the model route"};
+    }
     const auto names = [&](const Url& service, std::string_view public_host) {
         return host == service.origin.host || (host == public_host && is_loopback(service.origin.host));
     };

@@ -7,6 +7,7 @@
 #include "base/environment.hpp"
 #include "policy/policy.hpp"
 #include "policy/rules/network.hpp"
+#include "policy/rules/providers.hpp"
 
 // Which of the proxy's routes a request belongs to.
 namespace cordon::policy {
@@ -21,7 +22,7 @@ std::string local_url(std::uint16_t port);
 
 // The upstreams that the operator named. Each `target` is a path prefix with no trailing slash.
 struct Services {
-    Url model;
+    std::vector<ModelService> models;
     Url github_api;
     Url github_server;
 };
@@ -35,6 +36,10 @@ struct Routed {
     Route route = Route::host;
     std::string target;  // without the service's path prefix
     std::string base;    // the service's URL as the client knows it
+    // These are for the model route. It serves an open provider, by its place in the services, or a network rule.
+    ModelService model;
+    std::optional<std::size_t> open_model;
+    const NetworkRule* rule = nullptr;
 };
 
 Routed route_request(const Policy& policy, const Services& services, const HttpRequest& request);

@@ -11,121 +11,18 @@
 #include "base/text.hpp"
 #include "policy/rules/github.hpp"
 #include "policy/rules/hosts.hpp"
+#include "proxy/credentials/model_settings.hpp"
 #include "proxy/credentials/settings.hpp"
+#include "proxy/credentials/token_variables.hpp"
 
 namespace cordon::proxy {
 namespace {
 
-constexpr std::string_view oauth_beta = "oauth-2025-04-20";
-
-struct TokenVariable {
-    const char* name;
-    const char* header;
-    const char* prefix;
-};
-
-constexpr TokenVariable gateway_token{"CF_AIG_TOKEN", "cf-aig-authorization", "Bearer "};
-// In each list, the first that is set is used.
-constexpr std::array provider_tokens{
-    TokenVariable{"ANTHROPIC_AUTH_TOKEN", "Authorization", "Bearer "},
-    TokenVariable{"ANTHROPIC_API_KEY", "x-api-key", ""},
-    TokenVariable{"CLAUDE_CODE_OAUTH_TOKEN", "Authorization", "Bearer "},
-};
+// The first that is set is used.
 constexpr std::array github_tokens{
     TokenVariable{"GH_TOKEN", "Authorization", "Bearer "},
     TokenVariable{"GITHUB_TOKEN", "Authorization", "Bearer "},
 };
-constexpr const char* custom_headers = "ANTHROPIC_CUSTOM_HEADERS";
-
-// Adds a header for the first variable that is set, and returns its token. All that are set go into `tokens`, so that
-// the unused ones are screened too.
-std::string_view take_first(std::span<const TokenVariable> variables, const Environment& environment,
-                            std::vector<ManagedToken>& tokens, SecretHeaders& headers) {
-    std::string_view first;
-    for (const TokenVariable& variable : variables) {
-        const auto text = environment.get(variable.name);
-        if (!text) continue;
-        const std::string_view token = checked_token(variable.name, *text);
-        tokens.push_back({variable.name, Secret(token)});
-        if (!first.empty()) continue;
-        first = token;
-        headers.push_back({variable.name, variable.header, joined({variable.prefix, token})});
-    }
-    return first;
-}
-
-// A gateway's headers also carry plain labels, such as a team's name, which must not be masked in replies.
-bool looks_secret(std::string_view header, std::string_view word) {
-    const std::string name = lower(header);
-    const auto parts = split(name, '-');
-    // A hint must be a whole part of the name or lie in its last part, or x-portkey-provider would match "key".
-    const auto in_name = [&](std::string_view hint) {
-        return contains(parts.back(), hint) || std::ranges::count(parts, hint) > 0;
-    };
-    if (std::ranges::any_of(std::array{"auth", "key", "token", "secret", "pass", "cookie", "cred", "sig"}, in_name)) {
-        return true;
-    }
-    return word.size() >= 32 || (word.size() >= 16 && word.find_first_of("0123456789") != std::string_view::npos);
-}
-
-void take_custom_headers(std::string_view text, Settings& settings) {
-    for (const std::string_view line : split(without_bom(text), '\n')) {
-        if (trim(line).empty()) continue;
-        const std::size_t colon = line.find(':');
-        const std::string_view header = trim(line.substr(0, colon));
-        if (colon == std::string_view::npos || !policy::is_plain_name(header)) {
-            fail("{} must have one \"Name: value\" on each line", custom_headers);
-        }
-        const std::string_view value = checked_token(custom_headers, line.substr(colon + 1));
-        if (lower(header) == "anthropic-beta") {
-            settings.model_betas.emplace_back(value);
-            continue;
-        }
-        const std::string_view last_word = value.substr(value.rfind(' ') + 1);
-        if (looks_secret(header, last_word)) {
-            settings.tokens.push_back(
-                {custom_headers, Secret(last_word.size() < Screen::shortest ? value : last_word)});
-        }
-        std::erase_if(settings.model, [&](const SecretHeader& other) { return lower(other.name) == lower(header); });
-        settings.model.push_back({custom_headers, std::string(header), Secret(value)});
-    }
-}
-
-void require_tls(const policy::Url& url, const SecretHeaders& headers, std::string_view variable) {
-    if (headers.empty() || url.origin.tls || policy::is_loopback(url.origin.host)) return;
-    fail("{} would send {} in the clear to {}; use https", variable, sources_of(headers), url.origin.host);
-}
-
-std::string find_other_provider(const Environment& environment) {
-    for (const char* provider :
-         {"BEDROCK", "MANTLE", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY"}) {
-        const std::string name = fmt::format("CLAUDE_CODE_USE_{}", provider);
-        const std::string value = lower(trim(environment.get(name).value_or("")));
-        if (value.empty() || value == "0" || value == "false" || value == "no" || value == "off") continue;
-        return name +
-               " chooses a provider that cordon does not serve, so nothing goes to Anthropic in its place; to use "
-               "Anthropic or a gateway, unset it";
-    }
-    return "";
-}
-
-void set_up_model(const Environment& environment, Settings& settings) {
-    Variables& agent = settings.agent_variables;
-    agent["ANTHROPIC_BASE_URL"] = policy::local_url(policy::model_port);
-    take_first(provider_tokens, environment, settings.tokens, settings.model);
-    // The placeholder goes in the real token's variable. One is always set, or the client would send no request.
-    const std::string kind = settings.model.empty() ? "ANTHROPIC_API_KEY" : settings.model.front().source;
-    agent[kind] = placeholder;
-    if (kind == "CLAUDE_CODE_OAUTH_TOKEN") settings.model_betas.emplace_back(oauth_beta);
-    if (!take_first({&gateway_token, 1}, environment, settings.tokens, settings.model).empty()) {
-        agent[gateway_token.name] = placeholder;
-    }
-    if (const auto text = environment.get(custom_headers)) take_custom_headers(*text, settings);
-    require_tls(settings.services.model, settings.model, "ANTHROPIC_BASE_URL");
-    settings.why_no_model = find_other_provider(environment);
-    if (!settings.why_no_model.empty()) settings.model.clear();
-}
-
 void set_up_github(const policy::GitHub& github, const Environment& environment, Settings& settings) {
     const std::string_view token = take_first(github_tokens, environment, settings.tokens, settings.github);
     if (!github.enabled) return settings.github.clear();
@@ -133,8 +30,8 @@ void set_up_github(const policy::GitHub& github, const Environment& environment,
         const Secret login = base64(joined({"x-access-token:", token}).reveal());
         settings.git.push_back({settings.github.front().source, "Authorization", joined({"Basic ", login.reveal()})});
     }
-    require_tls(settings.services.github_api, settings.github, "GITHUB_API_URL");
-    require_tls(settings.services.github_server, settings.git, "GITHUB_SERVER_URL");
+    require_tls(settings.services.github_api, sources_of(settings.github), "GITHUB_API_URL");
+    require_tls(settings.services.github_server, sources_of(settings.git), "GITHUB_SERVER_URL");
 
     Variables& agent = settings.agent_variables;
     agent["GITHUB_API_URL"] = policy::local_url(policy::github_port);
@@ -166,7 +63,10 @@ void set_up_rules(const policy::Policy& policy, const Environment& environment, 
         const std::string& name = source.file.empty() ? source.env : source.file;
         const Secret text = read_rule_secret(policy, rule, environment);
         const std::string_view token = checked_token(name, text.reveal());
-        if (const std::string managed = other_routes->find(token); !managed.empty()) {
+        // A rule for a provider's own host may name that provider's key.
+        const auto provider = policy::provider_at(rule.host);
+        const bool is_providers = provider && is_word_in(policy::secret_variables_of(*provider), name);
+        if (const std::string managed = other_routes->find(token); !managed.empty() && !is_providers) {
             fail("the secret for {} holds {}, which only its own route may send", rule.host, managed);
         }
         settings.rules[place] = Secret(token);
@@ -210,10 +110,10 @@ std::string sources_of(const SecretHeaders& headers) {
 Settings read_settings(const policy::Policy& policy, const Environment& environment) {
     Settings settings{.services = policy::services_of(policy, environment)};
     settings.agent_variables["CORDON_PROXY"] = policy::local_url(policy::mcp_port);
-    set_up_model(environment, settings);
+    set_up_models(policy, environment, settings);
     if (policy.phase != policy::Phase::agent) {
         settings.why_no_model = "only the agent may call the model, not the set-up or the check";
-        settings.model.clear();
+        for (ModelAccess& access : settings.models) access = {};
         settings.agent_variables.clear();
     }
     set_up_github(policy.github, environment, settings);
@@ -243,6 +143,14 @@ Fd open_secret_file(const std::string& path, const std::string& workspace, int f
     if (const auto inside = path_below(workspace, path))
         return open_beneath(open_file(workspace, O_PATH).get(), std::string(*inside), flags);
     return Fd(::open(path.c_str(), flags | O_CLOEXEC));
+}
+
+std::string Settings::model_sources() const {
+    std::vector<std::string> names;
+    for (const ModelAccess& access : models) {
+        if (!access.source.empty() && std::ranges::count(names, access.source) == 0) names.push_back(access.source);
+    }
+    return join(names, ", ");
 }
 
 }  // namespace cordon::proxy

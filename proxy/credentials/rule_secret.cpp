@@ -2,10 +2,10 @@
 
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
-#include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/secret_text.hpp"
 #include "base/text.hpp"
+#include "proxy/http/exchange.hpp"
 
 namespace cordon::proxy {
 namespace {
@@ -25,20 +25,16 @@ void set_parameter(std::string& target, const std::string& name, std::string_vie
 
 class RuleSecret final : public Credential {
 public:
-    RuleSecret(const policy::SecretSource& source, std::size_t place, std::string_view token,
-               const RotatingFiles& files)
-        : source_(source), place_(place), token_(token), files_(files) {}
+    RuleSecret(const policy::SecretSource& source, std::string_view token) : source_(source), token_(token) {}
 
     [[nodiscard]] std::string source() const override { return source_.env + source_.file; }
 
     // A file that is missing, empty or otherwise unusable is probably being replaced, so the last token stays.
-    Task<> renew_if_due(Context& /*context*/) override {
-        if (source_.file.empty() || files_.opener < 0 || !send_message(files_.opener, place_)) co_return;
-        const auto opened = receive_message<OpenedSecret>(files_.opener);
-        if (!opened || !opened->file) co_return;
+    Task<> renew_if_due(Exchange& asker) override {
+        LiveSecrets& live = asker.context.live_secrets;
+        const auto text = source_.file.empty() ? std::nullopt : live.read(source_.file);
         try {
-            const Secret text = read_secret(opened->file.get(), longest_secret);
-            take(checked_token(source_.file, text.reveal()));
+            if (text) take(checked_token(source_.file, text->reveal()), live);
         } catch (const Error&) {
             co_return;
         }
@@ -57,27 +53,23 @@ public:
     }
 
 private:
-    void take(std::string_view token) {
+    void take(std::string_view token, LiveSecrets& live) {
         if (token == token_.reveal()) return;
-        for (const Screen::Hit& hit : files_.tokens.find_all(token)) {
+        for (const Screen::Hit& hit : live.tokens().find_all(token)) {
             if (*hit.name != source_.file) fail("it holds another route's token");
         }
-        files_.tokens.add(source_.file, token);
-        for (Screen* screen : files_.other_screens) screen->add(source_.file, token);
+        live.manage(source_.file, token);
         token_ = Secret(token);
     }
 
     const policy::SecretSource& source_;
-    std::size_t place_;
     Secret token_;
-    const RotatingFiles& files_;
 };
 
 }  // namespace
 
-std::unique_ptr<Credential> rule_credential(const policy::SecretSource& source, std::size_t place,
-                                            std::string_view token, const RotatingFiles& files) {
-    return std::make_unique<RuleSecret>(source, place, token, files);
+std::unique_ptr<Credential> rule_credential(const policy::SecretSource& source, std::string_view token) {
+    return std::make_unique<RuleSecret>(source, token);
 }
 
 }  // namespace cordon::proxy

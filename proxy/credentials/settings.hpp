@@ -5,12 +5,13 @@
 #include <string>
 #include <vector>
 
+#include <cstdint>
+#include <optional>
 #include "base/environment.hpp"
 #include "base/fd.hpp"
 #include "base/move_only_list.hpp"
 #include "base/screen.hpp"
 #include "base/secret.hpp"
-#include "model/protocol.hpp"
 #include "policy/rules/routes.hpp"
 #include "proxy/credentials/roots.hpp"
 
@@ -41,13 +42,53 @@ struct ManagedToken {
     Secret value;
 };
 
+struct AwsKeys {
+    Secret id;
+    Secret secret;
+    Secret session;
+};
+
+// Where the identity token comes from that is exchanged for a credential: a file, an address, or a variable.
+struct IdentitySource {
+    std::string setting;  // for messages
+    std::string file;
+    std::optional<policy::Url> url;
+    SecretHeaders headers;
+    Secret token;
+    std::string field;  // if set, the token is this member of a JSON object
+};
+
+// How the proxy gets a short-lived credential.
+struct Minting {
+    enum class Kind : std::uint8_t { anthropic, aws, google_federation, google_service_account, google_user };
+
+    Kind kind = Kind::anthropic;
+    std::string setting;  // the variable that asked for it
+    policy::Url url;
+    Variables fields;  // of the exchange's request, apart from its secrets
+    IdentitySource identity;
+    Secret key;                                // a service account's private key, or the secret of a user's client
+    std::optional<policy::Url> impersonation;  // where Google's token is exchanged again, for a service account's
+};
+
+// How requests to one of the model's services are signed.
+struct ModelAccess {
+    SecretHeaders headers;
+    std::vector<std::string> betas;  // added to those that the client asks for
+    std::string aws_service;         // if set, requests get AWS's signature
+    std::string aws_region;
+    AwsKeys aws_keys;
+    std::unique_ptr<Minting> minting;
+    std::string source;  // the variables that all of this came from, for the audit
+    std::string lacks;   // if there is no credential, how to give one
+};
+
 struct Settings {
     policy::Services services;
-    std::string protocol{model::default_protocol};
-    SecretHeaders model;
+    MoveOnlyList<ModelAccess> models;  // in the order of `services`
     // If set, the reason for refusing every model request, such as a provider that cordon does not serve.
     std::string why_no_model;
-    std::vector<std::string> model_betas;  // added to those that the client asks for
+
     SecretHeaders github;
     SecretHeaders git;
     std::map<std::size_t, Secret> rules;  // by the rule's place in the policy
@@ -55,6 +96,9 @@ struct Settings {
     Roots roots;
     Variables agent_variables;         // the routes' addresses, and the placeholders
     std::vector<ManagedToken> tokens;  // all that are set, used or not
+
+    // Of the credentials for the model, joined by ", ".
+    [[nodiscard]] std::string model_sources() const;
 };
 
 // Throws if the settings are incomplete, or would send a token in the clear.

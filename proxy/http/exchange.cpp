@@ -22,7 +22,8 @@ std::string refusal_message(const Exchange& exchange, const Refusal& refusal) {
 }
 
 std::string error_body(const Exchange& exchange, unsigned status, const std::string& message) {
-    if (exchange.routed.route == policy::Route::model) return exchange.context.protocol.error_body(status, message);
+    if (exchange.routed.route == policy::Route::model)
+        return model::protocol_named(exchange.routed.model.protocol).error_body(status, message);
     if (exchange.routed.route != policy::Route::github) return message + "\n";
     return Json::object({{"message", message}, {"status", std::to_string(status)}}).dump();
 }
@@ -33,7 +34,7 @@ void record_refusal(Exchange& exchange, const Refusal& refusal) {
     const policy::Route route = exchange.routed.route;
     policy::Url url{exchange.request.origin, exchange.request.target};
     if (route == policy::Route::model || route == policy::Route::github) {
-        url = route == policy::Route::model ? services.model : services.github_api;
+        url = route == policy::Route::model ? exchange.routed.model.url : services.github_api;
         url.target += exchange.routed.target;
     }
     exchange.context.recorder.add(audit::Request{.route = route_name(route),
@@ -118,7 +119,10 @@ Task<> send_reply(Exchange& exchange, unsigned status, std::string_view content_
 Task<> send_refusal(Exchange& exchange, const Refusal& refusal) {
     if (!exchange.recorded) record_refusal(exchange, refusal);
     const std::string body = error_body(exchange, refusal.status, refusal_message(exchange, refusal));
-    Head head{.status = refusal.status};
+    // Codex tries again after any status but this one.
+    const bool is_final_for_codex =
+        exchange.head.value("originator").starts_with("codex") && refusal.status > 400 && refusal.status <= 403;
+    Head head{.status = is_final_for_codex ? 400 : refusal.status};
     head.set("Content-Type", body.starts_with('{') ? "application/json" : "text/plain; charset=utf-8");
     head.set("x-should-retry", refusal.worth_retrying ? "true" : "false");
     co_await send_whole(exchange, std::move(head), body);

@@ -25,7 +25,7 @@ public:
 
     Task<> run() {
         refuse_secrets();
-        if (outbound_.credential != nullptr) co_await outbound_.credential->renew_if_due(context_);
+        if (outbound_.credential != nullptr) co_await outbound_.credential->renew_if_due(exchange_);
         std::optional<Refusal> failure;
         try {
             upstream_ = context_.dialer.reuse(outbound_.destination);
@@ -278,7 +278,7 @@ private:
         for (bool first = true;; first = false) {
             record_.bytes_received += piece.size();
             if (reading != Reading::unchanged) filter_.on_body(piece, last);
-            if (readable) body_screen_.pass(piece, last, screened_);
+            if (readable && !outbound_.reply_stays_here) body_screen_.pass(piece, last, screened_);
             if (first) {
                 screen_reply_head();
                 exchange_.sink.start(std::move(reply_), reply_length(reading, piece));

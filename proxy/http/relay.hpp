@@ -17,8 +17,9 @@ struct Outbound {
     // Whether the upstream gets a token with this or any other request. If so, its whole reply must be screened.
     bool upstream_gets_a_token = true;
     bool body_is_screened = false;
-    bool signed_url = false;  // the query is a credential, and stays out of the audit
-    bool slow = false;        // the reply may take minutes to begin
+    bool signed_url = false;        // the query is a credential, and stays out of the audit
+    bool reply_stays_here = false;  // it never reaches the agent, and so is not screened
+    bool slow = false;              // the reply may take minutes to begin
 };
 
 // Lets a route inspect or change a reply. It sees the body after decoding and before tokens are masked.

@@ -134,11 +134,14 @@ private:
         head_only_ = head.method == "HEAD";
         exchange.has_body = !connection_.message().done();
         exchange.request = identify(arrival_, head);
+        exchange.request.has_anthropics_header = head.count("anthropic-version") > 0;
         find_route(exchange);
         if (names_disagree_) throw Refusal{400, {false, "the name in TLS is not the CONNECT target"}};
         exchange.request.websocket = names_websocket(head);
+        // This status makes a model's client ask again without one.
+        const unsigned status = exchange.routed.route == policy::Route::model ? 426 : 403;
         if (exchange.request.websocket && exchange.routed.route != policy::Route::host)
-            throw Refusal{403, {false, "a WebSocket is not allowed, since its messages cannot be checked"}};
+            throw Refusal{status, {false, "a WebSocket is not allowed, since its messages cannot be checked"}};
         if (exchange.has_body && (head_only_ || head.method == "GET" || head.method == "CONNECT")) {
             throw Refusal{400, {false, "a " + head.method + " request cannot have a body"}};
         }

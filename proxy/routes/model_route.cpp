@@ -9,7 +9,8 @@ namespace {
 // Holds a request's share of the budget while it is under way, and has the protocol check and meter its reply.
 class MeteredReply final : public ReplyFilter {
 public:
-    MeteredReply(Context& context, model::Request request) : context_(context), request_(std::move(request)) {}
+    MeteredReply(Context& context, const model::Protocol& protocol, model::Request request)
+        : context_(context), protocol_(protocol), request_(std::move(request)) {}
     MeteredReply(const MeteredReply&) = delete;
     MeteredReply& operator=(const MeteredReply&) = delete;
     ~MeteredReply() override {
@@ -32,9 +33,12 @@ public:
 
     Reading on_head(Head& head) override {
         if (head.status / 100 != 2) return Reading::unchanged;
-        reader_ = context_.protocol.read_reply(
-            head.value("content-type"),
-            {.judge = [this](const std::string& name) { return policy::judge_tool(context_.policy, name); },
+        reader_ = protocol_.read_reply(
+            request_, head.value("content-type"),
+            {.needs_input =
+                 [this](const std::string& name) { return policy::has_rule_on_input(context_.policy, name); },
+             .judge = [this](const std::string& name,
+                             std::string_view input) { return policy::judge_tool(context_.policy, name, input); },
              .record = [this](const model::ToolCall& call) { context_.tool_calls.record(call); }});
         return facts().is_stream ? Reading::in_pieces : Reading::whole;
     }
@@ -72,6 +76,7 @@ private:
     }
 
     Context& context_;
+    const model::Protocol& protocol_;
     const model::Request request_;
     std::unique_ptr<model::ReplyReader> reader_;  // once a successful reply has begun
     std::optional<double> reserved_;
@@ -89,19 +94,32 @@ void add_betas(Head& head, const std::vector<std::string>& wanted) {
     if (!betas.empty()) head.set("anthropic-beta", join(betas, ","));
 }
 
-Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict) {
-    const Settings& settings = exchange.context.settings;
-    Outbound outbound{.destination = {settings.services.model.origin, true},
+Outbound model_outbound(const Exchange& exchange, const model::Protocol& protocol, const policy::Verdict& verdict) {
+    const Context& context = exchange.context;
+    const policy::Routed& routed = exchange.routed;
+    const policy::Url url = policy::address_for(routed.model, routed.target);
+    Outbound outbound{.destination = {url.origin, routed.rule == nullptr || routed.rule->allow_private},
                       .head = exchange.head,
                       .verdict = verdict,
-                      .credential = exchange.context.credentials.model.get(),
                       .slow = exchange.request.method == "POST"};
     Head& head = outbound.head;
-    head.target = settings.services.model.target + exchange.routed.target;
-    head.keep_only(exchange.context.protocol.request_fields());
+    head.target = url.target + protocol.upstream_target(routed.target);
+    head.keep_only(protocol.request_fields());
     // With another content type or charset, the API could read the body differently from how it was checked.
     if (head.method == "POST") head.set("Content-Type", "application/json");
-    add_betas(head, settings.model_betas);
+    if (routed.open_model) {
+        const ModelAccess& access = context.settings.models.at(*routed.open_model);
+        if (!access.lacks.empty()) throw Refusal{401, {false, access.lacks}};
+        outbound.credential = context.credentials.models.at(*routed.open_model).get();
+        add_betas(head, access.betas);
+    } else if (routed.rule->secret) {
+        outbound.credential = context.credentials.rules.at(routed.rule - context.policy.network.data()).get();
+    } else {
+        // The operator gave the agent a key of its own.
+        for (const char* name : {"authorization", "x-api-key", "api-key", "x-goog-api-key"}) {
+            if (exchange.head.count(name) > 0) head.set(name, exchange.head.value(name));
+        }
+    }
     return outbound;
 }
 
@@ -109,18 +127,12 @@ Outbound model_outbound(const Exchange& exchange, const policy::Verdict& verdict
 
 Task<> serve_model(Exchange& exchange) {
     Context& context = exchange.context;
-    const model::Operation operation = context.protocol.operation(exchange.request.method, exchange.routed.target);
-    const policy::Verdict verdict = model::judge_operation(context.protocol, operation);
-    if (!verdict.allowed) throw Refusal{403, verdict};
+    const model::Protocol& protocol = model::protocol_named(exchange.routed.model.protocol);
+    const model::Operation operation = protocol.operation(exchange.request.method, exchange.routed.target);
+    const policy::Verdict verdict = model::judge_route(exchange.routed, exchange.request.method);
     if (!context.settings.why_no_model.empty()) throw Refusal{403, {false, context.settings.why_no_model}};
-    if (!context.credentials.model) {
-        throw Refusal{401,
-                      {false,
-                       "cordon was given no model token; set ANTHROPIC_API_KEY, CLAUDE_CODE_OAUTH_TOKEN (from "
-                       "`claude setup-token`), ANTHROPIC_AUTH_TOKEN, ANTHROPIC_CUSTOM_HEADERS, or CF_AIG_TOKEN "
-                       "with CF_ACCOUNT_ID and CF_GATEWAY_ID"}};
-    }
-    Outbound outbound = model_outbound(exchange, verdict);
+    if (!verdict.allowed) throw Refusal{403, verdict};
+    Outbound outbound = model_outbound(exchange, protocol, verdict);
     ReplyFilter unchanged;
     if (operation == model::Operation::list_models) co_return co_await relay(exchange, outbound, unchanged);
 
@@ -132,12 +144,13 @@ Task<> serve_model(Exchange& exchange) {
     context.kept_from_agent.mask(body.bytes, found);
     outbound.body_is_screened = true;
     for (const std::string& name : found) context.recorder.add(audit::Screened{name, "a request to the model"});
-    model::Request request = context.protocol.check_request(context.policy, exchange.routed.target, body.bytes);
+    model::Request request = protocol.check_request(context.policy, exchange.routed.target, body.bytes);
     if (!request.verdict.allowed) throw Refusal{request.malformed ? 400U : 403U, request.verdict};
     if (operation == model::Operation::count_tokens) co_return co_await relay(exchange, outbound, unchanged);
 
     for (const std::string& id : request.refused_calls) context.tool_calls.record_clients_refusal(id);
-    MeteredReply metered(context, std::move(request));
+    if (!request.new_body.empty()) body.bytes = std::exchange(request.new_body, {});
+    MeteredReply metered(context, protocol, std::move(request));
     co_await metered.reserve(exchange.client);
     co_await relay(exchange, outbound, metered);
 }

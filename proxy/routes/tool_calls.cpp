@@ -9,8 +9,9 @@ namespace cordon::proxy {
 namespace {
 
 // The keys that say what a call acts on, the most telling first.
-constexpr std::array<std::string_view, 10> subject_keys{
-    "command", "file_path", "notebook_path", "url", "pattern", "query", "path", "skill", "description", "prompt"};
+constexpr std::array<std::string_view, 13> subject_keys{
+    "command", "cmd",   "file_path", "filePath", "dir_path",    "notebook_path", "url",
+    "pattern", "query", "path",      "skill",    "description", "prompt"};
 
 std::string subject_of_call(const std::string& input) {
     // The input of a call that writes a large file is cut short, so use what was parsed before the error.

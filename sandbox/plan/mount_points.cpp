@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include "base/fd.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "sandbox/linux/proc_files.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 std::vector<std::string> hosts_mount_points() {
     std::vector<std::string> points;
-    const std::string table = read_kernel_file("/proc/self/mounts");
+    const std::string table = read_file("/proc/self/mounts", 64 << 20);
     for (const std::string_view line : split(table, '\n')) {
         const auto fields = split(line, ' ');
         if (fields.size() < 2) continue;

@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "policy/rules/github.hpp"
 #include "sandbox/init/clues.hpp"
-#include "sandbox/linux/proc_files.hpp"
 #include "supervisor/hints/mentions.hpp"
 #include "supervisor/hints/outside_paths.hpp"
 #include "supervisor/workers/worker.hpp"
@@ -36,8 +35,8 @@ constexpr std::string_view variables_without_hint =
 bool has_listener_outside(std::uint16_t port) {
     // A listening socket has no other end, and the state 0A.
     const auto lists = [&](const char* table, std::size_t digits) {
-        return contains(sandbox::read_kernel_file(table),
-                        fmt::format(":{:04X} {}:0000 0A", port, std::string(digits, '0')));
+        return std::filesystem::exists(table) &&
+               contains(read_file(table, 64 << 20), fmt::format(":{:04X} {}:0000 0A", port, std::string(digits, '0')));
     };
     return lists("/proc/net/tcp", 8) || lists("/proc/net/tcp6", 32);
 }

@@ -81,8 +81,10 @@ int proxy_main(ReceivedOrder received) {
     }
 }
 
-ProxyRecipe ProxyRecipe::from(const proxy::Settings& settings) {
-    return {{.folders = settings.roots.folders, .bundles = settings.roots.bundles}, wire::to_file(settings)};
+ProxyRecipe ProxyRecipe::from(const policy::Policy& policy, const proxy::Settings& settings) {
+    return {{.folders = settings.roots.folders, .bundles = settings.roots.bundles},
+            wire::to_file(settings),
+            SecretFiles::of(policy, settings)};
 }
 
 StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe, const KnownSecrets& secrets,
@@ -91,7 +93,7 @@ StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe
     auto [to_init, for_init] = proxy::ChannelToInit::make_pair();
     const pid_t supervisor = ::getpid();
     const pid_t pid = sandbox::fork_into(0, -1);
-    if (pid != 0) return {pid, to_proxy.release(), for_init.release(), SecretFiles::of(policy)};
+    if (pid != 0) return {pid, to_proxy.release(), for_init.release(), recipe.secret_files};
     try {
         // A signal that cancels the run must not end the proxy before it has written its last records.
         const Signals blocked;

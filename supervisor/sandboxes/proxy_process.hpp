@@ -25,8 +25,9 @@ struct StartedProxy {
 struct ProxyRecipe {
     proxy::Roots roots;  // only their places
     Fd settings;
+    SecretFiles secret_files;
 
-    static ProxyRecipe from(const proxy::Settings& settings);
+    static ProxyRecipe from(const policy::Policy& policy, const proxy::Settings& settings);
 };
 
 StartedProxy start_proxy(const policy::Policy& policy, const ProxyRecipe& recipe, const KnownSecrets& secrets,

@@ -1,20 +1,21 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 #include "base/channel.hpp"
 #include "policy/policy.hpp"
+#include "proxy/credentials/settings.hpp"
 #include "supervisor/workers/worker.hpp"
 
 namespace cordon::supervisor {
 
-// The files of a policy's secrets, by their rule's place in it.
+// The files whose secrets can change during a run.
 struct SecretFiles {
-    std::map<std::size_t, std::string> paths;
+    std::vector<std::string> paths;
     std::string workspace;
 
-    static SecretFiles of(const policy::Policy& policy);
+    static SecretFiles of(const policy::Policy& policy, const proxy::Settings& settings);
 };
 
 // A worker that opens those files anew whenever the proxy asks, so that a rotated secret is followed. It reads none.

@@ -139,6 +139,7 @@ TEST_F(Action, ABadInputStopsItWithTheCause) {
         {{{"command", "true"}, {"policy", "ci/./p"}}, "a path from the top"},
         {{{"command", "true"}, {"workspace", "absent"}}, "workspace names no folder"},
         {{{"command", "true"}, {"budget", "1; touch pwned"}}, "--budget: "},
+        {{{"agent", "../other"}}, "agent takes claude, codex or gemini"},
         {{{"build", "../other"}}, "build takes the output"},
         {{{"claude-version", "1.0.0/../.."}}, "an exact version"}};
     for (const auto& [inputs, message] : cases) {
@@ -146,6 +147,19 @@ TEST_F(Action, ABadInputStopsItWithTheCause) {
         EXPECT_EQ(job.status, 125) << inputs;
         EXPECT_THAT(job.err, HasSubstr(message));
     }
+}
+
+TEST_F(Action, ARoleAloneChoosesBedrock) {
+    const Scripted cloud("tests/providers/providers.py", R"([[{"text": "Fine."}]])"_json);
+    scene.environment.insert({{"ANTHROPIC_BEDROCK_BASE_URL", cloud.url()},
+                              {"AWS_ENDPOINT_URL_STS", cloud.url() + "/sts"},
+                              {"ACTIONS_ID_TOKEN_REQUEST_URL", cloud.url() + "/oidc"},
+                              {"ACTIONS_ID_TOKEN_REQUEST_TOKEN", model_key}});
+    const JobResult job = runner.use_action(
+        {{"prompt", "Review"}, {"aws-role-arn", "arn:aws:iam::1:role/ci"}, {"aws-region", "eu-west-1"}});
+    EXPECT_EQ(job.out, "Fine.\n") << job.err;
+    EXPECT_THAT(cloud.requests().back()["headers"].value("authorization", ""),
+                HasSubstr("/eu-west-1/bedrock/aws4_request"));
 }
 
 TEST_F(Action, AFolderIsNotTakenForInstructions) {
@@ -193,6 +207,9 @@ TEST(ActionFile, NoExpressionStandsInAScriptAndTheTestedClientIsTheDefault) {
     const json action = read_yaml("action.yml");
     for (const json& step : action["runs"]["steps"]) EXPECT_THAT(step.value("run", ""), Not(HasSubstr("${{")));
     const json tools = read_yaml("tests/tools/package.json");
+    for (const char* package : {"@openai/codex", "@google/gemini-cli"})
+        EXPECT_THAT(read_file(source_path("action/install.sh"), 1 << 20),
+                    HasSubstr(tools["dependencies"].value(package, "") + "} package=" + package));
     EXPECT_EQ(action["inputs"]["claude-version"]["default"], tools["dependencies"]["@anthropic-ai/claude-code"]);
 }
 

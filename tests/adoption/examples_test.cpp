@@ -109,19 +109,29 @@ TEST(Examples, EachPolicyAllowsWhatItsCommentsSayAndNoMore) {
     EXPECT_THAT(mistyped.err, HasSubstr(R"(bad.json:2:2: unknown key "tols"; did you mean "tools"?)"));
 }
 
-TEST(Examples, AnotherVendorsKeyReachesItsApiAndNotTheAgent) {
-    Scene scene(Caller::rootless);
-    const ScriptedGitHub vendor(R"({"/v1/responses": {"id": "answer"}})"_json);
-    auto policy = nlohmann::json::parse(source_text("examples/other-agent/policy.json"), nullptr, true, true);
-    const int port = std::stoi(vendor.url().substr(vendor.url().rfind(':') + 1));
-    policy["network"][0].update({{"host", "127.0.0.1"}, {"port", port}, {"private", true}});
-    scene.environment["OPENAI_API_KEY"] = "sk-made-up-vendor-key-0123456789";
-    const Finished run =
-        scene.run({"--policy", scene.write("policy.json", policy.dump())},
-                  R"(echo "key=$OPENAI_API_KEY"; curl -sS -d {} -H "Authorization: Bearer $OPENAI_API_KEY" )" +
-                      vendor.url() + "/v1/responses");
-    EXPECT_THAT(run.out, AllOf(HasSubstr("answer"), Not(HasSubstr("key=\n")), Not(HasSubstr("vendor-key")))) << run.err;
-    EXPECT_EQ(vendor.requests().at(0)["headers"]["authorization"], "Bearer sk-made-up-vendor-key-0123456789");
+TEST(Examples, TheCodexWorkflowKeepsToItsRules) {
+    SKIP_UNLESS_ROOT();
+    Scene scene(Caller::root);
+    Runner runner(scene);
+    runner.preinstall();
+    scene.shell(fmt::format(R"(cd "$RUNNER_TOOL_CACHE"; mkdir -p cordon/codex-{0}/bin; ln -s {1} cordon/codex-{0}/bin)",
+                            read_yaml("tests/tools/package.json")["dependencies"].value("@openai/codex", ""),
+                            tool_path("node_modules/.bin/codex")));
+    const Scripted model("tests/providers/providers.py", R"([
+        [{"tool": "apply_patch", "input": "*** Begin Patch\n*** Add File: src/new.js\n+1\n*** End Patch\n"}],
+        [{"tool": "exec_command", "input": {"cmd": "touch src/other.js"}}]])"_json);
+    const ScriptedGitHub github(
+        nlohmann::json{{"/repos/" + scene.environment["GITHUB_REPOSITORY"] + "/contents/.github/cordon-policy.json",
+                        nlohmann::json::parse(source_text("examples/other-agent/policy.json"), nullptr, true, true)}});
+    scene.environment["GITHUB_API_URL"] = github.url();
+    scene.environment["OPENAI_BASE_URL"] = model.url() + "/v1";
+    const JobResult job =
+        runner.run_steps(read_yaml("examples/other-agent/workflow.yml")["jobs"]["fix"]["steps"],
+                         {{"inputs.task", "Fix it"}, {"secrets.OPENAI_API_KEY", "sk-made-up-vendor-key-0123456789"}});
+    ASSERT_EQ(job.status, 0) << job.err;
+    EXPECT_THAT(read_file(job.context.at("steps.cordon.outputs.patch"), 1 << 20),
+                AllOf(HasSubstr("src/new.js"), Not(HasSubstr("other.js"))));
+    EXPECT_EQ(model.requests().at(0)["headers"]["authorization"], "Bearer sk-made-up-vendor-key-0123456789");
 }
 
 TEST(Examples, TheNodeWorkflowShowsTheSkillsAndHidesTheirToken) {

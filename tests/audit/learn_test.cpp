@@ -121,11 +121,10 @@ TEST(Learn, AnEncodedStarAllowsOnlyItself) {
     EXPECT_FALSE(allows(policy, "POST", "https://a.example/upload"));
 }
 
-TEST(Learn, AnotherAgentsSpellingOfAToolLeavesThePolicyValid) {
+TEST(Learn, AnotherAgentsToolsAreOrdinaryNames) {
     WrittenRun run;
     for (const char* name : {"bash", "patch"}) run.log.append(Tool{name, refused("tool not allowed")});
-    EXPECT_EQ(learned(run).tools.back(), "patch");
-    EXPECT_THAT(run.audit({"learn"}).out, testing::ContainsRegex("Left out.*tool bash"));
+    EXPECT_THAT(learned(run).tools, testing::IsSupersetOf({"bash", "patch"}));
 }
 
 TEST(Learn, ANarrowedPolicyStaysNarrowAndGitHubReadsAreKept) {

@@ -107,7 +107,7 @@ TEST(Summary, ACureOfSeveralOptionsStaysSeveralWords) {
     };
     EXPECT_EQ(pasted("Bash"), "[--allow-tool][Bash][--allow-program][bash]");
     EXPECT_EQ(pasted("NotebookEdit"), "[--mode][fix][--allow-tool][NotebookEdit]");
-    EXPECT_EQ(pasted("bash"), "[--allow-tool][bash*]");
+    EXPECT_EQ(pasted("bash"), "[--allow-tool][bash]");
 }
 
 TEST(Show, EachFormatHasHostsRefusalsToolsProgramsCostAndChanges) {

@@ -1,4 +1,4 @@
-"""Both ends of the model traffic that proxy.py times.
+"""Both ends of the model traffic that proxy.py and protocols.py time. The variable PROTOCOL names one of ROUTES.
 
     serve FOLDER PORT   a stand-in for the API, over TLS
     events              prints each streamed event's seconds under way
@@ -6,17 +6,69 @@
     hold COUNT          opens that many streams, prints "open", and keeps them until standard input ends
 """
 
+import base64
 import http.client
 import json
 import os
 import socket
 import ssl
+import struct
 import sys
 import time
+import zlib
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 USAGE = {"input_tokens": 1, "output_tokens": 1}
+MODEL = "claude-haiku-4-5"
+# The variable with each one's address, and its path.
+ROUTES = {
+    "anthropic": ("ANTHROPIC_BASE_URL", "/v1/messages"),
+    "bedrock": ("ANTHROPIC_BEDROCK_BASE_URL", f"/model/anthropic.{MODEL}/invoke-with-response-stream"),
+    "vertex": ("ANTHROPIC_VERTEX_BASE_URL", f"/projects/p/locations/global/publishers/anthropic/models/{MODEL}:streamRawPredict"),
+    "responses": ("OPENAI_BASE_URL", "/responses"),
+    "chat": ("OPENAI_BASE_URL", "/chat/completions"),
+    "gemini": ("GOOGLE_GEMINI_BASE_URL", "/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse"),
+}
+PROTOCOL = os.environ.get("PROTOCOL", "anthropic")
+
+
+def text_event(protocol: str, text: str) -> dict[str, object]:
+    if protocol == "responses":
+        return {"type": "response.output_text.delta", "output_index": 0, "item_id": "msg_1", "delta": text}
+    if protocol == "chat":
+        return {"id": "1", "model": "gpt-5", "choices": [{"index": 0, "delta": {"content": text}}]}
+    if protocol == "gemini":
+        return {"candidates": [{"content": {"role": "model", "parts": [{"text": text}]}}]}
+    return {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}}
+
+
+def closing_events(protocol: str) -> list[dict[str, object]]:
+    if protocol == "responses":
+        return [{"type": "response.completed", "response": {"usage": USAGE}}]
+    if protocol == "chat":
+        return [{"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 1, "completion_tokens": 1}}]
+    if protocol == "gemini":
+        return [{"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 1}}]
+    return [{"type": "message_delta", "usage": USAGE}, {"type": "message_stop"}]
+
+
+def framed(protocol: str, event: dict[str, object]) -> bytes:
+    data = json.dumps(event).encode()
+    if protocol != "bedrock":
+        return (f"event: {event['type']}\n".encode() if "type" in event else b"") + b"data: " + data + b"\n\n"
+    payload = b'{"bytes":"' + base64.b64encode(data) + b'"}'
+    frame = struct.pack(">II", len(payload) + 16, 0)
+    frame += struct.pack(">I", zlib.crc32(frame)) + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
+
+
+def events_in(reply: http.client.HTTPResponse) -> Iterator[bytes]:
+    if PROTOCOL != "bedrock":
+        yield from reply
+    while start := reply.read(4):
+        yield base64.b64decode(json.loads(reply.read(int.from_bytes(start, "big") - 4)[8:-4])["bytes"])
 
 
 class Model(BaseHTTPRequestHandler):
@@ -26,29 +78,28 @@ class Model(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         pass
 
-    def chunk(self, text: str) -> None:
-        self.wfile.write(f"{len(text):x}\r\n{text}\r\n".encode())
-
-    def event(self, kind: str, **members: object) -> None:
-        self.chunk(f"event: {kind}\ndata: {json.dumps({'type': kind, **members})}\n\n")
+    def chunk(self, data: bytes) -> None:
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
+        protocol, task = self.headers["User-Agent"].split()
         self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Content-Type", "application/vnd.amazon.eventstream" if protocol == "bedrock" else "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        self.event("message_start", message={"model": "claude-haiku-4-5", "usage": USAGE})
-        if self.path.endswith("hold"):
+        if "claude" in self.path or protocol == "anthropic":
+            self.chunk(framed(protocol, {"type": "message_start", "message": {"model": MODEL, "usage": USAGE}}))
+        if task == "hold":
             self.rfile.read(1)
             self.close_connection = True
             return
-        for _ in range(300 if self.path.endswith("events") else 0):
+        for _ in range(300 if task == "events" else 0):
             time.sleep(0.002)
-            self.event("content_block_delta", index=0, delta={"type": "text_delta", "text": f"@{time.monotonic()}@"})
-        self.event("message_delta", usage=USAGE)
-        self.event("message_stop")
-        self.chunk("")
+            self.chunk(framed(protocol, text_event(protocol, f"@{time.monotonic()}@")))
+        for event in closing_events(protocol):
+            self.chunk(framed(protocol, event))
+        self.chunk(b"")
 
 
 class Server(ThreadingHTTPServer):
@@ -65,7 +116,7 @@ def serve(folder: str, port: int) -> None:
 
 
 def connect() -> http.client.HTTPConnection:
-    url = urlsplit(os.environ["ANTHROPIC_BASE_URL"])
+    url = urlsplit(os.environ[ROUTES[PROTOCOL][0]])
     connection = http.client.HTTPConnection(url.netloc)
     if url.scheme == "https":
         connection = http.client.HTTPSConnection(url.netloc)
@@ -78,12 +129,19 @@ def conversation(turns: int) -> bytes:
     """Each turn is a tool's result: about 2 KB of source code."""
     code = '    if (name == "cordon") return lines[index] + 1;  // a note\n' * 30
     block = {"type": "tool_result", "tool_use_id": "toolu_01", "content": [{"type": "text", "text": code}]}
-    messages = [{"role": "user", "content": [block]}] * turns
-    return json.dumps({"model": "claude-haiku-4-5", "max_tokens": 1000, "stream": True, "messages": messages}).encode()
+    part = {"functionResponse": {"name": "read_file", "response": {"output": code}}}
+    bodies: dict[str, dict[str, object]] = {
+        "responses": {"input": [{"type": "function_call_output", "call_id": "call_1", "output": code}] * turns},
+        "chat": {"messages": [{"role": "tool", "content": code}] * turns, "stream_options": {"include_usage": True}},
+        "gemini": {"contents": [{"role": "user", "parts": [part]}] * turns},
+    }
+    body = bodies.get(PROTOCOL, {"messages": [{"role": "user", "content": [block]}] * turns})
+    return json.dumps({"model": MODEL, "max_tokens": 1000, "stream": True, **body}).encode()
 
 
 def ask(connection: http.client.HTTPConnection, task: str, body: bytes) -> http.client.HTTPResponse:
-    connection.request("POST", f"/v1/messages?{task}", body)
+    variable, path = ROUTES[PROTOCOL]
+    connection.request("POST", urlsplit(os.environ[variable]).path + path, body, {"User-Agent": f"{PROTOCOL} {task}"})
     reply = connection.getresponse()
     if reply.status != 200:
         raise SystemExit(reply.read().decode())
@@ -94,7 +152,7 @@ def main(task: str, *arguments: str) -> None:
     if task == "serve":
         serve(arguments[0], int(arguments[1]))
     elif task == "events":
-        lines = ask(connect(), task, conversation(1))
+        lines = events_in(ask(connect(), task, conversation(1)))
         print(*[time.monotonic() - float(line.split(b"@")[1]) for line in lines if b"@" in line])
     elif task == "upload":
         connection, body = connect(), conversation(485 * int(arguments[0]))

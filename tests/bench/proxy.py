@@ -51,6 +51,15 @@ def file_server(folder: Path) -> list[str]:
         if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }} }}""")
 
 
+def model_server(folder: Path) -> list[str]:
+    """Also makes the workspace, and the certificate that every server here uses."""
+    shutil.copy(HERE / "model_traffic.py", folder / "workspace")
+    subprocess.run("git init -q workspace && openssl req -x509 -nodes -newkey ec -subj /CN=localhost -pkeyopt "
+                   "ec_paramgen_curve:P-256 -addext subjectAltName=DNS:localhost -keyout key.pem -out cert.pem",
+                   shell=True, cwd=folder, check=True, capture_output=True)  # fmt: skip
+    return [sys.executable, str(HERE / "model_traffic.py"), "serve", str(folder), str(MODEL)]
+
+
 def nginx_proxy(folder: Path) -> list[str]:
     return nginx(folder, "proxy", f"""access_log {folder}/access.log;
         upstream files {{ server 127.0.0.1:{FILES}; keepalive 64; keepalive_requests 100000000; }}
@@ -227,20 +236,13 @@ def scales(wrapper: Sequence[str], folder: Path) -> bool:
 
 def main(cordon: str, rounds: int) -> None:
     with scratch() as folder, ExitStack() as stack:
-        shutil.copy(HERE / "model_traffic.py", folder / "workspace")
-        subprocess.run("git init -q workspace && openssl req -x509 -nodes -newkey ec -subj /CN=localhost -pkeyopt "
-                       "ec_paramgen_curve:P-256 -addext subjectAltName=DNS:localhost -keyout key.pem -out cert.pem",
-                       shell=True, cwd=folder, check=True, capture_output=True)  # fmt: skip
+        stack.enter_context(serving(model_server(folder), folder, MODEL))
         stack.enter_context(serving(file_server(folder), folder, FILES))
-        model = [sys.executable, str(HERE / "model_traffic.py"), "serve", str(folder), str(MODEL)]
-        stack.enter_context(serving(model, folder, MODEL))
         peers = {name: (stack.enter_context(serving(command(folder), folder, port)), port)
                  for name, command, port in (("nginx", nginx_proxy, NGINX), ("mitmproxy", mitmproxy, MITMPROXY))}  # fmt: skip
         wrapper = [cordon, "run", "--quiet", "--mode", "fix", "--budget", "1000", "--"]
         with shell(wrapper, folder) as inside, shell([], folder) as outside:
             measure_relaying(inside, outside, peers, rounds)
-            added_delay("A streamed model event", "events", inside, outside, rounds)
-            added_delay("A 1 MB model request", "upload 1 30", inside, outside, rounds)
         measure_memory(wrapper, folder, min(rounds, 3))
         if not scales(wrapper, folder):
             raise SystemExit("the proxy does not scale")

@@ -40,6 +40,24 @@ TEST_F(BotEndToEnd, AForksPullRequestIsReviewedWithoutRunningAnything) {
     EXPECT_EQ(folder.shell("ls -A tmp"), "");
 }
 
+TEST_F(BotEndToEnd, EachOfClaudesCloudsGivesAReview) {
+    const Id pull = open_pull("maya", "change", "sed -i 's/+= price/+= price + count/' cart.py");
+    const Hook hook = comment("maya", pull, "@cordon review");
+    variables.insert({{"AWS_BEARER_TOKEN_BEDROCK", "made-up-key-for-bedrock"},
+                      {"ANTHROPIC_FOUNDRY_API_KEY", "made-up-key-for-foundry"},
+                      {"ANTHROPIC_VERTEX_PROJECT_ID", "shop"},
+                      {"CLAUDE_CODE_SKIP_VERTEX_AUTH", "1"},
+                      {"ANTHROPIC_AUTH_TOKEN", "made-up-key-for-vertex"}});
+    for (const auto& [variable, provider] :
+         Variables{{"BEDROCK", "bedrock"}, {"VERTEX", "vertex"}, {"FOUNDRY", "foundry"}}) {
+        variables["CLAUDE_CODE_USE_" + variable] = "1";
+        const std::string out = analyze(hook, {"review", review_result({finding("Adds the count")})});
+        variables.erase("CLAUDE_CODE_USE_" + variable);
+        EXPECT_THAT(start_record(out)["policy"]["model"]["providers"].texts(), ElementsAre(provider));
+        EXPECT_THAT(read_file(out + "/result.json", 1 << 20), HasSubstr("Adds the count"));
+    }
+}
+
 TEST_F(BotEndToEnd, AFixInTheCallersCheckoutHasNoGitHubAndWithholdsProtectedPaths) {
     folder.shell("git clone -q server/acme/shop.git checkout; git -C checkout config core.fsmonitor 'touch " +
                  (folder / "obeyed") + "'");

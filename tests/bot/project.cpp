@@ -29,7 +29,7 @@ struct Project::Servers {
                  {{"PATH", test::system_path + ":" + test::callers_path()}, {"NODE_ENV", "production"}}) {}
 
     test::Server github;
-    std::optional<test::ScriptedModel> model;
+    std::optional<test::Scripted> model;
 };
 
 Json json(std::string_view text) {
@@ -206,7 +206,7 @@ void Project::answer(const Hook& hook, const Json& result) {
 }
 
 void Project::script_model(const Turn& turn) {
-    if (!servers_->model) servers_->model.emplace();
+    if (!servers_->model) servers_->model.emplace("tests/providers/providers.py", nlohmann::json::array());
     const auto call = [](const char* tool, const Json& input) {
         return Json(std::vector{Json::object({{"tool", tool}, {"input", input}})});
     };
@@ -224,6 +224,8 @@ void Project::script_model(const Turn& turn) {
 
 Variables Project::with_model(Variables others) {
     others.insert({{"ANTHROPIC_BASE_URL", servers_->model->url()}, {"ANTHROPIC_API_KEY", "sk-ant-made-up-for-tests"}});
+    for (const char* cloud : {"BEDROCK", "VERTEX", "FOUNDRY"})
+        others.emplace(fmt::format("ANTHROPIC_{}_BASE_URL", cloud), servers_->model->url());
     return others;
 }
 

@@ -125,9 +125,12 @@ TEST_P(Claude, AnArgumentThatOnlyLooksLikeARestrictionIsRefused) {
 }
 
 TEST_P(Claude, ThePromptNeverGoesToAProviderThatWasNotChosen) {
-    for (const char* name : {"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"}) {
+    for (const auto& [name, cure] : Variables{{"CLAUDE_CODE_USE_BEDROCK", "AWS_ROLE_ARN"},
+                                              {"CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_PROJECT_ID"},
+                                              {"CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_FOUNDRY_RESOURCE"},
+                                              {"CLAUDE_CODE_USE_GATEWAY", "unset it"}}) {
         scene.environment[name] = "1";
-        EXPECT_THAT(scene.cordon({"claude", "hello"}).err, HasSubstr(name));
+        EXPECT_THAT(scene.cordon({"claude", "hello"}).err, HasSubstr(cure));
         EXPECT_NE(scene.cordon({"run", "--", "claude", "-p", "hello"}).status, 0);
         scene.environment[name] = "0";
     }

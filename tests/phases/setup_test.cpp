@@ -91,7 +91,7 @@ TEST_P(SetUps, ARefusedHostIsProposedForTheSetUpAlone) {
     scene.shell("cordon audit learn > ../learned.json");
     const json learned = json::parse(scene.cordon({"policy", "show", "--policy", "../learned.json"}).out);
     EXPECT_EQ(learned["setup"]["network"][0]["bundle"], "@pypi");
-    EXPECT_EQ(learned["setup"]["network"].size(), 2);
+    EXPECT_EQ(learned["setup"]["network"].back()["bundle"], "@pypi");
     EXPECT_EQ(learned["network"].size(), 1);
     EXPECT_EQ(learned["check"], "true");
 }

@@ -107,7 +107,7 @@ TEST(PolicyFile, EveryKeyIsRead) {
         "forward": ["5432=localhost:5432", "6379=redis:6380"], "publish": ["3000:3000", "8080:81"],
         "github": {"repos": ["acme/skills"], "own_repository": "", "git": true, "graphql": false,
                    "api_url": "https://api.github.com", "server_url": "https://github.com"},
-        "model": {"budget_usd": 5.5, "allow": ["claude-*"], "prices": {"m": {"input": 10, "output": 20, "cache_read": 1}}},
+        "model": {"budget_usd": 5.5, "providers": ["anthropic", "openai"], "allow": ["claude-*"], "prices": {"m": {"input": 10, "output": 20, "cache_read": 1}}},
         "limits": {"time_ms": 90000, "memory_bytes": 1610612736, "processes": 100, "disk_bytes": 536870912}})"_json);
 }
 
@@ -169,8 +169,8 @@ TEST(PolicyFile, AMistakeGetsItsPlaceAndCause) {
 }
 
 TEST(Options, AMistakeNamesTheOption) {
-    EXPECT_THAT(complaint("{}", {.allow_tool = {"Bash(git:*)"}}), testing::StartsWith("--allow-tool: "));
-    EXPECT_THAT(complaint("{}", {.allow_tool = {"bash"}}), HasSubstr("Claude Code's tool is Bash"));
+    EXPECT_THAT(complaint("{}", {.allow_tool = {"Bash(git log; rm:*)"}}), testing::StartsWith("--allow-tool: "));
+    EXPECT_THAT(complaint("{}", {.allow_tool = {"Read(src/**)"}}), HasSubstr("files.hide"));
     EXPECT_THAT(complaint("{}", {.allow_host = {"a.org,b.org"}}), HasSubstr("one at a time"));
     for (const char* time : {"", "-1s", "0", "1x", "1e3s", "inf", "9999d", "1h30"}) {
         EXPECT_THAT(complaint("{}", {.timeout = time}), testing::StartsWith("--timeout: ")) << time;

@@ -9,7 +9,7 @@ namespace {
 class Expiring final : public proxy::Credential {
 public:
     [[nodiscard]] std::string source() const override { return "EXPIRING"; }
-    proxy::Task<> renew_if_due(proxy::Context& /*context*/) override {
+    proxy::Task<> renew_if_due(proxy::Exchange& /*asker*/) override {
         if (++renewals_ > 2) throw proxy::Refusal{401, {false, "the token cannot be renewed"}};
         co_return;
     }
@@ -25,7 +25,8 @@ private:
 using Credentials = ProxyRig;
 
 TEST_F(Credentials, OneIsRenewedAndThenSignsTheFinishedRequest) {
-    proxy::Credentials own{.model = std::make_unique<Expiring>()};
+    proxy::Credentials own;
+    own.models.push_back(std::make_unique<Expiring>());
     credentials = &own;
     const auto ask = [&] { return post("http://127.0.0.1:701/v1/messages/count_tokens", R"({"model":"m"})"); };
     ask();

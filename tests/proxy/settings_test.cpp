@@ -19,7 +19,7 @@ std::string problem_with(const Variables& variables, const policy::Policy& polic
 
 TEST(ProxySettings, TheAgentGetsPlaceholdersAndUnusedTokensAreManagedToo) {
     const auto settings = settings_from({{"ANTHROPIC_AUTH_TOKEN", rule_token}, {"ANTHROPIC_API_KEY", model_token}});
-    EXPECT_EQ(sources_of(settings.model), "ANTHROPIC_AUTH_TOKEN");
+    EXPECT_EQ(settings.model_sources(), "ANTHROPIC_AUTH_TOKEN");
     EXPECT_EQ(settings.agent_variables.at("ANTHROPIC_AUTH_TOKEN"), "cordon-placeholder");
     EXPECT_EQ(screen_for_tokens(settings)->find("--key=" + model_token), "ANTHROPIC_API_KEY");
     EXPECT_EQ(screen_for_tokens(settings)->find("--key=other"), "");

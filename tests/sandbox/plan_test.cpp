@@ -38,7 +38,7 @@ TEST_F(Plan, TheEnvironmentHoldsOnlyWhatIsListedOrAskedFor) {
     EXPECT_FALSE(seen.contains("AWS_SECRET_ACCESS_KEY"));
     EXPECT_FALSE(seen.contains("UNSET"));
     EXPECT_EQ(seen.at("CI") + seen.at("MODE") + seen.at("LANG"), "1testC.UTF-8");
-    EXPECT_EQ(seen.at("PATH"), "/usr/bin");
+    EXPECT_EQ(seen.at("PATH"), "/usr/bin:" + trace("bin").real);
 }
 
 TEST_F(Plan, ToolchainsComeInByListedFolderAndOnlyWhenNeeded) {

@@ -13,6 +13,7 @@ public:
         : server_({"python3", source_path(program), folder_.write("script", script.dump()), folder_ / "log"}) {}
 
     void play(const nlohmann::json& script) { folder_.write("script", script.dump()); }
+    void set(const std::string& setting, std::string_view text) { folder_.write("script." + setting, text); }
     [[nodiscard]] std::string url() const { return server_.url(); }
     // Each has "method", "path", "headers" (in lower case) and "body".
     [[nodiscard]] std::vector<nlohmann::json> requests() const { return read_json_lines(folder_ / "log"); }

@@ -71,6 +71,7 @@ Ruling Judge::rule_on_folder(const std::string& path) {
     const bool tracked = rules_.hidden().cover(path, true) == policy::Cover::by_default && tree_.tracks_below(path);
     if (auto ruling = rules_.never_carried(path, tracked, true)) return std::move(*ruling);
     if (rules_.protects_folder(path)) return {Fate::withheld, "protected path"};
+    if (!rules_.is_editable(path, true)) return {Fate::withheld, not_editable_reason};
     if (protects_indirectly(path, false)) return {Fate::withheld, indirect_reason};
     return {};
 }

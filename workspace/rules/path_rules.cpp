@@ -44,13 +44,27 @@ bool is_dot_git(std::string_view name) {
 }
 
 PathRules::PathRules(const std::vector<std::string>& hide, const std::vector<std::string>& protect)
-    : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::protected_paths(protect)) {}
+    : hidden_(policy::PathPatterns::hidden(hide)), protected_(policy::PathPatterns::protected_paths(protect)) {
+    for (const std::string_view pattern : protect) {
+        if (!pattern.starts_with(policy::only_prefix)) continue;
+        std::ranges::move(policy::parse_patterns(pattern.substr(policy::only_prefix.size())),
+                          std::back_inserter(editable_));
+    }
+}
+
+bool PathRules::is_editable(std::string_view path, bool is_folder) const {
+    return editable_.empty() || std::ranges::any_of(editable_, [&](const policy::PathPattern& pattern) {
+               return pattern.covers(path, is_folder) ||
+                      (is_folder && pattern.is_anchored() && pattern.may_match_below(path));
+           });
+}
 
 Ruling PathRules::judge(std::string_view path, bool tracked, bool is_link) const {
     // A path that is both hidden by default and protected, such as .envrc, is withheld so that the user can read it.
     const bool is_protected = protects(path, is_link);
     if (auto ruling = never_carried(path, tracked || is_protected, is_link)) return std::move(*ruling);
     if (is_protected) return {Fate::withheld, "protected path"};
+    if (!is_editable(path, false)) return {Fate::withheld, not_editable_reason};
     return {};
 }
 

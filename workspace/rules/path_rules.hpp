@@ -25,6 +25,7 @@ struct Ruling {
     static Ruling hidden() { return {Fate::dropped, "hidden path", Ground::hidden}; }
 };
 
+inline constexpr const char* not_editable_reason = "no Edit rule covers it";
 inline constexpr const char* new_worktree_reason = "a new worktree does not come back";
 inline constexpr const char* new_repository_reason = "git would take its folder for a repository";
 
@@ -40,6 +41,7 @@ public:
     [[nodiscard]] std::optional<Ruling> never_carried(std::string_view path, bool tracked, bool is_folder) const;
     [[nodiscard]] bool protects(std::string_view path, bool is_link) const;
     [[nodiscard]] bool protects_folder(std::string_view path) const;
+    [[nodiscard]] bool is_editable(std::string_view path, bool is_folder) const;
     // Whether a "!" pattern in the policy lifts the protection of this path, or of a folder above it.
     [[nodiscard]] bool is_unprotected_by_policy(std::string_view path) const;
     [[nodiscard]] const policy::PathPatterns& hidden() const { return hidden_; }
@@ -47,6 +49,7 @@ public:
 private:
     policy::PathPatterns hidden_;
     policy::PathPatterns protected_;
+    std::vector<policy::PathPattern> editable_;  // if there are any, all else is withheld
 };
 
 // Whether some file system takes this name for ".git".

@@ -68,6 +68,8 @@ class Machine:
         for folder in (*map(Path, ("/tmp", "/dev/shm", "/run", "/opt")), self.home.parent, self.tools / "volume/bin"):
             folder.mkdir(parents=True, exist_ok=True)
             mount("-t", "tmpfs", "none", folder)
+        # cordon takes no programs from a sticky folder such as /tmp.
+        (self.tools / "volume/bin").chmod(0o777)
         # PostgreSQL's package makes this at boot.
         subprocess.run(["install", "-d", "-m", "1777", "/run/postgresql"], check=True)
         for name, text in self.system_files().items():

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "agents/agent.hpp"
+
+namespace cordon::agents::codex {
+
+inline constexpr const char* name = "codex";
+inline constexpr const char* title = "Codex";
+
+Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy);
+supervisor::Ending read_answer(const supervisor::AgentOutput& output, const AnswerSettings& settings);
+std::vector<std::string> conversations(const std::string& home);
+
+}  // namespace cordon::agents::codex

@@ -1,0 +1,2 @@
+cordon_tests(providers cordon_model cordon_policy)
+add_dependencies(providers_tests cordon)
