@@ -66,7 +66,7 @@ private:
 
     void meter(const Json& chunk) {
         if (const auto model = chunk["model"].view(); !model.empty()) facts_.model = model.substr(0, 256);
-        const Json usage = chunk["usage"];
+        const Json usage = chunk.has("usage") ? chunk["usage"] : chunk["x_groq"]["usage"];
         const Json details = usage["prompt_tokens_details"];
         set_counts(facts_, usage["prompt_tokens"], usage["completion_tokens"], details["cached_tokens"],
                    details["cache_write_tokens"]);
