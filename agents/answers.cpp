@@ -69,7 +69,10 @@ supervisor::Ending no_result(std::string message) {
 }
 
 supervisor::Ending failure_of(std::string_view title, const std::string& words, const Screen& secrets) {
-    return {supervisor::outcome::failed, 1, fmt::format("{} failed: {}", title, secrets.masked(words).substr(0, 2000))};
+    // A client puts its own guess at the cause before the proxy's words, and that guess is about the placeholder.
+    const std::size_t ours = words.find("cordon: refused");
+    const std::string cause = secrets.masked(ours == std::string::npos ? words : words.substr(ours + 8));
+    return {supervisor::outcome::failed, 1, fmt::format("{} failed: {}", title, cause.substr(0, 2000))};
 }
 
 supervisor::Ending give_answer(const std::string& text, const Json& structured, const supervisor::AgentOutput& agent,

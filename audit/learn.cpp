@@ -172,13 +172,19 @@ private:
             const auto rule = policy::ToolRule::read(text);
             return rule.argument && !rule.refuses && rule.covers(name);
         };
-        std::vector<std::string> rules;
         if (std::ranges::any_of(tools_, is_limited) && !tools_.contains(name)) {
-            std::ranges::copy_if(tools_, std::back_inserter(rules), is_limited);
-            for (const policy::Remedy& remedy : remedies_of(entry)) {
-                if (remedy.list == policy::Remedy::List::tools) rules.push_back(remedy.value);
+            for (const std::string& rule : tools_) {
+                if (!is_limited(rule) || !is_sound(rule)) continue;
+                needs_.tools[rule];
+                if (!is_refused(entry) && contains(entry["reason"].view(), rule)) note_rule(entry, rule);
             }
-        } else if (policy::known_tool(entry["name"].view()).kind == policy::ToolKind::shell && !tools_.contains(name)) {
+            for (const policy::Remedy& remedy : remedies_of(entry)) {
+                if (remedy.list == policy::Remedy::List::tools) note_rule(entry, remedy.value);
+            }
+            return true;
+        }
+        std::vector<std::string> rules;
+        if (policy::known_tool(entry["name"].view()).kind == policy::ToolKind::shell && !tools_.contains(name)) {
             const policy::ShellScript script = policy::read_shell(entry["input"].view());
             if (script.writes || script.has_variables) return false;
             for (const policy::Words& command : script.commands) {
@@ -191,9 +197,12 @@ private:
         return !rules.empty();
     }
 
+    static bool is_sound(const std::string& rule) {
+        return is_literal(rule, "_-./:*()!@= ") && !policy::ToolRule::read(rule).problem();
+    }
+
     void note_rule(const Json& entry, const std::string& rule) {
-        if (!is_literal(rule, "_-./:*()!@= ") || policy::ToolRule::read(rule).problem())
-            return decline(entry, "a name that is not plain");
+        if (!is_sound(rule)) return decline(entry, "a name that is not plain");
         note(needs_.tools, rule, entry);
     }
 

@@ -56,8 +56,6 @@ void add_workspace_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--policy", "FILE", policy.policy_file, "A policy file; none is read unless named");
     add_list(app, "--hide", "PATTERN", policy.options.hide, "Also hide these paths; !PATTERN shows one");
     add_list(app, "--protect", "PATTERN", policy.options.protect, "Also withhold edits to these paths");
-    add_list(app, "--allow-tool", "T", policy.options.allow_tool,
-             "Also allow this model tool, or a rule such as 'Bash(npm test:*)'");
     add_workspace_option(app, policy);
 }
 
@@ -66,6 +64,8 @@ void add_policy_options(CLI::App& app, PolicyArguments& policy) {
     add_text(app, "--mode", "review|fix", options.mode,
              "review (default) changes nothing; fix returns a checked patch");
     add_workspace_options(app, policy);
+    add_list(app, "--allow-tool", "T", options.allow_tool,
+             "Also allow this model tool, or a rule such as 'Bash(npm test:*)'");
     add_list(app, "--provider", "NAME", options.provider,
              "Open this model route: anthropic, bedrock, vertex, foundry, openai or gemini");
     add_list(app, "--allow-program", "P", options.allow_program, "Also allow this program, folder or @group");

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/load_policy.hpp"
+#include "policy/rules/providers.hpp"
 #include "proxy/credentials/settings.hpp"
 #include "sandbox/linux/obstacles.hpp"
 #include "sandbox/linux/proc_files.hpp"
@@ -54,14 +55,13 @@ std::string kernel_version() {
 // Runs a command through cordon in a temporary workspace, which is removed afterwards along with the run folder.
 // Returns what it printed.
 std::string try_run(
-    const std::string& mode, std::vector<std::string> command, Variables variables,
+    const std::string& option, std::vector<std::string> command, Variables variables,
     const std::function<void(const std::string&)>& inspect = [](const std::string&) {}) {
     const auto environment = Environment::of_process();
     const supervisor::WorkFolder work(supervisor::work_area(environment));
     const auto folder = [&](const char* name) { return work.make_folder(name, sandbox::own_ids()); };
     const std::string workspace = folder("workspace");
-    command.insert(command.begin(),
-                   {std::filesystem::read_symlink("/proc/self/exe"), "run", "--quiet", "--mode", mode, "--"});
+    command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"), "run", "--quiet", option, "--"});
     for (const char* name : {"XDG_STATE_HOME", "SUDO_UID", "GITHUB_ACTIONS"}) variables.erase(name);
     variables["PATH"] = sandbox::search_path_of(environment);
     variables["HOME"] = folder("home");
@@ -75,36 +75,62 @@ std::string try_run(
 }
 
 // Sends one GET from inside a real sandbox, so that it takes the same way as an agent's requests.
-std::string try_route(std::uint16_t port, const std::string& target, Variables variables) {
-    const std::string script = R"(exec 3<>"/dev/tcp/127.0.0.1/$0"
-        printf 'GET %s HTTP/1.0\r\nHost: 127.0.0.1:%s\r\nUser-Agent: cordon\r\nanthropic-version: 2023-06-01\r\n\r\n' "$1" "$0" >&3
-        cat <&3)";
+std::string try_route(std::uint16_t port, const std::string& target, Variables variables,
+                      const std::string& option = "--mode=review", const std::string& sent = "") {
+    const std::string method = sent.empty() ? "GET" : "POST";
+    const std::string request = fmt::format(
+        "{} {} HTTP/1.0\r\nHost: 127.0.0.1:{}\r\nUser-Agent: cordon\r\nanthropic-version: 2023-06-01\r\n{}\r\n{}",
+        method, target, port, sent.empty() ? "" : fmt::format("Content-Length: {}\r\n", sent.size()), sent);
+    const std::string script = R"(exec 3<>"/dev/tcp/127.0.0.1/$0"; printf %s "$1" >&3; cat <&3)";
     const auto environment = Environment::of_process();
     for (const std::string_view entry : environment.entries()) {
         if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
             variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
     }
-    const std::string reply = try_run("review", {"bash", "-c", script, std::to_string(port), target}, variables);
+    const std::string reply = try_run(option, {"bash", "-c", script, std::to_string(port), request}, variables);
     const auto status = sandbox::number_after(reply, " ");
-    if (status / 100 == 2) return fmt::format("GET {} was answered", target);
+    if (status / 100 == 2) return fmt::format("{} {} was answered", method, target);
     if (port == policy::model_port && (status == 404 || status == 405))
         return "it was reached, but lists no models, so the token is untried";
     const std::size_t body = std::min(reply.find("\r\n\r\n"), reply.size());
-    fail("GET {} got {}: {}", target, status, trim(std::string_view(reply).substr(body, 600)));
+    fail("{} {} got {}: {}", method, target, status, trim(std::string_view(reply).substr(body, 600)));
 }
 
-proxy::Settings callers_settings(const Environment& environment) {
-    return proxy::read_settings(policy::resolve({.workspace = "/"}, environment), environment);
+proxy::Settings callers_settings(const Environment& environment, std::vector<std::string> providers = {}) {
+    policy::Sources sources{.workspace = "/"};
+    sources.options.provider = std::move(providers);
+    return proxy::read_settings(policy::resolve(sources, environment), environment);
+}
+
+// Those of every provider that has a credential, or else Claude's.
+proxy::Settings model_settings_in_use(const Environment& environment) {
+    std::vector<std::string> providers;
+    for (const policy::Provider provider :
+         {policy::provider_of_claude(environment), policy::Provider::openai, policy::Provider::gemini}) {
+        const std::string name(policy::name_of(provider));
+        if (!callers_settings(environment, {name}).model_sources().empty()) providers.push_back(name);
+    }
+    return callers_settings(environment, providers);
+}
+
+std::string try_model(const policy::ModelService& service) {
+    const std::string option = fmt::format("--provider={}", policy::name_of(service.provider));
+    // Vertex lists no models, but counts tokens for nothing.
+    if (service.protocol == "vertex")
+        return try_route(
+            policy::model_port,
+            service.local_prefix + service.scope + "global/publishers/anthropic/models/count-tokens:rawPredict", {},
+            option, R"({"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": "Hello"}]})");
+    const char* list = service.protocol == "bedrock"  ? "/inference-profiles"
+                       : service.protocol == "openai" ? "/models"
+                                                      : "/v1/models";
+    return try_route(policy::model_port, service.local_prefix + list, {}, option);
 }
 
 void examine_routes(Examination& exam, const Environment& environment) {
-    const policy::ModelService service = callers_settings(environment).services.models.front();
-    exam.examine("model route", service.protocol != "vertex", [&] {
-        if (service.protocol == "vertex") fail("not tried, since Vertex has no request that lists its models");
-        return try_route(policy::model_port,
-                         service.local_prefix + (service.protocol == "bedrock" ? "/inference-profiles" : "/v1/models"),
-                         {});
-    });
+    const proxy::Settings settings = model_settings_in_use(environment);
+    for (const policy::ModelService& service : settings.services.models)
+        exam.examine("model route", true, [&] { return try_model(service); });
     // Without a token, a private repository is out of reach, and runs still work.
     const bool has_token = environment.get("GH_TOKEN") || environment.get("GITHUB_TOKEN");
     exam.examine("GitHub route", has_token, [&] {
@@ -126,14 +152,9 @@ std::string found_on_path(const char* name, const Environment& environment, std:
 }
 
 std::string found_model_token(const Environment& environment) {
-    const proxy::Settings settings = callers_settings(environment);
-    std::vector<std::string> names{settings.model_sources()};
-    for (const char* name : {"OPENAI_API_KEY", "GEMINI_API_KEY"}) {
-        if (environment.get(name)) names.emplace_back(name);
-    }
-    std::erase(names, "");
-    if (names.empty()) throw Error(settings.models.front().lacks);
-    return "in " + join(names, ", ");
+    const proxy::Settings settings = model_settings_in_use(environment);
+    if (settings.model_sources().empty()) throw Error(settings.models.front().lacks);
+    return "in " + settings.model_sources();
 }
 
 }  // namespace
@@ -150,11 +171,11 @@ int doctor(bool online) {
     exam.examine("git", true, [&] { return found_on_path("git", environment, "install it"); });
     if (exam.passed()) {
         exam.examine("review mode", true, [&] {
-            try_run("review", {"/bin/sh", "-c", "! { true > trial; } 2> /dev/null"}, {});
+            try_run("--mode=review", {"/bin/sh", "-c", "! { true > trial; } 2> /dev/null"}, {});
             return "a trial run could not write to its workspace";
         });
         exam.examine("fix mode", true, [&] {
-            try_run("fix", {"/bin/sh", "-c", "echo done > trial"}, {},
+            try_run("--mode=fix", {"/bin/sh", "-c", "echo done > trial"}, {},
                     [](const std::string& workspace) { read_file(workspace + "/trial", 16); });
             return "a trial run's edit came back as a patch, and was applied";
         });
@@ -163,7 +184,15 @@ int doctor(bool online) {
     exam.examine("certificates", true, [&] { return proxy::describe(proxy::find_roots(environment)); });
     exam.examine("Claude Code", false,
                  [&] { return found_on_path("claude", environment, "npm install -g @anthropic-ai/claude-code"); });
-    exam.examine("model token", false, [&] { return found_model_token(environment); });
+    // A mistake in these variables would stop every run.
+    std::string mistake;
+    try {
+        model_settings_in_use(environment);
+    } catch (const Error& error) {
+        mistake = error.what();
+    }
+    exam.examine("model token", !mistake.empty(), [&] { return found_model_token(environment); });
+    if (!mistake.empty()) return supervisor::exit_status::cordon_failed;
     exam.examine("GitHub token", false, [&] {
         const std::string name = proxy::sources_of(callers_settings(environment).github);
         if (name.empty()) fail("none found; set GH_TOKEN to let the agent read a private repository's issues");

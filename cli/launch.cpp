@@ -1,13 +1,17 @@
 #include "cli/launch.hpp"
 
 #include <unistd.h>
+#include <algorithm>
 #include "base/error.hpp"
 #include "base/say.hpp"
+#include "base/text.hpp"
 #include "cli/actions_runner.hpp"
 #include "cli/carry_on.hpp"
 #include "cli/load_policy.hpp"
 #include "cli/prompt.hpp"
 #include "cli/show_patch.hpp"
+#include "policy/config/presets.hpp"
+#include "policy/rules/tool_rules.hpp"
 #include "sandbox/linux/obstacles.hpp"
 #include "supervisor/run.hpp"
 
@@ -61,6 +65,19 @@ void lift_default_time_limit(policy::Limits& limits) {
     restart_as({supervisor_role, arguments.command_line, order.run.settings.own_variables}, order);
 }
 
+// Other agents do have a tool named "bash", but no launcher's does, and a rule on it would limit nothing.
+void refuse_miscased_tools(const policy::Policy& policy) {
+    for (const std::string& text : policy.tools) {
+        const policy::ToolRule rule = policy::ToolRule::read(text);
+        if (rule.refuses || policy::known_tool(rule.tool).is_alias) continue;
+        for (const std::string& known : policy::default_tools(policy::Mode::fix)) {
+            const std::string meant = known + text.substr(rule.tool.size());
+            if (lower(known) == lower(rule.tool) && std::ranges::count(policy.tools, meant) == 0)
+                fail("this agent has no tool {}; write {}", rule.tool, meant);
+        }
+    }
+}
+
 }  // namespace
 
 int run(const RunArguments& arguments, const std::vector<std::string>& command) {
@@ -78,6 +95,7 @@ int run_agent(std::string_view name, const RunArguments& arguments, const AgentA
     PolicyArguments own = arguments.policy;
     own.options.launchers_provider = chosen.provider;
     policy::Policy policy = load_policy(own);
+    refuse_miscased_tools(policy);
     agents::AgentOptions options = agent.options;
     // For Codex, "-c" is a setting.
     Continuation earlier =

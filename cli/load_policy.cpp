@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "policy/config/jsonc.hpp"
 #include "policy/rules/path_patterns.hpp"
-#include "policy/rules/tool_rules.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "supervisor/workers/worker.hpp"
 
@@ -94,10 +93,6 @@ std::string options_for_apply(const PolicyArguments& arguments) {
     if (arguments.policy_file) options += " --policy " + shell_word(trace(*arguments.policy_file).real);
     for (const std::string& pattern : arguments.options.hide) options += " --hide " + shell_word(pattern);
     for (const std::string& pattern : arguments.options.protect) options += " --protect " + shell_word(pattern);
-    for (const std::string& tool : arguments.options.allow_tool) {
-        if (const auto rule = policy::ToolRule::read(tool); rule.argument && rule.limits_edits())
-            options += " --allow-tool " + shell_word(tool);
-    }
     return options;
 }
 

@@ -4,10 +4,12 @@
 #include "agents/conversations.hpp"
 #include "agents/inside/inside.hpp"
 #include "agents/launching.hpp"
+#include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/rules/routes.hpp"
+#include "policy/rules/tool_rules.hpp"
 #include "policy/rules/tools.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "sandbox/plan/programs.hpp"
@@ -39,9 +41,13 @@ std::string settings_for(const policy::Policy& policy, const std::vector<McpServ
 
 // Codex reads only through a shell, so a review gets one. The read-only workspace and the list of programs hold it.
 void let_it_read(policy::Policy& policy) {
-    const bool has_shell_rules = policy::has_rule_on_input(policy, "Bash") &&
-                                 policy::judge_tool(policy, "Bash", R"({"command": "true"})").reason != "tool allowed";
-    if (policy.mode != policy::Mode::review || !policy::judge_tool(policy, "Read").allowed || has_shell_rules) return;
+    const auto limits_the_shell = [](const std::string& text) {
+        const policy::ToolRule rule = policy::ToolRule::read(text);
+        return rule.argument && !rule.refuses && rule.covers("exec_command");
+    };
+    if (policy.mode != policy::Mode::review || !policy::judge_tool(policy, "Read").allowed ||
+        std::ranges::any_of(policy.tools, limits_the_shell))
+        return;
     policy.tools.emplace_back("Bash");
     policy.programs.emplace_back("bash");
 }
@@ -67,6 +73,9 @@ void allow_own_programs(const std::string& program, policy::Policy& policy) {
 
 Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy::Policy& policy) {
     supervisor::Job job{.command = {agents_program(options, name, "@openai/codex")}, .needs_model = true};
+    if (policy::has_rule_on_input(policy, "exec") && !options.model && options.passed_on.empty())
+        fail(
+            "Codex's default model runs commands from code, which rules on commands cannot judge; add --model gpt-5.5");
     let_it_read(policy);
     allow_own_programs(job.command.front(), policy);
     const std::string folder = home_inside() + "/.codex";

@@ -35,15 +35,19 @@ std::string rules_for(const policy::Policy& policy) {
     return rules;
 }
 
-nlohmann::json settings_for(const std::vector<McpServer>& servers) {
+nlohmann::json settings_for(const policy::Policy& policy, const std::vector<McpServer>& servers) {
     nlohmann::json settings = nlohmann::json::parse(fixed_settings);
-    settings["context"]["includeDirectories"].push_back(sandbox::output_folder);
+    // Its own tools refuse any path outside these and its current folder.
+    nlohmann::json& folders = settings["context"]["includeDirectories"];
+    folders = {policy.workspace, sandbox::output_folder};
+    for (const auto& paths : {policy.files.read, policy.files.scratch})
+        std::ranges::copy_if(paths, std::back_inserter(folders), sandbox::is_folder);
     for (const auto& [server, url, command] : servers) {
         if (command.empty()) settings["mcpServers"][server] = {{"httpUrl", url}};
         if (command.empty()) continue;
         settings["mcpServers"][server] = {{"command", command.front()},
                                           {"args", std::vector(command.begin() + 1, command.end())}};
-        settings["context"]["includeDirectories"].push_back(sandbox::notes_folder);
+        folders.push_back(sandbox::notes_folder);
     }
     return settings;
 }
@@ -58,7 +62,7 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     // that the operator's "!" can show them again.
     policy.files.hide.insert(policy.files.hide.begin(), {"**/.gemini", "**/GEMINI.md"});
     const std::string folder = home_inside() + "/.gemini/";
-    job.files[folder + "settings.json"] = settings_for(prepare_review(job, options, policy)).dump();
+    job.files[folder + "settings.json"] = settings_for(policy, prepare_review(job, options, policy)).dump();
     job.files[folder + "policies/cordon.toml"] = rules_for(policy);
     job.links.push_back({folder + "GEMINI.md", instructions_file});
     job.input = read_prompt();

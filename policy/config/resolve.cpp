@@ -11,6 +11,24 @@
 namespace cordon::policy {
 namespace {
 
+// Claude Code's own option takes a list with commas, so people paste one.
+std::vector<std::string> single_tools(const std::vector<std::string>& lists) {
+    std::vector<std::string> tools;
+    for (const std::string& list : lists) {
+        tools.emplace_back();
+        int depth = 0;
+        for (const char letter : list) {
+            depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+            if (letter == ',' && depth == 0) {
+                tools.emplace_back();
+            } else if (letter != ' ' || !tools.back().empty()) {
+                tools.back() += letter;
+            }
+        }
+    }
+    return tools;
+}
+
 // Calls `action()`, and names the option or variable in any Error that it throws.
 template <typename Function>
 auto blaming(std::string_view source, Function action) {
@@ -31,7 +49,7 @@ void add_options(const Options& options, Draft& draft) {
     const auto add = [&](std::string_view option, const std::vector<std::string>& values, auto method) {
         for (const std::string& value : values) blaming(option, [&] { (draft.*method)(value); });
     };
-    add("--allow-tool", options.allow_tool, &Draft::add_tool);
+    add("--allow-tool", single_tools(options.allow_tool), &Draft::add_tool);
     add("--allow-program", options.allow_program, &Draft::add_program);
     add("--allow-host", options.allow_host, &Draft::add_hosts);
     add("--setup-host", options.setup_host, &Draft::add_setup_hosts);

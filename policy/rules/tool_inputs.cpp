@@ -24,6 +24,7 @@ struct Subject {
     std::string shown;
     std::function<bool(const ToolRule&)> matches;
     std::optional<std::string> cure;  // the argument of a rule that would allow it
+    bool changes_workspace = false;
 };
 
 // Agents differ in what they call an argument, so each of the keys that a call has counts.
@@ -98,7 +99,8 @@ void add_paths(const Policy& policy, const Json& input, std::string_view free_te
         const std::string top = shown.substr(0, shown.find('/'));
         subjects.push_back(
             {shown, matches,
-             inside && is_plain_name(top) ? std::optional(top == shown ? "/" + top : top + "/**") : std::nullopt});
+             inside && is_plain_name(top) ? std::optional(top == shown ? "/" + top : top + "/**") : std::nullopt,
+             inside.has_value()});
     }
 }
 
@@ -167,6 +169,8 @@ Verdict judge_input(const Policy& policy, const InputRules& rules, std::string_v
     if (kind == ToolKind::named) add_names(arguments, subjects);
     if (subjects.empty())
         return {false, "its input does not say what it acts on, so it cannot be checked against the rules"};
+    if (policy.mode == Mode::review && std::ranges::any_of(subjects, &Subject::changes_workspace))
+        return {false, "a review cannot change the workspace", {{Remedy::List::mode, "fix"}}};
     return judge_subjects(subjects, rules);
 }
 

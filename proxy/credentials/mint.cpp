@@ -84,7 +84,7 @@ public:
                 "it is empty or not valid");
         context_.live_secrets.manage(minting_.setting, proof);
 
-        step_ = "exchange it for a credential at " + minting_.url.origin.host;
+        step_ = "exchange the identity token for a credential at " + minting_.url.origin.host;
         Variables fields =
             signs ? Variables{{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"}} : minting_.fields;
         // In the order of Kind.

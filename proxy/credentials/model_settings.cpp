@@ -40,7 +40,8 @@ constexpr std::array<ProviderVariables, policy::provider_names.size()> provider_
     {anthropics_tokens, "ANTHROPIC_API_KEY",
      "ANTHROPIC_API_KEY; or CLAUDE_CODE_OAUTH_TOKEN, which `claude setup-token` makes for a subscription; or "
      "ANTHROPIC_FEDERATION_RULE_ID; or ANTHROPIC_AUTH_TOKEN or ANTHROPIC_CUSTOM_HEADERS, with ANTHROPIC_BASE_URL, for "
-     "a gateway; or CF_AIG_TOKEN, CF_ACCOUNT_ID and CF_GATEWAY_ID for Cloudflare's"},
+     "a gateway; or CF_AIG_TOKEN, CF_ACCOUNT_ID and CF_GATEWAY_ID for Cloudflare's; or CLAUDE_CODE_USE_BEDROCK, "
+     "_VERTEX or _FOUNDRY for a cloud"},
     {bedrocks_tokens, "AWS_BEARER_TOKEN_BEDROCK",
      "AWS_BEARER_TOKEN_BEDROCK; or AWS_ROLE_ARN; or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, which "
      "`aws configure export-credentials --format env` prints for a profile"},

@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import-untyped,unused-ignore]
+import yaml  # type: ignore
 from measure import environment, scratch
 
 Json = dict[str, Any]
@@ -43,7 +43,7 @@ class Recording:
 
 def recordings_in(folder: Path) -> Iterator[Recording]:
     for file in sorted(folder.rglob("*.yaml")):
-        for each in yaml.load(file.read_bytes(), yaml.CBaseLoader if "_ws" in str(file) else yaml.CLoader).get("interactions", []):
+        for each in yaml.load(file.read_bytes(), yaml.CSafeLoader).get("interactions", []):
             if "request" not in each or each["response"]["status"]["code"] != 200:
                 continue
             reply = each["response"]
@@ -75,9 +75,9 @@ def counts_in(recording: Recording) -> dict[str, int]:
     usage: Json = {}
     for each in documents_in(recording.body):
         inner = each.get("message") or each.get("response") or each
-        usage |= {key: value for key, value in (inner.get("usage") or inner.get("usageMetadata") or {}).items() if value}
+        usage |= {key: value for key, value in (inner.get("usage") or inner.get("usageMetadata") or inner.get("x_groq", {}).get("usage") or {}).items() if value}
     details = usage.get("input_tokens_details") or usage.get("prompt_tokens_details") or {}
-    read = details.get("cached_tokens") or usage.get("cachedContentTokenCount", 0)
+    read = details.get("cached_tokens") or usage.get("cachedContentTokenCount") or 0
     written = details.get("cache_write_tokens") or 0
 
     def total(keys: str) -> int:
@@ -94,8 +94,8 @@ def matches(rule: Json, name: str) -> bool:
     ((kind, value),) = rule.items()
     if kind in ("or", "and"):
         return (any if kind == "or" else all)(matches(part, name) for part in value)
-    tests = {"equals": name.__eq__, "starts_with": name.startswith, "ends_with": name.endswith, "contains": name.__contains__}
-    return bool(re.search(value, name) if kind == "regex" else tests[kind](value))
+    found = {"equals": name == value, "starts_with": name.startswith(value), "ends_with": name.endswith(value), "contains": value in name}
+    return bool(re.search(value, name) if kind == "regex" else found[kind])
 
 
 def cost_of(counts: dict[str, int], model: str, prices: list[Json]) -> float | None:

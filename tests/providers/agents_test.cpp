@@ -124,6 +124,14 @@ TEST_P(Launchers, ARefusedCallDoesNotRunAndTheModelLearnsWhy) {
     EXPECT_THAT(last_request(), HasSubstr(agent.has_plain_shell ? "matches none of" : "cannot be checked"));
 }
 
+TEST(GeminiCli, ReachesTheWholeCheckoutFromASubfolder) {
+    Stage stage;
+    stage.use("gemini");
+    stage.api.play(one_by_one({call_of("read_file", {{"file_path", "../app.sh"}})}));
+    stage.scene.shell("mkdir src; touch src/a; cd src; cordon gemini --timeout 60s go");
+    EXPECT_THAT(stage.requests().back().value("body", ""), HasSubstr("echo wrong"));
+}
+
 TEST_P(Launchers, AnAnswerMustFitItsSchema) {
     const std::string schema = scene.write(scene.top / "schema.json", R"({"type": "object", "required": ["bugs"]})");
     const bool is_claude = agent.command.front() == "claude";

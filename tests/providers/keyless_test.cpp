@@ -42,6 +42,7 @@ protected:
     Keyless() {
         Variables& variables = scene.environment;
         const std::string& way = GetParam();
+        variables["GITHUB_API_URL"] = api.url();
         variables.insert({{"ACTIONS_ID_TOKEN_REQUEST_URL", api.url() + "/oidc?v=2"},
                           {"ACTIONS_ID_TOKEN_REQUEST_TOKEN", oidc_request_token}});
         if (way.starts_with("Anthropic")) {
@@ -138,9 +139,11 @@ TEST_P(Keyless, AFailureNamesTheStepAndTheSetting) {
     api.set("refuse", "");
     const Finished run = this->run("ask");
     for (const std::string& text : {run.out, run.err})
-        EXPECT_THAT(text, AllOf(HasSubstr("cannot exchange it for a credential"), HasSubstr(setting),
+        EXPECT_THAT(text, AllOf(HasSubstr("cannot exchange the identity token for a credential"), HasSubstr(setting),
                                 HasSubstr("not this repository")));
     EXPECT_THAT(model_calls(), SizeIs(0));
+    EXPECT_THAT(scene.cordon({"doctor", "--online"}).out,
+                testing::ContainsRegex("FAIL +model route[^\n]*not this repository"));
 }
 
 INSTANTIATE_TEST_SUITE_P(With, Keyless,

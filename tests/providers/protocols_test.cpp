@@ -206,6 +206,17 @@ TEST(Routes, AModelBehindANetworkRuleIsCheckedToo) {
     EXPECT_NEAR(stage.cost(), 0.00225, 1e-6);
 }
 
+TEST(Routes, DoctorTriesEachProviderThatIsSetUp) {
+    for (const char* provider : {"bedrock", "vertex", "openai", "gemini"}) {
+        Stage stage;
+        stage.use(provider);
+        stage.scene.environment["GITHUB_API_URL"] = stage.api.url();
+        const Finished doctor = stage.scene.cordon({"doctor", "--online"});
+        EXPECT_EQ(doctor.status, 0) << doctor.out;
+        EXPECT_THAT(json(stage.requests()).dump(), HasSubstr(providers_key)) << provider;
+    }
+}
+
 TEST(Routes, VertexServesOnlyItsOwnProject) {
     Stage stage;
     stage.use("vertex");

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 bool allows(const std::vector<std::string>& tools, const std::string& tool, const json& input) {
-    return policy::judge_tool({.workspace = "/work", .tools = tools}, tool,
+    return policy::judge_tool({.mode = policy::Mode::fix, .workspace = "/work", .tools = tools}, tool,
                               input.is_string() ? input.get<std::string>() : input.dump())
         .allowed;
 }
@@ -143,6 +143,24 @@ TEST(ToolRules, EditsElsewhereAreWithheldByAnyRoute) {
     EXPECT_EQ(stage.scene.shell("git status --short"), " D t.sh\n?? b\n?? src/\n");
 }
 
+TEST(ToolRules, ASlipGetsItsCure) {
+    Stage stage;
+    stage.use("anthropic");
+    stage.use("openai");
+    const Scene& scene = stage.scene;
+    EXPECT_THAT(scene.cordon({"claude", "--mode", "fix", "--allow-tool", "bash(git diff:*)", "go"}).err,
+                HasSubstr("write Bash(git diff:*)"));
+    EXPECT_THAT(scene.cordon({"codex", "--allow-tool", "Bash(git diff:*)", "go"}).err, HasSubstr("--model gpt-5.5"));
+    EXPECT_THAT(stage.requests(), testing::IsEmpty());
+    EXPECT_THAT(scene.cordon({"policy", "explain", "--allow-tool", "Edit(src/**)", "Edit", "src/a"}).out,
+                HasSubstr("add --mode fix"));
+    EXPECT_EQ(scene
+                  .cordon({"policy", "explain", "--allow-tool", "Read,Bash(ls:*), Bash(cut -d,:*)", "Bash",
+                           "ls | cut -d, -f1"})
+                  .status,
+              0);
+}
+
 TEST(ToolRules, AReviewGetsTheProgramsThatARuleNamesAndLearnProposesMore) {
     Stage stage;
     stage.use("anthropic");
@@ -160,6 +178,7 @@ TEST(ToolRules, AReviewGetsTheProgramsThatARuleNamesAndLearnProposesMore) {
         return scene.cordon({"policy", "explain", "--policy", learnt, "Bash", line});
     };
     EXPECT_EQ(explain("gh pr view 8 | head").status, 0) << read_file(learnt, 1 << 20);
+    EXPECT_THAT(read_file(learnt, 1 << 20), Not(testing::ContainsRegex("refused[^\n]*\n *.Bash.head")));
     EXPECT_EQ(explain("gh pr merge 8").status, 1);
     EXPECT_THAT(explain("gh pr view $(id)").out, AllOf(HasSubstr("a substitution"), Not(HasSubstr("allow"))));
 }
