@@ -37,7 +37,7 @@ std::vector<Launcher> every_launcher() {
     };
     std::vector<Launcher> launchers{{"Codex",
                                      "openai",
-                                     {"codex"},
+                                     {"codex", "--model", "gpt-6.3-astra"},
                                      code("cat app.sh"),
                                      call_of("exec", "text(await tools.apply_patch(" + json(patch).dump() + "))"),
                                      code,
