@@ -93,6 +93,12 @@ bool has_unapplied_work(const ListedRun& run, const supervisor::RunIndex& index)
                                !is_applied(run.entry)));
 }
 
+// A run makes its folder, then takes its lock, and only then begins its audit.
+bool is_starting(const ListedRun& run) {
+    return run.has_folder && std::time(nullptr) - time_of(run.entry) < 60 &&
+           !has_run_file(run.entry.folder, "audit.jsonl");
+}
+
 std::chrono::seconds age_from(const std::string& text) {
     if (text.starts_with('0') && text.find_first_not_of("0smhd") == std::string::npos) return {};
     try {
@@ -141,7 +147,7 @@ int runs_clean(const std::string& older_than, bool forced) {
     std::size_t left_in_place = 0;
     std::vector<std::string> kept;
     for (const ListedRun& run : list_runs(index)) {
-        if (time_of(run.entry) > newest || index.is_running(run.entry.id)) continue;
+        if (time_of(run.entry) > newest || is_starting(run) || index.is_running(run.entry.id)) continue;
         if (!forced && has_unapplied_work(run, index)) {
             kept.push_back(run.entry.id);
             continue;

@@ -230,6 +230,13 @@ TEST_P(SetUps, TheCacheIsBoundedAndSafeForRunsSideBySide) {
     EXPECT_EQ(scene.shell(entries), "0\n");
 }
 
+TEST_P(SetUps, CleaningLeavesARunThatIsOnlyStarting) {
+    EXPECT_EQ(scene.shell(R"(cordon run --quiet -- true; cd ~/.local/state/cordon/runs
+        mkdir 20200101-000000-000000 "$(date -u +%Y%m%d-%H%M%S)-999999"
+        cordon runs clean --older-than 0; ls | cut -d- -f3)"),
+              "999999\n");
+}
+
 TEST_P(SetUps, ASigkillInAnyPhaseLeavesNoBrokenCache) {
     const std::string pause = "if [ -e pause-$0.log ]; then echo here; sleep 30; fi";
     const auto pause_in = [&](const char* phase) { return "bash -c '" + pause + "' " + phase; };
