@@ -8,7 +8,9 @@
 #include "bot/commands/table.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/labels.hpp"
+#include "bot/text/settings_json.hpp"
 #include "policy/config/jsonc.hpp"
+#include "policy/config/values.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -30,9 +32,19 @@ std::string path_in(const Setting& setting) {
     return std::string(path);
 }
 
+std::string_view without_at(std::string_view name) {
+    name = trim(name);
+    return name.substr(name.starts_with('@') ? 1 : 0);
+}
+
+std::vector<std::string> apps_in(const Setting& setting) {
+    std::vector<std::string> logins;
+    for (const std::string& name : setting.texts()) logins.push_back(app_login(without_at(name)));
+    return logins;
+}
+
 std::string name_in(const Setting& setting) {
-    std::string_view name = trim(setting.text());
-    if (name.starts_with('@')) name.remove_prefix(1);
+    const std::string_view name = without_at(setting.text());
     if (name.empty() || any(name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; })) {
         setting.reject("a name has only letters, digits and hyphens, such as \"cordon\"");
     }
@@ -54,9 +66,8 @@ std::span<const Setting> members_of_switch(const Setting& setting, const WordLis
 
 WordList keys_of(const CommandSpec& command) {
     WordList keys{"enabled", "min_role", "label"};
-    if (command.mode != Mode::none) {
-        append(keys, {"model", "deep_model", "effort", "timeout", "budget_usd", "instructions", "policy"});
-    }
+    if (command.mode != Mode::none) append(keys, {"timeout", "policy"});
+    if (command.uses_model()) append(keys, {"model", "deep_model", "effort", "budget_usd", "instructions"});
     if (!command.own_settings.empty()) append(keys, split(command.own_settings, ' '));
     return keys;
 }
@@ -72,8 +83,14 @@ void read_command(const Setting& setting, Config& config) {
         if (key == "label") settings.label = trim(value.text());
         if (key == "model") settings.model = value.text();
         if (key == "deep_model") settings.deep_model = value.text();
-        if (key == "effort") settings.effort = value.one_of(WordList{"low", "medium", "high", "xhigh", "max"});
+        if (key == "effort") settings.effort = value.one_of(effort_levels);
+        if (key == "timeout") value.read_with(policy::parse_duration);
         if (key == "timeout") settings.timeout = value.text();
+        if (key == "pull_requests") settings.pull_requests = value.boolean();
+        if (key == "then_fix") settings.then_fix = value.boolean();
+        if (key == "retries") settings.retries = static_cast<int>(value.integer(0, 10));
+        if (key == "pins") settings.pins = value.boolean();
+        if (key == "run") settings.run = value.read_with(policy::parse_command);
         if (key == "budget_usd") settings.budget_usd = value.number();
         if (key == "budget_usd" && value.number() <= 0) value.reject("a budget must be above 0");
         if (key == "instructions") settings.instructions = path_in(value);
@@ -87,6 +104,8 @@ void read_command(const Setting& setting, Config& config) {
             settings.close.push_back(grounds.one_of(WordList{"fixed", "duplicate", "spam", "superseded"}));
         }
     }
+    if (setting.key() == "screenshots" && settings.enabled && settings.run.empty())
+        setting.reject(R"(give the command that takes the pictures, as in {"run": "node screenshots.mjs"})");
 }
 
 void read_commands(const Setting& commands, Config& config) {
@@ -100,13 +119,45 @@ void read_commands(const Setting& commands, Config& config) {
 
 void read_loop(const Setting& loop, Config& config) {
     config.loop = is_turned_on(loop);
-    for (const Setting& value : members_of_switch(loop, {"enabled", "max_rounds", "reviewers"})) {
+    for (const Setting& value : members_of_switch(loop, {"enabled", "max_rounds", "reviewers", "request"})) {
         if (value.key() == "max_rounds") config.max_rounds = static_cast<int>(value.integer(1, 20));
-        if (value.key() != "reviewers") continue;
-        for (const std::string& login : value.texts()) {
-            config.reviewers.push_back(lower(login) + (login.ends_with("[bot]") ? "" : "[bot]"));
-        }
+        if (value.key() == "request") config.requested_reviewers = apps_in(value);
+        if (value.key() == "request" || value.key() == "reviewers") append(config.reviewers, apps_in(value));
     }
+}
+
+void read_stale(const Setting& stale, Config& config) {
+    Staleness periods;
+    for (const Setting& value : members_of_switch(stale, {"enabled", "days", "ai_days", "close_days"})) {
+        if (value.key() == "enabled") continue;
+        int& days = value.key() == "days"      ? periods.days
+                    : value.key() == "ai_days" ? periods.ai_days
+                                               : periods.close_days;
+        days = static_cast<int>(value.integer(1, 3650));
+    }
+    if (is_turned_on(stale)) config.stale = periods;
+}
+
+void read_merge_ready(const Setting& setting, Config& config) {
+    setting.allow_keys({"min_role", "authors"});
+    if (const Setting* authors = setting.find("authors")) {
+        config.ready_role.reset();
+        for (const std::string& login : authors->texts()) config.ready_authors.push_back(lower(without_at(login)));
+    }
+    if (const Setting* role = setting.find("min_role")) config.ready_role = role_in(*role);
+}
+
+// cordon reads these again, and all of them. The common mistakes are caught here, where their line is known.
+void read_phase(const Setting& phase, Config& config) {
+    if (phase.key() == "setup" && phase.is(Setting::Kind::object)) {
+        phase.allow_keys({"run", "network", "key", "secrets_after_patch"});
+        if (phase.find("run") == nullptr) phase.reject(R"(a set-up needs "run", its command)");
+        phase.find("run")->read_with(policy::parse_command);
+        if (const Setting* key = phase.find("key")) std::ignore = key->texts();
+    } else {
+        phase.read_with(policy::parse_command);
+    }
+    config.phases = config.phases.with(phase.key(), json_of(phase));
 }
 
 void read_auto_merge(const Setting& auto_merge, Config& config) {
@@ -123,6 +174,11 @@ Switch switch_in(const Setting& setting) {
 
 }  // namespace
 
+std::string app_login(std::string_view name) {
+    const std::string login = lower(name) + (lower(name).ends_with("[bot]") ? "" : "[bot]");
+    return login == "copilot[bot]" ? std::string(copilot_login) : login;
+}
+
 Config parse_config(std::string_view text, std::string_view name) {
     Config config;
     for (const CommandSpec& command : all_commands()) {
@@ -131,7 +187,8 @@ Config parse_config(std::string_view text, std::string_view name) {
     config.commands.at("triage").model = "sonnet";
 
     const Setting file = Setting::parse(text, name);
-    file.allow_keys({"mention", "min_role", "labels", "commands", "approve", "loop", "auto_merge", "close_duplicates"});
+    file.allow_keys({"mention", "min_role", "labels", "commands", "approve", "loop", "auto_merge", "close_duplicates",
+                     "setup", "check", "skills", "former_logins", "merge_ready", "stale"});
     for (const Setting& value : file.members()) {
         const std::string& key = value.key();
         if (key == "mention") config.mention = name_in(value);
@@ -142,6 +199,11 @@ Config parse_config(std::string_view text, std::string_view name) {
         if (key == "loop") read_loop(value, config);
         if (key == "auto_merge") read_auto_merge(value, config);
         if (key == "close_duplicates") config.close_duplicates = switch_in(value);
+        if (key == "setup" || key == "check") read_phase(value, config);
+        if (key == "skills") config.skills = value.read_with(policy::parse_repository);
+        if (key == "former_logins") config.former_logins = apps_in(value);
+        if (key == "merge_ready") read_merge_ready(value, config);
+        if (key == "stale") read_stale(value, config);
     }
     if (config.loop && !(config.of("fix").enabled && config.of("review").enabled)) {
         file.find("loop")->reject("the loop needs the commands fix and review, and one of them is turned off");

@@ -8,6 +8,7 @@
 #include "bot/commands/table.hpp"
 #include "bot/state/labels.hpp"
 #include "bot/text/replace.hpp"
+#include "workspace/project/project.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -37,6 +38,22 @@ std::string write_unless_there(const std::string& folder, std::string_view name,
     return fmt::format("Wrote {}\n", name);
 }
 
+std::string advice_on(const std::vector<workspace::Project>& projects) {
+    std::string text;
+    for (const workspace::Project& project : projects) {
+        text += printable(fmt::format("Found a project for {}{}.", project.tool,
+                                      project.folder.empty() ? "" : " in " + project.folder)) +
+                "\n";
+    }
+    const bool has_check =
+        std::ranges::any_of(projects, [](const workspace::Project& project) { return !project.check.empty(); });
+    return text +
+           (has_check
+                ? "Read its \"setup\" and \"check\". If the runner lacks their tools, add steps for those to the "
+                  "workflow's analyze job.\n"
+                : "Fill in its \"check\" with the command that runs your tests. Until then, every fix is a draft.\n");
+}
+
 std::string label_commands() {
     std::string text;
     const auto add = [&](std::string_view name, std::string_view meaning) {
@@ -57,10 +74,17 @@ std::string init(const InitOptions& options) {
     if (!std::filesystem::exists(std::filesystem::path(options.folder) / ".git")) {
         fail("{} is not the top of a git checkout; run this there", std::filesystem::absolute(options.folder).string());
     }
-    std::string report = write_unless_there(options.folder, ".github/workflows/cordon-bot.yml", workflow_text(options));
-    report += write_unless_there(options.folder, config_path,
+    auto projects = workspace::find_projects(std::filesystem::canonical(options.folder));
+    std::erase_if(projects, [](const workspace::Project& project) { return project.is_left_out; });
+    const std::string phases = workspace::setup_and_check(projects);
+    const std::string_view settings =
 #include "bot/templates/config.json.inc"
-    );
+        ;
+    const bool has_settings = std::filesystem::exists(std::filesystem::path(options.folder) / config_path);
+    std::string report = write_unless_there(options.folder, ".github/workflows/cordon-bot.yml", workflow_text(options));
+    report += write_unless_there(options.folder, config_path, replaced(settings, "PHASES\n", phases));
+    report += has_settings ? "If it has no \"setup\" and \"check\", add these, or every fix is a draft:\n\n" + phases
+                           : advice_on(projects);
     const std::string_view steps =
 #include "bot/templates/setup.txt.inc"
         ;

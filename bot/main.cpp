@@ -15,7 +15,7 @@ constexpr const char* examples = R"(Examples:
   cordon-bot try review --repo acme/shop --number 12 --dry-run
   cordon-bot try fix "Make the retry count configurable" --repo acme/shop --dry-run
 
-gate, start, analyze and post are the jobs of the workflow that init writes. They read GITHUB_EVENT_NAME and
+gate, start, analyze and post are the steps of the workflow that init writes. They read GITHUB_EVENT_NAME and
 GITHUB_EVENT_PATH, and do nothing unless CORDON_BOT_ENABLED is true.)";
 
 void add_sandbox_options(CLI::App& command, AnalyzeOptions& options) {
@@ -32,7 +32,8 @@ void add_trial_options(CLI::App& command, TrialOptions& options) {
     command.add_option("--thread", options.thread, "The id of a review comment, to ask in its thread");
     command.add_option("--config", options.config, "A local file to use in place of .github/cordon-bot.json");
     command.add_option("--out", options.analyze.out, "Keep the result, the patch and the audit in this new folder");
-    command.add_flag("--deep", options.deep, "Use the stronger model");
+    command.add_flag("--deep", options.deep, "Use the stronger model and more effort");
+    command.add_flag("--fresh", options.fresh, "Leave out the discussion, and take a closed item as open");
     command.add_flag("--dry-run")->description("Always so: try never writes to GitHub");
     add_sandbox_options(command, options.analyze);
 }
@@ -55,7 +56,7 @@ int dispatch(int argc, char** argv) {
     CLI::App* gate_command = app.add_subcommand("gate", "Print, as JSON, what the event asks for or why it is skipped");
     std::string outputs;
     gate_command->add_option("--outputs", outputs, "Also append the fields to this file, such as $GITHUB_OUTPUT");
-    CLI::App* start_command = app.add_subcommand("start", "Take merge-ready off as a review begins");
+    CLI::App* start_command = app.add_subcommand("start", "Show that a request has begun");
 
     AnalyzeOptions analysis;
     CLI::App* analyze_command = app.add_subcommand("analyze", "Collect the item and run the model in cordon");

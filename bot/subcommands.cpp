@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
 #include "base/fd.hpp"
 #include "bot/commands/table.hpp"
+#include "bot/gate/event.hpp"
 #include "bot/gate/gate.hpp"
 #include "bot/github/git.hpp"
 #include "bot/log.hpp"
@@ -30,7 +32,8 @@ public:
         const Webhook webhook{std::string(*name), Json::parse(read_file(path, 32 << 20), path),
                               environment.get_or("GITHUB_RUN_ID", ""), environment.get_or("CORDON_BOT_KEY", "")};
         reader.emplace(environment,
-                       environment.get_or("GITHUB_REPOSITORY", webhook.payload["repository"]["full_name"].text()));
+                       environment.get_or("GITHUB_REPOSITORY", webhook.payload["repository"]["full_name"].text()),
+                       number_in(webhook.payload));
         decision = gate(webhook, *reader);
     }
 
@@ -54,9 +57,22 @@ const CommandSpec& command_to_try(const std::string& word) {
     fail("{}", policy::unknown_word("command", word, names));
 }
 
+// Nothing that was said or found later is left, so that a trial on a closed item shows what the bot finds by itself.
+Item as_when_opened(Item item) {
+    item.open = true;
+    item.labels.clear();
+    item.comments.clear();
+    if (!item.pull) return item;
+    item.pull->reviews.clear();
+    item.pull->threads.clear();
+    item.pull->failed_checks.clear();
+    return item;
+}
+
 Decision trial_decision(const TrialOptions& options, const CommandSpec& command, Reader& reader) {
     Job job{reader.repository(), reader.config()};
     if (options.number != 0) job.item = reader.item(options.number);
+    if (job.item && options.fresh) job.item = as_when_opened(*job.item);
     if (command.target == Target::repository) {
         job.request = {.command = &command, .key = "sweep"};
         return {std::move(job), true};
@@ -65,7 +81,7 @@ Decision trial_decision(const TrialOptions& options, const CommandSpec& command,
         const auto due = due_requests(*job.item, reader);
         if (due.empty()) return {.reason = "nothing is due"};
         job.request = due.front();
-        return admit(std::move(job));
+        return admit(std::move(job), reader);
     }
     const Call call = make_call(command.name, options.request);
     job.request = {.command = &command,
@@ -76,10 +92,12 @@ Decision trial_decision(const TrialOptions& options, const CommandSpec& command,
                    .text = call.request,
                    .deep = call.deep || options.deep,
                    .comment = options.thread};
-    if (job.item) job.request = narrowed(job.request, *job.item);
+    if (job.item) job.request = narrowed(job.request, *job.item, job.config);
     // A trial ignores "enabled", since people try a command to decide whether to turn it on.
     job.config.commands.at(std::string(command.name)).enabled = true;
-    return admit(std::move(job));
+    if (command.needs == Needs::pictures && job.settings().run.empty())
+        fail("the settings have no commands.screenshots.run");
+    return admit(std::move(job), reader);
 }
 
 }  // namespace
@@ -111,7 +129,11 @@ int run_analyze(const Environment& environment, const AnalyzeOptions& options) {
 
 int run_post(const Environment& environment, const std::string& folder, bool dry_run) {
     Gated gated(environment);
-    if (!gated.passes() && !gated.decision.job) return 0;
+    if (!gated.passes() && !gated.decision.job) {
+        const std::string key = environment.get_or("CORDON_BOT_KEY", "");
+        if (gated.reader && !key.empty() && !dry_run) wind_up(gated.decision, key, *gated.reader, environment);
+        return 0;
+    }
     return post(gated.decision, folder, *gated.reader, environment, dry_run) ? 0 : 1;
 }
 
@@ -121,14 +143,22 @@ int run_trial(const Environment& environment, TrialOptions options) {
     if (!options.config.empty())
         config = parse_config(read_file(options.config, policy::max_settings_bytes), options.config);
     if (options.repository.empty()) options.repository = environment.get_or("GITHUB_REPOSITORY", "");
-    Reader reader(environment, options.repository, std::move(config));
+    Reader reader(environment, options.repository, options.number, std::move(config));
     if (!reader.config().mistake.empty()) fail("{}", reader.config().mistake);
     const Decision decision = trial_decision(options, command, reader);
     if (!decision.runs) fail("{} would not run: {}", command.name, decision.reason);
 
     const Scratch scratch(environment);
     if (options.analyze.out.empty()) options.analyze.out = scratch.path();
-    analyze(*decision.job, reader, environment, options.analyze);
+    const bool was_empty =
+        !std::filesystem::exists(options.analyze.out) || std::filesystem::is_empty(options.analyze.out);
+    try {
+        analyze(*decision.job, reader, environment, options.analyze);
+    } catch (const Error& error) {
+        // With a report, the trial goes on to show what the asker would be told.
+        if (!std::filesystem::exists(options.analyze.out + "/" + handoff::report) || !was_empty) throw;
+        tell(error.what());
+    }
     return post(decision, options.analyze.out, reader, environment, true) ? 0 : 1;
 }
 

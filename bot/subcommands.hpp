@@ -16,6 +16,7 @@ struct TrialOptions {
     Id number = 0;
     Id thread = 0;
     bool deep = false;
+    bool fresh = false;  // as if the item were open and had no discussion
     AnalyzeOptions analyze;
 };
 

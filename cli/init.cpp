@@ -5,7 +5,6 @@
 
 #include <unistd.h>
 #include <set>
-#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/say.hpp"
 #include "base/text.hpp"
@@ -20,56 +19,6 @@ namespace cordon::cli {
 namespace {
 
 using workspace::Project;
-
-std::string joined_commands(const std::vector<Project>& projects, std::string Project::* command) {
-    std::vector<std::string> parts;
-    for (const Project& project : projects) {
-        const std::string& text = project.*command;
-        if (text.empty()) continue;
-        parts.push_back(project.folder.empty() ? text : fmt::format("(cd {} && {})", shell_word(project.folder), text));
-    }
-    return join(parts, " && ");
-}
-
-std::string list_on_one_line(const std::vector<std::string>& items) {
-    std::vector<std::string> quoted;
-    for (const std::string& item : items) {
-        if (const std::string text = Json(item).dump(); std::ranges::count(quoted, text) == 0) quoted.push_back(text);
-    }
-    return "[" + join(quoted, ", ") + "]";
-}
-
-std::string setup_part(const std::vector<Project>& projects) {
-    const std::string command = joined_commands(projects, &Project::setup);
-    if (command.empty()) {
-        return "  // If the tests need packages, fill in the command that installs them, its hosts, and its files.\n"
-               R"(  // "setup": { "run": "make deps", "network": ["example.com"], "key": ["deps.lock"] },)"
-               "\n";
-    }
-    std::vector<std::string> hosts;
-    std::vector<std::string> key;
-    for (const Project& project : projects) {
-        hosts.insert(hosts.end(), project.hosts.begin(), project.hosts.end());
-        for (const std::string& name : project.key) key.push_back(workspace::child_of(project.folder, name));
-    }
-    return fmt::format(R"(  // This runs first, in a sandbox of its own. The agent and the check get what it installs.
-  "setup": {{
-    "run": {},
-    // Only the set-up can reach these.
-    "network": {},
-    // Its result is reused until one of these changes.
-    "key": {}
-  }},
-)",
-                       Json(command).dump(), list_on_one_line(hosts), list_on_one_line(key));
-}
-
-std::string check_part(const std::vector<Project>& projects) {
-    const std::string command = joined_commands(projects, &Project::check);
-    if (command.empty()) return "  // Fill in the command that runs the tests.\n  // \"check\": \"make test\",\n";
-    return fmt::format("  // A patch is applied only if it passes this, in a fresh sandbox.\n  \"check\": {},\n",
-                       Json(command).dump());
-}
 
 void say_what_was_found(const std::vector<Project>& projects) {
     const std::string search_path = sandbox::search_path_of(Environment::of_process());
@@ -105,8 +54,8 @@ int init(const std::optional<std::string>& named) {
     if (!file && errno == EEXIST) fail("{} exists already, and stays as it is; move it away to get a new one", shown);
     write_all(
         check(file.get(), "cannot write {}", path),
-        fmt::format("// cordon reads this file only when you name it with --policy.\n{{\n{}{}  \"mode\": \"fix\"\n}}\n",
-                    setup_part(projects), check_part(projects)),
+        fmt::format("// cordon reads this file only when you name it with --policy.\n{{\n{}  \"mode\": \"fix\"\n}}\n",
+                    workspace::setup_and_check(projects)),
         path);
     say_what_was_found(projects);
     if (!left_out.empty())

@@ -101,9 +101,11 @@ def fix(project: Project) -> None:
 
 
 def review(project: Project) -> None:
-    finding = {"severity": "blocking", "path": "cart.py", "line": 6, "title": "A discount over 100 pays the customer"}
+    finding = {"severity": "major", "path": "cart.py", "line": 6, "title": "A discount over 100 pays the customer"}
     finding["detail"] = "With `discount_percent=150` the total is negative. Refuse values outside 0 to 100."
-    project.model.play([tool("StructuredOutput", summary="The formula is now right.", findings=[finding], threads=[])])
+    found = tool("StructuredOutput", summary="The formula is now right.", findings=[finding], threads=[], unread=[])
+    verified = tool("StructuredOutput", verdicts=[{"claim": 1, "reason": "Nothing checks the range.", "holds": True}])
+    project.model.play([{"when": "try to disprove", "turns": [verified]}, {"when": "", "turns": [found]}])
     project.ask("maya", 2, "/review")
     for comment in project.call("maya", f"{REPOSITORY}/pulls/2/comments"):
         show(f"On {comment['path']}:{comment['line']}", comment["body"])

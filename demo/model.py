@@ -4,6 +4,8 @@
 
 SCRIPT is a JSON list of turns, read again for each request. A turn is a list of blocks, each {"text": ...} or
 {"tool": NAME, "input": {...}}. A request that holds N assistant messages gets turn N; past the end it gets "Done."
+For several conversations, SCRIPT is a list of {"when": TEXT, "turns": [...]}, and the first whose TEXT is in the first
+message is played.
 """
 
 import json
@@ -24,7 +26,10 @@ def content_block(step: Json) -> Json:
     return {"type": "text", "text": step["text"]}
 
 
-def reply_to(request: Json, script: list[list[Json]]) -> Json:
+def reply_to(request: Json, script: list[Any]) -> Json:
+    if script and isinstance(script[0], dict):
+        opening = json.dumps(request["messages"][0])
+        script = next((choice["turns"] for choice in script if choice["when"] in opening), [])
     turn = sum(message["role"] == "assistant" for message in request["messages"])
     content = [content_block(step) for step in (script[turn] if turn < len(script) else [{"text": "Done."}])]
     return {

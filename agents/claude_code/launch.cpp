@@ -12,6 +12,7 @@
 #include "agents/inside/inside.hpp"
 #include "agents/launching.hpp"
 #include "base/error.hpp"
+#include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/rules/tool_rules.hpp"
 #include "proxy/credentials/settings.hpp"
@@ -113,7 +114,9 @@ std::string add_skills(Job& job, policy::Policy& policy, const std::string& name
     const std::string folder = sandbox::trace_named(named, policy.workspace).real;
     auto skills = sandbox::expand_below(folder, "*/SKILL.md");
     if (skills.empty()) fail("{} holds no skill; each is a folder with a SKILL.md in it", named);
-    policy.files.read.push_back(folder);
+    // A path that adds nothing would still keep this run from sharing a cached set-up with one that has no skills.
+    if (std::ranges::none_of(policy.files.read, [&](const std::string& path) { return within(folder, path); }))
+        policy.files.read.push_back(folder);
     policy.tools.emplace_back("Skill");
     const std::string plugin = "/run/cordon/plugin";
     job.files[plugin + "/.claude-plugin/plugin.json"] = R"({"name": "operator"})";

@@ -1,18 +1,16 @@
 #include "bot/analyze/analyze.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
-
 #include <filesystem>
-
 #include "base/fd.hpp"
 #include "base/text.hpp"
-#include "bot/analyze/briefing.hpp"
+#include "bot/analyze/review_passes.hpp"
+#include "bot/analyze/runs.hpp"
 #include "bot/commands/table.hpp"
-#include "bot/github/git.hpp"
 #include "bot/github/sandbox_policy.hpp"
 #include "bot/github/stack.hpp"
 #include "bot/lists.hpp"
+#include "bot/post/pictures.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -23,140 +21,128 @@ constexpr int stopped_at_conflict = 3;
 
 class Analysis {
 public:
-    Analysis(const Job& job, Reader& reader, const Environment& environment, const AnalyzeOptions& options)
-        : job_(job), reader_(reader), environment_(environment), options_(options), scratch_(environment) {
-        fs::create_directory(briefing_folder());
-        write_file(scratch_ / "policy.json", sandbox_policy(job, reader).dump(2));
+    Analysis(const Job& job, Reader& reader, const Environment& environment, const AnalyzeOptions& options, Runs& runs)
+        : job_(job),
+          command_(*job.request.command),
+          reader_(reader),
+          environment_(environment),
+          options_(options),
+          runs_(runs),
+          git_(environment, reader.client().token(), "checkout") {
+        runs_.use_policy(sandbox_policy(job, reader));
     }
 
     void run() {
-        if (job_.request.command->needs == Needs::bundle) return rebase();
-        record(options_.workspace.empty() ? fetch_workspace() : adopt_workspace());
-        ask_model();
-        if (job_.request.command->needs != Needs::patch) return;
-        keep(handoff::changes, handoff::changes);
-        keep(handoff::withheld, handoff::withheld);
+        if (command_.needs == Needs::bundle) return rebase();
+        record(get_workspace());
+        if (command_.needs == Needs::cache) return prepare();
+        if (command_.needs == Needs::pictures) return take_pictures();
+        const Briefing briefing = brief();
+        if (command_.needs != Needs::diff) return hand_over(ask(briefing));
+        const Json result = review_in_passes(job_, briefing, git_, runs_);
+        if (result.is_null()) fail("no part of the change could be reviewed");
+        write_file(out(handoff::result), result.dump());
     }
 
 private:
-    [[nodiscard]] std::string briefing_folder() const { return scratch_ / "briefing"; }
     [[nodiscard]] std::string out(std::string_view name) const { return fmt::format("{}/{}", options_.out, name); }
-    // Logs and artifacts are public, and a scan's reasons would teach an attacker what to change.
-    [[nodiscard]] bool is_secret() const { return job_.request.command->is_confidential; }
-
-    const Git& new_checkout() {
-        git_.emplace(environment_, reader_.client().token());
-        workspace_ = git_->folder();
-        return *git_;
-    }
-
-    std::string fetch_workspace() {
-        constexpr int history = 50;
-        const std::string commit = job_.on_pull() ? job_.item->head() : reader_.branch_head(job_.base_branch());
-        new_checkout().fetch(job_.repository.name, {commit}, job_.request.command->runs_code() ? history : 1);
-        git_->run({"checkout", "--quiet", "--detach", commit});
-        return commit;
-    }
-
-    std::string adopt_workspace() {
-        workspace_ = fs::absolute(options_.workspace);
-        const auto commit = checked_out_commit(workspace_);
-        if (!commit) fail("{} is not the top of a git checkout; leave out --workspace to have one made", workspace_);
-        if (job_.on_pull() && *commit != job_.item->head()) {
-            fail("{} is at {}, but the head of #{} is {}; check out the gate's \"ref\", or leave out --workspace",
-                 workspace_, *commit, job_.item->number, job_.item->head());
-        }
-        return *commit;
-    }
 
     void record(const std::string& start, const std::string& stack = "") const {
         write_file(out(handoff::job),
                    Json::object({{"key", job_.request.key}, {"start", start}, {"stack", stack}}).dump());
     }
 
-    void keep(const std::string& name, const std::string& as) const {
-        if (fs::exists(run_folder_ + "/" + name)) fs::copy_file(run_folder_ + "/" + name, out(as));
-    }
-
-    [[nodiscard]] Variables cordon_variables() const {
-        Variables variables;
-        for (char** entry = environ; *entry != nullptr; ++entry) {
-            const std::string_view text = *entry;
-            if (const auto equals = text.find('='); equals != std::string_view::npos) {
-                variables.emplace(text.substr(0, equals), text.substr(equals + 1));
-            }
+    // Returns the commit that the sandbox gets. The bot's own repository is fetched either way, for the guidance.
+    std::string get_workspace() {
+        constexpr int history = 100;
+        const bool needs_history = options_.workspace.empty() && (command_.reads_context || command_.runs_code());
+        git_.fetch(job_.repository.name, {job_.start(), job_.base()}, needs_history ? history : 1);
+        if (options_.workspace.empty()) {
+            git_.run({"branch", "base", job_.base()});
+            git_.run({"checkout", "--quiet", "--detach", job_.start()});
+            runs_.use_workspace(git_.folder());
+            return job_.start();
         }
-        variables["GITHUB_REPOSITORY"] = job_.repository.name;
-        if (job_.request.command->runs_code()) {
-            variables.erase("GH_TOKEN");
-            variables.erase("GITHUB_TOKEN");
+        runs_.use_workspace(fs::absolute(options_.workspace));
+        const auto commit = checked_out_commit(runs_.workspace());
+        if (!commit)
+            fail("{} is not the top of a git checkout; leave out --workspace to have one made", runs_.workspace());
+        if ((job_.on_pull() || job_.proposal() != nullptr) && *commit != job_.start()) {
+            fail("{} is at {}, but the head of #{} is {}; check out the gate's \"ref\", or leave out --workspace",
+                 runs_.workspace(), *commit, job_.on_pull() ? job_.item->number : job_.proposal()->number,
+                 job_.start());
         }
-        if (is_secret()) variables.erase("GITHUB_STEP_SUMMARY");
-        return variables;
+        return *commit;
     }
 
-    int start_cordon(const std::string& subcommand, const std::vector<std::string>& rest) {
-        const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename("cordon");
-        run_folder_ = scratch_ / subcommand;
-        Command cordon{{fs::exists(beside) ? beside.string() : "cordon", subcommand, "--mode",
-                        std::string(name_of(job_.request.command->mode)), "--workspace", workspace_, "--out",
-                        run_folder_, "--policy", scratch_ / "policy.json", "--read", briefing_folder()},
-                       cordon_variables(),
-                       workspace_};
-        const CommandSettings& settings = job_.settings();
-        if (job_.request.command->runs_code()) cordon.arguments.emplace_back("--no-apply");
-        if (options_.sudo) cordon.arguments.emplace_back("--sudo");
-        if (settings.budget_usd) append(cordon.arguments, {"--budget", fmt::format("{}", *settings.budget_usd)});
-        if (!settings.timeout.empty()) append(cordon.arguments, {"--timeout", settings.timeout});
-        append(cordon.arguments, rest);
-
-        const Fd nowhere = open_file("/dev/null", O_RDWR);
-        const int log = is_secret() ? nowhere.get() : STDERR_FILENO;
-        return wait_for(spawn(cordon, {nowhere.get(), log, log}));
+    // Only the files are passed on, so the sandbox has neither the token nor the repository's history.
+    void fetch_skills() const {
+        const Client client(environment_, read_token_variable);
+        const Git git(environment_, client.token());
+        try {
+            git.check_out(job_.config.skills);
+        } catch (const Error& error) {
+            fail("cannot fetch the skills in {}; put a token that can read it in the secret {}. {}", job_.config.skills,
+                 read_token_variable, error.what());
+        }
+        fs::remove_all(git.folder() + "/.git");
+        fs::path skills = git.folder();
+        for (const char* place : {"/.claude/skills", "/skills"}) {
+            if (fs::is_directory(fs::symlink_status(git.folder() + place))) skills = git.folder() + place;
+        }
+        fs::copy(skills, runs_.briefing_folder() + "/skills",
+                 fs::copy_options::recursive | fs::copy_options::copy_symlinks);
     }
 
-    void keep_record() const {
-        keep("run.json", "run.json");
-        keep("audit.jsonl", "audit.jsonl");
+    Briefing brief() {
+        if (!job_.config.skills.empty() && !command_.is_confidential) fetch_skills();
+        Briefing briefing = collect_briefing(job_, reader_, git_, runs_.briefing_folder());
+        runs_.use_briefing(briefing);
+        return briefing;
     }
 
-    void ask_model() {
-        const Briefing briefing = collect_briefing(job_, reader_, environment_, briefing_folder());
-        for (const auto& [name, text] : briefing.files) write_file(briefing_folder() + "/" + name, text);
-        write_file(scratch_ / "prompt.md", briefing.prompt);
-        write_file(scratch_ / "instructions.md", briefing.instructions);
-        write_file(scratch_ / "schema.json", job_.request.command->schema);
-
-        const CommandSettings& settings = job_.settings();
-        std::vector<std::string> arguments{"--prompt-file",  scratch_ / "prompt.md",
-                                           "--instructions", scratch_ / "instructions.md",
-                                           "--schema",       scratch_ / "schema.json"};
-        // The briefing has the change already, without the text that a reader cannot see.
-        append(arguments, {"--base", ""});
-        const std::string& model = job_.request.deep ? settings.deep_model : settings.model;
-        if (!model.empty()) append(arguments, {"--model", model});
-        if (!settings.effort.empty()) append(arguments, {"--", "--effort", settings.effort});
-
-        const int status = start_cordon("claude", arguments);
-        const bool answered = status == 0 && fs::exists(run_folder_ + "/" + handoff::result);
-        if (is_secret()) return keep_verdict_only(answered);
-        keep_record();
-        if (!answered) fail("cordon ended with status {} and no result", status);
-        keep(handoff::result, handoff::result);
+    // A fix whose check fails goes back to the model, which keeps its conversation and its edits.
+    Run ask(const Briefing& briefing) {
+        Question question{std::string(command_.name), std::string(command_.prompt) + briefing.situation,
+                          command_.schema, runs_.budget_left()};
+        Run run = runs_.ask(question);
+        question.prompt =
+#include "bot/prompts/retry.md.inc"
+            ;
+        const int most = command_.needs == Needs::patch ? 1 + job_.settings().retries : 1;
+        for (int attempt = 2; attempt <= most && run.check_failed() && run.has_patch() && runs_.has_room(); ++attempt) {
+            question.name = fmt::format("{}-{}", command_.name, attempt);
+            question.budget_usd = runs_.budget_left();
+            question.options = {"--from", run.folder};
+            Run next = runs_.ask(question);
+            if (next.result.is_null()) break;
+            runs_.note("attempts", attempt);
+            run = std::move(next);
+        }
+        return run;
     }
 
-    // Keeps only "clean" or "unclear", so that the job's output reveals neither a reason nor a failure.
-    void keep_verdict_only(bool answered) const {
-        const std::string result = answered ? read_file(run_folder_ + "/" + handoff::result, 1 << 20) : "{}";
-        const bool clean = Json::parse(result, "the result")["verdict"].text() == "clean";
-        write_file(out(handoff::result),
-                   Json::object({{"verdict", clean ? "clean" : "unclear"}, {"reason", ""}}).dump());
+    void adopt(const Run& run, bool succeeded) {
+        runs_.adopt(run);
+        if (succeeded) return;
+        runs_.note_failure(run);
+        fail("cordon ended with status {} and no result", run.status);
+    }
+
+    void hand_over(const Run& run) {
+        adopt(run, !run.result.is_null());
+        // Of a scan, only "clean" or "unclear" is kept, so that the job's output reveals no reason.
+        const char* verdict = run.result["verdict"].view() == "clean" ? "clean" : "unclear";
+        write_file(
+            out(handoff::result),
+            (command_.is_confidential ? Json::object({{"verdict", verdict}, {"reason", ""}}) : run.result).dump());
     }
 
     // Tries plain git first, and the model only at a conflict. The sandbox leaves the checkout unchanged in between.
     void rebase() {
-        const Stack stack = read_stack(job_, reader_, new_checkout());
-        git_->run({"checkout", "--quiet", "--detach", stack.onto});
+        const Stack stack = read_stack(job_, reader_, git_);
+        git_.run({"checkout", "--quiet", "--detach", stack.onto});
+        runs_.use_workspace(git_.folder());
         record(job_.item->head(), stack.signature());
         std::string layers;
         for (const Layer& layer : stack.layers) {
@@ -164,30 +150,62 @@ private:
                 layer.parent ? fmt::format("pr-{}", stack.layers[*layer.parent].number) : stack.onto;
             layers += fmt::format("pr-{} {} {} {}\n", layer.number, onto, layer.old_base, layer.head);
         }
-        write_file(briefing_folder() + "/layers", layers);
-        write_file(briefing_folder() + "/rebase.sh",
+        write_file(runs_.briefing_folder() + "/layers", layers);
+        write_file(runs_.briefing_folder() + "/rebase.sh",
 #include "bot/analyze/rebase.sh.inc"
         );
-        const int status = start_cordon("run", {"--", "bash", briefing_folder() + "/rebase.sh"});
-        if (status == stopped_at_conflict) {
-            ask_model();
-        } else {
-            keep_record();
-            if (status != 0) fail("git could not rebase: cordon ended with status {}", status);
-            write_file(out(handoff::result), R"({"choices": "", "testing": "Nothing was built or run."})");
+        Run run =
+            runs_.command("git", {"--setup", "", "--check", "", "--", "bash", runs_.briefing_folder() + "/rebase.sh"});
+        if (run.status == stopped_at_conflict) {
+            git_.fetch(job_.repository.name, {job_.base()}, 0);
+            run = ask(brief());
+        } else if (run.status == 0) {
+            run.result = Json::object({{"choices", ""}, {"testing", "Nothing was built or run."}});
         }
-        keep(fmt::format("output/{}", handoff::bundle), handoff::bundle);
-        if (!fs::exists(out(handoff::bundle))) fail("the model did not finish the rebase; its answer is above");
+        hand_over(run);
+        const std::string bundle = fmt::format("{}/output/{}", run.folder, handoff::bundle);
+        if (!fs::exists(bundle)) fail("the model did not finish the rebase: {}", run.result["choices"].text());
+        fs::copy_file(bundle, out(handoff::bundle));
+    }
+
+    void take_pictures() {
+        std::string paths;
+        for (const DiffFile& file : reader_.diff(*job_.item)) paths += printable(file.path) + "\n";
+        const std::string list = runs_.briefing_folder() + "/changed-files";
+        write_file(list, paths);
+        // Given with --env, the variable would be the set-up's too, and the cache would not fit.
+        const Run run = runs_.command("screenshots", {"--check", "", "--", "env", "CORDON_CHANGED_FILES=" + list,
+                                                      "bash", "-c", job_.settings().run});
+        adopt(run, run.status == 0);
+        const Pictures pictures = pictures_in(run.folder + "/output");
+        runs_.note("left_out", pictures.left_out);
+        fs::create_directory(out(handoff::pictures));
+        for (const FileChange& file : pictures.files) write_file(out(handoff::pictures) + "/" + file.path, file.bytes);
+    }
+
+    // This is the one run whose cache is saved. It has no model, and only the default branch's own tree.
+    void prepare() {
+        const Run run = runs_.command("prepare", {"--check", "", "--", "true"});
+        adopt(run, run.status == 0);
+        const fs::path entry = run.audit["setup"]["cache_entry"].text();
+        const auto outputs = environment_.get("GITHUB_OUTPUT");
+        if (run.audit["setup"]["saved_for"].view() != "all" || !outputs || !environment_.get("CORDON_CACHE_DIR"))
+            return;
+        for (const fs::directory_entry& other : fs::directory_iterator(entry.parent_path())) {
+            std::error_code left;
+            if (other.path() != entry) fs::remove_all(other.path(), left);
+        }
+        write_all(open_file(std::string(*outputs), O_WRONLY | O_APPEND | O_CREAT, 0644).get(), "save-cache=true\n",
+                  *outputs);
     }
 
     const Job& job_;
+    const CommandSpec& command_;
     Reader& reader_;
     const Environment& environment_;
     const AnalyzeOptions& options_;
-    Scratch scratch_;
-    std::optional<Git> git_;
-    std::string workspace_;
-    std::string run_folder_;
+    Runs& runs_;
+    Git git_;
 };
 
 }  // namespace
@@ -195,7 +213,17 @@ private:
 void analyze(const Job& job, Reader& reader, const Environment& environment, const AnalyzeOptions& options) {
     fs::create_directories(options.out);
     if (!fs::is_empty(options.out)) fail("{} is not empty; give --out a new folder", options.out);
-    if (job.request.command->mode != Mode::none) Analysis(job, reader, environment, options).run();
+    if (job.request.command->mode == Mode::none) return;
+    Runs runs(job, environment, options);
+    const auto write_report = [&] { write_file(options.out + "/" + handoff::report, runs.report().dump(2)); };
+    try {
+        Analysis(job, reader, environment, options, runs).run();
+    } catch (const std::exception& error) {
+        if (!runs.report().has("failure")) runs.note("failure", Json::object({{"message", valid_utf8(error.what())}}));
+        write_report();
+        throw;
+    }
+    write_report();
 }
 
 }  // namespace cordon::bot

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "bot/analyze/briefing.hpp"
 #include "bot/commands/table.hpp"
+#include "bot/lists.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -52,6 +53,24 @@ Item visible_item(const Job& job) {
     }
     std::erase_if(item.pull->threads, [](const Thread& thread) { return thread.comments.empty(); });
     return item;
+}
+
+std::optional<Item> visible_issue(const Job& job, Item issue) {
+    const Request& request = job.request;
+    if (!request.command->runs_code()) return issue;
+    // The bot's own pull request records when its issue was read by whoever asked for it.
+    const Item& pull = *job.item;
+    const Time opened_for = pull.author.is_us() ? read_marker(pull.body).count : 0;
+    const Time read_at = request.by_person() ? request.time : opened_for != 0 ? opened_for : pull.created;
+    const bool was_renamed =
+        any(issue.history, [&](const HistoryEvent& past) { return past.kind == "renamed" && past.time >= read_at; });
+    if (!pull.author.is_trusted() && pull.edited >= read_at) return std::nullopt;
+    if (!issue.author.is_trusted() && (std::max(issue.created, issue.edited) >= read_at || was_renamed))
+        return std::nullopt;
+    std::erase_if(issue.comments, [&](const Comment& comment) {
+        return !comment.author.is_collaborator() && (!request.by_person() || comment.updated >= read_at);
+    });
+    return issue;
 }
 
 Fence::Fence() {

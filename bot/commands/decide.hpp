@@ -9,14 +9,20 @@ using Decide = Effects(const Job& job, const Json& result, const Facts& facts);
 
 Decide decide_review, decide_recheck;
 Decide decide_triage, decide_scan, decide_answer, decide_repro, decide_issue, decide_investigate;
-Decide decide_fix, decide_rebase;
+Decide decide_fix, decide_rebase, decide_screenshots;
 Decide decide_resolved, decide_dismiss, decide_approved, decide_learn;
-Decide decide_advance, decide_sweep;
+Decide decide_help, decide_clarify, decide_cancel, decide_abort;
+Decide decide_advance, decide_sweep, decide_nothing;
 
-// What the bot does, whatever the command, when a request has been dealt with or has come to nothing.
+// What the bot does, whatever the command, when a request begins, has been dealt with or has come to nothing.
+Effects on_start(const Job& job);
 Effects on_success(const Job& job);
-Effects on_refusal(const Job& job, const std::string& reason);
-Effects on_failure(const Job& job, const std::string& log_url);
+// With `is_final`, no later job of the run takes the request up.
+Effects on_refusal(const Job& job, const std::string& reason, bool is_final = false);
+// `error` is the post job's own, and counts unless the report names a failure.
+Effects on_failure(const Job& job, const Json& report, const std::string& error);
+// Turns a status comment into a last word on its request.
+Amend ended(const Comment& status, const std::string& how);
 
 // Builds a Markdown text, leaving out empty parts.
 class Page {
@@ -32,10 +38,14 @@ private:
 
 // Returns "`path:line`" as a link to that line of the commit.
 std::string place(const Job& job, const std::string& commit, const std::string& path, Id line);
+// Returns the first few paths as code, and how many more there are.
+std::vector<std::string> path_list(const std::vector<std::string>& paths);
+// A sentence on why merge-ready stays off, or nothing.
+std::string not_ready_because(const std::optional<std::string>& obstacle);
 std::string thread_link(const Job& job, const Thread& thread);
 // Replies in a thread and resolves it.
 Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std::string& text);
-// Adds merge-ready, and an approval where configured, if the head was judged and `thread` is the last open finding.
-Effects ready_without(const Job& job, const Thread& thread);
+// Closes a finding, and adds merge-ready and any approval if that was all that stood in the way.
+Effects settle_finding(const Job& job, Mark kind, const std::string& text);
 
 }  // namespace cordon::bot

@@ -13,14 +13,24 @@ struct Describer {
     Json operator()(const Merge& merge) const { return Json::object({{"commit", merge.head}}); }
     Json operator()(const React& react) const { return Json::object({{"with", react.content}, {"to", react.comment}}); }
     Json operator()(const StopAutoMerge&) const { return {}; }
-    Json operator()(const Wake&) const { return {}; }
+    Json operator()(const CancelRuns&) const { return {}; }
+    Json operator()(const DropStatus&) const { return {}; }
+    Json operator()(const Wake& wake) const { return Json::object({{"command", wake.command}}); }
+    Json operator()(const Amend& amend) const { return Json::object({{"id", amend.id}, {"text", amend.text}}); }
+    Json operator()(const SetDraft& draft) const { return Json::object({{"on", draft.on}}); }
+    Json operator()(const RequestReview& request) const { return Json::object({{"from", request.logins}}); }
+    Json operator()(const DeleteBranch& gone) const { return Json::object({{"branch", gone.branch}}); }
 
     Json operator()(const PostReview& review) const {
         std::vector<Json> comments;
         for (const LineComment& comment : review.comments) {
-            comments.push_back(Json::object({{"path", comment.path}, {"line", comment.line}, {"text", comment.text}}));
+            comments.push_back(
+                Json::object({{"path", comment.path},
+                              {"start_line", comment.first_line != 0 ? comment.first_line : comment.line},
+                              {"line", comment.line},
+                              {"text", comment.text}}));
         }
-        return Json::object({{"text", review.text}, {"comments", comments}, {"replaces", review.replaces}});
+        return Json::object({{"text", review.text}, {"comments", comments}});
     }
 
     Json operator()(const OpenIssue& issue) const {
@@ -28,8 +38,11 @@ struct Describer {
     }
 
     Json operator()(const OpenPull& pull) const {
-        return Json::object(
-            {{"branch", pull.branch}, {"title", pull.title}, {"text", pull.text}, {"labels", pull.labels}});
+        return Json::object({{"branch", pull.branch},
+                             {"title", pull.title},
+                             {"text", pull.text},
+                             {"labels", pull.labels},
+                             {"draft", pull.draft}});
     }
 
     Json operator()(const Commit& commit) const {

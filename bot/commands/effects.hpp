@@ -24,6 +24,7 @@ struct LineComment {
     std::string text;
     std::string path;
     Id line = 0;
+    Id first_line = 0;  // 0 unless it is about several lines
 };
 
 struct PostReview {
@@ -31,7 +32,21 @@ struct PostReview {
     Marker marker;
     std::string text;
     std::vector<LineComment> comments;
-    Id replaces = 0;  // the review whose summary is rewritten
+};
+
+// Rewrites one of the bot's own texts where it stands.
+struct Amend {
+    static constexpr std::string_view name = "amend";
+    Id id = 0;
+    Place place = Place::conversation;
+    Marker marker;
+    std::string text;
+};
+
+// Deletes the request's status comment, unless its answer has already taken that comment's place.
+struct DropStatus {
+    static constexpr std::string_view name = "drop-status";
+    std::string key;
 };
 
 struct Approve {
@@ -76,7 +91,7 @@ struct Commit {
     std::string repository;
     std::string branch;
     bool new_branch = false;
-    std::string parent;
+    std::string parent;  // without one, the commit replaces whatever the branch held
     std::string message;
     std::vector<FileChange> files;
 };
@@ -88,6 +103,27 @@ struct OpenPull {
     std::string title;
     std::string text;
     std::vector<std::string> labels;
+    bool draft = true;
+};
+
+struct SetDraft {
+    static constexpr std::string_view name = "draft";
+    bool on = true;
+};
+
+struct RequestReview {
+    static constexpr std::string_view name = "request-review";
+    std::vector<std::string> logins;
+};
+
+struct DeleteBranch {
+    static constexpr std::string_view name = "delete-branch";
+    std::string branch;
+};
+
+// Cancels the workflow's other runs that are at work on the item.
+struct CancelRuns {
+    static constexpr std::string_view name = "cancel-runs";
 };
 
 struct BranchMove {
@@ -131,13 +167,15 @@ struct React {
     bool in_thread = false;
 };
 
-// Starts a run of the workflow that does whatever is due on the item.
+// Starts a run of the workflow. By default, that does whatever is due on the item.
 struct Wake {
     static constexpr std::string_view name = "wake";
+    std::string command = "advance";
 };
 
 using Action = std::variant<PostComment, PostReview, Approve, Resolve, SetLabel, Close, OpenIssue, Commit, OpenPull,
-                            PushBranches, Retarget, Learn, StopAutoMerge, Merge, React, Wake>;
+                            PushBranches, Retarget, Learn, StopAutoMerge, Merge, React, Wake, Amend, DropStatus,
+                            SetDraft, RequestReview, DeleteBranch, CancelRuns>;
 
 struct Effect {
     Action action;
@@ -150,6 +188,11 @@ using Effects = std::vector<Effect>;
 
 // Describes an effect as --dry-run prints it.
 Json describe(const Effect& effect);
+
+// Keeps the text, and changes only the marker.
+inline Amend with_new_marker(const Comment& comment, const Marker& marker) {
+    return {comment.id, comment.place, marker, std::string(without_marker(comment.body))};
+}
 
 inline SetLabel add_label(std::string_view name) {
     return {std::string(name), true};

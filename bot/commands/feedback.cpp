@@ -31,25 +31,25 @@ Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std:
     return {{PostComment{job.marker(kind, std::to_string(thread.id())), text, thread.id()}}, {Resolve{thread.node}}};
 }
 
-Effects ready_without(const Job& job, const Thread& thread) {
-    const Item& item = *job.item;
-    const bool others = any(open_findings(item), [&](const Thread* open) { return open != &thread; });
-    return others || loose_findings(item) > 0 || !head_was_judged(item) ? Effects{} : declare_ready(job);
+Effects settle_finding(const Job& job, Mark kind, const std::string& text) {
+    const Thread& thread = *job.thread();
+    const Item after = with_record(with_closed(*job.item, thread), job.marker(kind));
+    const auto obstacle = why_not_ready(after, job.config);
+    const bool was_last = !is_remark(thread) && open_findings(after).empty();
+    Effects effects =
+        close_thread(job, thread, kind, Page().add(text).add(was_last ? not_ready_because(obstacle) : "").text());
+    if (!obstacle && !is_remark(thread)) append(effects, declare_ready(job));
+    return effects;
 }
 
 Effects decide_resolved(const Job& job, const Json&, const Facts&) {
-    const Thread& thread = *job.thread();
-    Effects effects = close_thread(job, thread, Mark::closed, fmt::format("Closed by {}.", job.request.asker.login));
-    append(effects, ready_without(job, thread));
-    return effects;
+    return settle_finding(job, Mark::closed, fmt::format("Closed by {}.", job.request.asker.login));
 }
 
 Effects decide_dismiss(const Job& job, const Json&, const Facts&) {
     const Thread& thread = *job.thread();
-    Effects effects =
-        close_thread(job, thread, Mark::dismissed,
-                     fmt::format("Dismissed by {}; it will not be raised again.", job.request.asker.login));
-    append(effects, ready_without(job, thread));
+    Effects effects = settle_finding(
+        job, Mark::dismissed, fmt::format("Dismissed by {}; it will not be raised again.", job.request.asker.login));
     if (job.config.of("learn").enabled) {
         const std::string reason = job.request.text.empty() ? "" : "\nReason: " + job.request.text;
         effects.push_back(
@@ -61,14 +61,18 @@ Effects decide_dismiss(const Job& job, const Json&, const Facts&) {
 Effects decide_approved(const Job& job, const Json&, const Facts&) {
     const Item& item = *job.item;
     const std::string& who = job.request.asker.login;
+    const Review* review = last_review(item);
+    const Marker marker = job.marker(Mark::overridden, review != nullptr ? review->marker.key : "");
+    Item after = with_record(item, marker);
     Effects effects;
     for (const Thread* thread : open_findings(item)) {
         append(effects, close_thread(job, *thread, Mark::dismissed, fmt::format("Overridden by {}.", who)));
+        after = with_closed(std::move(after), *thread);
     }
-    const Review* review = last_review(item);
-    effects.push_back({PostComment{job.marker(Mark::overridden, review != nullptr ? review->marker.key : ""),
-                                   fmt::format("{} overrode all open findings at {}.", who, item.head())}});
-    append(effects, declare_ready(job));
+    const auto obstacle = why_not_ready(after, job.config);
+    const std::string text = fmt::format("{} overrode all open findings at {}.", who, item.head());
+    effects.push_back({PostComment{marker, Page().add(text).add(not_ready_because(obstacle)).text()}});
+    if (!obstacle) append(effects, declare_ready(job));
     return effects;
 }
 

@@ -1,4 +1,4 @@
-// The steps that need no model, and how every request ends.
+// The steps that need no model.
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -22,7 +22,12 @@ std::vector<std::string> open_points(const Job& job) {
     if (const Id loose = loose_findings(item))
         points.push_back(counted(loose, "finding") + " in the last review's summary");
     for (const FailedCheck& check : item.pull->failed_checks) points.push_back("Failing: " + code_span(check.name));
-    if (item.pull->conflicts) points.emplace_back("It conflicts with its base");
+    if (item.pull->merging->conflicts) points.emplace_back("It conflicts with its base");
+    if (const auto reason =
+            points.empty() && !item.has_label(label::merge_ready) ? why_not_ready(item, job.config) : std::nullopt)
+        points.push_back(fmt::format("It is not `{}`, since {}", label::merge_ready, *reason));
+    for (const std::string& login : absent_reviewers(item, job.config))
+        points.push_back(code_span(login) + " did not review it");
     return points;
 }
 
@@ -33,7 +38,6 @@ Effects hand_over(const Job& job) {
     page.add(fmt::format("The loop ended after {}{}.", counted(rounds_ever(*job.item), "fix round"),
                          points.empty() ? ", with nothing open" : ""));
     Effects effects{{add_label(label::needs_human)}};
-    if (points.empty()) effects.push_back({add_label(label::merge_ready)});
     effects.push_back({PostComment{job.marker(Mark::handover, "", rounds_ever(*job.item)),
                                    page.list("Left for you", points).text()}});
     return effects;
@@ -47,20 +51,19 @@ Effects pause_loop(const Job& job, const std::string& reason) {
             {job.answer(page.list("Left for you", open_points(job)).text())}};
 }
 
-// Marks the request as dealt with, so that nothing picks it up again.
-Effects acknowledge(const Job& job, std::string_view content) {
-    const Request& request = job.request;
-    if (request.origin == Origin::label) return {{remove_label(request.label)}};
-    if (request.origin != Origin::comment && request.origin != Origin::thread) return {};
-    return {{React{std::string(content), request.comment, request.origin == Origin::thread}}};
+Effects mark_stale(const Job& job, const std::string& reason) {
+    const std::string text = fmt::format(
+        "This is stale, since {}. It will be closed in {} unless someone comments, pushes or adds the label `{}`.",
+        reason, counted(job.config.stale->close_days, "day"), label::never_stale);
+    return {{job.answer(text, Mark::stale)}, {add_label(label::stale)}};
 }
 
-Effects tell_asker(const Job& job, const std::string& text) {
-    PostComment say = job.answer((job.request.by_person() ? "@" + job.request.asker.login + " " : "") + text);
-    say.marker = job.marker(Mark::failure, std::string(job.request.command->name));
-    Effects effects{{say}};
-    append(effects, acknowledge(job, reaction::failed));
-    return effects;
+Effects ask_reviewers(const Job& job) {
+    const auto logins = absent_reviewers(*job.item, job.config);
+    // The comment goes first, so that the loop stops waiting in the end even if GitHub refuses the request.
+    return {{job.answer(fmt::format("Asking {} to review {}.", join(path_list(logins), ", "), job.item->head()),
+                        Mark::asked)},
+            {RequestReview{logins}}};
 }
 
 }  // namespace
@@ -71,6 +74,19 @@ Effects decide_advance(const Job& job, const Json&, const Facts&) {
     switch (step.kind) {
         case Step::Kind::drop_merge_ready:
             return {{remove_label(label::merge_ready)}};
+        case Step::Kind::grant_merge_ready:
+            return {{add_label(label::merge_ready)}};
+        case Step::Kind::ask_reviewers:
+            return ask_reviewers(job);
+        case Step::Kind::label_provenance:
+            return {{add_label(label::ai_assisted)}};
+        case Step::Kind::mark_stale:
+            return mark_stale(job, step.reason);
+        case Step::Kind::unmark_stale:
+            return {{remove_label(label::stale)}};
+        case Step::Kind::close_stale:
+            return {{Close{"not_planned"}},
+                    {job.answer(fmt::format("Closed, since {}. Reopen it to go on.", step.reason))}};
         case Step::Kind::stop_auto_merge:
             return {{StopAutoMerge{}}};
         case Step::Kind::pause:
@@ -91,32 +107,12 @@ Effects decide_advance(const Job& job, const Json&, const Facts&) {
 Effects decide_sweep(const Job&, const Json&, const Facts& facts) {
     Effects effects;
     for (const Id number : facts.due) effects.push_back({Wake{}, number});
+    for (const std::string& branch : facts.spent_branches) effects.push_back({DeleteBranch{branch}});
     return effects;
 }
 
-Effects on_success(const Job& job) {
-    return acknowledge(job, reaction::done);
-}
-
-Effects on_refusal(const Job& job, const std::string& reason) {
-    return tell_asker(job, fmt::format("`{}` was not carried out: {}.", job.request.command->settings_name(), reason));
-}
-
-Effects on_failure(const Job& job, const std::string& log_url) {
-    const CommandSpec& command = *job.request.command;
-    if (command.is_confidential) {
-        Effects effects = command.decide(job, Json(), {});
-        append(effects, on_success(job));
-        return effects;
-    }
-    std::string text = fmt::format("`{}` failed.", command.settings_name());
-    if (!log_url.empty()) text += fmt::format(" [The log]({}) says why.", log_url);
-    if (job.request.origin != Origin::step || !in_loop(*job.item, job.config, job.repository)) {
-        return tell_asker(job, text);
-    }
-    Effects effects{{add_label(label::paused)}};
-    append(effects, tell_asker(job, fmt::format("{} The loop is paused; remove `{}` to go on.", text, label::paused)));
-    return effects;
+Effects decide_nothing(const Job&, const Json&, const Facts&) {
+    return {};
 }
 
 }  // namespace cordon::bot

@@ -1,6 +1,7 @@
 #include "bot/commands/job.hpp"
 
 #include "bot/commands/table.hpp"
+#include "bot/github/client.hpp"
 
 namespace cordon::bot {
 
@@ -22,6 +23,20 @@ Marker Job::marker(Mark kind, std::string subject, Id count) const {
 
 PostComment Job::answer(std::string text, Mark kind) const {
     return {marker(kind), std::move(text), thread() != nullptr ? thread()->id() : 0};
+}
+
+const Proposal* Job::proposal() const {
+    const bool adds =
+        request.command->needs == Needs::patch && item && item->proposal && item->proposal->key != request.key;
+    return adds ? &*item->proposal : nullptr;
+}
+
+std::string Job::start() const {
+    return on_pull() ? item->head() : proposal() != nullptr ? proposal()->head : repository.default_head;
+}
+
+std::string Job::run_url() const {
+    return run.empty() ? "" : repository.url + "/actions/runs/" + escape_part(run);
 }
 
 }  // namespace cordon::bot

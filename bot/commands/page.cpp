@@ -4,6 +4,7 @@
 #include "bot/commands/decide.hpp"
 #include "bot/github/client.hpp"
 #include "bot/lists.hpp"
+#include "bot/state/labels.hpp"
 
 namespace cordon::bot {
 
@@ -31,6 +32,18 @@ std::string place(const Job& job, const std::string& commit, const std::string& 
 std::string thread_link(const Job& job, const Thread& thread) {
     return fmt::format("[{}]({}/pull/{}#discussion_r{})", code_span(thread.path), job.repository.url, job.item->number,
                        thread.id());
+}
+
+std::vector<std::string> path_list(const std::vector<std::string>& paths) {
+    constexpr std::size_t most = 30;
+    std::vector<std::string> entries;
+    for (std::size_t at = 0; at < std::min(paths.size(), most); ++at) entries.push_back(code_span(paths[at]));
+    if (paths.size() > most) entries.push_back(fmt::format("and {} more", paths.size() - most));
+    return entries;
+}
+
+std::string not_ready_because(const std::optional<std::string>& obstacle) {
+    return obstacle ? fmt::format("It is not `{}` yet: {}.", label::merge_ready, *obstacle) : "";
 }
 
 }  // namespace cordon::bot

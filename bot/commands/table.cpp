@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/json_schema.hpp"
 #include "base/text.hpp"
+#include "bot/commands/account.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/labels.hpp"
@@ -15,6 +16,7 @@ namespace {
 constexpr auto command_table = std::to_array<CommandSpec>({
     {
         .name = "review",
+        .summary = "Reviews the pull request. In the thread of a finding, it checks that finding again.",
         .mode = Mode::review,
         .target = Target::pull,
         .needs = Needs::diff,
@@ -25,10 +27,12 @@ constexpr auto command_table = std::to_array<CommandSpec>({
 #include "bot/schemas/review.json.inc"
             ,
         .decide = decide_review,
-        .effects = "review comment resolve",
+        .effects = "review amend comment resolve",
         .labels = "merge-ready needs-human-review",
         .about_one_commit = true,
         .withdraws_ready = true,
+        .reads_context = true,
+        .is_long = true,
         .in_finding = "recheck",
         .own_settings = "auto daily_limit",
     },
@@ -52,6 +56,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "triage",
+        .summary = "Labels the item, and looks for its cause and for duplicates.",
         .mode = Mode::review,
         .needs = Needs::catalogue,
         .prompt =
@@ -63,10 +68,11 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .decide = decide_triage,
         .effects = "comment close",
         .labels = "* ready-for-pr possible-duplicate",
-        .own_settings = "auto daily_limit close",
+        .own_settings = "auto daily_limit close pull_requests",
     },
     {
         .name = "ask",
+        .summary = "Answers a question. So does any mention without a command.",
         .mode = Mode::review,
         .prompt =
 #include "bot/prompts/ask.md.inc"
@@ -77,6 +83,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "explain",
+        .summary = "Explains the change, or the code that you name.",
         .mode = Mode::review,
         .prompt =
 #include "bot/prompts/explain.md.inc"
@@ -87,6 +94,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "scan",
+        .summary = "Screens the item for an attack.",
         .mode = Mode::review,
         .prompt =
 #include "bot/prompts/scan.md.inc"
@@ -104,6 +112,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "repro",
+        .summary = "Drafts a test that shows the problem.",
         .mode = Mode::review,
         .prompt =
 #include "bot/prompts/repro.md.inc"
@@ -114,6 +123,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "issue",
+        .summary = "Opens a follow-up issue.",
         .mode = Mode::review,
         .needs = Needs::catalogue,
         .prompt =
@@ -121,10 +131,11 @@ constexpr auto command_table = std::to_array<CommandSpec>({
             ,
         .schema =
 #include "bot/schemas/issue.json.inc"
-            , .decide = decide_issue, .effects = "comment open-issue",
+            , .decide = decide_issue, .effects = "comment open-issue", .needs_plain_form = true,
     },
     {
         .name = "investigate",
+        .summary = "Runs the code to reproduce the problem.",
         .mode = Mode::fix,
         .needs = Needs::catalogue,
         .prompt =
@@ -134,13 +145,18 @@ constexpr auto command_table = std::to_array<CommandSpec>({
 #include "bot/schemas/investigate.json.inc"
             ,
         .decide = decide_investigate,
-        .effects = "comment",
+        .effects = "comment close",
         .labels = "* reproduced not-reproduced",
         .for_collaborators = true,
+        .is_long = true,
+        .needs_plain_form = true,
+        .objects = "the this that these it why whether if how what",
+        .own_settings = "close then_fix",
     },
     {
         .name = "fix",
         .alias = "pr",
+        .summary = "Opens a pull request, or adds a commit to this one.",
         .mode = Mode::fix,
         .target = Target::item_or_nothing,
         .needs = Needs::patch,
@@ -151,14 +167,19 @@ constexpr auto command_table = std::to_array<CommandSpec>({
 #include "bot/schemas/fix.json.inc"
             ,
         .decide = decide_fix,
-        .effects = "comment commit open-pull stop-auto-merge",
+        .effects = "comment commit open-pull draft stop-auto-merge",
         .labels = "merge-ready needs-human-review ai-loop-paused",
         .for_collaborators = true,
         .about_one_commit = true,
-        .reads_check_logs = true,
+        .reads_context = true,
+        .is_long = true,
+        .needs_plain_form = true,
+        .objects = "the this that these those it them all both every any a an my our your ci",
+        .own_settings = "retries",
     },
     {
         .name = "rebase",
+        .summary = "Rebases the pull request, and any that are stacked with it.",
         .mode = Mode::fix,
         .target = Target::pull,
         .needs = Needs::bundle,
@@ -169,31 +190,57 @@ constexpr auto command_table = std::to_array<CommandSpec>({
 #include "bot/schemas/rebase.json.inc"
             ,
         .decide = decide_rebase,
-        .effects = "push retarget comment stop-auto-merge",
+        .effects = "push retarget comment amend stop-auto-merge",
         .labels = "merge-ready",
         .opt_in = true,
         .for_collaborators = true,
         .about_one_commit = true,
-        .own_settings = "auto",
+        .is_long = true,
+        .needs_plain_form = true,
+        .objects = "the this it on onto",
+        .own_settings = "auto pins",
+    },
+    {
+        .name = "screenshots",
+        .summary = "Takes pictures of the change.",
+        .mode = Mode::fix,
+        .target = Target::pull,
+        .needs = Needs::pictures,
+        .decide = decide_screenshots,
+        .effects = "comment amend commit",
+        .opt_in = true,
+        .for_collaborators = true,
+        .about_one_commit = true,
+        .is_long = true,
+        .needs_plain_form = true,
+        .own_settings = "auto run",
     },
     {
         .name = "resolved",
+        .summary = "Closes a finding, as a reply in its thread.",
         .target = Target::finding,
         .decide = decide_resolved,
         .effects = "comment resolve approve stop-auto-merge",
         .labels = "merge-ready",
         .for_collaborators = true,
+        .needs_plain_form = true,
+        .overrules = true,
     },
     {
         .name = "dismiss",
+        .summary = "Closes a finding for good, as a reply in its thread.",
         .target = Target::finding,
         .decide = decide_dismiss,
         .effects = "comment resolve approve stop-auto-merge learn",
         .labels = "merge-ready",
         .for_collaborators = true,
+        .needs_plain_form = true,
+        .overrules = true,
+        .objects = "the this that it because",
     },
     {
         .name = "approved",
+        .summary = "Overrides all open findings.",
         .target = Target::pull,
         .decide = decide_approved,
         .effects = "comment resolve approve stop-auto-merge",
@@ -201,21 +248,58 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .for_collaborators = true,
         .about_one_commit = true,
         .needs_same_head = true,
+        .needs_plain_form = true,
+        .overrules = true,
     },
     {
         .name = "learn",
+        .summary = "Adds a rule that later reviews read.",
         .decide = decide_learn,
         .effects = "comment learn",
         .opt_in = true,
         .for_collaborators = true,
+        .needs_plain_form = true,
+        .objects = "that",
         .missing_text = "write the rule after the command",
         .own_settings = "file",
     },
     {
+        .name = "cancel",
+        .summary = "Stops the work that is under way or waiting here.",
+        .decide = decide_cancel,
+        .effects = "cancel-runs comment amend",
+        .labels = "ai-loop-paused bot-",
+        .for_collaborators = true,
+        .jumps_queue = true,
+        .needs_plain_form = true,
+        .objects = "the this that it",
+    },
+    {
+        .name = "help",
+        .summary = "Shows this list.",
+        .decide = decide_help,
+        .effects = "comment",
+    },
+    {
+        .name = "clarify",  // answers words that may have been an order
+        .decide = decide_clarify,
+        .effects = "comment",
+        .internal = true,
+        .settings_of = "help",
+    },
+    {
+        .name = "abort",  // follows the removal of the label that a run serves
+        .decide = decide_abort,
+        .effects = "cancel-runs",
+        .internal = true,
+        .jumps_queue = true,
+        .settings_of = "cancel",
+    },
+    {
         .name = "advance",  // a step of next_step that needs no model
         .decide = decide_advance,
-        .effects = "comment close merge stop-auto-merge",
-        .labels = "merge-ready needs-human-review ai-loop-paused",
+        .effects = "comment close merge request-review stop-auto-merge",
+        .labels = "merge-ready needs-human-review ai-loop-paused ai-assisted stale",
         .internal = true,
         .is_step = true,
     },
@@ -224,14 +308,30 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .target = Target::repository,
         .needs = Needs::due_items,
         .decide = decide_sweep,
-        .effects = "wake",
+        .effects = "wake delete-branch",
         .internal = true,
+    },
+    {
+        .name = "prepare",  // fills the cache with the default branch's set-up
+        .mode = Mode::fix,
+        .target = Target::repository,
+        .needs = Needs::cache,
+        .decide = decide_nothing,
+        .internal = true,
+        .settings_of = "fix",
     },
 });
 
-bool may_set(const CommandSpec& command, const std::string& label, const Facts& facts) {
-    const auto allowed = split(command.labels, ' ');
-    return (has(allowed, "*") && has(facts.labels, label)) || (!label.empty() && label != "*" && has(allowed, label));
+bool may_set(const Job& job, const SetLabel& set, const Facts& facts) {
+    const auto allowed = split(job.request.command->labels, ' ');
+    if (command_for_label(set.label, job.config) != nullptr) return !set.on && has(allowed, label::command_prefix);
+    return (has(allowed, "*") && has(facts.labels, set.label)) ||
+           (!set.label.empty() && set.label != "*" && has(allowed, set.label));
+}
+
+bool may_touch(const Job& job, Id number, const Facts& facts) {
+    return number == 0 || has(facts.due, number) || (job.proposal() != nullptr && job.proposal()->number == number) ||
+           any(facts.layers, [&](const RebasedLayer& layer) { return layer.number == number; });
 }
 
 }  // namespace
@@ -265,15 +365,14 @@ std::string_view name_of(Mode mode) {
     return mode == Mode::fix ? "fix" : mode == Mode::review ? "review" : "none";
 }
 
-void check_effects(const CommandSpec& command, const Effects& effects, const Facts& facts) {
+void check_effects(const Job& job, const Effects& effects, const Facts& facts) {
+    const CommandSpec& command = *job.request.command;
     for (const Effect& effect : effects) {
         const auto* set = std::get_if<SetLabel>(&effect.action);
-        if (set != nullptr ? !may_set(command, set->label, facts) : !has(split(command.effects, ' '), effect.name())) {
+        if (set != nullptr ? !may_set(job, *set, facts) : !has(split(command.effects, ' '), effect.name())) {
             fail("{} may not have the effect {}", command.name, describe(effect).dump());
         }
-        const bool in_stack =
-            any(facts.layers, [&](const RebasedLayer& layer) { return layer.number == effect.number; });
-        if (effect.number != 0 && !in_stack && !has(facts.due, effect.number)) {
+        if (!may_touch(job, effect.number, facts)) {
             fail("{} may not touch #{}", command.name, effect.number);
         }
     }
@@ -287,7 +386,8 @@ Effects effects_of(const Job& job, const Json& result, const Facts& facts) {
         }
     }
     Effects effects = command.decide(job, result, facts);
-    check_effects(command, effects, facts);
+    check_effects(job, effects, facts);
+    if (command.uses_model()) sign(effects, footer(job, facts.report));
     return effects;
 }
 

@@ -9,6 +9,7 @@
 #include "bot/commands/table.hpp"
 #include "bot/github/client.hpp"
 #include "bot/lists.hpp"
+#include "bot/state/labels.hpp"
 #include "bot/text/mention.hpp"
 
 namespace cordon::bot {
@@ -29,20 +30,32 @@ Event asking(Request request, const Json& item) {
 Event comment_event(const Json& text, Origin origin, const Json& item, const Config& config) {
     const Time time = time_of(text[origin == Origin::review ? "submitted_at" : "created_at"]);
     if (auto request = request_in({text["id"].number(), {}, text["body"].text(), time}, origin, config)) {
+        // The workflow lets a comment that opens like `cancel` pass the item's queue.
+        request->overtook = origin == Origin::comment && contains(lower(text["body"].view().substr(0, 80)), "cancel");
         return asking(std::move(*request), item);
     }
-    if (origin == Origin::comment) return nothing_because("the comment holds no command", item["number"].number());
+    const bool is_stale =
+        any(item["labels"].items(), [](const Json& one) { return lower(one["name"].view()) == label::stale; });
+    if (origin == Origin::comment && !(is_stale && config.stale))
+        return nothing_because("the comment holds no command", item["number"].number());
     return {EventKind::change, "", item["number"].number()};
 }
 
 Event item_event(const std::string& action, const Json& payload, const Json& item, const Config& config) {
     const Id number = item["number"].number();
-    if (action == "opened" || action == "ready_for_review") return {EventKind::opened, "", number};
+    if (action == "opened" || action == "ready_for_review" || (action == "reopened" && item.has("head")))
+        return {EventKind::opened, "", number};
     if (action == "synchronize") return {EventKind::pushed, "", number};
     const std::string label = payload["label"]["name"].text();
     if (const CommandSpec* command = action == "labeled" ? command_for_label(label, config) : nullptr) {
         return asking({.command = command, .origin = Origin::label, .label = label}, item);
     }
+    if (action == "unlabeled" && (command_for_label(label, config) != nullptr || lower(label) == label::loop))
+        return {EventKind::withdrawn, "", number, {.label = label}};
+    // Only these wait in the item's queue when they are removed, since only they can make work due.
+    const bool held_work_up = has(std::array{label::merge_ready, label::paused, label::security}, lower(label)) ||
+                              contains(lower(label), "land");
+    if (action == "unlabeled" && !held_work_up) return nothing_because("that label means nothing to the bot", number);
     if (action == "labeled" || action == "unlabeled" || action == "converted_to_draft") {
         return {EventKind::change, "", number};
     }
@@ -60,6 +73,7 @@ Event dispatch_event(const Json& inputs, const std::string& run) {
     }
     const std::string word = lower(trim(inputs["command"].text()));
     if (word == "sweep") return {EventKind::sweep};
+    if (word == "prepare") return {EventKind::prepare};
     if (word == "advance")
         return number == 0 ? nothing_because("advance needs a number") : Event{EventKind::wake, "", number};
     const CommandSpec* command = command_called(word);
@@ -72,12 +86,17 @@ Event dispatch_event(const Json& inputs, const std::string& run) {
             {.command = command, .origin = Origin::dispatch, .key = key, .text = call.request, .deep = call.deep}};
 }
 
-Event checks_event(const Json& suite, const Config& config) {
-    if (!config.loop && !config.auto_merge) return nothing_because("CI matters only to the loop and to auto-merge");
-    for (const Json& pull : suite["pull_requests"].items()) return {EventKind::checks, "", pull["number"].number()};
-    // GitHub does not say which pull request a fork's run belongs to.
-    if (suite["event"].text() == "pull_request" && config.auto_merge) return {EventKind::sweep};
-    return nothing_because("the checks belong to no pull request");
+Event checks_event(const Json& suite, const Json& repository) {
+    // The list also has pull requests of other repositories, such as one in a fork that takes our branch.
+    const auto is_ours = [&](const Json& pull) {
+        return pull["base"]["repo"]["id"].number() == repository["id"].number();
+    };
+    const auto pulls = suite["pull_requests"].items();
+    // The workflow puts this run in the queue of the first one. For a fork's run, GitHub names none.
+    if (!pulls.empty() && is_ours(pulls.front())) return {EventKind::checks, "", pulls.front()["number"].number()};
+    if (any(pulls, is_ours) || suite["event"].view().starts_with("pull_request"))
+        return {EventKind::sweep, "", 0, {.head = suite["head_sha"].text()}};
+    return nothing_because("the checks belong to no pull request of this repository");
 }
 
 Event push_event(const Json& payload, const Config& config) {
@@ -104,6 +123,10 @@ std::optional<Request> request_in(const Comment& comment, Origin origin, const C
                    .comment = comment.id};
 }
 
+Id number_in(const Json& payload) {
+    return payload[payload.has("issue") ? "issue" : "pull_request"]["number"].number();
+}
+
 Event read_event(const std::string& name, const Json& payload, const Config& config, const std::string& run) {
     const std::string action = payload["action"].text();
     const Json item = payload[payload["issue"].is_null() ? "pull_request" : "issue"];
@@ -121,7 +144,7 @@ Event read_event(const std::string& name, const Json& payload, const Config& con
     }
     if (name == "pull_request_review" && action == "dismissed") return {EventKind::change, "", item["number"].number()};
     if ((name == "workflow_run" || name == "check_suite") && action == "completed") {
-        return checks_event(payload[name], config);
+        return checks_event(payload[name], payload["repository"]);
     }
     if (name == "workflow_dispatch") return dispatch_event(payload["inputs"], run);
     if (name == "push") return push_event(payload, config);

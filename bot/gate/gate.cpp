@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/gate/event.hpp"
+#include "bot/gate/limits.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/labels.hpp"
 #include "bot/state/next_step.hpp"
@@ -14,25 +15,6 @@ Decision skip(std::string reason, Id number) {
     return {std::nullopt, false, std::move(reason), number};
 }
 
-// Counts the items that outsiders opened in the 24 hours before this item. That needs no record of runs, and gives
-// every job the same answer, however many items arrive at once.
-bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& reader) {
-    if (item.author.is_trusted()) return false;
-    const int limit = reader.config().of(command.name).daily_limit;
-    const auto too_old = [&](const Json& issue, std::size_t) {
-        return time_of(issue["created_at"]) < item.created - one_day;
-    };
-    int earlier = 0;
-    for (const Json& issue : reader.client().list(reader.path("/issues?state=all"), "", too_old)) {
-        if (earlier >= limit || too_old(issue, 0)) break;
-        const bool same_kind = command.limit_spans_kinds || issue["pull_request"].is_null() == !item.pull;
-        if (issue["number"].number() >= item.number || !same_kind) continue;
-        const User author = reader.user(issue["user"]);
-        if (author.is_person() && !author.is_collaborator()) ++earlier;
-    }
-    return earlier >= limit;
-}
-
 struct Due {
     std::vector<Request> requests;
     std::string otherwise;  // the reason to give if there is no request
@@ -40,9 +22,17 @@ struct Due {
 
 Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new) {
     const Config& config = reader.config();
-    Due due{unanswered_requests(item, config), next_step(item, config, reader.repository()).reason};
-    for (Request& request : due.requests)
+    const Step next = next_step(item, config, reader.repository());
+    Due due{{}, next.reason};
+    for (Request& request : unanswered_requests(item, config)) {
         request.reason = fmt::format("{} asked and got no answer", request.asker.login);
+        if (const Request first = with_prelude(request, item, config); first.is_prelude) due.requests.push_back(first);
+        due.requests.push_back(request);
+    }
+    if (auto request = handed_request(item)) {
+        request->asker = reader.user(Json::object({{"login", request->asker.login}}));
+        if (may_ask(*request, config)) due.requests.push_back(*request);
+    }
 
     const bool looping = in_loop(item, config, reader.repository());
     if (auto request = with_automatic && !looping ? automatic_request(item, config, is_new) : std::nullopt) {
@@ -62,10 +52,11 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
     }
     if (auto step = step_request(item, config, reader.repository())) {
         // Removing merge-ready or stopping auto-merge is urgent, so it goes ahead of requests that run a model.
-        const Step::Kind kind = next_step(item, config, reader.repository()).kind;
+        const Step::Kind kind = next.kind;
         const bool urgent = kind == Step::Kind::stop_auto_merge || kind == Step::Kind::drop_merge_ready;
         const bool review_does_it = kind == Step::Kind::drop_merge_ready && !due.requests.empty() &&
-                                    due.requests.front().command->withdraws_ready;
+                                    due.requests.front().command->withdraws_ready &&
+                                    !due.requests.front().by_outside_author();
         due.requests.insert(urgent && !review_does_it ? due.requests.begin() : due.requests.end(), std::move(*step));
     }
     return due;
@@ -85,6 +76,7 @@ bool may_send(const Event& event, const User& sender) {
         case Event::Kind::sweep:
             return true;
         case Event::Kind::wake:
+        case Event::Kind::prepare:
             return sender.is_person() || sender.is_us() || sender.login == actions_login;
         case Event::Kind::change:
             return sender.is_person() || sender.kind == User::Kind::reviewer_bot;
@@ -102,27 +94,55 @@ Decision gate_request(Job job, const Webhook& webhook, Reader& reader) {
     Request& request = job.request;
     request.reason = fmt::format("{} asked", request.asker.login);
     if (request.origin == Origin::dispatch) request.time = dispatch_time(webhook, reader);
-    if (job.item) request = narrowed(request, *job.item);
+    if (job.item) request = narrowed(request, *job.item, job.config);
     if (request.origin == Origin::label) {
         const HistoryEvent* applied = job.item->latest("labeled", request.label);
         if (applied == nullptr || applied->actor.login != request.asker.login) {
             return skip(fmt::format("{} is not who last applied {}", request.asker.login, request.label),
                         job.item->number);
         }
-        request.key = fmt::format("label-{}", applied->id);
+        request.key = label_key(*applied);
         request.time = applied->time;
     }
+    if (job.item && webhook.expected_key != request.key) request = with_prelude(request, *job.item, job.config);
     if (!webhook.expected_key.empty() && webhook.expected_key != request.key) {
         return skip("the request was withdrawn and made again", job.item ? job.item->number : 0);
     }
-    return admit(std::move(job));
+    return admit(std::move(job), reader);
+}
+
+// The run under way is for what was due first while the label was still on.
+Decision gate_withdrawal(Job job, Reader& reader) {
+    const std::string name = job.request.label;
+    Item before = *job.item;
+    before.labels.push_back(lower(name));
+    const auto due = due_requests(before, reader);
+    const auto serves_label = [&](const Request& request) {
+        if (lower(name) == label::loop) return request.origin == Origin::step && !request.command->is_step;
+        return request.origin == Origin::label && lower(request.label) == lower(name);
+    };
+    if (job.item->has_label(name) || due.empty() || !serves_label(due.front()))
+        return skip("no run was serving that label", before.number);
+    job.request = {.command = &command_named("abort"), .key = "abort", .reason = name + " was taken off"};
+    return admit(std::move(job), reader);
+}
+
+Decision gate_sweep(Job job, const Webhook& webhook, Reader& reader) {
+    const bool everything = webhook.name == "schedule" || webhook.name == "workflow_dispatch";
+    job.request = {
+        .command = &command_named("sweep"), .key = everything ? "sweep" : "sweep-pulls", .head = job.request.head};
+    if (!job.request.head.empty() && webhook.expected_key.empty() && sweep_items(reader, job.request).empty())
+        return skip("nothing is due on a pull request at that commit", 0);
+    return {std::move(job), true, "something may be due on any item"};
 }
 
 }  // namespace
 
 Json Decision::to_json() const {
     const CommandSpec* command = runs ? job->request.command : nullptr;
-    const Json ref = !runs ? Json() : job->on_pull() ? job->item->head() : job->repository.default_branch;
+    const Json ref = !runs                                          ? Json()
+                     : job->on_pull() || job->proposal() != nullptr ? job->start()
+                                                                    : job->repository.default_branch;
     return Json::object({{"command", runs ? Json(command->name) : Json()},
                          {"reason", reason},
                          {"mode", runs && command->mode != Mode::none ? Json(name_of(command->mode)) : Json()},
@@ -131,9 +151,12 @@ Json Decision::to_json() const {
                          {"key", job ? Json(job->request.key) : Json()}});
 }
 
-Decision admit(Job job) {
+Decision admit(Job job, Reader& reader) {
     const Id number = job.item ? job.item->number : 0;
-    const auto refusal = refusal_of(job);
+    auto refusal = refusal_of(job);
+    if (!refusal && job.request.by_outside_author() && over_daily_limit(job.request, *job.item, reader))
+        refusal = Rejection{
+            "outside authors have had today's share of reviews; ask again tomorrow, or ask a maintainer", true};
     if (refusal && !refusal->tell) return skip(refusal->reason, number);
     std::string reason = refusal ? refusal->reason : job.request.reason;
     return {std::move(job), !refusal, std::move(reason), number};
@@ -151,16 +174,17 @@ Decision gate(const Webhook& webhook, Reader& reader) {
         fail("{}", mistake);
     }
     if (event.kind == Event::Kind::nothing) return skip(event.reason, event.number);
-    Job job{reader.repository(), reader.config(), std::nullopt, event.request};
-    if (event.kind == Event::Kind::sweep) {
-        const bool everything = webhook.name == "schedule" || webhook.name == "workflow_dispatch";
-        job.request = {.command = &command_named("sweep"), .key = everything ? "sweep" : "sweep-pulls"};
-        return {std::move(job), true, "something may be due on any item"};
-    }
+    Job job{reader.repository(), reader.config(), std::nullopt, event.request, webhook.run};
+    if (event.kind == Event::Kind::sweep) return gate_sweep(std::move(job), webhook, reader);
     const User sender = reader.user(webhook.payload["sender"]);
     if (!may_send(event, sender))
         return skip(fmt::format("{} is a bot, and bots start nothing", sender.login), event.number);
+    if (event.kind == Event::Kind::prepare) {
+        job.request = {.command = &command_named("prepare"), .key = "prepare"};
+        return {std::move(job), true, "the set-up may not be in the cache"};
+    }
     if (event.number != 0) job.item = reader.item(event.number);
+    if (event.kind == Event::Kind::withdrawn) return gate_withdrawal(std::move(job), reader);
     if (event.kind == Event::Kind::request) {
         job.request.asker = sender;
         return gate_request(std::move(job), webhook, reader);
@@ -172,7 +196,7 @@ Decision gate(const Webhook& webhook, Reader& reader) {
     for (const Request& request : due.requests) {
         if (!webhook.expected_key.empty() && request.key != webhook.expected_key) continue;
         job.request = request;
-        return admit(std::move(job));
+        return admit(std::move(job), reader);
     }
     return skip(webhook.expected_key.empty() ? due.otherwise : "what this run set out to do is no longer due",
                 event.number);

@@ -28,12 +28,14 @@ struct Webhook {
 };
 
 Decision gate(const Webhook& webhook, Reader& reader);
-Decision admit(Job job);
+Decision admit(Job job, Reader& reader);
 
 // All that is due on an item, most urgent first.
 std::vector<Request> due_requests(const Item& item, Reader& reader);
-// Returns the items on which something is due. With `everything` false, it looks only at pull requests that the bot
-// opened or that may be merged automatically.
-std::vector<Id> sweep_items(Reader& reader, bool everything);
+// Returns the items on which something is due. Only the request with the key "sweep" looks at all of them. Another
+// looks at the pull requests at its `head`, or without one at those that the bot opened or that may be merged.
+std::vector<Id> sweep_items(Reader& reader, const Request& request);
+// The branches with the screenshots of pull requests that are no longer open.
+std::vector<std::string> spent_branches(Reader& reader);
 
 }  // namespace cordon::bot

@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "base/sha256.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/gate/event.hpp"
 #include "bot/lists.hpp"
@@ -20,8 +21,17 @@ Role least_role(const CommandSpec& command, const Config& config) {
                     command.internal ? floor : Role::none);
 }
 
-bool may_ask(const Request& request, const Config& config) {
-    return request.asker.is_person() && request.asker.role >= least_role(*request.command, config);
+// When `cancel` was last asked for. Its comment counts at once, even while its own run still waits.
+Time cancelled_at(const Item& item, const Config& config) {
+    Time time = 0;
+    for (const Comment* text : item.texts()) {
+        if (text->marker.kind == Mark::cancelled) time = std::max<Time>(time, text->marker.count);
+        if (text->updated != text->created || !text->author.is_person()) continue;
+        const auto request = request_in(*text, Origin::comment, config);
+        if (request && request->command->name == "cancel" && config.of("cancel").enabled && may_ask(*request, config))
+            time = std::max(time, text->created);
+    }
+    return time;
 }
 
 const Comment* asking_comment(const Job& job) {
@@ -41,6 +51,15 @@ std::optional<std::string> wrong_target(const Job& job) {
     }
     if (command.about_one_commit && job.item && !job.item->open) return "this is closed";
     if (!command.missing_text.empty() && job.request.text.empty()) return std::string(command.missing_text);
+    if (const Proposal* proposal = job.proposal()) {
+        if (proposal->is_blocked)
+            return fmt::format("#{} is open for this, and is labelled `{}`", proposal->number, label::security);
+        if (job.request.text.empty())
+            return fmt::format(
+                "#{} is already open for this. To add to it, say what to change, as in `/fix also cover empty lists`. "
+                "To start afresh, close it",
+                proposal->number);
+    }
     const bool pushes = command.needs == Needs::patch || command.needs == Needs::bundle;
     if (pushes && job.on_pull() && !job.item->pull->can_push) {
         return job.item->pull->from_fork ? "the fork does not allow edits by maintainers"
@@ -65,23 +84,49 @@ std::optional<std::string> changed_since_asked(const Job& job) {
     return std::nullopt;
 }
 
-bool was_scanned(const Item& item) {
-    return any(item.reactions,
-               [](const Reaction& given) { return given.author.is_us() && given.content == reaction::scanned; });
+bool has_record(const Item& item, Mark kind, std::string_view subject, Time since = 0) {
+    return any(item.records(), [&](const Comment* record) {
+        return record->marker.kind == kind && (subject.empty() || record->marker.subject == subject) &&
+               record->updated >= since;
+    });
+}
+
+bool was_reviewed_or_tried(const Item& item, Time since = 0) {
+    return has_record(item, Mark::review, "", since) || has_record(item, Mark::failure, "review", since) ||
+           has_record(item, Mark::cancelled, "", since);
 }
 
 bool review_is_owed(const Item& item, bool is_recent) {
-    if (item.pull->draft || head_was_judged(item) || item.failed("review")) return false;
-    const auto& pushes = item.pull->pushes;
-    const bool tried = any(item.markers(), [](const Marker& marker) {
-        return marker.kind == Mark::review || (marker.kind == Mark::failure && marker.subject == "review");
-    });
-    // An outside author gets one review unasked, however often they push.
-    return (is_recent && !tried) || (!pushes.empty() && pushes.back().after == item.head() &&
-                                     pushes.back().actor.is_trusted() && pushes.back().time > item.read_at - one_day);
+    if (item.pull->draft) return false;
+    const HistoryEvent* reopened = item.latest("reopened", "");
+    const bool is_back = reopened != nullptr && reopened->time > item.read_at - one_day;
+    if (is_back && reopened->actor.is_collaborator() && !was_reviewed_or_tried(item, reopened->time)) return true;
+    if (judgement_of_head(item) != nullptr || item.failed("review")) return false;
+    // An outside author gets one review unasked, however often they push or reopen.
+    if ((is_recent || is_back) && !was_reviewed_or_tried(item)) return true;
+    const auto& pushes = *item.pull->pushes;
+    return !pushes.empty() && pushes.back().after == item.head() && pushes.back().actor.is_trusted() &&
+           pushes.back().time > item.read_at - one_day;
+}
+
+bool rebase_awaits_review(const Item& item) {
+    return judgement_of_head(item) == nullptr && !item.failed("review") &&
+           any(item.comments, [&](const Comment& comment) {
+               return comment.author.is_us() && comment.marker.subject == judged_rebase &&
+                      comment.marker.head == item.head();
+           });
 }
 
 }  // namespace
+
+bool may_ask(const Request& request, const Config& config) {
+    return request.by_outside_author() ||
+           (request.asker.is_person() && request.asker.role >= least_role(*request.command, config));
+}
+
+std::string label_key(const HistoryEvent& applied) {
+    return "label-" + sha256(applied.id).substr(0, 16);
+}
 
 std::optional<Rejection> refusal_of(const Job& job) {
     const Request& request = job.request;
@@ -91,7 +136,7 @@ std::optional<Rejection> refusal_of(const Job& job) {
                                      name_of(request.asker.role), command.settings_name(),
                                      name_of(least_role(command, job.config)))};
     }
-    if (job.item && job.item->has_label(label::security) && !command.is_step) {
+    if (job.item && job.item->has_label(label::security) && !command.is_step && !command.jumps_queue) {
         return Rejection{fmt::format("it is labelled {}", label::security)};
     }
     if (request.origin == Origin::label && !job.item->has_label(request.label)) {
@@ -100,8 +145,14 @@ std::optional<Rejection> refusal_of(const Job& job) {
     if (request.origin == Origin::comment || request.origin == Origin::thread) {
         const Comment* comment = asking_comment(job);
         if (comment == nullptr) return Rejection{"the comment was deleted"};
-        if (comment->acknowledgement == reaction::done) return Rejection{"the comment has been answered"};
+        if (*comment->acknowledgement == reaction::done) return Rejection{"the comment has been answered"};
     }
+    if (job.item && request.by_person() && !command.jumps_queue && request.time <= cancelled_at(*job.item, job.config))
+        return Rejection{"it was cancelled"};
+    const auto is_final = [&](const Comment* record) {
+        return record->marker.kind == Mark::failure && record->marker.key == request.key && record->marker.count == 1;
+    };
+    if (job.item && any(job.item->records(), is_final)) return Rejection{"it has been refused"};
     if (!job.config.mistake.empty()) {
         return Rejection{"the bot's settings have a mistake, " + code_span(job.config.mistake), true};
     }
@@ -111,12 +162,57 @@ std::optional<Rejection> refusal_of(const Job& job) {
     return std::nullopt;
 }
 
-Request narrowed(Request request, const Item& item) {
+Request narrowed(Request request, const Item& item, const Config& config) {
     const Thread* thread = request.origin == Origin::thread ? item.thread_with(request.comment) : nullptr;
-    if (!request.command->in_finding.empty() && thread != nullptr && is_finding(*thread)) {
+    const bool in_finding = thread != nullptr && is_finding(*thread);
+    if (!request.command->in_finding.empty() && in_finding)
         request.command = &command_named(request.command->in_finding);
+
+    const bool is_author = item.pull && request.asker.is_person() && request.asker.login == item.author.login;
+    const bool wants_a_look =
+        request.command->settings_name() == "review" || (in_finding && request.command->name == "ask");
+    if (!is_author || !wants_a_look || may_ask(request, config) || last_review(item) == nullptr || request.overtook ||
+        config.of("review").daily_limit == 0 ||
+        (request.origin != Origin::comment && request.origin != Origin::thread)) {
+        return request;
     }
+    request.command = &command_named(in_finding ? "recheck" : "review");
+    request.key = std::string(author_key_prefix) + request.key;
+    request.deep = false;
     return request;
+}
+
+Request with_prelude(Request request, const Item& item, const Config& config) {
+    if (request.command->needs != Needs::patch || !item.pull || !item.open || !request.can_wait()) return request;
+    Request rebase = request;
+    rebase.command = &command_named("rebase");
+    rebase.key = "before-" + request.key;
+    rebase.is_prelude = true;
+    const bool is_behind = any(item.records(), [&](const Comment* record) {
+        return record->marker.kind == Mark::behind && record->marker.key == request.key &&
+               record->marker.head == item.head();
+    });
+    const bool may_rebase = config.of("rebase").enabled && config.of("fix").enabled && may_ask(rebase, config) &&
+                            may_ask(request, config) && item.pull->can_push && !item.failed("rebase") &&
+                            !item.answered(rebase.key);
+    return may_rebase && (is_behind || item.pull->merging->conflicts) ? rebase : request;
+}
+
+std::optional<Request> handed_request(const Item& item) {
+    const Comment* brief = item.latest(Mark::ready);
+    if (brief == nullptr || !item.open || item.proposal || brief->updated < item.read_at - one_day ||
+        item.has_label(label::security))
+        return std::nullopt;
+    const Marker& marker = brief->marker;
+    if (item.answered("handed-" + marker.key) || has_record(item, Mark::cancelled, "", marker.count))
+        return std::nullopt;
+    return Request{.command = &command_named("fix"),
+                   .origin = Origin::handed,
+                   .key = "handed-" + marker.key,
+                   .reason = "investigate found it ready",
+                   .asker = {marker.subject},
+                   .time = marker.count,
+                   .text = std::string(without_marker(brief->body))};
 }
 
 std::vector<Request> unanswered_requests(const Item& item, const Config& config) {
@@ -128,9 +224,12 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
     const auto gather = [&](const std::vector<Comment>& comments, Origin origin) {
         for (const Comment& comment : comments) {
             // An edited comment is skipped, because anyone with write access could have made the edit.
-            if (comment.created < since || comment.updated != comment.created || !comment.acknowledgement.empty())
-                continue;
-            if (auto request = request_in(comment, origin, config)) found.push_back(narrowed(*request, item));
+            if (comment.created < since || comment.updated != comment.created) continue;
+            const auto said = request_in(comment, origin, config);
+            if (!said) continue;
+            const Request request = narrowed(*said, item, config);
+            if (may_ask(request, config) && !item.answered(request.key) && comment.acknowledgement->empty())
+                found.push_back(request);
         }
     };
     gather(item.comments, Origin::comment);
@@ -143,12 +242,15 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
         if (command == nullptr || applied == nullptr || applied->time < since) continue;
         found.push_back({.command = command,
                          .origin = Origin::label,
-                         .key = fmt::format("label-{}", applied->id),
+                         .key = label_key(*applied),
                          .asker = applied->actor,
                          .time = applied->time,
                          .label = name});
     }
-    std::erase_if(found, [&](const Request& request) { return !may_ask(request, config); });
+    const Time cancelled = found.empty() ? 0 : cancelled_at(item, config);
+    std::erase_if(found, [&](const Request& request) {
+        return !may_ask(request, config) || (request.time <= cancelled && !request.command->jumps_queue);
+    });
     std::sort(found.begin(), found.end(),
               [](const Request& a, const Request& b) { return std::tie(a.time, a.key) < std::tie(b.time, b.key); });
     return found;
@@ -160,37 +262,43 @@ std::optional<Request> automatic_request(const Item& item, const Config& config,
     }
     const bool is_recent = is_new || item.created > item.read_at - one_day;
     const auto is_on = [&](std::string_view name) { return config.of(name).enabled && config.of(name).automatic; };
-    const auto owed = [&](std::string_view name, std::size_t serial) {
+    const auto owed = [&](std::string_view name, const std::string& serial = "0") {
         return Request{.command = &command_named(name),
                        .key = fmt::format("{}{}-{}", automatic_key_prefix, name, serial),
                        .reason = fmt::format("{} runs automatically", name),
                        .time = item.read_at};
     };
-    const bool first_look = is_recent && item.author.is_person();
-    if (is_on("scan") && first_look && !was_scanned(item)) return owed("scan", 0);
-    if (item.pull) {
-        // The loop reviews its own pull requests, so they get no automatic review while it is paused.
-        const bool loop_paused = item.author.is_us() && item.has_label(label::paused);
-        if (is_on("review") && !loop_paused && review_is_owed(item, is_recent))
-            return owed("review", item.markers().size());
-    } else if (is_on("triage") && first_look && item.latest(Mark::triage) == nullptr && !item.failed("triage")) {
-        return owed("triage", 0);
-    }
-    return std::nullopt;
+    const bool first_look = is_recent && item.author.is_person() && !has_record(item, Mark::cancelled, "");
+    const bool scan_failed = has_record(item, Mark::failure, "scan");
+    if (is_on("scan") && (first_look || scan_failed) && !*item.scanned)
+        return scan_failed ? std::nullopt : std::optional(owed("scan"));
+    const bool is_triaged = has_record(item, Mark::triage, "") || has_record(item, Mark::failure, "triage");
+    const bool wants_triage =
+        item.pull ? config.of("triage").enabled && config.of("triage").pull_requests && !item.pull->draft
+                  : is_on("triage");
+    if (wants_triage && first_look && !is_triaged) return owed("triage");
+    // The loop reviews its own pull requests, so they get no automatic review while it is paused.
+    if (!item.pull || !config.of("review").enabled || (item.author.is_us() && item.has_label(label::paused)))
+        return std::nullopt;
+    if (!rebase_awaits_review(item) && !(is_on("review") && review_is_owed(item, is_recent))) return std::nullopt;
+    // A quiet review adds no record, but changes the last one.
+    const Review* previous = last_review(item);
+    return owed("review", fmt::format("{}-{}", item.records().size(), previous != nullptr ? previous->updated : 0));
 }
 
 std::optional<Request> step_request(const Item& item, const Config& config, const Repository& repository) {
     const Step step = next_step(item, config, repository);
     if (step.kind == Step::Kind::wait) return std::nullopt;
-    const std::string_view name = step.kind == Step::Kind::review   ? "review"
-                                  : step.kind == Step::Kind::fix    ? "fix"
-                                  : step.kind == Step::Kind::rebase ? "rebase"
-                                                                    : "advance";
+    const std::string_view name = step.kind == Step::Kind::review        ? "review"
+                                  : step.kind == Step::Kind::fix         ? "fix"
+                                  : step.kind == Step::Kind::rebase      ? "rebase"
+                                  : step.kind == Step::Kind::screenshots ? "screenshots"
+                                                                         : "advance";
     // Every step that runs a model leaves a marker or moves the head, so each step gets a different key.
     return Request{.command = &command_named(name),
                    .origin = Origin::step,
                    .key = fmt::format("{}{}-{}-{}", step_key_prefix, static_cast<int>(step.kind),
-                                      item.head().substr(0, 12), item.markers().size()),
+                                      item.head().substr(0, 12), item.records().size()),
                    .reason = step.reason,
                    .time = item.read_at};
 }

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "bot/lists.hpp"
 #include "bot/log.hpp"
 
 namespace cordon::bot {
@@ -89,9 +90,10 @@ std::string upstream_url(const Environment& environment, std::string_view variab
     return address;
 }
 
-Client::Client(const Environment& environment)
+Client::Client(const Environment& environment, std::string_view variable)
     : curl_(curl_easy_init(), curl_easy_cleanup),
-      token_(environment.get("GH_TOKEN").value_or(environment.get("GITHUB_TOKEN").value_or(""))),
+      token_(environment.get(variable).value_or(
+          environment.get("GH_TOKEN").value_or(environment.get("GITHUB_TOKEN").value_or("")))),
       api_url_(upstream_url(environment, "GITHUB_API_URL", "https://api.github.com")),
       graphql_url_((api_url_.ends_with("/api/v3") ? api_url_.substr(0, api_url_.size() - 3) : api_url_) + "/graphql"),
       trusted_file_(environment.get_or("SSL_CERT_FILE", "")) {
@@ -199,11 +201,18 @@ Json Client::send(const std::string& method, const std::string& path, const Json
     return reply.body.empty() ? Json() : Json::parse(reply.body, "GitHub's reply");
 }
 
-Json Client::graphql(std::string_view query, const Json& variables) {
+Json Client::graphql(std::string_view query, const Json& variables, const std::vector<std::string_view>& optional) {
     const std::string body = Json::object({{"query", query}, {"variables", variables}}).dump();
-    const bool reads = trim(query).starts_with("query");
+    const bool reads = !query.starts_with("mutation");
     const Json reply = Json::parse(successfully({"POST", graphql_url_, body, reads}).body, "GitHub's reply");
-    for (const Json& error : reply["errors"].items()) fail("GitHub's GraphQL API says: {}", error["message"].text());
+    for (const Json& error : reply["errors"].items()) {
+        const bool is_optional = any(error["path"].items(), [&](const Json& field) {
+            return any(optional, [&](std::string_view name) { return field.view().starts_with(name); });
+        });
+        const bool is_absent =
+            error["type"].view() == "NOT_FOUND" || (is_optional && error["type"].view() == "FORBIDDEN");
+        if (!reads || !is_absent) fail("GitHub's GraphQL API says: {}", error["message"].text());
+    }
     return reply["data"];
 }
 

@@ -29,7 +29,8 @@ private:
 // arrived. Paths start with a slash.
 class Client {
 public:
-    explicit Client(const Environment& environment);
+    // The token is that in `variable`, or else the one in GH_TOKEN or GITHUB_TOKEN.
+    explicit Client(const Environment& environment, std::string_view variable = "GH_TOKEN");
 
     Json get(const std::string& path);
     // These return null or nothing if GitHub answers 404 or 410.
@@ -40,7 +41,10 @@ public:
     std::vector<Json> list(const std::string& path, std::string_view key = "",
                            const std::function<bool(const Json& last, std::size_t count)>& enough = {});
     Json send(const std::string& method, const std::string& path, const Json& body = {});
-    Json graphql(std::string_view query, const Json& variables = Json::object({}));
+    // In a query, what does not exist is null. So is what the token may not see, below a field whose name starts with
+    // one of `optional`. Any other error throws, so that nothing unread passes for empty.
+    Json graphql(std::string_view query, const Json& variables = Json::object({}),
+                 const std::vector<std::string_view>& optional = {});
 
     // Returns the time of GitHub's last reply, by GitHub's clock.
     [[nodiscard]] std::time_t now() const { return now_; }
@@ -60,6 +64,9 @@ private:
     std::string trusted_file_;
     std::time_t now_ = 0;
 };
+
+// Holds a token that can read the other repositories that the bot needs: its skills, and those that are pinned.
+inline constexpr std::string_view read_token_variable = "CORDON_BOT_READ_TOKEN";
 
 // Returns the variable's URL without a closing slash. Throws unless it is HTTPS or loopback, as the token goes there.
 std::string upstream_url(const Environment& environment, std::string_view variable, std::string_view otherwise);

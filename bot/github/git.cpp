@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include <sys/stat.h>
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
@@ -24,10 +25,14 @@ std::string text_if_any(const std::filesystem::path& path) {
 
 }  // namespace
 
-Scratch::Scratch(const Environment& environment) {
-    std::string name = environment.get_or("RUNNER_TEMP", environment.get_or("TMPDIR", "/tmp")) + "/cordon-bot-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) check(-1, "cannot make the folder {}", name);
-    path_ = std::filesystem::canonical(name);
+Scratch::Scratch(const Environment& environment, std::string_view name) {
+    const std::string top = environment.get_or("RUNNER_TEMP", environment.get_or("TMPDIR", "/tmp"));
+    std::string path = fmt::format("{}/cordon-bot-{}", top, name);
+    if (name.empty() || !environment.get("RUNNER_TEMP") || ::mkdir(path.c_str(), 0700) != 0) {
+        path = top + "/cordon-bot-XXXXXX";
+        if (::mkdtemp(path.data()) == nullptr) check(-1, "cannot make the folder {}", path);
+    }
+    path_ = std::filesystem::canonical(path);
 }
 
 Scratch::~Scratch() {
@@ -35,23 +40,24 @@ Scratch::~Scratch() {
     std::filesystem::remove_all(path_, ignored);
 }
 
-Git::Git(const Environment& environment, const Secret& token)
-    : folder_(environment),
+Git::Git(const Environment& environment, const Secret& token, std::string_view name)
+    : folder_(environment, name),
       token_(token),
       server_url_(upstream_url(environment, "GITHUB_SERVER_URL", "https://github.com")),
       variables_{{"GIT_CONFIG_GLOBAL", "/dev/null"}, {"GIT_CONFIG_NOSYSTEM", "1"},    {"GIT_ATTR_NOSYSTEM", "1"},
                  {"GIT_TERMINAL_PROMPT", "0"},       {"GIT_NO_REPLACE_OBJECTS", "1"}, {"LC_ALL", "C"}} {
-    for (const char* name : {"PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"}) {
-        if (const auto value = environment.get(name)) variables_[name] = *value;
+    for (const char* variable : {"PATH", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"}) {
+        if (const auto value = environment.get(variable)) variables_[variable] = *value;
     }
     if (const auto trusted = environment.get("SSL_CERT_FILE")) variables_["GIT_SSL_CAINFO"] = *trusted;
     run({"init", "--quiet", "--template="});
     write_file(folder_ / ".git/config",
                "[user]\nname = cordon-bot\nemail = cordon-bot@users.noreply.github.com\n"
                "[gc]\nauto = 0\n[maintenance]\nauto = false\n[http]\nfollowRedirects = false\n");
-    // Files are checked out byte for byte, so that a patch made from them fits what GitHub holds.
+    // Files are checked out byte for byte, so that a patch made from them fits what GitHub holds. No attribute can
+    // hide one from a diff.
     std::filesystem::create_directory(folder_ / ".git/info");
-    write_file(folder_ / ".git/info/attributes", "* -text -filter -ident -working-tree-encoding\n");
+    write_file(folder_ / ".git/info/attributes", "* -text -filter -ident -working-tree-encoding !diff\n");
 }
 
 Command Git::command(const Arguments& arguments) const {
@@ -85,7 +91,48 @@ std::vector<RawChange> Git::changes(Arguments arguments, std::string_view input)
     return found;
 }
 
-void Git::reach(const std::string& repository, Arguments arguments, const Arguments& refspecs) const {
+std::string Git::commit(const std::string& parent, const std::string& message,
+                        const std::vector<FileChange>& files) const {
+    run({"read-tree", parent.empty() ? "--empty" : parent});
+    std::string entries;
+    for (const FileChange& file : files) {
+        // A submodule's entry is the id of a commit.
+        const std::string id =
+            file.mode == "160000" ? file.bytes : std::string(trim(run({"hash-object", "-w", "--stdin"}, file.bytes)));
+        entries += fmt::format("{} {}\t{}{}", file.deleted ? "0" : file.mode, id, file.path, '\0');
+    }
+    run({"update-index", "-z", "--index-info"}, entries);
+    Command git = command({"commit-tree", line({"write-tree"})});
+    if (parent.empty()) git.environment.insert({{"GIT_AUTHOR_DATE", "@0 +0000"}, {"GIT_COMMITTER_DATE", "@0 +0000"}});
+    if (!parent.empty()) append(git.arguments, {"-p", parent});
+    return std::string(trim(output_of(run_command(git, message + "\n"), "commit-tree")));
+}
+
+std::optional<std::string> Git::file(const std::string& commit, const std::string& path) const {
+    if (contains(path, "\n")) return std::nullopt;
+    const std::string found =
+        run({"cat-file", "--batch=%(objecttype)", "--follow-symlinks"}, commit + ":" + path + "\n");
+    return found.starts_with("blob\n") ? std::optional(found.substr(5, found.size() - 6)) : std::nullopt;
+}
+
+std::vector<std::string> Git::generated(const std::string& commit, const std::vector<std::string>& paths) const {
+    const auto in_spare_index = [&](const Arguments& arguments, std::string_view input) {
+        Command git = command(arguments);
+        git.environment["GIT_INDEX_FILE"] = folder_ / ".git/spare-index";
+        return output_of(run_command(git, input), arguments.front());
+    };
+    in_spare_index({"read-tree", commit}, "");
+    const std::string listing =
+        in_spare_index({"check-attr", "--cached", "-z", "--stdin", "linguist-generated"}, join(paths, {"\0", 1}));
+    const auto fields = split(listing, '\0');
+    std::vector<std::string> found;
+    for (std::size_t at = 0; at + 2 < fields.size(); at += 3) {
+        if (is_word_in("set true", fields[at + 2])) found.emplace_back(fields[at]);
+    }
+    return found;
+}
+
+Finished Git::reach(const std::string& repository, Arguments arguments, const Arguments& refspecs) const {
     append(arguments, {"--", fmt::format("{}/{}.git", server_url_, repository)});
     append(arguments, refspecs);
     Command git = command(arguments);
@@ -93,7 +140,7 @@ void Git::reach(const std::string& repository, Arguments arguments, const Argume
     git.environment["GIT_CONFIG_KEY_0"] = "http.extraHeader";
     git.environment["GIT_CONFIG_VALUE_0"] =
         "Authorization: Basic " + base64(fmt::format("x-access-token:{}", trim(token_.reveal())));
-    output_of(run_command(git), arguments.front());
+    return run_command(git);
 }
 
 void Git::fetch(const std::string& repository, const std::vector<std::string>& commits, int depth) const {
@@ -104,13 +151,25 @@ void Git::fetch(const std::string& repository, const std::vector<std::string>& c
         if (!is_commit_id(commit)) fail("\"{}\" is not a commit's id", commit.substr(0, 80));
         refspecs.push_back(fmt::format("{0}:refs/fetched/{0}", commit));
     }
-    reach(repository, arguments, refspecs);
+    output_of(reach(repository, arguments, refspecs), "fetch");
+}
+
+void Git::check_out(const std::string& repository) const {
+    output_of(reach(repository, {"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--depth=1"}, {"HEAD"}),
+              "fetch");
+    run({"checkout", "--quiet", "--detach", "FETCH_HEAD"});
+}
+
+bool Git::may_push(const std::string& repository) const {
+    const Finished asked =
+        reach(repository, {"push", "--dry-run"}, {commit("", "Probe", {}) + ":refs/heads/cordon-probe"});
+    return !contains(asked.err, "error: 403") && !contains(asked.err, "not found");
 }
 
 void Git::push(const std::string& repository, const Arguments& options, const Arguments& refspecs) const {
     Arguments arguments{"push", "--quiet"};
     append(arguments, options);
-    reach(repository, arguments, refspecs);
+    output_of(reach(repository, arguments, refspecs), "push");
 }
 
 bool is_commit_id(std::string_view text) {

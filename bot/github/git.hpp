@@ -7,13 +7,15 @@
 
 #include "base/process.hpp"
 #include "base/secret.hpp"
+#include "bot/commands/effects.hpp"
 
 namespace cordon::bot {
 
 // A temporary folder, removed with all that is in it.
 class Scratch {
 public:
-    explicit Scratch(const Environment& environment);
+    // On a runner, a folder with a `name` gets the same path in each run, which the set-up's cache depends on.
+    explicit Scratch(const Environment& environment, std::string_view name = "");
     Scratch(const Scratch&) = delete;
     Scratch& operator=(const Scratch&) = delete;
     ~Scratch();
@@ -41,7 +43,7 @@ class Git {
 public:
     using Arguments = std::vector<std::string>;
 
-    Git(const Environment& environment, const Secret& token);
+    Git(const Environment& environment, const Secret& token, std::string_view name = "");
 
     [[nodiscard]] const std::string& folder() const { return folder_.path(); }
     [[nodiscard]] Finished attempt(const Arguments& arguments, std::string_view input = {}) const;
@@ -51,12 +53,26 @@ public:
     // Runs diff-tree or diff-index, as `arguments` says, and parses its raw output.
     [[nodiscard]] std::vector<RawChange> changes(Arguments arguments, std::string_view input = {}) const;
 
+    // Makes a commit of the files on top of `parent`, or of nothing. Without a parent, the same files give the same id.
+    [[nodiscard]] std::string commit(const std::string& parent, const std::string& message,
+                                     const std::vector<FileChange>& files) const;
+    // The text of a file in a commit, with symlinks followed; or nothing.
+    [[nodiscard]] std::optional<std::string> file(const std::string& commit, const std::string& path) const;
+
+    // Those of the paths that the commit's .gitattributes call linguist-generated.
+    [[nodiscard]] std::vector<std::string> generated(const std::string& commit,
+                                                     const std::vector<std::string>& paths) const;
+
     // A `depth` of 0 fetches all history.
     void fetch(const std::string& repository, const std::vector<std::string>& commits, int depth) const;
+    // Fetches the tip of the default branch, and checks it out.
+    void check_out(const std::string& repository) const;
+    // Asks whether the token may push there, and pushes nothing.
+    [[nodiscard]] bool may_push(const std::string& repository) const;
     void push(const std::string& repository, const Arguments& options, const Arguments& refspecs) const;
 
 private:
-    void reach(const std::string& repository, Arguments command, const Arguments& refspecs) const;
+    [[nodiscard]] Finished reach(const std::string& repository, Arguments arguments, const Arguments& refspecs) const;
     [[nodiscard]] Command command(const Arguments& arguments) const;
 
     Scratch folder_;

@@ -16,6 +16,12 @@ Listed listed_of(const Json& issue) {
             issue["state"].text() == "open"};
 }
 
+// GraphQL leaves "[bot]" off an app's name, and so does REST for Copilot.
+bool is_app(const Json& account) {
+    return account["type"].view() == "Bot" || account["__typename"].view() == "Bot" ||
+           account["login"].view().ends_with("[bot]");
+}
+
 void check_repository_name(const std::string& name) {
     const auto parts = split(name, '/');
     const auto is_odd = [](unsigned char letter) {
@@ -28,50 +34,83 @@ void check_repository_name(const std::string& name) {
 
 }  // namespace
 
-Reader::Reader(const Environment& environment, const std::string& repository, std::optional<Config> config)
-    : client_(environment) {
+Reader::Reader(const Environment& environment, const std::string& repository, Id number, std::optional<Config> config)
+    : client_(environment), repository_{repository}, roles_(client_, repository) {
     check_repository_name(repository);
-    const Json json = client_.find("/repos/" + repository);
+    const Json reply = query(number, true);
+    const Json json = reply["repository"];
     if (json.is_null()) fail("GitHub shows no repository {} to this token", repository);
-    repository_ = {json["full_name"].text(), json["html_url"].text(), json["default_branch"].text(),
-                   environment.get_or("CORDON_BOT_LOGIN", actions_login)};
+    const Json branch = json["defaultBranchRef"];
+    repository_ = {json["nameWithOwner"].text(), json["url"].text(), branch["name"].text(),
+                   environment.get_or("CORDON_BOT_LOGIN", actions_login), branch["target"]["oid"].text()};
     if (!repository_.bot_login.ends_with("[bot]")) repository_.bot_login += "[bot]";
-    config_ =
-        config
-            ? std::move(*config)
-            : parse_config_or_note_mistake(file(std::string(config_path), repository_.default_branch).value_or("{}"));
+    viewer_ = reply["viewer"]["login"].text();
+    prefetched_ = json["item"];
+    roles_.begin_with(json["collaborators"]);
+    if (config) {
+        config_ = std::move(*config);
+        return;
+    }
+    read_config(branch["target"]["file"]);
+    // The workflow starts a runner only for comments with the name in this variable.
+    const std::string filter = environment.get_or("CORDON_BOT_MENTION", config_.mention);
+    if (config_.mistake.empty() && lower(filter) != lower(config_.mention)) {
+        config_.mistake = fmt::format(
+            "\"mention\" is {0}, but the workflow listens for {1}; run: gh variable set CORDON_BOT_MENTION --body {0}",
+            config_.mention, filter);
+    }
+}
+
+Json Reader::query(Id number, bool with_repository, Json cursors) {
+    constexpr std::string_view document =
+#include "bot/github/item.graphql.inc"
+        ;
+    const Json name = owner_and_name(repository_.name);
+    const Json variables = cursors.with("owner", name["owner"])
+                               .with("name", name["name"])
+                               .with("settings", config_path)
+                               .with("withRepository", with_repository)
+                               .with("number", number)
+                               .with("withItem", number != 0);
+    return client_.graphql(document, variables,
+                           {"collaborators", "closingIssuesReferences", "closedByPullRequestsReferences"});
+}
+
+void Reader::read_config(const Json& entry) {
+    const Json text = entry.is_null() ? "{}" : entry["object"]["text"];
+    config_ = parse_config_or_note_mistake(text.view());
+    // GraphQL follows no symlink, and gives no text for a file in another encoding.
+    if (text.is_null() || !config_.mistake.empty())
+        config_ = parse_config_or_note_mistake(
+            file(std::string(config_path), repository_.default_branch).value_or(text.text()));
 }
 
 std::string Reader::path(std::string_view rest) const {
     return fmt::format("/repos/{}{}", repository_.name, rest);
 }
 
-Role Reader::role_of(const std::string& login) {
-    if (const auto known = roles_.find(login); known != roles_.end()) return known->second;
-    const Json access = client_.find(path("/collaborators/" + escape_part(login) + "/permission"));
-    // role_name is more precise, but for an organisation's custom role only "permission" names a standard one.
-    const auto exact = role_named(access["role_name"].text());
-    return roles_[login] = exact.value_or(role_named(access["permission"].text()).value_or(Role::none));
-}
-
 User Reader::user(const Json& account) {
-    const std::string login = account["login"].text();
-    if (login.empty()) return {"ghost"};
-    if (lower(login) == lower(repository_.bot_login)) return {login, Role::none, User::Kind::us};
-    if (has(config_.reviewers, lower(login))) return {login, Role::none, User::Kind::reviewer_bot};
-    if (account["type"].text() == "Bot" || login.ends_with("[bot]")) return {login, Role::none, User::Kind::other_bot};
-    return {login, role_of(login)};
+    const std::string name = account["login"].text();
+    if (name.empty()) return {"ghost"};
+    if (!is_app(account)) return {name, roles_.of(name)};
+    const std::string login = app_login(name);
+    const User::Kind kind = login == lower(repository_.bot_login) ? User::Kind::us
+                            : has(config_.reviewers, login)       ? User::Kind::reviewer_bot
+                            : has(config_.former_logins, login)   ? User::Kind::former
+                                                                  : User::Kind::other_bot;
+    return {login, Role::none, kind};
 }
 
-// GraphQL leaves "[bot]" off an app's name.
-User Reader::actor(const Json& node) {
-    const std::string login = node["login"].text();
-    const bool bare_app = node["__typename"].text() == "Bot" && !login.ends_with("[bot]");
-    return user(Json::object({{"login", bare_app ? login + "[bot]" : login}}));
-}
-
-std::string Reader::viewer() {
-    return client_.graphql("query { viewer { login } }")["viewer"]["login"].text();
+void Reader::meet_people_in(const Json& reply) {
+    std::vector<std::string> logins;
+    for (std::vector<Json> left{reply}; !left.empty();) {
+        const Json value = left.back();
+        left.pop_back();
+        append(left, value.items());
+        for (const std::string& key : value.keys()) left.push_back(value[key]);
+        if (value.has("login") && !is_app(value)) logins.push_back(value["login"].text());
+    }
+    roles_.learn(std::move(logins));
 }
 
 std::optional<Listed> Reader::listed(Id number) {
@@ -118,8 +157,10 @@ std::string Reader::branch_head(const std::string& branch) {
 Diff diff_of(const std::vector<Json>& files) {
     Diff diff;
     for (const Json& file : files) {
-        diff.push_back(
-            {file["filename"].text(), file["previous_filename"].text(), file["status"].text(), file["patch"].text()});
+        diff.push_back({file["filename"].text(), file["previous_filename"].text(), file["status"].text(),
+                        file["patch"].text(),
+                        !file.has("patch") && file["status"].view() != "removed" &&
+                            (file["changes"].count() > 0 || file["status"].view() != "renamed")});
     }
     return diff;
 }
@@ -134,6 +175,25 @@ Diff Reader::diff(const Item& pull) {
     if (client_.get(subject)["head"]["sha"].text() != pull.head())
         fail("#{} was pushed to just now; ask again", pull.number);
     return diff;
+}
+
+std::map<std::string, Id> Reader::lengths(const std::string& commit, const std::vector<std::string>& paths) {
+    std::map<std::string, Id> found;
+    if (paths.empty()) return found;
+    std::string fields;
+    for (std::size_t at = 0; at < paths.size(); ++at)
+        fields += fmt::format("f{}: object(expression: {}) {{ ... on Blob {{ byteSize text }} }}\n", at,
+                              Json(commit + ":" + paths[at]).dump());
+    const std::string document =
+        "query ($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {" + fields + "} }";
+    const Json files = client_.graphql(document, owner_and_name(repository_.name))["repository"];
+    for (std::size_t at = 0; at < paths.size(); ++at) {
+        const Json file = files[fmt::format("f{}", at)];
+        const std::string_view text = file["text"].view();
+        if (file.has("byteSize"))
+            found[paths[at]] = std::ranges::count(text, '\n') + (text.empty() || text.ends_with('\n') ? 0 : 1);
+    }
+    return found;
 }
 
 Json Reader::compare(const std::string& base, const std::string& head) {

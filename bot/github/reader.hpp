@@ -7,6 +7,7 @@
 
 #include "bot/config.hpp"
 #include "bot/github/client.hpp"
+#include "bot/github/roles.hpp"
 #include "bot/state/item.hpp"
 #include "bot/text/diff_lines.hpp"
 
@@ -15,8 +16,13 @@ namespace cordon::bot {
 // Turns what GitHub holds about one repository into plain data. It changes nothing.
 class Reader {
 public:
-    // Reads the configuration from the default branch, unless one is given.
-    Reader(const Environment& environment, const std::string& repository, std::optional<Config> config = {});
+    // Reads the configuration from the default branch, unless one is given. The item `number` is read in the same
+    // request, for the first call of item().
+    Reader(const Environment& environment, const std::string& repository, Id number = 0,
+           std::optional<Config> config = {});
+    // Items read some of their parts later, through the reader that made them.
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
 
     [[nodiscard]] const Repository& repository() const { return repository_; }
     [[nodiscard]] const Config& config() const { return config_; }
@@ -24,10 +30,12 @@ public:
     // Returns "/repos/OWNER/NAME" followed by `rest`.
     [[nodiscard]] std::string path(std::string_view rest) const;
 
-    // Looks up the account's present role in the repository.
+    // Looks up the present role of an account, as REST, GraphQL or a webhook names it.
     User user(const Json& account);
+    // Looks up the roles of all the people in a reply at once.
+    void meet_people_in(const Json& reply);
     // Returns the login that the token acts as.
-    std::string viewer();
+    [[nodiscard]] const std::string& viewer() const { return viewer_; }
     Item item(Id number);
     std::optional<Listed> listed(Id number);
     std::vector<Listed> newest_items(std::size_t count);
@@ -40,27 +48,22 @@ public:
     std::string branch_head(const std::string& branch);
     // Throws if the head has moved since `pull` was read.
     Diff diff(const Item& pull);
+    // Counts the lines of those of the files that exist in the commit.
+    std::map<std::string, Id> lengths(const std::string& commit, const std::vector<std::string>& paths);
     // Null if GitHub no longer has one of the commits.
     Json compare(const std::string& base, const std::string& head);
 
 private:
-    Role role_of(const std::string& login);
-    User actor(const Json& node);
-    Comment comment(const Json& json, std::string_view kind);
-    std::vector<Reaction> reactions(const std::string& subject);
-    std::vector<HistoryEvent> history(Id number);
-    Json details(Id number, const Json& cursor);
-    Pull pull(Id number, const Json& first_details);
-    Json settled_pull(Id number);
-    std::vector<Review> reviews(Id number);
-    std::vector<Thread> threads(Id number, Json page);
-    std::vector<Push> pushes(const Pull& pull);
-    void read_checks(Pull& pull);
+    friend class ItemReader;
+    Json query(Id number, bool with_repository, Json cursors = Json::object({}));
+    void read_config(const Json& file);
 
     Client client_;
     Repository repository_;
     Config config_;
-    std::map<std::string, Role> roles_;
+    Roles roles_;
+    std::string viewer_;
+    Json prefetched_;
 };
 
 Diff diff_of(const std::vector<Json>& files);

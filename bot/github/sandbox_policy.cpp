@@ -1,28 +1,10 @@
 #include "bot/github/sandbox_policy.hpp"
 
 #include "bot/commands/table.hpp"
+#include "bot/text/settings_json.hpp"
 #include "policy/config/jsonc.hpp"
 
 namespace cordon::bot {
-namespace {
-
-Json json_of(const policy::Setting& setting) {
-    using Kind = policy::Setting::Kind;
-    if (setting.is(Kind::boolean)) return setting.boolean();
-    if (setting.is(Kind::text)) return setting.text();
-    if (setting.is(Kind::number)) return Json::parse(fmt::format("{}", setting.number()), "a number");
-    if (setting.is(Kind::null)) return {};
-    if (setting.is(Kind::list)) {
-        std::vector<Json> items;
-        for (const policy::Setting& item : setting.items()) items.push_back(json_of(item));
-        return items;
-    }
-    Json object = Json::object({});
-    for (const policy::Setting& member : setting.members()) object = object.with(member.key(), json_of(member));
-    return object;
-}
-
-}  // namespace
 
 Json sandbox_policy(const Job& job, Reader& reader) {
     const std::string& path = job.settings().policy;
@@ -37,6 +19,9 @@ Json sandbox_policy(const Job& job, Reader& reader) {
     }
     if (!job.request.command->runs_code()) return policy;
 
+    for (const std::string& phase : job.config.phases.keys()) {
+        if (!policy.has(phase)) policy = policy.with(phase, job.config.phases[phase]);
+    }
     auto protect = policy["files"]["protect"].texts();
     protect.push_back("/" + std::string(config_path));
     protect.push_back("/" + job.config.learnings);

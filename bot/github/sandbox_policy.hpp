@@ -5,8 +5,8 @@
 
 namespace cordon::bot {
 
-// The command's policy from the default branch, with what the bot always adds: the files that steer it are
-// protected, and a command that runs code has no route to GitHub.
+// The command's policy from the default branch, with what the bot adds for a command that runs code: the shared
+// set-up and check, protection for the files that steer the bot, and no route to GitHub.
 Json sandbox_policy(const Job& job, Reader& reader);
 
 }  // namespace cordon::bot

@@ -112,7 +112,7 @@ Stack read_stack(const Job& job, Reader& reader, const Git& git) {
     StackFinder finder(reader);
     Layer bottom{job.item->number, pull.branch, pull.head, pull.base_branch};
     // An automatic rebase leaves the layers below alone, since the conflict is not in them.
-    if (!pull.from_fork && job.request.by_person()) bottom = finder.bottom_below(bottom);
+    if (!pull.from_fork && job.request.by_person() && !job.request.is_prelude) bottom = finder.bottom_below(bottom);
 
     Stack stack{finder.landing_branch(bottom.base_branch), "", {bottom}};
     stack.onto = reader.branch_head(stack.onto_branch);

@@ -148,6 +148,7 @@ std::vector<RebasedLayer> layers_in(std::string_view bundle, const Stack& stack,
             fail("the bundle's branch for #{} is not on its base", layer.number);
         }
         RebasedLayer rebased{layer.number, {layer.branch, layer.head, tip}};
+        rebased.base = after.base;
         if (!layer.parent && layer.base_branch != stack.onto_branch) rebased.new_base_branch = stack.onto_branch;
         if (tip != layer.head) {
             check_commits(before, after, git);

@@ -37,7 +37,11 @@ std::vector<FileChange> changes_in(std::string_view patch, const std::string& st
     const workspace::Patch read = workspace::read_patch(patch);
     workspace::check_patch(read, rules);
     if (read.entries.empty()) return {};
-    if (read.entries.size() > most_files) fail("the patch changes more than {} files", most_files);
+    if (read.entries.size() > most_files)
+        fail(
+            "the patch changes more than {} files, which is too many for GitHub's API; apply it by hand, or ask for "
+            "less",
+            most_files);
 
     // Only the index is written, so no path in the patch is ever created on the file system.
     git.run({"read-tree", start});

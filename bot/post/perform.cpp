@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "bot/lists.hpp"
 #include "bot/log.hpp"
+#include "bot/post/commits.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -14,10 +15,15 @@ std::string workflow_file(const Environment& environment) {
 }
 
 Json line_comment_json(const LineComment& comment) {
-    return Json::object({{"path", comment.path},
-                         {"line", comment.line},
-                         {"side", "RIGHT"},
-                         {"body", with_marker(comment.marker, comment.text)}});
+    const Json fields = Json::object({{"path", comment.path},
+                                      {"line", comment.line},
+                                      {"side", "RIGHT"},
+                                      {"body", with_marker(comment.marker, comment.text)}});
+    return comment.first_line == 0 ? fields : fields.with("start_line", comment.first_line).with("start_side", "RIGHT");
+}
+
+std::string path_of_comment(Id id, Place place) {
+    return fmt::format("/{}/comments/{}", place == Place::thread ? "pulls" : "issues", id);
 }
 
 // One entry of a Markdown list.
@@ -28,15 +34,16 @@ std::string list_entry(std::string_view rule) {
 }  // namespace
 
 Performer::Performer(Reader& reader, const Environment& environment, bool dry_run)
-    : reader_(reader), dry_run_(dry_run), workflow_(workflow_file(environment)) {}
+    : reader_(reader),
+      dry_run_(dry_run),
+      workflow_(workflow_file(environment)),
+      run_(environment.get_or("GITHUB_RUN_ID", "")) {}
 
 // The bot trusts only markers from its own login, so under another login it would forget everything that it posted.
-void Performer::check_identity() {
-    if (std::exchange(identity_checked_, true)) return;
-    const std::string viewer = reader_.viewer();
+void Performer::check_identity() const {
+    const std::string& viewer = reader_.viewer();
     const std::string expected = lower(reader_.repository().bot_login);
     if (lower(viewer) != expected && lower(viewer) + "[bot]" != expected) {
-        identity_checked_ = false;
         fail(
             "the token acts as {}, but the bot is {}; use GITHUB_TOKEN, or an app's token with CORDON_BOT_LOGIN set to "
             "the app's name",
@@ -66,11 +73,33 @@ Item& Performer::item() {
 
 bool Performer::is_posted(const Marker& marker) {
     // Heads are not compared, because the bot's own commit may have moved the head since the marker was posted.
-    return any(item().markers(), [&](Marker posted) {
+    return any(item().texts(), [&](const Comment* text) {
+        Marker posted = text->marker;
         posted.head = marker.head;
-        if (marker.kind != Mark::finding) posted.count = marker.count;
+        posted.count = marker.count;
         return posted == marker;
     });
+}
+
+const Comment* Performer::status_for(const std::string& key) {
+    for (const Comment* status : item().statuses()) {
+        if (status->marker.key == key && !has(spent_statuses_, status->id)) return status;
+    }
+    return nullptr;
+}
+
+// `status` is GitHub's answer when someone else has got there first.
+void Performer::send_unless(long status, const char* method, const std::string& rest) try {
+    send(method, rest);
+} catch (const GitHubError& error) {
+    if (error.status() != status) throw;
+}
+
+void Performer::mutate_pull(std::string_view mutation) {
+    tell(mutation);
+    reader_.client().graphql(
+        fmt::format("mutation ($id: ID!) {{ {}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}", mutation),
+        Json::object({{"id", item().pull->node}}));
 }
 
 Json Performer::send(const char* method, const std::string& rest, const Json& body) {
@@ -82,6 +111,11 @@ void Performer::act(const PostComment& say) {
     if (number_ == 0) return tell(say.text);
     if (is_posted(say.marker)) return;
     const std::string text = say.cites_commit ? fmt::format("Fixed in {}.\n\n{}", commit_, say.text) : say.text;
+    if (const Comment* status = status_for(say.marker.key)) {
+        const Thread* thread = status->place == Place::thread ? item().thread_with(status->id) : nullptr;
+        if ((thread != nullptr ? thread->id() : 0) == say.thread)
+            return act(Amend{status->id, status->place, say.marker, text});
+    }
     send("POST",
          say.thread != 0 ? fmt::format("/pulls/{}/comments/{}/replies", number_, say.thread)
                          : fmt::format("/issues/{}/comments", number_),
@@ -91,15 +125,6 @@ void Performer::act(const PostComment& say) {
 void Performer::act(const PostReview& review) {
     if (is_posted(review.marker)) return;
     const Json summary = Json::object({{"body", with_marker(review.marker, review.text)}});
-    if (review.replaces != 0) {
-        for (const LineComment& comment : review.comments) {
-            if (is_posted(comment.marker)) continue;
-            send("POST", fmt::format("/pulls/{}/comments", number_),
-                 line_comment_json(comment).with("commit_id", review.marker.head));
-        }
-        send("PUT", fmt::format("/pulls/{}/reviews/{}", number_, review.replaces), summary);
-        return;
-    }
     std::vector<Json> comments;
     for (const LineComment& comment : review.comments) comments.push_back(line_comment_json(comment));
     send("POST", fmt::format("/pulls/{}/reviews", number_),
@@ -128,11 +153,7 @@ void Performer::act(const SetLabel& set) {
         item().labels.push_back(lower(set.label));
         return;
     }
-    try {
-        send("DELETE", fmt::format("/issues/{}/labels/{}", number_, escape_part(set.label)));
-    } catch (const GitHubError& error) {
-        if (error.status() != 404) throw;  // someone else has already removed it
-    }
+    send_unless(404, "DELETE", fmt::format("/issues/{}/labels/{}", number_, escape_part(set.label)));
     std::erase(item().labels, lower(set.label));
 }
 
@@ -160,36 +181,8 @@ void Performer::act(const OpenIssue& issue) {
     act(PostComment{issue.marker, fmt::format("Opened #{}.", opened["number"].number())});
 }
 
-std::string Performer::make_commit(const Commit& commit) {
-    Client& client = reader_.client();
-    const std::string git = "/repos/" + commit.repository + "/git";
-    std::vector<Json> entries;
-    for (const FileChange& file : commit.files) {
-        const Json blob = Json::object({{"content", base64(file.bytes)}, {"encoding", "base64"}});
-        const Json sha = file.deleted ? Json() : client.send("POST", git + "/blobs", blob)["sha"];
-        entries.push_back(Json::object({{"path", file.path}, {"mode", file.mode}, {"type", "blob"}, {"sha", sha}}));
-    }
-    // Without base_tree, every other file would be deleted.
-    const Json base = client.get(git + "/commits/" + commit.parent)["tree"]["sha"];
-    const Json tree = client.send("POST", git + "/trees", Json::object({{"base_tree", base}, {"tree", entries}}));
-    const Json fields =
-        Json::object({{"message", commit.message}, {"tree", tree["sha"]}, {"parents", std::vector{commit.parent}}});
-    return client.send("POST", git + "/commits", fields)["sha"].text();
-}
-
 void Performer::act(const Commit& commit) {
-    Client& client = reader_.client();
-    const std::string git = "/repos/" + commit.repository + "/git";
-    // A new branch is named after its request and its edits, so one that exists is from an earlier attempt.
-    if (commit.new_branch && !client.find(git + "/ref/heads/" + escape_path(commit.branch)).is_null()) return;
-    commit_ = make_commit(commit);
-    const Json target = Json::object({{"sha", commit_}});
-    if (commit.new_branch) {
-        client.send("POST", git + "/refs", target.with("ref", "refs/heads/" + commit.branch));
-    } else {
-        client.send("PATCH", git + "/refs/heads/" + escape_path(commit.branch), target.with("force", false));
-    }
-    tell(fmt::format("committed {} to {}", commit_, commit.branch));
+    commit_ = publish_commit(commit, reader_, git_);
 }
 
 void Performer::act(const OpenPull& pull) {
@@ -201,13 +194,15 @@ void Performer::act(const OpenPull& pull) {
                                                 Json::object({{"title", pull.title},
                                                               {"head", pull.branch},
                                                               {"base", repository.default_branch},
+                                                              {"draft", pull.draft},
                                                               {"body", with_marker(pull.marker, pull.text)}}));
     const Id number = opened["number"].number();
     if (opened["labels"].items().empty()) {
         send("POST", fmt::format("/issues/{}/labels", number), Json::object({{"labels", pull.labels}}));
         others_.push_back(number);
     }
-    act(PostComment{pull.marker, fmt::format("Opened #{}.", number)});
+    act(PostComment{pull.marker, fmt::format("Opened #{}{}.", number,
+                                             pull.draft ? " as a draft, since it has not passed a check" : "")});
 }
 
 void Performer::act(const PushBranches& push) {
@@ -241,13 +236,8 @@ void Performer::act(const Learn& learn) {
 
 void Performer::act(const StopAutoMerge&) {
     if (!item().pull->auto_merge) return;
-    // The mutation needs the pull request's node id, which is not the node id of the issue with the same number.
-    const Json node = reader_.client().get(reader_.path(fmt::format("/pulls/{}", number_)))["node_id"];
-    reader_.client().graphql(
-        "mutation ($id: ID!) { disablePullRequestAutoMerge(input: {pullRequestId: $id}) { clientMutationId } }",
-        Json::object({{"id", node}}));
+    mutate_pull("disablePullRequestAutoMerge");
     item().pull->auto_merge.reset();
-    tell("turned auto-merge off");
 }
 
 void Performer::act(const Merge& merge) {
@@ -262,8 +252,52 @@ void Performer::act(const React& react) {
     send("POST", subject + "/reactions", Json::object({{"content", react.content}}));
 }
 
-void Performer::act(const Wake&) {
-    const Json inputs = Json::object({{"command", "advance"}, {"number", std::to_string(number_)}});
+void Performer::act(const Amend& amend) {
+    const Json body = Json::object({{"body", with_marker(amend.marker, amend.text)}});
+    spent_statuses_.push_back(amend.id);
+    if (any(item().texts(),
+            [&](const Comment* text) { return text->id == amend.id && text->body == body["body"].view(); }))
+        return;
+    if (amend.place == Place::review) {
+        send("PUT", fmt::format("/pulls/{}/reviews/{}", number_, amend.id), body);
+    } else {
+        send("PATCH", path_of_comment(amend.id, amend.place), body);
+    }
+}
+
+void Performer::act(const DropStatus& drop) {
+    if (const Comment* status = number_ != 0 ? status_for(drop.key) : nullptr)
+        send_unless(404, "DELETE", path_of_comment(status->id, status->place));
+}
+
+void Performer::act(const SetDraft& draft) {
+    if (item().pull->draft != draft.on)
+        mutate_pull(draft.on ? "convertPullRequestToDraft" : "markPullRequestReadyForReview");
+}
+
+void Performer::act(const RequestReview& request) {
+    send("POST", fmt::format("/pulls/{}/requested_reviewers", number_), Json::object({{"reviewers", request.logins}}));
+}
+
+void Performer::act(const DeleteBranch& gone) {
+    send_unless(422, "DELETE", "/git/refs/heads/" + escape_path(gone.branch));
+}
+
+// The workflow names each run after its item. One that waits for its turn is "pending", and passes the gate later.
+void Performer::act(const CancelRuns&) {
+    const Json runs =
+        reader_.client().get(reader_.path("/actions/workflows/" + escape_part(workflow_) + "/runs?per_page=100"));
+    for (const Json& run : runs["workflow_runs"].items()) {
+        const std::string id = run["id"].dump();
+        if (run["display_title"].view() == fmt::format("cordon-bot #{}", number_) && id != run_ &&
+            is_word_in("in_progress queued", run["status"].view()))
+            send_unless(409, "POST", "/actions/runs/" + id + "/cancel");
+    }
+}
+
+void Performer::act(const Wake& wake) {
+    const Json inputs =
+        Json::object({{"command", wake.command}, {"number", number_ != 0 ? std::to_string(number_) : ""}});
     send("POST", "/actions/workflows/" + escape_part(workflow_) + "/dispatches",
          Json::object({{"ref", reader_.repository().default_branch}, {"inputs", inputs}}));
 }

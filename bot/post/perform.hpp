@@ -16,17 +16,19 @@ public:
     // With `dry_run`, it prints each effect as a line of JSON instead.
     Performer(Reader& reader, const Environment& environment, bool dry_run);
 
-    // `item` is the event's item, freshly read. `git` must hold the commits of any PushBranches effect.
+    // `item` is the event's item, freshly read. `git` must hold the commits that any effect pushes or builds on.
     void perform(const Effects& effects, const std::optional<Item>& item, const Git* git = nullptr);
     // Returns the pull requests that perform() opened.
     [[nodiscard]] const std::vector<Id>& others() const { return others_; }
 
 private:
-    void check_identity();
+    void check_identity() const;
     Item& item();
     bool is_posted(const Marker& marker);
     Json send(const char* method, const std::string& rest, const Json& body = {});
-    std::string make_commit(const Commit& commit);
+    void send_unless(long status, const char* method, const std::string& rest);
+    void mutate_pull(std::string_view mutation);
+    const Comment* status_for(const std::string& key);
 
     void act(const PostComment& say);
     void act(const PostReview& review);
@@ -44,11 +46,18 @@ private:
     void act(const Merge& merge);
     void act(const React& react);
     void act(const Wake& wake);
+    void act(const Amend& amend);
+    void act(const DropStatus& drop);
+    void act(const SetDraft& draft);
+    void act(const RequestReview& request);
+    void act(const DeleteBranch& gone);
+    void act(const CancelRuns& cancel);
 
     Reader& reader_;
     bool dry_run_;
     std::string workflow_;
-    bool identity_checked_ = false;
+    std::string run_;
+    std::vector<Id> spent_statuses_;
     std::map<Id, Item> items_;
     Id number_ = 0;  // the item that the present effect is for
     const Git* git_ = nullptr;

@@ -44,7 +44,11 @@ bool awaits_review(const Thread& thread) {
 }
 
 bool is_finding(const Thread& thread) {
-    return thread.comments.front().marker.kind == Mark::finding;
+    return thread.comments.front().marker.kind == Mark::finding || is_remark(thread);
+}
+
+bool is_remark(const Thread& thread) {
+    return thread.comments.front().marker.kind == Mark::remark;
 }
 
 bool is_dismissed(const Thread& thread) {
@@ -64,7 +68,8 @@ std::string fingerprint(std::string_view path, std::string_view title) {
 std::vector<const Thread*> blocking_threads(const Item& item) {
     std::vector<const Thread*> found;
     for (const Thread& thread : item.pull->threads) {
-        if (thread.comments.front().author.is_trusted() && !is_closed(thread)) found.push_back(&thread);
+        const bool blocks = is_finding(thread) ? !is_remark(thread) : thread.comments.front().author.is_trusted();
+        if (blocks && !is_closed(thread)) found.push_back(&thread);
     }
     return found;
 }
@@ -82,20 +87,19 @@ const Review* last_review(const Item& item) {
 Id loose_findings(const Item& item) {
     const Review* review = last_review(item);
     if (review == nullptr) return 0;
-    const bool overridden = any(item.markers(), [&](const Marker& marker) {
-        return marker.kind == Mark::overridden && marker.subject == review->marker.key;
+    const bool overridden = any(item.comments, [&](const Comment& comment) {
+        return comment.marker.kind == Mark::overridden && comment.marker.subject == review->marker.key;
     });
     return overridden ? 0 : review->marker.count;
 }
 
-bool head_was_judged(const Item& item) {
-    return any(item.markers(), [&](const Marker& marker) {
-        return (marker.kind == Mark::review || marker.kind == Mark::overridden) && marker.head == item.head();
-    });
-}
-
-bool deserves_merge_ready(const Item& item) {
-    return head_was_judged(item) && open_findings(item).empty() && loose_findings(item) == 0;
+const Comment* judgement_of_head(const Item& item) {
+    const Comment* found = nullptr;
+    for (const Comment* record : item.records()) {
+        const bool judges = record->marker.kind == Mark::review || record->marker.kind == Mark::overridden;
+        if (judges && record->marker.head == item.head()) found = record;
+    }
+    return found;
 }
 
 std::vector<const Review*> standing_verdicts(const Pull& pull) {

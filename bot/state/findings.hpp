@@ -20,6 +20,8 @@ enum class Standing {
 Standing standing_of(const Thread& thread);
 bool awaits_review(const Thread& thread);
 bool is_finding(const Thread& thread);
+// Whether it is a finding that does not block.
+bool is_remark(const Thread& thread);
 bool is_dismissed(const Thread& thread);
 // The first line of a finding.
 std::string headline_of(const Thread& thread);
@@ -27,15 +29,14 @@ std::string headline_of(const Thread& thread);
 std::string fingerprint(std::string_view path, std::string_view title);
 
 std::vector<const Thread*> open_findings(const Item& item);
-// Open findings, and open threads that collaborators or named reviewer bots began.
+// Open findings that block, and open threads that collaborators or named reviewer bots began.
 std::vector<const Thread*> blocking_threads(const Item& item);
 
 const Review* last_review(const Item& item);
 // Counts the blocking findings in the last review's body, or returns 0 if `approved` overrode them.
 Id loose_findings(const Item& item);
-// Whether the bot reviewed the present head, or a collaborator used `approved` on it.
-bool head_was_judged(const Item& item);
-bool deserves_merge_ready(const Item& item);
+// The bot's latest review of the present head, or the record that a collaborator used `approved` on it; or null.
+const Comment* judgement_of_head(const Item& item);
 
 // Each reviewer's standing approval or request for changes.
 std::vector<const Review*> standing_verdicts(const Pull& pull);

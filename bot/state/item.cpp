@@ -24,30 +24,54 @@ const Thread* Item::thread_with(Id comment) const {
     });
 }
 
-std::vector<Marker> Item::markers() const {
-    std::vector<Marker> found;
-    const auto gather = [&](const auto& texts) {
-        for (const Comment& text : texts) {
-            if (text.marker.kind != Mark::none) found.push_back(text.marker);
-        }
+std::vector<const Comment*> Item::texts() const {
+    std::vector<const Comment*> found;
+    const auto gather = [&](const auto& list) {
+        for (const Comment& text : list) found.push_back(&text);
     };
     gather(comments);
     if (!pull) return found;
-    gather(pull->reviews);
     for (const Thread& thread : pull->threads) gather(thread.comments);
+    gather(pull->reviews);
     return found;
 }
 
-bool Item::failed(std::string_view command) const {
-    return any(markers(), [&](const Marker& marker) {
-        return marker.kind == Mark::failure && marker.subject == command && marker.head == head();
+std::vector<const Comment*> Item::records() const {
+    auto found = texts();
+    std::erase_if(found, [](const Comment* text) {
+        return text->marker.kind == Mark::none || text->marker.kind == Mark::status;
     });
+    std::ranges::stable_sort(found, {}, &Comment::updated);
+    return found;
+}
+
+bool Item::head_has(Mark kind) const {
+    return any(texts(), [&](const Comment* text) { return text->marker.kind == kind && text->marker.head == head(); });
+}
+
+bool Item::answered(std::string_view key) const {
+    return any(records(),
+               [&](const Comment* record) { return record->marker.key == key && record->marker.kind != Mark::behind; });
+}
+
+bool Item::failed(std::string_view command) const {
+    return head_has(Mark::cancelled) || any(texts(), [&](const Comment* text) {
+               return text->marker.kind == Mark::failure && text->marker.subject == command &&
+                      text->marker.head == head();
+           });
+}
+
+std::vector<const Comment*> Item::statuses() const {
+    auto found = texts();
+    std::erase_if(found,
+                  [](const Comment* text) { return text->marker.kind != Mark::status || !text->author.is_us(); });
+    return found;
 }
 
 bool unchanged_since(const Pull& pull, Time time) {
     // GitHub's list of pushes can lag behind the branch, and then it proves nothing.
-    if (pull.pushes.empty() || pull.pushes.back().after != pull.head) return false;
-    return !any(pull.pushes, [&](const Push& push) { return push.time >= time && !push.actor.is_us(); });
+    if (pull.pushes->empty() || pull.pushes->back().after != pull.head) return false;
+    return !any(*pull.pushes, [&](const Push& push) { return push.time >= time && !push.actor.is_us(); });
 }
 
 }  // namespace cordon::bot

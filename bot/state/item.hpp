@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "bot/state/lazy.hpp"
 #include "bot/state/marker.hpp"
 #include "bot/state/user.hpp"
 
@@ -21,8 +22,11 @@ inline constexpr Time one_day = Time{24} * 60 * 60;
 namespace reaction {
 inline constexpr std::string_view done = "rocket";
 inline constexpr std::string_view failed = "confused";
-inline constexpr std::string_view scanned = "eyes";
+inline constexpr std::string_view seen = "eyes";     // on a comment: its request has begun
+inline constexpr std::string_view scanned = "eyes";  // on an item
 }  // namespace reaction
+
+enum class Place { conversation, thread, review };
 
 struct Comment {
     Id id = 0;
@@ -30,8 +34,10 @@ struct Comment {
     std::string body;
     Time created = 0;
     Time updated = 0;
-    Marker marker;                // empty unless the bot wrote it
-    std::string acknowledgement;  // the bot's reaction to it
+    Marker marker;  // empty unless the bot wrote it
+    Place place = Place::conversation;
+    bool disliked = false;              // someone gave it a thumbs-down
+    Lazy<std::string> acknowledgement;  // reaction::done or reaction::failed, if a bot left one
 };
 
 struct Review : Comment {
@@ -51,16 +57,11 @@ struct Thread {
 };
 
 struct HistoryEvent {
-    Id id = 0;
+    std::string id;
     std::string kind;    // labeled, unlabeled, reopened or renamed
     std::string detail;  // the label in lower case, or the previous title
     User actor;
     Time time = 0;
-};
-
-struct Reaction {
-    User author;
-    std::string content;
 };
 
 // A push as GitHub recorded it. Commit dates are not used, because their author can choose them.
@@ -76,23 +77,46 @@ struct FailedCheck {
     Id job = 0;  // the job's id, if GitHub Actions ran the check
 };
 
+struct PullCommit {
+    std::string id;
+    std::string message;
+};
+
+struct Mergeability {
+    bool conflicts = false;
+    bool allowed = false;  // GitHub would accept a merge now
+};
+
 struct Pull {
+    std::string node;
     std::string head;
     std::string branch;
     std::string head_repository;
     std::string base_branch;
+    std::string base;  // the tip of that branch, or what it was when the pull request closed
     bool from_fork = false;
     bool onto_default_branch = true;
     bool can_push = true;
     bool draft = false;
-    bool conflicts = false;
-    bool mergeable_now = false;      // GitHub would accept a merge
+    Lazy<Mergeability> merging;
     std::optional<Time> auto_merge;  // when someone turned on GitHub's own auto-merge
     bool checks_pending = false;
+    Lazy<bool> ci_has_not_run;  // a workflow has no checks yet, as when it awaits approval
     std::vector<FailedCheck> failed_checks;
-    std::vector<Push> pushes;
+    Lazy<std::vector<Push>> pushes;
     std::vector<Review> reviews;
     std::vector<Thread> threads;
+    std::vector<PullCommit> commits;  // the last hundred
+    std::vector<Id> closes;
+};
+
+// The open pull request that the bot made for an issue.
+struct Proposal {
+    Id number = 0;
+    std::string key;  // of the request that opened it
+    std::string branch;
+    std::string head;
+    bool is_blocked = false;  // it is labelled needs-security-review
 };
 
 struct Item {
@@ -107,18 +131,27 @@ struct Item {
     std::vector<std::string> labels;  // in lower case
     std::vector<Comment> comments;
     std::vector<HistoryEvent> history;
-    std::vector<Reaction> reactions;
-    std::vector<Reaction> reactions_to_flag;  // on the comment that calls this a duplicate
+    bool disliked = false;
+    Lazy<bool> scanned;
     std::optional<Pull> pull;
+    std::optional<Proposal> proposal;
 
     [[nodiscard]] bool has_label(std::string_view name) const;
     [[nodiscard]] const HistoryEvent* latest(std::string_view kind, std::string_view label) const;
     [[nodiscard]] const Comment* latest(Mark kind) const;
     [[nodiscard]] const Thread* thread_with(Id comment) const;
-    // Returns the bot's markers from all comments, reviews and threads.
-    [[nodiscard]] std::vector<Marker> markers() const;
-    // Whether `command` failed on the present head.
+    // Every comment and review, also those in threads.
+    [[nodiscard]] std::vector<const Comment*> texts() const;
+    // The bot's texts that record what it did, in the order in which they were last written.
+    [[nodiscard]] std::vector<const Comment*> records() const;
+    // Whether there is a record of that kind about the present head.
+    [[nodiscard]] bool head_has(Mark kind) const;
+    // Whether the request with that key has had its answer.
+    [[nodiscard]] bool answered(std::string_view key) const;
+    // Whether `command` failed on the present head, or a run there was cancelled.
     [[nodiscard]] bool failed(std::string_view command) const;
+    // The comments that say that work is under way.
+    [[nodiscard]] std::vector<const Comment*> statuses() const;
     [[nodiscard]] std::string head() const { return pull ? pull->head : ""; }
 };
 
@@ -130,6 +163,7 @@ struct Repository {
     std::string url;   // of its web page
     std::string default_branch;
     std::string bot_login;
+    std::string default_head;
 
     [[nodiscard]] bool has_app() const { return bot_login != actions_login; }
 };

@@ -17,6 +17,9 @@ inline constexpr std::string_view loop = "ai-loop";
 inline constexpr std::string_view paused = "ai-loop-paused";
 inline constexpr std::string_view needs_human = "needs-human-review";
 inline constexpr std::string_view do_not_land = "do not land";
+inline constexpr std::string_view ai_assisted = "ai-assisted";
+inline constexpr std::string_view stale = "stale";
+inline constexpr std::string_view never_stale = "neverstale";
 inline constexpr std::string_view command_prefix = "bot-";
 
 struct Described {
@@ -24,8 +27,8 @@ struct Described {
     std::string_view meaning;
 };
 
-inline constexpr std::array<Described, 11> all{{
-    {merge_ready, "The latest commit was reviewed and no finding is open"},
+inline constexpr std::array<Described, 14> all{{
+    {merge_ready, "The latest commit was reviewed, no finding is open and no check fails"},
     {security, "The bot does nothing here until a maintainer removes this"},
     {ready_for_pr, "Settled enough to write the change"},
     {duplicate, "Triage found an earlier report of this"},
@@ -36,6 +39,9 @@ inline constexpr std::array<Described, 11> all{{
     {paused, "The loop gave up; remove to let it go on"},
     {needs_human, "The loop has done what it can"},
     {do_not_land, "Never merged automatically"},
+    {ai_assisted, "A coding agent wrote some of this"},
+    {stale, "Will be closed unless someone acts"},
+    {never_stale, "Never marked stale"},
 }};
 
 }  // namespace cordon::bot::label

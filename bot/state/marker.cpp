@@ -11,10 +11,11 @@ namespace cordon::bot {
 namespace {
 
 constexpr std::string_view marker_closing = " -->";
-constexpr std::array<std::string_view, 15> mark_names{"none",       "note",     "failure",    "triage", "review",
-                                                      "finding",    "closed",   "dismissed",  "fixed",  "refuted",
-                                                      "maintained", "disputed", "overridden", "round",  "handover"};
-static_assert(mark_names.size() == static_cast<std::size_t>(Mark::handover) + 1);
+constexpr auto mark_names = std::to_array<std::string_view>(
+    {"none",   "note",      "failure",    "triage",   "review",     "finding",     "closed",   "dismissed",
+     "fixed",  "refuted",   "maintained", "disputed", "overridden", "round",       "handover", "remark",
+     "status", "cancelled", "behind",     "ready",    "stale",      "screenshots", "asked"});
+static_assert(mark_names.size() == static_cast<std::size_t>(Mark::asked) + 1);
 
 }  // namespace
 

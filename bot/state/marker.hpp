@@ -9,10 +9,10 @@ namespace cordon::bot {
 // The kind of a text that the bot posted. The notes say what a Marker's `subject` or `count` holds for that kind.
 enum class Mark {
     none,
-    note,
-    failure,     // subject: the command
+    note,        // count, in a pull request's description: when it was asked for
+    failure,     // subject: the command; count: 1 if running it again cannot help
     triage,      // count: the issue that this one duplicates
-    review,      // count: blocking findings that are in the body because they fit no line of the diff
+    review,      // count: blocking findings that fit no line of the diff; subject: `partial_review`, or empty
     finding,     // subject: its fingerprint
     closed,      // in a thread: it is dealt with
     dismissed,   // in a thread: a collaborator overruled it
@@ -23,7 +23,19 @@ enum class Mark {
     overridden,  // subject: the key of the review that `approved` overrode
     round,       // one fix round of the loop
     handover,    // count: the rounds so far
+    remark,      // a finding that does not block; subject: its fingerprint
+    status,      // work is under way; subject: the command
+    cancelled,   // count: when `cancel` was asked for
+    behind,      // `fix` needs a rebase first
+    ready,       // `investigate` hands the issue on to `fix`; subject: who asked; count: when
+    stale,
+    screenshots,
+    asked,  // the loop asked other reviewers
 };
+
+inline constexpr std::string_view partial_review = "partial";
+// The subject of the note on a rebase whose result is not what git alone would give.
+inline constexpr std::string_view judged_rebase = "judged-rebase";
 
 // The hidden first line of each text that the bot writes. It is trusted only on that line, from the bot's account.
 struct Marker {

@@ -8,6 +8,8 @@
 #include "bot/lists.hpp"
 #include "bot/state/findings.hpp"
 #include "bot/state/labels.hpp"
+#include "bot/state/readiness.hpp"
+#include "bot/state/staleness.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -32,12 +34,13 @@ bool says_do_not_land(std::string_view text) {
     return contains(words, label::do_not_land);
 }
 
-// merge-ready covers one commit: the one that the bot reviewed, or the head when a person applied the label.
-bool merge_ready_is_stale(const Item& item) {
-    if (!item.has_label(label::merge_ready) || deserves_merge_ready(item)) return false;
+// A person's own merge-ready stands until someone pushes. The bot's pushes take it off themselves where they must.
+std::optional<std::string> why_merge_ready_must_go(const Item& item, const Config& config) {
+    auto reason = item.has_label(label::merge_ready) ? why_unfit(item, config) : std::nullopt;
     const HistoryEvent* applied = item.latest("labeled", label::merge_ready);
-    if (applied == nullptr || applied->actor.is_us()) return true;
-    return any(item.pull->pushes, [&](const Push& push) { return push.time > applied->time; });
+    if (!reason || applied == nullptr || applied->actor.is_or_was_us()) return reason;
+    const auto is_later = [&](const Push& push) { return push.time > applied->time && !push.actor.is_us(); };
+    return any(*item.pull->pushes, is_later) ? reason : std::nullopt;
 }
 
 std::optional<std::string> merge_blocker(const Item& item, const Config& config) {
@@ -64,16 +67,16 @@ std::optional<Step> withdrawal(const Item& item, const Config& config) {
         const HistoryEvent* lost = item.latest("unlabeled", label::merge_ready);
         if (lost != nullptr && lost->time > *since) return Step{StepKind::stop_auto_merge, "it lost merge-ready"};
     }
-    if (merge_ready_is_stale(item)) return Step{StepKind::drop_merge_ready, "merge-ready is out of date"};
+    if (const auto reason = why_merge_ready_must_go(item, config)) return Step{StepKind::drop_merge_ready, *reason};
     return std::nullopt;
 }
 
 bool wants_rebase(const Item& item, const Config& config) {
     const Pull& pull = *item.pull;
     const CommandSettings& rebase = config.of("rebase");
-    if (!rebase.enabled || !rebase.automatic || !pull.conflicts || !pull.can_push) return false;
+    if (!rebase.enabled || !rebase.automatic || !pull.can_push) return false;
     if (item.failed("rebase") || item.has_label(label::paused)) return false;
-    return item.author.is_us() || pull.auto_merge || !merge_blocker(item, config);
+    return (item.author.is_us() || pull.auto_merge || !merge_blocker(item, config)) && pull.merging->conflicts;
 }
 
 // Finds a reason for a fix round outside the threads. Failed checks and loose findings get one round for each head.
@@ -95,7 +98,7 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
     if (any(threads, [](const Thread* thread) { return awaits_review(*thread); })) {
         return Step{StepKind::review, "the loop has claims to check"};
     }
-    if (!head_was_judged(item)) return Step{StepKind::review, "the loop has a commit to review"};
+    if (judgement_of_head(item) == nullptr) return Step{StepKind::review, "the loop has a commit to review"};
 
     const bool unanswered =
         any(threads, [](const Thread* thread) { return standing_of(*thread) == Standing::needs_fix; });
@@ -106,7 +109,18 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
 
     const Comment* told = item.latest(Mark::handover);
     const bool ended = told != nullptr && told->marker.head == item.head() && told->marker.count == rounds_ever(item);
-    if (ended || item.pull->checks_pending) return std::nullopt;
+    if (ended) {
+        const CommandSettings& pictures = config.of("screenshots");
+        if (!pictures.enabled || !pictures.automatic || item.head_has(Mark::screenshots) || item.failed("screenshots"))
+            return std::nullopt;
+        return Step{StepKind::screenshots, "the loop has handed it to a person"};
+    }
+    if (!absent_reviewers(item, config).empty()) {
+        constexpr Time patience = Time{60} * 60;
+        if (!item.head_has(Mark::asked)) return Step{StepKind::ask_reviewers, "the loop wants another opinion"};
+        if (item.read_at < item.latest(Mark::asked)->created + patience) return std::nullopt;
+    }
+    if (item.pull->checks_pending) return std::nullopt;
     return Step{StepKind::hand_over, "the loop has nothing left to do"};
 }
 
@@ -115,10 +129,11 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
 Step merge_step(const Item& item, const Config& config) {
     const Pull& pull = *item.pull;
     if (const auto blocker = merge_blocker(item, config)) return {StepKind::wait, "nothing is due, and " + *blocker};
-    if (pull.conflicts) return {StepKind::wait, "it conflicts with its base"};
     if (!pull.failed_checks.empty()) return {StepKind::wait, "CI is red"};
-    if (pull.mergeable_now && !pull.checks_pending) return {StepKind::merge, "it is approved, merge-ready and green"};
-    return {StepKind::wait, "it merges once its checks have passed and the branch's rules allow"};
+    if (const auto reason = unfinished_ci(pull)) return {StepKind::wait, *reason};
+    if (pull.merging->conflicts) return {StepKind::wait, "it conflicts with its base"};
+    if (pull.merging->allowed) return {StepKind::merge, "it is approved, merge-ready and green"};
+    return {StepKind::wait, "it merges once the branch's rules allow"};
 }
 
 Step duplicate_step(const Item& item, const Config& config) {
@@ -126,10 +141,9 @@ Step duplicate_step(const Item& item, const Config& config) {
     if (flag == nullptr || flag->marker.count == 0 || !item.has_label(label::duplicate)) {
         return {StepKind::wait, "nothing is due"};
     }
-    const auto objects = [](const Reaction& reaction) { return reaction.content == "-1"; };
     const auto replies = [&](const Comment& comment) { return comment.id > flag->id && comment.author.is_person(); };
     if (config.close_duplicates == Switch::off) return {StepKind::wait, "closing duplicates is not configured"};
-    if (any(item.comments, replies) || any(item.reactions_to_flag, objects) || any(item.reactions, objects) ||
+    if (any(item.comments, replies) || flag->disliked || item.disliked ||
         any(item.history, [](const HistoryEvent& past) { return past.kind == "reopened"; })) {
         return {StepKind::wait, "someone objected to closing it as a duplicate"};
     }
@@ -144,6 +158,14 @@ Step duplicate_step(const Item& item, const Config& config) {
 bool in_loop(const Item& item, const Config& config, const Repository& repository) {
     return config.loop && repository.has_app() && item.pull && item.author.is_us() && item.has_label(label::loop) &&
            !item.has_label(label::paused);
+}
+
+std::vector<std::string> absent_reviewers(const Item& item, const Config& config) {
+    std::vector<std::string> absent = config.requested_reviewers;
+    for (const Review& review : item.pull->reviews) {
+        if (review.commit == item.head()) std::erase(absent, lower(review.author.login));
+    }
+    return absent;
 }
 
 int rounds_ever(const Item& item) {
@@ -164,7 +186,12 @@ Step next_step(const Item& item, const Config& config, const Repository& reposit
     }
     if (item.has_label(label::security)) return {StepKind::wait, "it is labelled needs-security-review"};
     if (!item.pull) return duplicate_step(item, config);
+    if (auto step = stale_step(item, config)) return *step;
     if (wants_rebase(item, config)) return {StepKind::rebase, "it conflicts with its base"};
+    const bool is_busy =
+        any(item.statuses(), [&](const Comment* status) { return status->created > item.read_at - one_day / 8; });
+    if (!item.has_label(label::merge_ready) && !is_busy && !why_not_ready(item, config))
+        return {StepKind::grant_merge_ready, "nothing stands in its way any more"};
     if (in_loop(item, config, repository)) {
         if (auto step = loop_step(item, config)) return *step;
     }

@@ -23,6 +23,13 @@ struct Step {
         hand_over,
         merge,
         close_duplicate,
+        grant_merge_ready,
+        ask_reviewers,
+        screenshots,
+        label_provenance,
+        mark_stale,
+        unmark_stale,
+        close_stale,
     };
 
     Kind kind = Kind::wait;
@@ -33,6 +40,8 @@ struct Step {
 Step next_step(const Item& item, const Config& config, const Repository& repository);
 
 bool in_loop(const Item& item, const Config& config, const Repository& repository);
+// The reviewers that the loop asks, and that have not reviewed the present head.
+std::vector<std::string> absent_reviewers(const Item& item, const Config& config);
 // Counts the fix rounds since a collaborator last lifted a pause.
 int rounds_used(const Item& item);
 int rounds_ever(const Item& item);

@@ -24,14 +24,19 @@ inline std::optional<Role> role_named(std::string_view name) {
 // Who GITHUB_TOKEN acts as.
 inline constexpr std::string_view actions_login = "github-actions[bot]";
 
+// Copilot's reviews come from this login, and its line comments from "Copilot".
+inline constexpr std::string_view copilot_login = "copilot-pull-request-reviewer[bot]";
+
 struct User {
-    enum class Kind { person, us, reviewer_bot, other_bot };
+    // `former` is an account that the bot wrote as before. Others may write as it too, so it is not trusted.
+    enum class Kind { person, us, former, reviewer_bot, other_bot };
 
     std::string login;
     Role role = Role::none;
     Kind kind = Kind::person;
 
     [[nodiscard]] bool is_us() const { return kind == Kind::us; }
+    [[nodiscard]] bool is_or_was_us() const { return is_us() || kind == Kind::former; }
     [[nodiscard]] bool is_person() const { return kind == Kind::person; }
     [[nodiscard]] bool is_collaborator() const { return is_person() && role >= Role::write; }
     // Whether this user is trusted enough for their words to steer a run that nobody asked for.

@@ -232,6 +232,13 @@ std::string code_block(std::string_view text, std::string_view language) {
                        code);
 }
 
+std::string suggestion_block(std::string_view text) {
+    std::string code(text);
+    if (!code.empty() && !code.ends_with('\n')) code += '\n';
+    if (without_raw_effects(with_short_backtick_runs(without_controls(code))) != code) return "";
+    return fmt::format("{0}suggestion\n{1}{0}", backticks_around(code, 3), code);
+}
+
 std::string plain_title(std::string_view text) {
     std::string title = without_raw_effects(one_line(text));
     for (const std::string_view opening : {"@", ":/", "www"}) {

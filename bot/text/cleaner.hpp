@@ -26,6 +26,8 @@ private:
 
 std::string code_span(std::string_view text);
 std::string code_block(std::string_view text, std::string_view language = "text");
+// A change that one click commits. It is empty if the code could not be shown exactly as it is.
+std::string suggestion_block(std::string_view text);
 // Cleans text for a place where Markdown is not rendered, such as a title or a commit's subject.
 std::string plain_title(std::string_view text);
 

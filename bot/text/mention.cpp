@@ -12,13 +12,10 @@
 #include "bot/commands/table.hpp"
 #include "bot/state/marker.hpp"
 #include "bot/text/markdown.hpp"
+#include "bot/text/phrasing.hpp"
 
 namespace cordon::bot {
 namespace {
-
-bool continues_name(char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_' || letter == '/';
-}
 
 // Returns the end offset of each "@name" that stands as a word of its own.
 std::vector<std::size_t> mention_ends(std::string_view body, std::string_view name) {
@@ -84,16 +81,10 @@ std::vector<std::size_t> spoken_mention_ends(std::string_view body, std::string_
     return ends;
 }
 
-std::string_view after_any(std::string_view text, std::string_view letters) {
-    return text.substr(std::min(text.find_first_not_of(letters), text.size()));
-}
-
-std::optional<Call> call_at(std::string_view text) {
-    const auto length = std::find_if_not(text.begin(), text.end(), continues_name) - text.begin();
-    const CommandSpec* command = command_called(lower(text.substr(0, length)));
-    if (command == nullptr) return std::nullopt;
-    const std::string_view rest = text.substr(length);
-    return make_call(command->name, trim(rest) == "." ? "" : after_any(rest, ":,"));
+Call call_of(const Phrase& phrase, std::string_view body) {
+    if (phrase.reading == Reading::order) return make_call(phrase.command->name, phrase.request);
+    return phrase.reading == Reading::unclear ? Call{"clarify", std::string(phrase.command->name)}
+                                              : make_call("ask", body);
 }
 
 }  // namespace
@@ -119,14 +110,17 @@ std::optional<Call> find_call(std::string_view body, std::string_view mention) {
     const std::string_view first_line = after_any(body, "\r\n");
     const std::string_view opening = after_any(first_line, " ");
     if (opening.starts_with('/') && first_line.size() - opening.size() < 4) {
-        if (auto call = call_at(opening.substr(1))) return call;
+        if (const Phrase phrase = read_phrase("", opening); phrase.command != nullptr) return call_of(phrase, body);
     }
-    const auto ends = spoken_mention_ends(body, mention);
+    // Only the first few are read, since each may look at the whole comment.
+    auto ends = spoken_mention_ends(body, mention);
+    ends.resize(std::min<std::size_t>(ends.size(), 10));
     for (const std::size_t end : ends) {
-        const std::string_view rest = after_any(body.substr(end), " \t:,");
-        if (auto call = call_at(rest.substr(rest.starts_with('/') ? 1 : 0))) return call;
+        const Phrase phrase = read_phrase(body.substr(0, end - mention.size() - 1), body.substr(end));
+        if (phrase.reading == Reading::talk) continue;
+        return call_of(phrase, body);
     }
-    if (ends.empty()) return std::nullopt;
+    if (ends.empty() || is_only_thanks(spoken_text(body))) return std::nullopt;
     return make_call("ask", body);
 }
 

@@ -12,8 +12,8 @@ struct Call {
     bool deep = false;
 };
 
-// The command in a comment: "/COMMAND" at its start, or "@MENTION COMMAND" outside code and quotes.
-// A mention with no command is a question.
+// The command in a comment: "/COMMAND" at its start, or "@MENTION COMMAND" outside code and quotes. Any other mention
+// is a question, unless it only says thanks. Words that may or may not be an order give `clarify`, with that command.
 std::optional<Call> find_call(std::string_view body, std::string_view mention);
 
 // Takes --deep and enclosing triple quotes off the text after a command.

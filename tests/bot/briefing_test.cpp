@@ -8,8 +8,6 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotBriefing : public Project {
 protected:
     // All that the model would be given.
@@ -22,9 +20,11 @@ protected:
         const Decision decision = bot::gate({hook.name, hook.payload, hook.run}, reader);
         if (!decision.runs) return "refused: " + decision.reason;
         after_the_gate();
-        briefing = collect_briefing(*decision.job, reader, environment, "/briefing");
+        const Git git(environment, reader.client().token());
+        git.fetch("acme/shop", {decision.job->start(), decision.job->base()}, 0);
+        briefing = collect_briefing(*decision.job, reader, git, "/briefing");
         policy = sandbox_policy(*decision.job, reader);
-        std::string all = briefing.instructions + briefing.prompt;
+        std::string all = briefing.instructions + briefing.situation;
         for (const auto& [name, text] : briefing.files) all += text;
         return all;
     }
@@ -42,7 +42,7 @@ TEST_F(BotBriefing, GuidanceComesFromTheBaseAndOutsideTextIsFenced) {
     briefing_for(hook);
     EXPECT_THAT(briefing.instructions, AllOf(HasSubstr("BASE-AGENTS"), HasSubstr("BASE-BOT"), HasSubstr("BASE-REVIEW"),
                                              HasSubstr("BASE-RULE"), Not(HasSubstr("HEAD-AGENTS"))));
-    EXPECT_THAT(briefing.prompt, HasSubstr("from the collaborator maya:\n\nmind the tax"));
+    EXPECT_THAT(briefing.situation, HasSubstr("from the owner maya:\n\nmind the tax"));
     EXPECT_THAT(briefing.files["diff.txt"], HasSubstr("    1 +HEAD-AGENTS"));
 
     // Even the tag of an earlier run closes nothing.
@@ -115,6 +115,39 @@ TEST_F(BotBriefing, AReReviewSeesWhatChangedEvenAcrossARebase) {
                 AllOf(HasSubstr("was rebased"), HasSubstr("++NEW-WORK"), Not(HasSubstr("FROM-MAIN"))));
     EXPECT_THAT([&] { briefing_for(hook, [&] { push("wren", "change", "touch late"); }); },
                 testing::ThrowsMessage<Error>(HasSubstr("pushed to just now")));
+}
+
+TEST_F(BotBriefing, AReviewerGetsTheGuidesToItsPathsTheCommitsTheIssueAndTheLog) {
+    configure("{}",
+              "mkdir -p src/pay src/ui docs; echo ROOT-RULE > AGENTS.md; ln -s AGENTS.md CLAUDE.md; echo PAY-RULE > "
+              "src/pay/CLAUDE.md;"
+              "echo SRC-RULE > src/agents.md; echo UI-RULE > src/ui/CLAUDE.md; echo HOW-TO > docs/CONTRIBUTING.md; "
+              "echo DOCS-RULE > docs/AGENTS.md");
+    open_issue("olly", "ISSUE-TITLE", "ISSUE-BODY");
+    const Id pull = open_pull("olly", "change", "echo x > src/pay/a; echo HEAD-RULE > src/pay/CLAUDE.md",
+                              json(R"({"body": "Fixes #1"})"));
+    finish_checks(pull, "failure", "NameError: cost");
+    comment("wren", pull, "A-VIEW");
+    const std::string all = briefing_for(comment("maya", pull, "/review"));
+    EXPECT_THAT(briefing.instructions,
+                AllOf(testing::ContainsRegex("ROOT-RULE.*SRC-RULE.*PAY-RULE"), HasSubstr("HOW-TO"),
+                      Not(testing::ContainsRegex("UI-RULE|DOCS-RULE|HEAD-RULE|ROOT-RULE.*ROOT-RULE"))));
+    EXPECT_THAT(briefing.files["commits.md"], HasSubstr(" Change"));
+    EXPECT_THAT(all, AllOf(HasSubstr("ISSUE-BODY"), HasSubstr("NameError"), HasSubstr(R"("maya" role="owner")"),
+                           HasSubstr(R"("wren" role="collaborator")")));
+}
+
+TEST_F(BotBriefing, AFixRoundGetsItsIssueUnlessAnOutsiderHasChangedIt) {
+    configure(R"({"loop": true})");
+    const Id issue = open_issue("olly", "Total", "ISSUE-BODY");
+    comment("olly", issue, "OUTSIDER");
+    fix(comment("maya", issue, "/fix KEEP-THE-NAME"), fix_result(), multiply);
+    answer(take("workflow_dispatch"), review_result({finding("One")}));
+    const Hook round = take("workflow_dispatch");
+    EXPECT_THAT(briefing_for(round),
+                AllOf(HasSubstr("ISSUE-BODY"), HasSubstr("KEEP-THE-NAME"), Not(HasSubstr("OUTSIDER"))));
+    as("olly", "PATCH", "/issues/1", json(R"({"body": "LATE-BODY"})"));
+    EXPECT_THAT(briefing_for(round), AllOf(Not(HasSubstr("LATE-BODY")), HasSubstr("Issue #1 is left out")));
 }
 
 }  // namespace

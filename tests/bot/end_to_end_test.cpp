@@ -8,8 +8,6 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotEndToEnd : public Project {
 protected:
     Json start_record(const std::string& out) {
@@ -31,9 +29,9 @@ TEST_F(BotEndToEnd, AForksPullRequestIsReviewedWithoutRunningAnything) {
         analyze(hook, {"review", review_result({finding("Adds the count")}), "echo RAN-$((6*7))", "amount"});
     EXPECT_THAT(writes(), IsEmpty());
     EXPECT_THAT(model_input(), AllOf(HasSubstr("BASE-GUIDANCE"), HasSubstr("claude-haiku-4-5"),
-                                     HasSubstr("4 +        amount += price + count"), Not(HasSubstr("FORK-GUIDANCE")),
-                                     Not(HasSubstr("RAN-42"))));
-    EXPECT_EQ(start_record(out)["policy"]["model"]["budget_usd"].dump(), "2.0");
+                                     HasSubstr("4 +        amount += price + count"),
+                                     Not(testing::ContainsRegex("[^+]FORK-GUIDANCE")), Not(HasSubstr("RAN-42"))));
+    EXPECT_EQ(start_record(out)["policy"]["model"]["budget_usd"].dump(), "1.4");  // the rest is for verifying
 
     EXPECT_EQ(post(hook, out).status, 0);
     EXPECT_THAT(line_comments(pull), ElementsAre(HasSubstr("Adds the count")));
@@ -112,7 +110,7 @@ TEST_F(BotEndToEnd, AMaintainerTriesACommandOnALaptopAndNothingIsWritten) {
 }
 
 TEST_F(BotEndToEnd, AnIssueBecomesAMergedPullRequest) {
-    configure(R"({"loop": true, "auto_merge": true, "commands": {"rebase": true}})");
+    configure(R"({"loop": true, "auto_merge": true, "check": "grep -q count cart.py", "commands": {"rebase": true}})");
     control("settings", json(R"({"strictRules": true})"));
     const Id issue = open_issue("olly");
     const Id pull = issue + 1;

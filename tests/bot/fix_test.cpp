@@ -5,25 +5,8 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotFix : public Project {
 protected:
-    // As if the model had run `script`, and had tried `withheld` too.
-    std::string stage_fix(const Hook& hook, const Json& result, const std::string& script,
-                          const std::string& withheld = "") {
-        const std::string out = stage(hook, result);
-        const std::string start = json(read_file(out + "/job.json", 999))["start"].text();
-        write_file(out + "/changes.patch", patch_of(start, script));
-        write_file(out + "/withheld.patch", patch_of(start, withheld));
-        return out;
-    }
-
-    void fix(const Hook& hook, const Json& result, const std::string& script, const std::string& withheld = "") {
-        const Finished finished = post(hook, stage_fix(hook, result, script, withheld));
-        EXPECT_EQ(finished.status, 0) << finished.err;
-    }
-
     Id open_loop_pull(const std::string& config = R"({"loop": true})") {
         configure(config);
         fix(comment("maya", open_issue("olly"), "/fix"), fix_result(), multiply);
@@ -31,8 +14,6 @@ protected:
     }
 
     Hook woken() { return take("workflow_dispatch"); }
-
-    const std::string multiply = "sed -i 's/+= price/+= price * count/' cart.py";
 };
 
 TEST_F(BotFix, AnIssueBecomesOnePullRequestWithExactlyTheModelsEdits) {
@@ -231,6 +212,24 @@ TEST_F(BotMerge, LosingTheLabelOrACommitByTheBotTurnsGitHubsAutoMergeOff) {
     post(hook, out);
     EXPECT_FALSE(armed(pull));
     EXPECT_THAT(labels(pull), ElementsAre("bug"));
+}
+
+TEST_F(BotFix, TheLoopAsksCopilotOnceForEachCommitAndKnowsBothOfItsLogins) {
+    const Id pull = open_loop_pull(R"({"loop": {"request": ["Copilot"]}})");
+    answer(woken(), review_result());
+    EXPECT_THAT(record(pull)["pull"]["requested"].texts(), ElementsAre("copilot-pull-request-reviewer[bot]"));
+    EXPECT_THAT(labels(pull), Not(Contains("needs-human-review")));
+
+    Hook reviewed = review("copilot-pull-request-reviewer[bot]", pull, "COMMENT",
+                           json(R"([{"path": "cart.py", "line": 4, "body": "Wrong."}])"));
+    reviewed.payload = reviewed.payload.with("sender", json(R"({"login": "Copilot", "type": "Bot"})"));
+    fix(reviewed, fix_result({fix_reply(threads(pull)[0], "fixed")}), "touch more");
+    answer(woken(), review_result({}, {thread_verdict(threads(pull)[0], "resolved")}));
+    EXPECT_EQ(record(pull)["pull"]["requested"].texts().size(), 2U);
+
+    control("wait", json(R"({"seconds": 4000})"));
+    answer(add_label("maya", pull, "bug"));
+    EXPECT_THAT(comments(pull).back(), AllOf(HasSubstr("Ready for a person"), HasSubstr("did not review it")));
 }
 
 }  // namespace

@@ -48,6 +48,14 @@ TEST_F(BotGate, TheSendersLiveRoleDecides) {
     EXPECT_THAT(refusal(hook), HasSubstr("has the role triage"));
     EXPECT_EQ(command_for(comment("cass", pull, "/review")), "review");
 
+    // The answer is the same if the collaborators are too many for one page, or cannot be listed.
+    for (const char* settings : {R"({"pageSize": 1})", R"({"pageSize": 100, "listsCollaborators": false})"}) {
+        control("settings", json(settings));
+        EXPECT_THAT(refusal(hook), HasSubstr("has the role triage"));
+        EXPECT_EQ(command_for(comment("cass", pull, "/review")), "review");
+        EXPECT_THAT(refusal(comment("olly", pull, "/review")), HasSubstr("has the role read"));
+    }
+
     configure(R"({"min_role": "triage"})");
     EXPECT_EQ(command_for(hook), "review");
     EXPECT_THAT(refusal(comment("wren", pull, "/approved")), HasSubstr("needs write"));
@@ -215,8 +223,8 @@ TEST_F(BotGate, PagesAreFollowedAndRateLimitsWaitedOut) {
     answer(comment("maya", pull, "/review"),
            review_result({finding("One", 2), finding("Two", 3), finding("Three", 4)}));
     control("settings", json(R"({"pageSize": 1})"));
-    control("fault", json(R"({"match": "/pulls/1/reviews", "status": 403, "headers": {"retry-after": "0"}})"));
-    control("fault", json(R"({"match": "GET /repos/acme/shop/issues/1/events", "status": 502})"));
+    control("fault", json(R"({"match": "/graphql", "status": 403, "headers": {"retry-after": "0"}})"));
+    control("fault", json(R"({"match": "/graphql", "status": 502})"));
     control(
         "fault",
         json(
@@ -226,7 +234,7 @@ TEST_F(BotGate, PagesAreFollowedAndRateLimitsWaitedOut) {
     EXPECT_EQ(resolved_threads(pull), 3U);
     EXPECT_EQ(line_comments(pull).size(), 6U);
 
-    control("fault", json(R"({"match": "GET", "status": 403, "headers": {"retry-after": "3000"}})"));
+    control("fault", json(R"({"match": "/graphql", "status": 403, "headers": {"retry-after": "3000"}})"));
     EXPECT_THAT(bot(hook, {"gate"}, "read").err, HasSubstr("again in 51 minutes"));
 }
 

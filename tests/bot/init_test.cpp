@@ -8,8 +8,6 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotInit : public testing::Test {
 protected:
     std::string init(const std::string& options = "") {
@@ -44,6 +42,17 @@ TEST_F(BotInit, ListsWhatToSetUpAndKeepsWhatExists) {
     EXPECT_EQ(folder.read(".github/cordon-bot.json"), "mine");
 }
 
+TEST_F(BotInit, WritesTheSetUpAndTheCheckOfTheProject) {
+    EXPECT_THAT(init(), HasSubstr("every fix is a draft"));
+    folder.shell("rm -r .github; echo '{}' > package-lock.json");
+    folder.write("package.json", R"({"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "1"}})");
+    EXPECT_THAT(init(), HasSubstr("Found a project for npm"));
+    const Json phases = parse_config(folder.read(".github/cordon-bot.json")).phases;
+    EXPECT_EQ(phases["setup"]["run"].text() + phases["setup"]["network"].dump() + phases["check"].text(),
+              R"(npm ci["@npm"]npm test)");
+    EXPECT_THAT(init(), HasSubstr(R"("check": "npm test")"));
+}
+
 TEST_F(BotInit, TheManualNamesEverySubcommandAndOption) {
     const std::string manual = replaced(read_file(test::source_path("packaging/cordon-bot.1"), 1 << 20), "\\-", "-");
     const std::string names = folder.shell("bot=" + test::build_path("bin/cordon-bot") + R"sh(
@@ -67,10 +76,11 @@ TEST_F(BotInit, TheWorkflowAndItsActionsPassActionlint) {
 TEST_F(BotInit, NoJobHoldsBothTheModelsTokenAndOneThatWrites) {
     init();
     const Json jobs = yaml(folder / workflow)["jobs"];
-    for (const std::string name : {"gate", "start", "analyze", "post"}) {
-        const std::string action = yaml(test::source_path("bot/actions/" + name + "/action.yml")).dump();
+    for (const std::string name : {"gate", "analyze", "post"}) {
+        const std::string action =
+            yaml(test::source_path("bot/actions/" + (name == "gate" ? "start" : name) + "/action.yml")).dump();
         const std::string job = jobs[name].dump();
-        const bool writes = name == "start" || name == "post";
+        const bool writes = name != "analyze";
         EXPECT_EQ(contains(jobs[name]["permissions"].dump(), "write"), writes) << name;
         EXPECT_EQ(contains(job, "CORDON_BOT_APP_KEY"), writes) << name;
         EXPECT_EQ(contains(action, "create-github-app-token"), writes) << name;

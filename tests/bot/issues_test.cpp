@@ -3,15 +3,9 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotIssues : public Project {
 protected:
     std::string state(Id number) { return record(number)["state"].text(); }
-    Finished sweep() {
-        control("schedule");
-        return post(take("schedule"));
-    }
 };
 
 TEST_F(BotIssues, TriageSetsOnlyLabelsThatExistAndAreAllowed) {
@@ -61,13 +55,19 @@ TEST_F(BotIssues, AScanFlagsUnlessTheAnswerIsClean) {
     };
     answer(opens(), json(R"({"verdict": "suspicious", "reason": "THE REASON"})"));
     answer(opens(), json(R"({"verdict": "unclear", "reason": ""})"));
+    for (Id issue = 1; issue <= 2; ++issue) {
+        EXPECT_THAT(labels(issue), ElementsAre("needs-security-review"));
+        EXPECT_THAT(comments(issue), IsEmpty());
+    }
+
+    // A scan that could not run is no finding, and yet nothing else runs unasked.
     post(opens());
     const Hook garbled = opens();
     EXPECT_THAT(post(garbled, stage(garbled, json(R"({"verdict": "clean", "THE REASON": 1})"))).err,
                 Not(HasSubstr("REASON")));
-    for (Id issue = 1; issue <= 4; ++issue) {
-        EXPECT_THAT(labels(issue), ElementsAre("needs-security-review"));
-        EXPECT_THAT(comments(issue), IsEmpty());
+    for (Id issue = 3; issue <= 4; ++issue) {
+        EXPECT_THAT(labels(issue), IsEmpty());
+        EXPECT_THAT(comments(issue), ElementsAre(AllOf(HasSubstr("That is no finding"), Not(HasSubstr("REASON")))));
     }
     EXPECT_THAT(writes(), Not(Contains(HasSubstr("dispatches"))));
 
@@ -160,6 +160,100 @@ TEST_F(BotIssues, AFlaggedDuplicateIsClosedAfterFourteenDaysUnlessSomeoneObjects
     sweep();
     EXPECT_EQ(run_workflows(), "");
     EXPECT_THAT((Texts{state(2), state(3), state(4), state(5)}), ElementsAre("closed", "open", "open", "open"));
+}
+
+TEST_F(BotIssues, TriageSaysWhetherItReproducesAndWhatANewPullRequestSettles) {
+    configure(
+        R"({"commands": {"triage": {"pull_requests": true, "close": ["superseded"]}, "review": {"auto": true}}})");
+    const Id issue = open_issue("olly");
+    EXPECT_EQ(command_for(take("issues")), "");
+    answer(comment("maya", issue, "/triage"), triage_result());
+    EXPECT_THAT(comments(issue),
+                ElementsAre(AllOf(HasSubstr("reproduced?** Yes"), HasSubstr("Proposed resolution\n\nMultiply."))));
+
+    const Id first = open_pull("olly");
+    answer(take("pull_request_target"), triage_result().with("resolves", std::vector<Json>{issue, 99}));
+    EXPECT_THAT(comments(first), ElementsAre(AllOf(HasSubstr("would settle\n\n- #1"), Not(HasSubstr("#99")))));
+    EXPECT_EQ(command_for(take("workflow_dispatch")), "review");
+
+    const Id second = open_pull("wren");
+    answer(take("pull_request_target"), triage_result()
+                                            .with("related", std::vector<Json>{first})
+                                            .with("already_on_default", true)
+                                            .with("close", "superseded"));
+    EXPECT_THAT(comments(second),
+                ElementsAre(AllOf(HasSubstr("Overlapping\n\n- #2"), HasSubstr("`main` seems to have this"))));
+    EXPECT_EQ(state(second), "closed");
+}
+
+TEST_F(BotIssues, AnInvestigationClosesOrHandsOnToFixOnlyWhereConfigured) {
+    const Json real = json(
+        R"({"reproduced": true, "summary": "THE-BRIEF", "reproduction": "", "cause": null, "tried": [], "labels": [], "ready_for_pr": true})");
+    const Json cured = real.with("reproduced", false).with("close", "fixed");
+    const auto investigate = [&](const Json& result) {
+        const Id issue = open_issue("olly");
+        answer(comment("wren", issue, "/investigate"), result);
+        return issue;
+    };
+    EXPECT_EQ(state(investigate(cured)), "open");
+    investigate(real);
+    EXPECT_THAT(writes(), Not(Contains(HasSubstr("dispatches"))));
+
+    configure(R"({"commands": {"investigate": {"close": ["fixed"], "then_fix": true}}})");
+    EXPECT_EQ(state(investigate(cured)), "closed");
+    EXPECT_EQ(state(investigate(cured.with("reproduced", Json()))), "open");
+    const Id ready = investigate(real);
+    const Hook woken = take("workflow_dispatch");
+    control("settings", json(R"({"roles": {"maya": "admin"}})"));
+    EXPECT_EQ(command_for(woken), "");
+    control("settings", json(R"({"roles": {"maya": "admin", "wren": "write"}})"));
+    post(woken, analyze(woken, {"fix", fix_result(), multiply}));
+    EXPECT_THAT(model_input(), HasSubstr("THE-BRIEF"));
+    EXPECT_THAT(record(ready + 1)["body"].text(), AllOf(HasSubstr("Closes #5"), HasSubstr("request of wren")));
+    as("maya", "PATCH", "/pulls/6", json(R"({"state": "closed"})"));
+    EXPECT_EQ(command_for(woken), "");
+}
+
+TEST_F(BotIssues, AStalePullRequestIsMarkedAndThenClosedUnlessSomeoneActs) {
+    const Id idle = open_pull("olly", "idle");
+    const Id revived = open_pull("wren", "revived");
+    const Id kept = open_pull("wren", "kept");
+    const Id assisted =
+        open_pull("wren", "assisted",
+                  "touch x; git add x; git commit -qm $'X\\n\\nCo-Authored-By: Claude <noreply@anthropic.com>'");
+    add_label("maya", kept, "neverstale");
+    const auto days_later = [&](int days) {
+        pass_days(days);
+        take_all();
+        sweep();
+        for (const Hook& woken : take_all()) answer(woken);
+    };
+    days_later(20);
+    EXPECT_THAT(writes(), IsEmpty());
+    configure(R"({"stale": true})");
+    comment("cordon[bot]", idle, "Not activity.");
+    days_later(9);
+    EXPECT_THAT(labels(idle), IsEmpty());
+    EXPECT_THAT(labels(assisted), ElementsAre("ai-assisted"));
+
+    pass_days(2);
+    const Hook look = dispatch("maya", json(R"({"command": "advance", "number": "1"})"));
+    EXPECT_THAT(bot(look, {"post", "/nonexistent", "--dry-run"}, "read").out, HasSubstr(R"({"add":"stale")"));
+    days_later(0);
+    answer(look);
+    EXPECT_THAT(comments(idle), Contains(HasSubstr("closed in 14 days")).Times(1));
+    EXPECT_THAT(labels(revived), ElementsAre("stale"));
+    answer(comment("olly", revived, "Still wanted."));
+    EXPECT_THAT(labels(revived), IsEmpty());
+    days_later(13);
+    EXPECT_EQ(state(idle), "open");
+    days_later(1);
+    EXPECT_THAT((Texts{state(idle), state(revived), state(kept), state(assisted)}),
+                ElementsAre("closed", "open", "open", "open"));
+    EXPECT_THAT(labels(assisted), ElementsAre("ai-assisted"));
+    days_later(46);
+    EXPECT_THAT(labels(assisted), Contains("stale"));
+    EXPECT_THAT(labels(kept), ElementsAre("neverstale"));
 }
 
 }  // namespace

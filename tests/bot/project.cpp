@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "bot/github/client.hpp"
 #include "bot/lists.hpp"
-#include "tests/support/scripted_model.hpp"
 
 namespace cordon::bot {
 namespace {
@@ -186,7 +185,39 @@ std::string Project::stage(const Hook& hook, const Json& result) {
     const std::string start = server_git("rev-parse " + decision["ref"].text());
     folder.write(name + "/job.json", Json::object({{"key", decision["key"]}, {"start", start}}).dump());
     folder.write(name + "/result.json", result.dump());
+    folder.write(name + "/report.json", report.dump());
     return folder / name;
+}
+
+std::string Project::stage_fix(const Hook& hook, const Json& result, const std::string& script,
+                               const std::string& withheld) {
+    const std::string out = stage(hook, result);
+    const std::string start = json(read_file(out + "/job.json", 999))["start"].text();
+    if (!script.empty()) write_file(out + "/changes.patch", patch_of(start, script));
+    if (!withheld.empty()) write_file(out + "/withheld.patch", patch_of(start, withheld));
+    return out;
+}
+
+void Project::fix(const Hook& hook, const Json& result, const std::string& script, const std::string& withheld) {
+    const Finished finished = post(hook, stage_fix(hook, result, script, withheld));
+    EXPECT_EQ(finished.status, 0) << finished.err;
+}
+
+void Project::start(const Hook& hook) {
+    const Finished finished = bot(hook, {"start"}, write_token);
+    EXPECT_EQ(finished.status, 0) << finished.err;
+}
+
+Finished Project::sweep() {
+    control("schedule");
+    return post(take("schedule"));
+}
+
+void Project::resolve(const std::string& login, Id thread) {
+    graphql_as(
+        login,
+        fmt::format(R"(mutation {{ resolveReviewThread(input: {{threadId: "PRRT_{}"}}) {{ clientMutationId }} }})",
+                    thread));
 }
 
 std::string Project::patch_of(const std::string& commit, const std::string& script) {
@@ -205,8 +236,12 @@ void Project::answer(const Hook& hook, const Json& result) {
     EXPECT_EQ(finished.status, 0) << finished.err;
 }
 
-void Project::script_model(const Turn& turn) {
+test::Scripted& Project::model() {
     if (!servers_->model) servers_->model.emplace("tests/providers/providers.py", nlohmann::json::array());
+    return *servers_->model;
+}
+
+void Project::script_model(const Turn& turn) {
     const auto call = [](const char* tool, const Json& input) {
         return Json(std::vector{Json::object({{"tool", tool}, {"input", input}})});
     };
@@ -219,7 +254,18 @@ void Project::script_model(const Turn& turn) {
                                                     {"output_mode", "content"}})));
     }
     if (!turn.answer.is_null()) script.push_back(call("StructuredOutput", turn.answer));
-    servers_->model->play(nlohmann::json::parse(Json(script).dump()));
+    for (const std::string& shell : turn.retries) {
+        // Claude Code adds a turn of its own when it goes on from an answer.
+        append(script,
+               {Json(), call("Bash", Json::object({{"command", shell}})), call("StructuredOutput", turn.answer)});
+    }
+    std::vector<Json> all_hold;
+    for (int claim = 1; claim <= 6; ++claim) all_hold.push_back(claim_verdict(claim, true));
+    const Json verdicts = Json::object({{"verdicts", turn.verdicts.is_null() ? Json(all_hold) : turn.verdicts}});
+    const std::vector choices{
+        Json::object({{"when", "try to disprove"}, {"turns", std::vector{call("StructuredOutput", verdicts)}}}),
+        Json::object({{"when", ""}, {"turns", script}})};
+    model().play(Json(choices).raw());
 }
 
 Variables Project::with_model(Variables others) {
@@ -259,8 +305,8 @@ std::string Project::run_workflows(std::deque<Turn> turns) {
 
         variables["CORDON_BOT_KEY"] = decision["key"].text();
         std::string out = "/nonexistent";
-        if (command == "review") bot(hook, {"start"}, write_token);
         if (!decision["mode"].is_null()) {
+            start(hook);
             if (command != turns.front().command) fail("expected {}, not {}", turns.front().command, decision.dump());
             out = analyze(hook, turns.front());
             turns.pop_front();
@@ -300,7 +346,12 @@ Json finding(const std::string& title, int line, const std::string& severity) {
 }
 
 Json review_result(const std::vector<Json>& findings, const std::vector<Json>& threads) {
-    return Json::object({{"summary", "It counts the items."}, {"findings", findings}, {"threads", threads}});
+    return Json::object(
+        {{"summary", "It counts the items."}, {"findings", findings}, {"threads", threads}, {"unread", Texts()}});
+}
+
+Json claim_verdict(int claim, bool holds) {
+    return Json::object({{"claim", claim}, {"reason", "See line 4."}, {"holds", holds}});
 }
 
 Json thread_verdict(Id thread, const std::string& verdict) {
@@ -320,7 +371,8 @@ Json fix_reply(Id thread, const std::string& outcome) {
 
 Json triage_result() {
     return json(R"({"summary": "The count is ignored.", "labels": [], "cause": null, "duplicate_of": null,
-                    "related": [], "ready_for_pr": false, "unsettled": [], "close": "none"})");
+                    "related": [], "ready_for_pr": false, "unsettled": [], "close": "none",
+                    "reproducible": "yes", "resolution": "Multiply."})");
 }
 
 }  // namespace cordon::bot

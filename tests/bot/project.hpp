@@ -9,9 +9,11 @@
 #include "base/process.hpp"
 #include "bot/state/item.hpp"
 #include "tests/support/folder.hpp"
+#include "tests/support/scripted_model.hpp"
 
 namespace cordon::bot {
 
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
@@ -35,6 +37,8 @@ struct Turn {
     Json answer;
     std::string shell;
     std::string search;  // for the Grep tool, in the briefing
+    Json verdicts;       // of a review's second pass; by default every finding holds
+    Texts retries;       // a shell command for each time that a failed check comes back
 };
 
 // The repository acme/shop on the GitHub stand-in. maya is an admin, wren can write, tess can triage, and anyone else
@@ -74,8 +78,18 @@ protected:
     Finished bot(const Hook& hook, const Texts& arguments, const std::string& token);
     Json gate(const Hook& hook);
     std::string command_for(const Hook& hook) { return gate(hook)["command"].text(); }
-    // Makes the folder that analyze would have left, without running a model.
+    // Makes the folder that analyze would have left, without running a model. The report is `report`.
     std::string stage(const Hook& hook, const Json& result);
+    // As if the model had run `script`, and had tried `withheld` too.
+    std::string stage_fix(const Hook& hook, const Json& result, const std::string& script,
+                          const std::string& withheld = "");
+    // stage_fix() and post(), which must succeed.
+    void fix(const Hook& hook, const Json& result, const std::string& script, const std::string& withheld = "");
+    void start(const Hook& hook);
+    Finished sweep();
+    void pass_days(int days) { control("wait", Json::object({{"seconds", days * one_day}})); }
+    // Presses GitHub's own button.
+    void resolve(const std::string& login, Id thread);
     // The patch that `script` makes to a commit.
     std::string patch_of(const std::string& commit, const std::string& script);
     Finished post(const Hook& hook, const std::string& folder = "/nonexistent");
@@ -85,6 +99,7 @@ protected:
     // The real analyze, with the real cordon and Claude Code. Returns the folder.
     std::string analyze(const Hook& hook, const Turn& turn, int status = 0);
     void script_model(const Turn& turn);
+    test::Scripted& model();
     // All that the model has been sent.
     std::string model_input();
     Variables with_model(Variables others);
@@ -111,6 +126,8 @@ protected:
     Variables variables;
     std::string write_token = "app";
     Texts analysis_options;
+    Json report = json(R"({"commands": 1, "check": {"command": "make test", "verdict": "verified", "exit": 0}})");
+    const std::string multiply = "sed -i 's/+= price/+= price * count/' cart.py";
     Finished last_analysis;
 
 private:
@@ -121,8 +138,9 @@ private:
 };
 
 // Results for the model to give.
-Json finding(const std::string& title, int line = 4, const std::string& severity = "blocking");
+Json finding(const std::string& title, int line = 4, const std::string& severity = "major");
 Json review_result(const std::vector<Json>& findings = {}, const std::vector<Json>& threads = {});
+Json claim_verdict(int claim, bool holds);
 Json thread_verdict(Id thread, const std::string& verdict);
 Json fix_result(const std::vector<Json>& replies = {});
 Json fix_reply(Id thread, const std::string& outcome);

@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
 #include "base/fd.hpp"
+#include "base/text.hpp"
 #include "tests/bot/project.hpp"
 
 namespace cordon::bot {
 namespace {
-
-using testing::AllOf;
 
 class BotRebase : public Project {
 protected:
@@ -158,6 +157,112 @@ TEST_F(BotRebase, APushToMainWakesOnlyConflictingPullRequestsThatTheBotCarries) 
     EXPECT_EQ(post(asked, analyze(asked, turn)).status, 0);
     EXPECT_THAT(comments(merging).back(), HasSubstr("Kept the count."));
     EXPECT_TRUE(record(merging)["pull"]["autoMerge"].is_null());
+}
+
+TEST_F(BotRebase, ACleanRebaseKeepsMergeReadyAndOneThatTookJudgmentIsReviewed) {
+    configure(R"({"commands": {"rebase": true, "review": {"auto": true}}})");
+    const Id pull = open_pull("wren");
+    answer(take("pull_request_target"), review_result());
+    push("maya", "main", "touch news");
+    writes();
+    EXPECT_EQ(post_bundle(comment("maya", pull, "/rebase"), pull, "").status, 0);
+    control("check", json(R"({"number": 1})"));
+    EXPECT_EQ(command_for(add_label("maya", pull, "bug")), "");
+    EXPECT_THAT(writes(), Not(Contains(testing::ContainsRegex("dispatches|labels|comments$"))));
+    EXPECT_THAT(labels(pull), Contains("merge-ready"));
+
+    configure(R"({"commands": {"rebase": true}})");
+    post_bundle(comment("maya", pull, "/rebase"), pull, "touch judged; amend");
+    EXPECT_THAT(labels(pull), ElementsAre("bug"));
+    EXPECT_EQ(command_for(take("workflow_dispatch")), "review");
+}
+
+TEST_F(BotRebase, AFixRebasesFirstWhereItConflictsOrTheModelSaysSo) {
+    const Id pull = open_pull("wren", "change", "echo ours > file");
+    push("maya", "main", "echo theirs > file");
+    const Hook asked = comment("maya", pull, "/fix the name");
+    EXPECT_EQ(command_for(asked), "rebase");
+    post_bundle(asked, pull, "echo both > file; git add -A; git commit -q --no-edit; git rebase --continue");
+    fix(take("workflow_dispatch"), fix_result(), "touch fixed");
+    EXPECT_EQ(server_git("rev-parse change~2"), server_git("rev-parse main"));
+
+    push("maya", "main", "touch helper");
+    const Json blocked = fix_result().with("needs_rebase", true);
+    fix(comment("maya", pull, "/fix use the helper"), blocked, "");
+    post_bundle(take("workflow_dispatch"), pull, "");
+    EXPECT_EQ(server_git("rev-parse change~2"), server_git("rev-parse main"));
+    const Hook again = take("workflow_dispatch");
+    fix(again, blocked, "");
+    EXPECT_THAT(comments(pull).back(), HasSubstr("Rebase this, and ask again"));
+    EXPECT_NE(command_for(again), "fix");
+}
+
+class BotPins : public BotRebase {
+protected:
+    BotPins() {
+        control("repository", json(R"({"name": "acme/lib"})"));
+        const std::string listing = folder.shell(R"(git init -q -b main lib; cd lib
+            make() { git checkout -q -B $1 $2; git commit -q --allow-empty -m $1; git rev-parse HEAD; }
+            git commit -q --allow-empty -m Start; git rev-parse HEAD
+            make old main; make squashed main; make main main; make new main
+            git push -q ../server/acme/lib.git --all)");
+        for (const std::string_view id : split(trim(listing), '\n')) ids.emplace_back(id);
+    }
+
+    // Its pull request 7 was rebased from `old` to `fresh`, and 8 was squashed into `landed`.
+    void describe_lib(const Json& more = Json::object({}), bool from_fork = false) {
+        const Json rebased =
+            Json::object({{"number", 7}, {"head", ids[fresh]}, {"replaced", Texts{ids[old]}}, {"fromFork", from_fork}});
+        const Json merged = Json::object({{"number", 8}, {"head", ids[squashed]}, {"mergeCommit", ids[landed]}});
+        control("repository", more.with("name", "acme/lib").with("pulls", std::vector{rebased, merged}));
+    }
+
+    std::string rebased(Id pull) {
+        const Finished finished = post_bundle(comment("maya", pull, "/rebase"), pull, "");
+        EXPECT_EQ(finished.status, 0) << finished.err;
+        return server_git("show -U0 --format=%s " + head(pull));
+    }
+
+    enum Which : std::uint8_t { first, old, squashed, landed, fresh };
+    Texts ids;
+};
+
+TEST_F(BotPins, TheyFollowARebasedOrMergedPullRequestInACommitOnTop) {
+    describe_lib();
+    const Id pull = open_pull("wren", "change",
+                              fmt::format(R"(
+        echo '{{"a": "github:acme/lib#{0:.10}", "b": "github:acme/lib#{2}", "c": "github:else/lib#{2:.9}"}}' | tr , '\n' > package.json
+        printf 'remote: https://github.com/Acme/lib.git\nrevision: {0}\n' > Gemfile.lock; echo acme/lib {0} > notes
+        printf '[submodule "l"]\npath = lib\nurl = ../lib.git\n' > .gitmodules; mkdir lib; git update-index --add --cacheinfo 160000,{1},lib)",
+                                          ids[old], ids[squashed], ids[first]));
+    const std::string before = head(pull);
+    EXPECT_THAT(rebased(pull),
+                AllOf(testing::StartsWith("Move pins"), HasSubstr("lib#" + ids[fresh].substr(0, 10) + '"'),
+                      HasSubstr("+revision: " + ids[fresh]), HasSubstr("+Subproject commit " + ids[landed]),
+                      Not(HasSubstr("notes")), Not(HasSubstr("+ \"b\""))));
+    EXPECT_EQ(server_git("rev-parse change^"), before);
+    EXPECT_THAT(comments(pull), ElementsAre(AllOf(HasSubstr("pull request 7"), HasSubstr("pull request 8"))));
+    const std::string moved = head(pull);
+    rebased(pull);
+    EXPECT_EQ(head(pull), moved);
+}
+
+TEST_F(BotPins, WhatCannotBeMovedSafelyStaysAndIsNamed) {
+    const Id pull =
+        open_pull("wren", "change",
+                  fmt::format("echo 'require github.com/acme/lib v0.0.0-20260101000000-{:.12}' > go.mod", ids[old]));
+    const std::string before = head(pull);
+    describe_lib(Json::object({}), true);
+    rebased(pull);
+    EXPECT_THAT(comments(pull), IsEmpty());
+    describe_lib(json(R"({"isPrivate": true})"));
+    rebased(pull);
+    EXPECT_THAT(comments(pull).back(), HasSubstr("CORDON_BOT_READ_TOKEN"));
+    variables["CORDON_BOT_READ_TOKEN"] = "reader";
+    rebased(pull);
+    EXPECT_THAT(comments(pull).back(),
+                AllOf(HasSubstr(ids[fresh]), HasSubstr("only its own tool can update `go.mod`")));
+    EXPECT_EQ(head(pull), before);
 }
 
 }  // namespace

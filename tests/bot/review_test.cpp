@@ -7,8 +7,6 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 class BotReview : public Project {};
 
 TEST_F(BotReview, AnchorsWhatItCanAndPostsOnceWithGitHubToken) {
@@ -21,8 +19,8 @@ TEST_F(BotReview, AnchorsWhatItCanAndPostsOnceWithGitHubToken) {
     EXPECT_THAT(writes(), IsEmpty());
 
     EXPECT_EQ(post(hook, out).status, 0);
-    EXPECT_THAT(reviews(pull), ElementsAre(AllOf(HasSubstr("2 blocking findings"), HasSubstr("Blocking: Tax is zero"),
-                                                 HasSubstr("Note: Rename amount"))));
+    EXPECT_THAT(reviews(pull), ElementsAre(AllOf(HasSubstr("2 blocking findings"), HasSubstr("Major: Tax is zero"),
+                                                 HasSubstr("Advisory: Rename amount"))));
     EXPECT_EQ(record(pull)["pull"]["reviews"].items().at(0)["state"].text(), "COMMENTED");
     EXPECT_THAT(line_comments(pull), ElementsAre(HasSubstr("Adds the count, `@maya`")));
     EXPECT_THAT(labels(pull), IsEmpty());
@@ -37,7 +35,7 @@ TEST_F(BotReview, MergeReadyComesOffAtTheStartAndAMovedHeadGetsNoReview) {
     EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
 
     const Hook hook = comment("maya", pull, "/review");
-    bot(hook, {"start"}, write_token);
+    start(hook);
     EXPECT_THAT(labels(pull), IsEmpty());
     const std::string out = stage(hook, review_result());
     push("olly", "change", "echo >> cart.py");
@@ -59,11 +57,11 @@ TEST_F(BotReview, AReReviewResolvesOnlyItsOwnThreadsAndRepeatsNothing) {
     EXPECT_THAT(reviews(pull).back(), AllOf(HasSubstr("1 blocking finding"), HasSubstr("Still open")));
     EXPECT_THAT(labels(pull), IsEmpty());
 
-    // With a reason, the summary is rewritten where it stands.
+    // A review with a request is a review of its own.
     answer(comment("maya", pull, R"(@cordon review """it is checked by the caller""")"),
            review_result({finding("Three")}, {thread_verdict(ids[1], "resolved")}));
-    EXPECT_THAT(reviews(pull),
-                ElementsAre(HasSubstr("2 blocking"), AllOf(HasSubstr("1 blocking"), Not(HasSubstr("Still open")))));
+    EXPECT_THAT(reviews(pull), ElementsAre(HasSubstr("2 blocking"), HasSubstr("Still open"),
+                                           AllOf(HasSubstr("1 blocking"), Not(HasSubstr("Still open")))));
     EXPECT_EQ(threads(pull).size(), 4U);
 }
 
@@ -122,14 +120,12 @@ TEST_F(BotReview, AnOutsideAuthorCannotCloseAFindingOrForgeAMarker) {
     const Id pull = open_pull("olly");
     answer(comment("maya", pull, "/review"), review_result({finding("One"), finding("Two")}));
     const auto ids = threads(pull);
-    const std::string resolve = fmt::format(
-        R"(mutation {{ resolveReviewThread(input: {{threadId: "PRRT_{}"}}) {{ clientMutationId }} }})", ids[0]);
-    graphql_as("olly", resolve);
+    resolve("olly", ids[0]);
     reply("olly", pull, ids[0], with_marker({Mark::closed}, "Resolved."));
     answer(reply("maya", pull, ids[1], "/resolved"));
     EXPECT_THAT(labels(pull), IsEmpty());
 
-    graphql_as("wren", resolve);
+    resolve("wren", ids[0]);
     answer(reply("maya", pull, ids[1], "/resolved"));
     EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
 }
@@ -165,6 +161,105 @@ TEST_F(BotReview, AWriteThatFailsIsNotRepeatedAndARerunFinishesTheRest) {
     EXPECT_EQ(post(hook, out).status, 0);
     EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
     EXPECT_EQ(reviews(pull).size(), 1U);
+}
+
+TEST_F(BotReview, AFindingHasASeverityLinesThatExistAndMayHaveASuggestion) {
+    const Id pull = open_pull("wren");
+    const Json typo = finding("Typo", 3, "minor").with("end_line", 4).with("suggestion", "    amount += price * count");
+    const Json too_long = finding("Too long", 4, "minor").with("end_line", 99).with("suggestion", "x");
+    answer(comment("maya", pull, "/review"),
+           review_result({typo, too_long, finding("Past the end", 999, "minor"),
+                          finding("Made up", 1, "critical").with("path", "ghost.py")}));
+    EXPECT_THAT(line_comments(pull),
+                ElementsAre(HasSubstr("**Minor:** Typo\n\nWhy.\n\n```suggestion\n    amount += price * count\n```"),
+                            Not(HasSubstr("suggestion"))));
+    const auto posted = record(pull)["pull"]["lineComments"].items();
+    EXPECT_EQ(posted.at(0)["start_line"].number() * 10 + posted.at(0)["line"].number(), 34);
+    EXPECT_THAT(reviews(pull),
+                ElementsAre(AllOf(HasSubstr("no blocking findings"), HasSubstr("Past the end\n\n[`cart.py`]"),
+                                  Not(HasSubstr("Made up")), HasSubstr("do not exist were dropped: `ghost.py`"))));
+    EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
+
+    answer(comment("maya", pull, "/review"), review_result({typo, finding("Loses money", 4, "critical")}));
+    EXPECT_THAT(line_comments(pull), ElementsAre(testing::_, testing::_, HasSubstr("**Critical:** Loses money")));
+    EXPECT_THAT(labels(pull), IsEmpty());
+}
+
+TEST_F(BotReview, ACleanSecondLookOnlyRestoresTheLabelAndReopeningStartsOne) {
+    configure(R"({"commands": {"review": {"auto": true}}})");
+    const Id pull = open_pull("wren");
+    answer(take("pull_request_target"), review_result());
+    for (int round = 0; round < 2; ++round) {
+        push("wren", "change", "echo >> cart.py");
+        const Hook pushed = take("pull_request_target");
+        start(pushed);
+        EXPECT_THAT(labels(pull), IsEmpty());
+        answer(pushed, review_result());
+        EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
+        EXPECT_EQ(command_for(pushed), "");
+    }
+    EXPECT_THAT(reviews(pull), ElementsAre(testing::MatchesRegex("[^L]*It counts the items[^L]*Looked again at " +
+                                                                 head(pull) + "[^L]*")));
+    EXPECT_THAT(comments(pull), IsEmpty());
+
+    as("maya", "PATCH", "/pulls/1", json(R"({"state": "closed"})"));
+    as("maya", "PATCH", "/pulls/1", json(R"({"state": "open"})"));
+    const Hook reopened = take("pull_request_target");
+    answer(reopened, review_result());
+    EXPECT_EQ(command_for(reopened), "");
+}
+
+TEST_F(BotReview, APushCancelsAReviewAndACollaboratorsPushRenewsIt) {
+    const Id pull = open_pull("wren");
+    const Hook hook = comment("maya", pull, "/review");
+    variables["CORDON_BOT_REF"] = head(pull);
+    start(hook);
+    push("wren", "change", "touch more");
+    const Hook pushed = take("pull_request_target");
+    answer(hook);
+    variables.erase("CORDON_BOT_REF");
+    start(pushed);
+    answer(pushed, review_result());
+    EXPECT_THAT(reviews(pull), ElementsAre(HasSubstr(head(pull))));
+    EXPECT_THAT(comments(pull), IsEmpty());
+}
+
+TEST_F(BotReview, AnOutsideAuthorGetsAnotherLookWithinTheLimitButNoLabelForUnchangedCode) {
+    configure(R"({"commands": {"review": {"daily_limit": 3}}})");
+    const Id pull = open_pull("olly");
+    EXPECT_EQ(command_for(comment("olly", pull, "@cordon review")), "");
+    control("wait", json(R"({"seconds": 90000})"));
+    answer(comment("maya", pull, "/review"), review_result({finding("One"), finding("Two")}));
+    const auto ids = threads(pull);
+    EXPECT_EQ(command_for(comment("otto", pull, "@cordon review")), "");
+    EXPECT_EQ(command_for(comment("olly", pull, "@cordon why?")), "");
+
+    const auto asks = [&](const Hook& hook, const Json& result) {
+        start(hook);
+        answer(hook, result);
+    };
+    asks(reply("olly", pull, ids[0], "@cordon the caller checks this"),
+         json(R"({"verdict": "resolved", "reason": "Yes."})"));
+    asks(comment("olly", pull, "@cordon please review"), review_result({}, {thread_verdict(ids[1], "resolved")}));
+    EXPECT_EQ(resolved_threads(pull), 2U);
+    EXPECT_THAT(reviews(pull).back(), HasSubstr("a collaborator decides"));
+    EXPECT_EQ(command_for(add_label("maya", pull, "bug")), "");
+    EXPECT_THAT(labels(pull), ElementsAre("bug"));
+
+    push("olly", "change", "echo >> cart.py");
+    asks(comment("olly", pull, "/review"), review_result());
+    EXPECT_THAT(labels(pull), Contains("merge-ready"));
+
+    // Deleting the requests gives nothing back.
+    for (const Json& one : record(pull)["comments"].items()) {
+        if (one["user"]["login"].text() == "olly") as("olly", "DELETE", "/issues/comments/" + one["id"].dump());
+    }
+    const Hook over = comment("olly", pull, "/review");
+    EXPECT_EQ(command_for(over), "");
+    answer(over);
+    EXPECT_THAT(comments(pull).back(), HasSubstr("today's share"));
+    pass_days(1);
+    EXPECT_EQ(command_for(comment("olly", pull, "/review")), "review");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/text/mention.hpp"
 #include "tests/bot/project.hpp"
@@ -38,6 +39,60 @@ TEST(BotMentions, ASlashCommandCountsOnlyAtTheStart) {
 TEST(BotMentions, AMentionWithNoCommandIsAQuestion) {
     EXPECT_EQ(call_in("Is this safe, @cordon?"), "ask|Is this safe, @cordon?");
     EXPECT_EQ(call_in("@cordon fixtures: where?"), "ask|@cordon fixtures: where?");
+}
+
+TEST(BotMentions, PolitenessIsUnderstood) {
+    const std::map<std::string, std::string> meant{
+        {"@cordon please review", "review|"},
+        {"@cordon review please!", "review|"},
+        {"Hi @cordon, could you please review this?", "review|this?"},
+        {"Please @cordon review again, thanks", "review|"},
+        {"@cordon can you fix the typo?", "fix|the typo?"},
+        {"Could you, @cordon, fix it?", "fix|it?"},
+        {"thanks @cordon, please fix null handling too", "fix|null handling too"},
+        {"@cordon go ahead and fix it", "fix|it"},
+        {"@cordon fix: why does it hang? Make it stop", "fix|why does it hang? Make it stop"},
+        {"@cordon fix\nKeep the old name.", "fix|Keep the old name."},
+        {"@cordon fix --deep the race", "fix!|the race"},
+        {"@cordon fix #12", "fix|#12"},
+        {"@cordon /fix null check", "fix|null check"},
+        {"/fix looks wrong, why?", "fix|looks wrong, why?"},
+        {"Legal agrees. @cordon approved, thank you!", "approved|"},
+        {"/resolved in 4f2a", "resolved|in 4f2a"},
+        {"@cordon rebase onto main", "rebase|onto main"},
+        {"@cordon learn that prices are in cents", "learn|that prices are in cents"},
+        {"@cordon please cancel", "cancel|"},
+        {"@cordon help", "help|"},
+    };
+    for (const auto& [body, call] : meant) EXPECT_EQ(call_in(body), call) << body;
+}
+
+TEST(BotMentions, TalkAboutACommandChangesNothing) {
+    for (const char* body :
+         {"@cordon approved by legal, is the header right?", "@cordon fix looks wrong to me, why did you do that?",
+          "@cordon fix didn't work", "@cordon approved?", "@cordon approved\n\nBut is it right?", "/approved, really?",
+          "@cordon approved: by whom?", "Should we let @cordon fix this?", "@cordon fix the test, or is it right?",
+          "@cordon can you fix this or is it too hard?", "@cordon rebase failed", "@cordon issue is still there",
+          "@cordon review missed the lock", "@cordon help me understand this", "@cordon resolved already I think"}) {
+        EXPECT_THAT(call_in(body), testing::StartsWith("ask|")) << body;
+    }
+    for (const char* body :
+         {"@cordon fix null check", "Don't @cordon fix this", "If CI passes, @cordon fix it",
+          "@cordon pr description needs work", "@cordon fix that you pushed broke it", "@cordon fix 修正"}) {
+        EXPECT_EQ(call_in(body), "clarify|fix") << body;
+    }
+    EXPECT_EQ(call_in("@cordon approved last week"), "clarify|approved");
+    EXPECT_EQ(call_in("not @cordon approved"), "clarify|approved");
+}
+
+TEST(BotMentions, ThanksCostNothing) {
+    for (const char* body : {"thanks @cordon", "@cordon thank you!", "@cordon 👍", "Good catch @cordon, that was it.",
+                             "Danke, @cordon", "Thanks for the @cordon review", "@cordon thanks for the fix",
+                             "thanks @cordon, review was helpful", "> Why is it so?\n\n@cordon thx"}) {
+        EXPECT_EQ(call_in(body), "none") << body;
+    }
+    EXPECT_THAT(call_in("Thanks @cordon. Is the other one safe?"), testing::StartsWith("ask|"));
+    EXPECT_THAT(call_in("thanks @cordon, now tell me about the cache"), testing::StartsWith("ask|"));
 }
 
 TEST(BotMentions, CodeQuotesAndOtherNamesAreNoMention) {
@@ -153,10 +208,35 @@ TEST(BotDiff, OnlyLinesOfTheNewFileInAHunkTakeAComment) {
         {"a", "", "modified", "@@ -3,3 +3,2 @@ f + g\n x\n-y\n-z\n+w\n\\ No newline\n@@ -20 +19 @@\n-p\n+q"}};
     std::vector<Id> lines;
     for (Id line = 0; line < 30; ++line) {
-        if (can_anchor(diff, "a", line)) lines.push_back(line);
+        if (can_anchor(diff, "a", line, line)) lines.push_back(line);
     }
     EXPECT_THAT(lines, ElementsAre(3, 4, 19));
-    EXPECT_FALSE(can_anchor(diff, "b", 3));
+    EXPECT_FALSE(can_anchor(diff, "b", 3, 3));
+    EXPECT_TRUE(can_anchor(diff, "a", 3, 4));
+    EXPECT_FALSE(can_anchor(diff, "a", 4, 19));
+}
+
+TEST(BotDiff, PartsHoldEveryLineOnceUnderItsOwnNumber) {
+    std::string hunks = "@@ -0,0 +1,3000 @@";
+    for (int line = 1; line <= 3000; ++line) hunks += "\n+line " + std::to_string(line);
+    const Diff diff{
+        {"small", "", "added", "@@ -0,0 +1 @@\n+line 1"}, {"large", "", "added", hunks}, {"picture", "", "added"}};
+    std::string all;
+    for (const Diff& part : split_diff(diff, 5000)) {
+        EXPECT_LT(show_diff(part, false).size(), 5200U);
+        all += show_diff(part, true);
+    }
+    for (int line = 2; line <= 3000; ++line) {
+        const std::string shown = fmt::format("{0:5} +line {0}\n", line);
+        ASSERT_TRUE(contains(all, shown) && all.find(shown) == all.rfind(shown)) << line;
+    }
+    EXPECT_THAT(all, AllOf(HasSubstr("=== small"), HasSubstr("=== picture")));
+}
+
+TEST(BotWords, ASuggestionIsExactOrAbsent) {
+    EXPECT_EQ(suggestion_block("\ta = '```'"), "````suggestion\n\ta = '```'\n````");
+    EXPECT_EQ(suggestion_block(""), "```suggestion\n```");
+    EXPECT_EQ(suggestion_block("ok = \"\xe2\x80\xae no\""), "");
 }
 
 std::string config_error(const std::string& text) {
@@ -189,6 +269,7 @@ TEST(BotConfig, NothingRunsUnaskedByDefault) {
     const Config config = parse_config("{}");
     for (const auto& [name, settings] : config.commands) EXPECT_FALSE(settings.enabled && settings.automatic) << name;
     EXPECT_FALSE(config.loop || config.auto_merge || config.approve || config.of("learn").enabled);
+    EXPECT_FALSE(config.stale || config.of("triage").pull_requests || config.of("investigate").then_fix);
     EXPECT_EQ(config.close_duplicates, Switch::off);
 }
 
@@ -200,6 +281,9 @@ TEST(BotConfig, AMistakeNamesItsPlaceAndTheCure) {
     EXPECT_THAT(config_error(R"({"commands": {"fix": {"policy": "../p"}}})"), HasSubstr("top of the repository"));
     EXPECT_THAT(config_error(R"({"commands": {"fix": {"label": "merge-ready"}}})"), HasSubstr("itself"));
     EXPECT_THAT(config_error(R"({"loop": true, "commands": {"fix": false}})"), HasSubstr("needs the commands"));
+    EXPECT_THAT(config_error(R"({"setup": {"network": ["@npm"]}})"), HasSubstr("needs \"run\""));
+    EXPECT_THAT(config_error(R"({"commands": {"screenshots": true}})"), HasSubstr("command that takes the pictures"));
+    EXPECT_THAT(config_error(R"({"stale": {"days": 0}})"), HasSubstr("days"));
 }
 
 TEST(BotJson, AWideResultIsReadAndADeepOneRefused) {
@@ -217,7 +301,7 @@ TEST(BotEffects, ACommandMayHaveOnlyItsOwn) {
     const Facts facts{.labels = {"bug"}};
     const auto allows = [&](const char* command, const Effect& effect) {
         try {
-            check_effects(command_named(command), {effect}, facts);
+            check_effects({.config = parse_config("{}"), .request = {&command_named(command)}}, {effect}, facts);
             return true;
         } catch (const Error&) {
             return false;
@@ -231,6 +315,8 @@ TEST(BotEffects, ACommandMayHaveOnlyItsOwn) {
     EXPECT_FALSE(allows("scan", {PostComment{}}));
     EXPECT_FALSE(allows("triage", {SetLabel{"merge-ready"}}));
     EXPECT_FALSE(allows("triage", {Close{}, 7}));
+    EXPECT_TRUE(allows("cancel", {remove_label("bot-fix")}));
+    EXPECT_FALSE(allows("cancel", {add_label("bot-fix")}));
 }
 
 }  // namespace

@@ -10,8 +10,6 @@
 namespace cordon::bot {
 namespace {
 
-using testing::AllOf;
-
 Json object_of(const Variables& variables) {
     Json object = Json::object({});
     for (const auto& [name, value] : variables) object = object.with(name, value);
@@ -47,7 +45,7 @@ protected:
         if (sudoer_) ::umount2("/proc/uptime", MNT_DETACH);
     }
 
-    // The results of gate, start, analyze and post.
+    // The results of gate, analyze and post.
     std::string run_workflow(const Hook& hook, const Turn& turn = {}) {
         script_model(turn);
         scene_.environment["ANTHROPIC_BASE_URL"] = with_model({})["ANTHROPIC_BASE_URL"];
@@ -64,7 +62,7 @@ protected:
                            {{"PATH", test::system_path + ":" + test::callers_path()}}};
         last_run = json(test::output_of(run_command(node, run.dump()), "run the workflow"));
         Texts results;
-        for (const char* job : {"gate", "start", "analyze", "post"}) {
+        for (const char* job : {"gate", "analyze", "post"}) {
             results.push_back(last_run["jobs"][job]["result"].text());
         }
         return join(results, " ");
@@ -80,36 +78,47 @@ private:
 };
 
 TEST_F(BotWorkflow, ItsJobsFixReviewRebaseAndReportAFailureThroughSudo) {
-    configure(R"({"commands": {"rebase": true}})");
+    configure(
+        R"({"commands": {"rebase": true}, "setup": {"run": "date +%N > deps", "key": ["lock"]}, "check": "test -s deps"})",
+        "echo deps > .gitignore; touch lock");
     const Id issue = open_issue("olly");
     const Turn fix{"fix", fix_result(), "sed -i 's/+= price/+= price + count/' cart.py"};
-    ASSERT_EQ(run_workflow(comment("maya", issue, "/fix"), fix), "success skipped success success") << last_run.dump();
+    ASSERT_EQ(run_workflow(comment("maya", issue, "/fix"), fix), "success success success") << last_run.dump();
     EXPECT_EQ(last_run["group"].text(), "cordon-bot-1");
     const Id pull = issue + 1;
     EXPECT_EQ(record(pull)["user"]["login"].text(), "github-actions[bot]");
     EXPECT_THAT(server_git("show " + head(pull) + ":cart.py"), HasSubstr("price + count"));
+    EXPECT_EQ(last_run["jobs"].keys().size(), 3U);
+
+    // A comment's run cannot save the cache, so it starts one that can. A pull request's run then finds it.
+    ASSERT_EQ(run_workflow(take("workflow_dispatch")), "success success success") << last_run.dump();
+    ASSERT_EQ(run_workflow(comment("maya", pull, "/fix"), {"fix", fix_result(), "touch more"}),
+              "success success success")
+        << last_run.dump();
+    EXPECT_THAT(last_run["jobs"]["analyze"]["log"].text(), testing::ContainsRegex("set-up[^\n]*cache"));
+    EXPECT_THAT(last_run["jobs"]["post"]["log"].text(), Not(HasSubstr("dispatches")));
 
     settings.insert({{"CORDON_BOT_APP_ID", "7"}, {"CORDON_BOT_LOGIN", "cordon[bot]"}});
     secrets["CORDON_BOT_APP_KEY"] = "made-up";
     add_label("maya", pull, "merge-ready");
     ASSERT_EQ(run_workflow(add_label("maya", pull, "bot-review"), {"review", review_result({finding("Adds it")})}),
-              "success success success success")
+              "success success success")
         << last_run.dump();
-    EXPECT_THAT(last_run["jobs"]["start"]["log"].text(), HasSubstr("DELETE /issues/2/labels/merge-ready"));
+    EXPECT_THAT(last_run["jobs"]["gate"]["log"].text(), HasSubstr("DELETE /issues/2/labels/merge-ready"));
     EXPECT_THAT(line_comments(pull), ElementsAre(HasSubstr("Adds it")));
     EXPECT_EQ(record(pull)["pull"]["reviews"].items().at(0)["user"]["login"].text(), "cordon[bot]");
 
     const std::string main = push("maya", "main", "touch news");
-    EXPECT_EQ(run_workflow(comment("maya", pull, "/rebase")), "success skipped success success") << last_run.dump();
-    EXPECT_EQ(server_git("rev-parse " + head(pull) + "^"), main);
+    EXPECT_EQ(run_workflow(comment("maya", pull, "/rebase")), "success success success") << last_run.dump();
+    EXPECT_EQ(server_git("rev-parse " + head(pull) + "~2"), main);
 
     // The bot's own comment starts no job, and displaces no waiting run.
     const Hook own = comment("cordon[bot]", pull, "/review");
-    EXPECT_EQ(run_workflow(own), "skipped skipped skipped skipped");
+    EXPECT_EQ(run_workflow(own), "skipped skipped skipped");
     EXPECT_EQ(last_run["group"].text(), "cordon-bot-" + own.run);
 
     // The model gives no answer.
-    EXPECT_EQ(run_workflow(comment("maya", issue, "@cordon why?")), "success skipped failure failure");
+    EXPECT_EQ(run_workflow(comment("maya", issue, "@cordon why?")), "success failure failure");
     EXPECT_THAT(last_run["jobs"]["analyze"]["log"].text(), HasSubstr("no result"));
     EXPECT_THAT(comments(issue).back(), AllOf(HasSubstr("@maya `ask` failed."), HasSubstr("/actions/runs/")));
 }

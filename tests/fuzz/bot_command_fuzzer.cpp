@@ -13,8 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     using namespace cordon::bot;
     const std::string body(reinterpret_cast<const char*>(data), size);
     if (const auto call = find_call(body, "cordon")) {
-        if (command_called(call->command) == nullptr) std::abort();
-        if (!contains(replaced(body, "\r", ""), call->request)) std::abort();
+        const bool is_unclear = call->command == "clarify";
+        if (command_called(is_unclear ? call->request : call->command) == nullptr) std::abort();
+        if (!is_unclear && !contains(replaced(body, "\r", ""), call->request)) std::abort();
         if (!contains(lower(body), "@cordon") && !trim(without_bom(body)).starts_with('/')) std::abort();
     }
     const std::string lines = replaced(body, "\r", "\n");

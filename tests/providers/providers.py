@@ -3,7 +3,7 @@
 SCRIPT is as for demo/model.py. A block {"tool": NAME, "input": TEXT} is a call of a tool that takes free text. Each
 reply counts 1,000 tokens of input and 100 of output. The path decides the protocol. Minted tokens are numbered, and last
 for the seconds in the file SCRIPT.lifetime, or an hour. If the file SCRIPT.refuse exists, none is given. If SCRIPT.raw exists,
-its text is each reply's only event.
+its text is each reply's only event. If SCRIPT.error exists, Claude refuses each request with its text.
 """
 
 import base64
@@ -120,6 +120,8 @@ class Providers(StandIn):
         self.send_json(200, {"value": token, "access_token": token, "expires_in": seconds, "accessToken": token, "expireTime": end})
 
     def claude(self, request, path):
+        if Path(f"{script_file}.error").exists():
+            return self.send_json(400, {"type": "error", "error": {"type": "invalid_request_error", "message": Path(f"{script_file}.error").read_text()}})
         name = "claude-" + path.split("claude-")[1].split("/")[0].split(":")[0].split("@")[0].removesuffix("-v1") if "claude-" in path else request["model"]
         reply = model.reply_to({**request, "model": name.removeprefix("anthropic.")}, json.loads(script_file.read_text()))
         if path.endswith("-stream"):

@@ -44,4 +44,7 @@ const std::vector<Ecosystem>& ecosystems();
 // Call it without privilege.
 std::vector<Project> find_projects(const std::string& workspace);
 
+// The members "setup" and "check" of a settings file for these projects, with comments and each with a closing comma.
+std::string setup_and_check(const std::vector<Project>& projects);
+
 }  // namespace cordon::workspace

@@ -14,7 +14,7 @@ outputs:
     description: Why it runs, or why not
     value: ${{ steps.gate.outputs.reason }}
   mode:
-    description: review or fix; empty if no model runs
+    description: review or fix; empty if nothing runs in the sandbox
     value: ${{ steps.gate.outputs.mode }}
   number:
     description: The issue or pull request

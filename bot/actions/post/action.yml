@@ -8,6 +8,12 @@ inputs:
   mode:
     description: The gate's output of that name
     required: true
+  ref:
+    description: The gate's output of that name
+    default: ""
+  read-token:
+    description: A token that can only read the other repositories that the bot needs, if those are private
+    default: ""
   app-id:
     description: The id of a GitHub App to write as; if empty, github-token is used
     default: ""
@@ -32,7 +38,7 @@ runs:
       if: inputs.app-id != ''
       uses: actions/create-github-app-token@v3
       with:
-        app-id: ${{ inputs.app-id }}
+        client-id: ${{ inputs.app-id }}
         private-key: ${{ inputs.app-key }}
         permission-actions: write
         permission-checks: read
@@ -43,5 +49,7 @@ runs:
     - shell: bash
       env:
         CORDON_BOT_KEY: ${{ inputs.key }}
+        CORDON_BOT_REF: ${{ inputs.ref }}
+        CORDON_BOT_READ_TOKEN: ${{ inputs.read-token }}
         GH_TOKEN: ${{ steps.app.outputs.token || inputs.github-token }}
       run: cordon-bot post "$RUNNER_TEMP/cordon-bot"

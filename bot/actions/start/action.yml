@@ -1,5 +1,5 @@
 name: cordon-bot start
-description: Takes merge-ready off as a review begins. It holds the write token. Install cordon in an earlier step.
+description: Shows that a request has begun. It holds the write token. Install cordon in an earlier step.
 
 inputs:
   key:
@@ -22,7 +22,7 @@ runs:
       if: inputs.app-id != ''
       uses: actions/create-github-app-token@v3
       with:
-        app-id: ${{ inputs.app-id }}
+        client-id: ${{ inputs.app-id }}
         private-key: ${{ inputs.app-key }}
         permission-actions: read
         permission-checks: read

@@ -1,8 +1,11 @@
 // Runs each document against GitHub's real schema, so one that GitHub would refuse is refused here.
 import { data, load } from "./packages.mjs";
-import { need } from "./repository.mjs";
+import { repositoryNode } from "./nodes.mjs";
+import { Refusal, need } from "./repository.mjs";
 
-const { buildClientSchema, execute, parse, validate } = load("graphql");
+const { GraphQLInt, buildClientSchema, execute, parse, validate } = load("graphql");
+// GitHub sends ids past 32 bits in fields of this type.
+GraphQLInt.serialize = Number;
 
 // Every test builds the schema, so it is cut to the mutations served here. That admits nothing new.
 function servedSchema() {
@@ -17,33 +20,6 @@ function servedSchema() {
 
 const schema = servedSchema();
 
-const actor = (login) => login && { __typename: login.endsWith("[bot]") ? "Bot" : "User", login: login.replace("[bot]", "") };
-
-function threadsOf(world, pull, { first, after }) {
-  const start = Number(after ?? 0);
-  const end = start + Math.min(first, world.settings.pageSize);
-  return {
-    pageInfo: { hasNextPage: end < pull.threads.length, endCursor: String(end) },
-    nodes: pull.threads.slice(start, end).map(({ id, first: comment, resolver }) => ({
-      id,
-      isResolved: Boolean(resolver),
-      // The field's type is User, so an app cannot be named in it.
-      resolvedBy: resolver?.endsWith("[bot]") ? null : actor(resolver),
-      comments: { nodes: [{ id: comment }] },
-    })),
-  };
-}
-
-function itemNode(world, { lastEditedAt, pull }) {
-  if (!pull) return { __typename: "Issue", lastEditedAt };
-  return {
-    __typename: "PullRequest",
-    lastEditedAt,
-    autoMergeRequest: pull.autoMerge && { enabledAt: pull.autoMerge.at },
-    reviewThreads: (page) => threadsOf(world, pull, page),
-  };
-}
-
 function roots(world, caller) {
   const pullWith = (id) => {
     need(world.canWrite(caller), 403, "Resource not accessible by integration");
@@ -51,7 +27,9 @@ function roots(world, caller) {
   };
   return {
     viewer: { login: caller.login },
-    repository: { issueOrPullRequest: ({ number }) => itemNode(world, world.item(number)) },
+    repository: ({ owner, name }) => repositoryNode(world, caller, `${owner}/${name}`),
+    convertPullRequestToDraft: ({ input }) => world.setDraft(caller, pullWith(input.pullRequestId), true),
+    markPullRequestReadyForReview: ({ input }) => world.setDraft(caller, pullWith(input.pullRequestId), false),
     resolveReviewThread({ input }) {
       const item = world.items.find(({ pull }) => pull?.threads.some(({ id }) => id === input.threadId));
       need(world.canWrite(caller) || caller.login === item.user.login, 403, "Resource not accessible by integration");
@@ -82,5 +60,10 @@ export function answerGraphql(world, caller, { query, variables }, report) {
     documents.set(query, parse(query));
     for (const fault of validate(schema, documents.get(query))) report(`GraphQL: ${fault.message}`);
   }
-  return execute({ schema, document: documents.get(query), rootValue: roots(world, caller), variableValues: variables });
+  const { data: found, errors } = execute({ schema, document: documents.get(query), rootValue: roots(world, caller), variableValues: variables });
+  for (const { originalError, message } of errors ?? []) {
+    if (!(originalError instanceof Refusal)) report(`GraphQL: ${message}`);
+  }
+  const type = ({ originalError }) => ({ 403: "FORBIDDEN", 404: "NOT_FOUND" })[originalError?.status] ?? "UNPROCESSABLE";
+  return { data: found, errors: errors?.map((error) => ({ type: type(error), path: error.path, message: error.message })) };
 }

@@ -61,6 +61,12 @@ export class Repository {
     return this.remember(`file ${commit}:${path}`, () => this.attempt(["cat-file", "blob", `${commit}:${path}`]).stdout);
   }
 
+  // Newest first.
+  log(range) {
+    const read = () => this.git(["log", "-z", "--format=%H%B", range]).split("\0").filter(Boolean);
+    return (range.includes("main") ? read() : this.remember(`log ${range}`, read)).map((one) => ({ oid: one.slice(0, 40), message: one.slice(40).trim() }));
+  }
+
   isAncestor(older, newer) {
     return this.remember(`${older}<${newer}`, () => this.attempt(["merge-base", "--is-ancestor", older, newer]).status === 0);
   }
@@ -75,12 +81,13 @@ export class Repository {
 
   files(base, head) {
     return this.remember(`${base}...${head}`, () => {
-      const diff = (...more) => this.git(["--literal-pathspecs", "diff", "--no-renames", `${base}...${head}`, ...more]);
-      return [...diff("--name-status", "-z").matchAll(/(.)\0([^\0]+)\0/g)].map(([, status, filename]) => ({
-        filename,
-        status: { A: "added", D: "removed" }[status] ?? "modified",
-        patch: diff("--", filename).match(/^@@[^]*/m)?.[0],
-      }));
+      const diff = (...more) => this.git(["diff", "--no-renames", `${base}...${head}`, ...more]);
+      const patches = diff().split(/^diff --git /m).slice(1).map((text) => text.match(/^@@[^]*/m)?.[0].replace(/\n$/, ""));
+      // A file whose type changes has two patches. GitHub leaves out a long one.
+      return [...diff("--name-status", "-z").matchAll(/(.)\0([^\0]+)\0/g)].map(([, status, filename]) => {
+        const patch = patches.splice(0, status === "T" ? 2 : 1).at(-1);
+        return { filename, status: { A: "added", D: "removed" }[status] ?? "modified", patch: patch?.length > 100_000 ? undefined : patch };
+      });
     });
   }
 

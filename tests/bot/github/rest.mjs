@@ -13,6 +13,7 @@ function commentJson({ reactions, ...fields }) {
   return { ...fields, reactions: { total_count: reactions.length, rocket: count("rocket"), confused: count("confused") } };
 }
 
+const reviewJson = ({ edited, ...review }) => review;
 const byId = (list, id) => need(list.find((one) => one.id === Number(id)), 404, "Not Found");
 const issueComment = (world, id) => byId(world.items.flatMap((item) => item.comments), id);
 const lineComment = (world, id) => byId(world.items.flatMap((item) => item.pull?.lineComments ?? []), id);
@@ -20,7 +21,7 @@ const inState = (item, query) => [item.state, "all"].includes(query.get("state")
 
 function reactions(subjectOf) {
   return {
-    GET: (call) => subjectOf(call).reactions,
+    GET: (call) => subjectOf(call).reactions.filter((one) => [null, one.content].includes(call.query.get("content"))),
     POST(call) {
       const given = { user: account(call.caller.login), content: call.body.content };
       const list = subjectOf(call).reactions;
@@ -30,16 +31,16 @@ function reactions(subjectOf) {
   };
 }
 
-function checkAnchor(world, item, commit, { path, line }) {
+function checkAnchor(world, item, commit, { path, line, start_line }) {
   const file = world.main.files(world.baseOf(item), commit).find((one) => one.filename === path);
   const hunks = [...(file?.patch ?? "").matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))? @@/gm)];
-  const inside = hunks.some(([, start, count]) => line >= Number(start) && line < Number(start) + Number(count ?? 1));
-  need(inside, 422, "Line could not be resolved");
+  const inside = hunks.some(([, start, count]) => (start_line ?? line) >= Number(start) && line < Number(start) + Number(count ?? 1));
+  need(inside && !(start_line >= line), 422, "Line could not be resolved");
 }
 
-function addLineComment({ world, caller }, item, { path, line, body }, root) {
+function addLineComment({ world, caller }, item, { path, line, start_line, body }, root) {
   const stamp = world.stamp();
-  const comment = { ...stamp, node_id: `PRRC_${stamp.id}`, user: account(caller.login), body: text(body), path, line };
+  const comment = { ...stamp, node_id: `PRRC_${stamp.id}`, user: account(caller.login), body: text(body), path, line, start_line };
   item.pull.lineComments.push(Object.assign(comment, { in_reply_to_id: root?.id }));
   if (!root) item.pull.threads.push({ id: `PRRT_${stamp.id}`, first: comment.node_id });
   item.updated_at = world.now();
@@ -75,14 +76,24 @@ function createPull({ world, caller, body }) {
   return world.pullJson(world.open(caller, body, pull));
 }
 
-// As on GitHub, the first look after a push only starts the test merge.
-function getPull({ world, pull_number }) {
-  const item = world.pull(pull_number);
-  const state = item.pull.asked && item.state === "open" ? world.mergeState(item) : "unknown";
-  item.pull.asked = true;
-  const mergeable = state === "unknown" ? null : state !== "dirty";
-  return { ...world.pullJson(item), mergeable, mergeable_state: state, maintainer_can_modify: item.pull.allowsEdits };
+function comments(listsOf) {
+  const all = (world) => world.items.flatMap(listsOf);
+  return {
+    list: { GET: ({ world, query }) => all(world).filter((one) => one.updated_at >= query.get("since")).map(commentJson) },
+    one: {
+      PATCH: ({ world, comment_id, body }) =>
+        commentJson(Object.assign(byId(all(world), comment_id), { body: text(body.body), updated_at: world.now() })),
+      DELETE({ world, comment_id }) {
+        const comment = byId(all(world), comment_id);
+        const list = world.items.map(listsOf).find((one) => one.includes(comment));
+        list.splice(list.indexOf(comment), 1);
+      },
+    },
+  };
 }
+
+const issueComments = comments((item) => item.comments);
+const lineComments = comments((item) => item.pull?.lineComments ?? []);
 
 function updateItem({ world, caller, body }, item) {
   if (body.title) world.record(caller, item, "renamed", { rename: { from: item.title, to: body.title } });
@@ -156,17 +167,14 @@ export const endpoints = {
   },
 
   "/issues": { GET: listIssues, POST: ({ world, caller, body }) => world.issueJson(world.open(caller, body)) },
-  "/issues/comments/{comment_id}": {
-    PATCH: ({ world, comment_id, body }) =>
-      commentJson(Object.assign(issueComment(world, comment_id), { body: text(body.body), updated_at: world.now() })),
-  },
+  "/issues/comments": issueComments.list,
+  "/issues/comments/{comment_id}": issueComments.one,
   "/issues/comments/{comment_id}/reactions": reactions(({ world, comment_id }) => issueComment(world, comment_id)),
   "/issues/{issue_number}": {
     GET: ({ world, issue_number }) => world.issueJson(world.item(issue_number)),
     PATCH: (call) => call.world.issueJson(updateItem(call, call.world.item(call.issue_number))),
   },
   "/issues/{issue_number}/reactions": reactions(({ world, issue_number }) => world.item(issue_number)),
-  "/issues/{issue_number}/events": { GET: ({ world, issue_number }) => world.item(issue_number).events },
   "/issues/{issue_number}/comments": {
     GET: ({ world, issue_number }) => world.item(issue_number).comments.map(commentJson),
     POST({ world, caller, issue_number, body }) {
@@ -202,9 +210,11 @@ export const endpoints = {
     },
     POST: createPull,
   },
+  "/pulls/comments": lineComments.list,
+  "/pulls/comments/{comment_id}": lineComments.one,
   "/pulls/comments/{comment_id}/reactions": reactions(({ world, comment_id }) => lineComment(world, comment_id)),
   "/pulls/{pull_number}": {
-    GET: getPull,
+    GET: ({ world, pull_number }) => world.pullJson(world.pull(pull_number)),
     PATCH: (call) => call.world.pullJson(updateItem(call, call.world.pull(call.pull_number))),
   },
   "/pulls/{pull_number}/files": {
@@ -217,19 +227,19 @@ export const endpoints = {
       return { sha: world.merge(caller, item, body.merge_method) };
     },
   },
-  "/pulls/{pull_number}/reviews": { GET: ({ world, pull_number }) => world.pull(pull_number).pull.reviews, POST: createReview },
+  "/pulls/{pull_number}/reviews": { GET: ({ world, pull_number }) => world.pull(pull_number).pull.reviews.map(reviewJson), POST: createReview },
   "/pulls/{pull_number}/reviews/{review_id}": {
     PUT: ({ world, pull_number, review_id, body }) =>
-      Object.assign(byId(world.pull(pull_number).pull.reviews, review_id), { body: text(body.body) }),
+      reviewJson(Object.assign(byId(world.pull(pull_number).pull.reviews, review_id), { body: text(body.body), edited: world.now() })),
   },
-  "/pulls/{pull_number}/comments": {
-    GET: ({ world, pull_number }) => world.pull(pull_number).pull.lineComments.map(commentJson),
-    POST(call) {
-      const item = call.world.pull(call.pull_number);
-      checkAnchor(call.world, item, call.body.commit_id, call.body);
-      return addLineComment(call, item, call.body);
+  "/pulls/{pull_number}/requested_reviewers": {
+    POST({ world, pull_number, body }) {
+      const item = world.pull(pull_number);
+      item.pull.requested = [...(item.pull.requested ?? []), ...body.reviewers];
+      return world.pullJson(item);
     },
   },
+  "/pulls/{pull_number}/comments": { GET: ({ world, pull_number }) => world.pull(pull_number).pull.lineComments.map(commentJson) },
   "/pulls/{pull_number}/comments/{comment_id}/replies": {
     POST(call) {
       const item = call.world.pull(call.pull_number);
@@ -240,6 +250,9 @@ export const endpoints = {
   },
 
   "/git/ref/{ref}": { GET: ({ repository, ref }) => ({ object: { sha: repository.commitOf(`refs/${ref}`) } }) },
+  "/git/matching-refs/{ref}": {
+    GET: ({ repository, ref }) => [...repository.branches.keys()].filter((one) => `heads/${one}`.startsWith(ref)).map((one) => ({ ref: `refs/heads/${one}` })),
+  },
   "/git/blobs": { POST: ({ repository, body }) => ({ sha: repository.blob(Buffer.from(body.content, body.encoding)) }) },
   "/git/trees": { POST: ({ repository, body }) => ({ sha: repository.tree(body.base_tree, body.tree) }) },
   "/git/commits": { POST: ({ repository, body }) => ({ sha: repository.commit(body.tree, body.parents, body.message) }) },
@@ -260,12 +273,23 @@ export const endpoints = {
       world.moveBranch(caller, repository, ref.replace(/^heads\//, ""), body.sha);
       return { ref: `refs/${ref}` };
     },
+    DELETE({ world, caller, repository, ref }) {
+      need(repository.branches.has(ref.replace(/^heads\//, "")), 422, "Reference does not exist");
+      repository.git(["update-ref", "-d", `refs/${ref}`]);
+      world.noticePushes(caller, repository);
+    },
   },
 
-  "/commits/{ref}/check-runs": { GET: ({ world, ref }) => ({ check_runs: world.checks.filter((one) => one.head_sha === ref) }) },
-  "/commits/{ref}/status": { GET: () => ({ state: "pending", statuses: [] }) },
   "/actions/jobs/{job_id}/logs": { GET: ({ world, job_id }) => Buffer.from(byId(world.checks, job_id).output.text) },
-  "/actions/runs/{run_id}": { GET: ({ world, run_id }) => ({ created_at: need(world.runs.get(run_id), 404, "Not Found") }) },
+  "/actions/runs": { GET: ({ world, query }) => ({ workflow_runs: world.otherRuns.filter((one) => one.head_sha === query.get("head_sha")) }) },
+  "/actions/runs/{run_id}": { GET: ({ world, run_id }) => need(world.runs.get(run_id), 404, "Not Found") },
+  "/actions/runs/{run_id}/cancel": {
+    POST({ world, run_id }) {
+      need(world.runs.get(run_id).status !== "completed", 409, "Cannot cancel a workflow run that is completed.");
+      Object.assign(world.runs.get(run_id), { status: "completed", conclusion: "cancelled" });
+    },
+  },
+  "/actions/workflows/{workflow_id}/runs": { GET: ({ world }) => ({ workflow_runs: [...world.runs.values()].reverse() }) },
   "/actions/workflows/{workflow_id}/dispatches": {
     POST({ world, caller, workflow_id, body }) {
       need(workflow_id === "cordon-bot.yml" && world.canWrite(caller), 404, "Not Found");

@@ -3,8 +3,8 @@
 //     node runner.mjs < RUN.json        prints the concurrency group, and each job's result, outputs and log
 //
 // RUN has `workflow` (a path), `actions` (the folder of OWNER/cordon), `github`, `vars`, `secrets`, `environment`, and
-// `prefix`, the words that start a program as the runner's user. Of other actions it plays the artifacts and the
-// app's token; the cache is taken to be warm.
+// `prefix`, the words that start a program as the runner's user. Of other actions it plays the artifacts, the cache
+// and the app's token. With `onlyFilter`, it only says whether the first job would start.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { load, modules } from "./packages.mjs";
@@ -30,11 +30,11 @@ const isDue = ({ if: condition = "true" }, allWentWell, context) =>
 class Job {
   log = "";
 
-  constructor(name) {
-    this.temp = `${run.environment.HOME}/work/${run.github.run_id}/${name}`;
+  constructor() {
+    this.temp = `${run.environment.HOME}/work/temp`;
     this.environment = { ...run.environment, RUNNER_TEMP: this.temp, GITHUB_EVENT_NAME: run.github.event_name, GITHUB_RUN_ID: run.github.run_id };
     for (const file of ["OUTPUT", "PATH", "STEP_SUMMARY", "EVENT_PATH"]) this.environment[`GITHUB_${file}`] = `${this.temp}/${file}`;
-    this.bash('mkdir -p "$RUNNER_TEMP"; cat > "$GITHUB_EVENT_PATH"', {}, JSON.stringify(run.github.event));
+    this.bash('rm -rf "$RUNNER_TEMP"; mkdir -p "$RUNNER_TEMP"; cat > "$GITHUB_EVENT_PATH"', {}, JSON.stringify(run.github.event));
   }
 
   bash(script, variables, input = "") {
@@ -63,10 +63,14 @@ class Job {
     if (step.run) return this.script(expand(step.run, context), variables);
     const name = step.uses.split("@")[0];
     const given = expandEach(step.with, context);
-    const artifact = { HERE: given.path, STORED: `${this.temp}/../artifacts/${given.name}` };
+    const artifact = { HERE: given.path, STORED: `${this.temp}/../artifacts/${run.github.run_id}/${given.name}` };
     if (name.startsWith("OWNER/cordon")) return this.composite(name.replace("OWNER/cordon", run.actions), given, variables, context);
     if (name === "actions/upload-artifact") return { ok: this.bash('[ ! -e "$HERE" ] || { mkdir -p "${STORED%/*}"; cp -r "$HERE" "$STORED"; }', artifact) };
     if (name === "actions/download-artifact") return { ok: this.bash('cp -r "$STORED" "$HERE"', artifact) };
+    const cache = { HERE: given.path, STORED: `${run.environment.HOME}/cache` };
+    if (name === "actions/cache/restore") return { ok: this.bash('[ ! -e "$STORED" ] || cp -a "$STORED" "$HERE"', cache) };
+    // As on GitHub, what a stranger can set off may not write to the cache.
+    if (name === "actions/cache/save") return { ok: run.github.event_name !== "workflow_dispatch" || this.bash('rm -rf "$STORED"; cp -a "$HERE" "$STORED"', cache) };
     if (name === "actions/create-github-app-token") return { ok: given["private-key"] !== "", outputs: { token: "app" } };
     throw new Error(`nothing here plays ${name}`);
   }
@@ -90,10 +94,14 @@ for (const [name, definition] of Object.entries(workflow.jobs)) {
   const needs = Object.fromEntries([definition.needs ?? []].flat().map((one) => [one, jobs[one]]));
   jobs[name] = { result: "skipped", outputs: {} };
   if (!isDue(definition, Object.values(needs).every(({ result }) => result === "success"), { ...shared, needs })) continue;
-  const job = new Job(name);
+  if (run.onlyFilter) {
+    jobs[name].result = "started";
+    break;
+  }
+  const job = new Job();
   const token = Object.values(definition.permissions).includes("write") ? "actions" : "read";
-  const context = { ...shared, github: { ...run.github, token }, needs, runner: { temp: job.temp }, steps: {} };
+  const context = { ...shared, github: { ...run.github, token }, needs, runner: { temp: job.temp, arch: "X64" }, steps: {} };
   const ok = job.steps(definition.steps, expandEach(workflow.env, context), context);
   jobs[name] = { result: ok ? "success" : "failure", outputs: expandEach(definition.outputs, context), log: job.log };
 }
-console.log(JSON.stringify({ group: expand(workflow.concurrency.group, shared), jobs }));
+console.log(JSON.stringify({ name: expand(workflow["run-name"], shared), ...expandEach(workflow.concurrency, shared), jobs }));

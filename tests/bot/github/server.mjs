@@ -2,20 +2,22 @@
 //
 //     node server.mjs FOLDER        prints its port, and keeps the repositories in FOLDER
 //
-// The token says who calls: "read", "actions" (GITHUB_TOKEN), "app" (cordon[bot]), or "user-LOGIN".
+// The token says who calls: "read", "actions" (GITHUB_TOKEN), "app" (cordon[bot]), "reader" (which
+// also sees private repositories), or "user-LOGIN".
 // Paths under /_/ steer it; see `controls`. Its clock moves on by a second with each change.
 import { spawnSync } from "node:child_process";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { Operation } from "./contract.mjs";
 import { answerGraphql } from "./graphql.mjs";
-import { Refusal, need } from "./repository.mjs";
+import { Refusal, Repository, need } from "./repository.mjs";
 import { endpoints } from "./rest.mjs";
 import { World } from "./world.mjs";
 
 const world = new World(process.argv[2]);
 const violations = [];
 const writes = [];
+const requests = [];
 const faults = [];
 
 const controls = {
@@ -28,12 +30,23 @@ const controls = {
   webhooks: () => world.webhooks.splice(0),
   violations: () => violations.splice(0),
   writes: () => writes.splice(0),
+  requests: () => requests.splice(0),
   // The next request whose "METHOD path" contains `match` gets `status` and `headers`, or loses a race with `git`.
   fault: (body) => faults.push(body),
   item: ({ number }) => world.item(number),
-  ready({ number, by }) {
-    world.pull(number).pull.draft = false;
-    world.emitOn({ login: by }, world.pull(number), "ready_for_review");
+  ready: ({ number, by }) => world.setDraft({ login: by }, world.pull(number), false),
+  // Reads or changes a run of the bot's workflow.
+  run: ({ id, ...fields }) => Object.assign(world.runs.get(id), fields),
+  // A run of another workflow that has no checks.
+  otherRun({ number, ...fields }) {
+    const defaults = { id: world.stamp().id, name: "CI", workflow_id: 1, event: "pull_request", status: "completed" };
+    world.otherRuns.push({ ...defaults, head_sha: world.pull(number).pull.head, ...fields });
+  },
+  // Makes another repository of the owner, or notices what was pushed to it on disk.
+  repository({ name, ...fields }) {
+    if (!world.repositories.has(name)) world.repositories.set(name, new Repository(world.root, name));
+    const repository = world.repositories.get(name);
+    Object.assign(repository, fields, { branches: repository.readBranches() });
   },
   // Without a conclusion, the check is still running.
   check({ number, conclusion, name = "tests", log = "" }) {
@@ -41,7 +54,9 @@ const controls = {
     world.checks = world.checks.filter((one) => one.head_sha !== head_sha || one.name !== name || one.conclusion === "cancelled");
     const status = conclusion ? "completed" : "in_progress";
     world.checks.push({ id: world.stamp().id, name, head_sha, status, conclusion, app: { slug: "github-actions" }, output: { text: log } });
-    const workflow_run = { head_sha, conclusion, pull_requests: [{ number }] };
+    // GitHub names no pull request for a fork's run.
+    const pull_requests = world.pull(number).pull.repository === world.main.name ? [{ number, base: { repo: { id: 1 } } }] : [];
+    const workflow_run = { head_sha, conclusion, event: "pull_request", pull_requests };
     if (conclusion) world.emit({ login: "cordon[bot]" }, "workflow_run", { action: "completed", workflow_run });
   },
 };
@@ -62,12 +77,13 @@ function callerOf({ authorization = "" }) {
   const [scheme, value = ""] = authorization.split(" ");
   const token = scheme === "Basic" ? String(Buffer.from(value, "base64")).replace("x-access-token:", "") : value;
   if (token.startsWith("user-")) return { login: token.slice(5) };
+  if (token === "reader") return { login: "reader", readOnly: true, seesPrivate: true };
   const login = { read: "github-actions[bot]", actions: "github-actions[bot]", app: "cordon[bot]" }[token];
   return { login: need(login, 401, "Bad credentials"), readOnly: token === "read" };
 }
 
 function paged(reply, url) {
-  const key = ["check_runs", "statuses"].find((name) => reply?.[name]);
+  const key = reply?.workflow_runs && "workflow_runs";
   const list = key ? reply[key] : reply;
   if (!Array.isArray(list)) return { body: reply };
   const size = Math.min(Number(url.searchParams.get("per_page") ?? 30), world.settings.pageSize);
@@ -87,7 +103,8 @@ function answerRest(request, url, caller, body, report) {
   wrong.forEach(report);
   need(wrong.length === 0, 422, `Invalid request: ${wrong}`);
   need(request.method === "GET" || !caller.readOnly, 403, "Resource not accessible by integration");
-  const repository = need(world.repositories.get(`${names.owner}/${names.repo}`), 404, "Not Found");
+  const repository = need(world.visibleRepository(caller, `${names.owner}/${names.repo}`), 404, "Not Found");
+  need(repository === world.main || !url.pathname.includes("/git/"), 404, "Not Found");
   const reply = route.handle({ ...names, world, caller, repository, body, query: url.searchParams, accept: request.headers.accept ?? "" });
   if (Buffer.isBuffer(reply)) return { body: reply };
   route.operation.replyFaults(reply).forEach(report);
@@ -95,7 +112,7 @@ function answerRest(request, url, caller, body, report) {
 }
 
 function answerGit(request, url, caller, input) {
-  const repository = need(world.repositories.get(url.pathname.slice(1).split(".git/")[0]), 404, "Not Found");
+  const repository = need(world.visibleRepository(caller, url.pathname.slice(1).split(".git/")[0]), 404, "Not Found");
   const pushes = request.url.includes("git-receive-pack");
   need(!pushes || world.mayPush(caller, repository), 403, "Write access to repository not granted");
   const { stdout } = spawnSync("git", ["-c", "uploadpack.allowAnySHA1InWant=true", "http-backend"], {
@@ -132,11 +149,13 @@ function answer(request, bytes) {
   const [{ git, status, headers }] = at >= 0 ? faults.splice(at, 1) : [{}];
   if (git) world.main.git(git);
   if (status) return { status, headers, body: { message: "Injected fault" } };
-  const reads = request.method === "GET" || line.endsWith("git-upload-pack") || body?.query?.trim().startsWith("query");
+  const reads = request.method === "GET" || line.endsWith("git-upload-pack") || body?.query?.trim().startsWith("mutation") === false;
+  if (caller.login.endsWith("[bot]")) requests.push(line);
   if (!reads) world.seconds += 1;
   if (!reads && caller.login.endsWith("[bot]")) writes.push(line);
   const report = (what) => violations.push(`${line}: ${what}`);
   if (isGit) return answerGit(request, url, caller, bytes);
+  if (line === "POST /graphql" && !reads) need(!caller.readOnly, 403, "Resource not accessible by integration");
   if (line === "POST /graphql") return { body: answerGraphql(world, caller, body, report) };
   return answerRest(request, url, caller, body, report);
 }

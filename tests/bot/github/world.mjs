@@ -20,10 +20,13 @@ export class World {
     protected: [],
     strictRules: false, // a merge needs an approval and finished checks, and a push dismisses approvals
     pageSize: 100,
+    listsCollaborators: true,
+    appsPushToForks: true, // where the fork allows edits by maintainers
   };
   items = [];
   checks = [];
   runs = new Map();
+  otherRuns = []; // of workflows that have no checks
   webhooks = [];
   seconds = Date.parse("2026-03-02T09:00:00Z") / 1000;
   lastId = 5_000_000_000; // real ids no longer fit in 32 bits
@@ -43,7 +46,7 @@ export class World {
   baseOf = (item) => this.main.branches.get(item.pull.base);
 
   repositoryJson() {
-    return { full_name: this.main.name, html_url: `https://github.com/${this.main.name}`, default_branch: "main" };
+    return { id: 1, full_name: this.main.name, html_url: `https://github.com/${this.main.name}`, default_branch: "main" };
   }
 
   // A payload that GitHub really sent, with this world's values written over it.
@@ -53,7 +56,8 @@ export class World {
     const real = kin.find((one) => one.action === fields.action && !one.issue?.pull_request) ?? kin[0] ?? {};
     const payload = overlay(real, { ...fields, repository: this.repositoryJson(), sender: account(caller.login) });
     const run = String(++this.lastId);
-    this.runs.set(run, this.now());
+    const number = fields.issue?.number ?? fields.pull_request?.number ?? fields.inputs?.number;
+    this.runs.set(run, { id: Number(run), created_at: this.now(), status: "pending", display_title: `cordon-bot #${number}` });
     this.webhooks.push({ name, run, payload: structuredClone(payload) });
   }
 
@@ -88,8 +92,26 @@ export class World {
   setState(caller, item, state, reason) {
     if (item.state === state) return;
     Object.assign(item, { state, state_reason: reason });
+    if (item.pull) item.pull.baseAtClose = state === "open" ? undefined : this.baseOf(item);
     this.record(caller, item, state === "open" ? "reopened" : "closed");
     this.emitOn(caller, item, state === "open" ? "reopened" : "closed");
+  }
+
+  setDraft(caller, item, draft) {
+    item.pull.draft = draft;
+    this.emitOn(caller, item, draft ? "converted_to_draft" : "ready_for_review");
+    return {};
+  }
+
+  closedBy(text) {
+    const numbers = [...(text ?? "").matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)/gi)];
+    return numbers.map(([, number]) => this.items[number - 1]).filter(Boolean);
+  }
+
+  // Only the token "reader" sees a private repository.
+  visibleRepository(caller, name) {
+    const repository = this.repositories.get(name);
+    return repository?.isPrivate && !caller.seesPrivate ? undefined : repository;
   }
 
   followHead(item) {
@@ -128,7 +150,7 @@ export class World {
   mayPush(caller, repository) {
     if (repository === this.main) return this.canWrite(caller);
     const invited = this.items.some(({ pull }) => pull?.repository === repository.name && pull.allowsEdits);
-    return repository.name.startsWith(`${caller.login}/`) || (invited && this.canWrite(caller));
+    return repository.name.startsWith(`${caller.login}/`) || (invited && this.canWrite(caller) && (this.settings.appsPushToForks || !caller.login.endsWith("[bot]")));
   }
 
   moveBranch(caller, repository, branch, sha) {
@@ -158,9 +180,7 @@ export class World {
     this.setState(caller, item, "closed");
     this.main.git(["update-ref", `refs/heads/${item.pull.base}`, sha]);
     this.noticePushes(caller, this.main);
-    for (const [, number] of message.matchAll(/\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)/gi)) {
-      if (this.items[number - 1]) this.setState(caller, this.item(number), "closed", "completed");
-    }
+    for (const issue of this.closedBy(message)) this.setState(caller, issue, "closed", "completed");
     return sha;
   }
 

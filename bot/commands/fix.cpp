@@ -1,7 +1,7 @@
-// The commands that change branches.
 #include <fmt/core.h>
 
 #include "base/sha256.hpp"
+#include "bot/commands/account.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/lists.hpp"
 #include "bot/state/findings.hpp"
@@ -11,18 +11,32 @@
 namespace cordon::bot {
 namespace {
 
-std::vector<std::string> path_list(const std::vector<std::string>& paths) {
-    constexpr std::size_t most = 30;
-    std::vector<std::string> entries;
-    for (std::size_t at = 0; at < std::min(paths.size(), most); ++at) entries.push_back(code_span(paths[at]));
-    if (paths.size() > most) entries.push_back(fmt::format("and {} more", paths.size() - most));
-    return entries;
-}
-
+// The model's words and cordon's verdict have separate headings, since only the verdict was observed.
 Page& add_summary(Page& page, const Job& job, const Json& result, const Facts& facts) {
     page.add(job.cleaner().block(result["summary"].text()));
-    page.section("Testing", job.cleaner().block(result["testing"].text()));
+    page.section("cordon's check", facts.changes.empty() ? "" : verdict(facts.report));
+    page.section("What the model says it ran", job.cleaner().block(result["testing"].text()));
+    if (facts.changes.empty()) page.add(refused_hosts(facts.report));
     return page.list("Withheld: edits to protected paths are never pushed", path_list(facts.withheld));
+}
+
+// The bot's own pull request is a draft for as long as its latest commit has not passed the check.
+Effects draft_by_verdict(const Facts& facts, Id number) {
+    return facts.report.has("check") ? Effects{{SetDraft{!is_verified(facts.report)}, number}} : Effects{};
+}
+
+Effects add_to_proposal(const Job& job, const Json& result, const Facts& facts) {
+    const Proposal& proposal = *job.proposal();
+    Page page;
+    Effects effects{{StopAutoMerge{}, proposal.number},
+                    {remove_label(label::merge_ready), proposal.number},
+                    {Commit{job.repository.name, proposal.branch, false, facts.start,
+                            plain_title(result["title"].text()), facts.changes}}};
+    append(effects, draft_by_verdict(facts, proposal.number));
+    effects.push_back({job.answer(fmt::format("Added a commit to #{}.", proposal.number))});
+    effects.push_back(
+        {PostComment{job.marker(Mark::note), add_summary(page, job, result, facts).text(), 0, true}, proposal.number});
+    return effects;
 }
 
 // The name is a hash of the request and its edits, so posting again finds the same branch and other edits do not.
@@ -38,6 +52,7 @@ Effects fix_with_new_pull(const Job& job, const Json& result, const Facts& facts
     if (facts.changes.empty()) {
         return {{job.answer(add_summary(page.add("## No changes to propose"), job, result, facts).text())}};
     }
+    if (job.proposal() != nullptr) return add_to_proposal(job, result, facts);
     std::vector<std::string> labels{std::string(label::ai_made)};
     if (job.item) page.add(fmt::format("Closes #{}.", job.item->number));
     add_summary(page, job, result, facts);
@@ -53,7 +68,8 @@ Effects fix_with_new_pull(const Job& job, const Json& result, const Facts& facts
     const std::string title = plain_title(result["title"].text());
     const std::string branch = new_branch_name(job, facts);
     return {{Commit{job.repository.name, branch, true, facts.start, title, facts.changes}},
-            {OpenPull{job.marker(Mark::note, "pull"), branch, title, page.text(), labels}}};
+            {OpenPull{job.marker(Mark::note, "pull", job.request.time), branch, title, page.text(), labels,
+                      !is_verified(facts.report)}}};
 }
 
 // These replies resolve no thread. That is left to a review, so that a fix does not judge its own work.
@@ -84,14 +100,30 @@ Effects thread_replies(const Job& job, const Json& result, bool committed) {
     return effects;
 }
 
+// The request stays unanswered, so the gate starts a rebase for it and then the fix again. That happens once.
+bool waits_for_rebase(const Job& job, const Json& result, const Facts& facts) {
+    const auto has_waited = [&](const Comment* record) {
+        return record->marker.kind == Mark::behind && record->marker.key == job.request.key;
+    };
+    return result["needs_rebase"].is_true() && facts.changes.empty() && job.request.can_wait() &&
+           job.config.of("rebase").enabled && !any(job.item->records(), has_waited);
+}
+
 Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
     const Item& item = *job.item;
     const bool in_round = job.request.origin == Origin::step;
-    const bool commits = !facts.changes.empty();
+    const bool breaks_it = facts.report["check"]["verdict"].view() == "failed" && !item.author.is_us();
+    const bool commits = !facts.changes.empty() && !breaks_it;
     const bool pauses = !facts.withheld.empty() && in_loop(item, job.config, job.repository);
     Page page;
     if (in_round) page.add(fmt::format("## Fix round {} of {}", rounds_used(item) + 1, job.config.max_rounds));
-    add_summary(page.add(commits ? "" : "No changes were made."), job, result, facts);
+    if (breaks_it)
+        page.add(
+            "**Nothing was pushed**, since the edits break the check. They are in `changes.patch`, in the run's "
+            "artifact.");
+    add_summary(page.add(facts.changes.empty() ? "No changes were made." : ""), job, result, facts);
+    if (result["needs_rebase"].is_true())
+        page.add("The work needs newer commits of the base branch. Rebase this, and ask again.");
     if (pauses) page.add("The loop is paused, because this needs a change to a protected path.");
 
     Effects effects;
@@ -103,8 +135,9 @@ Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
                          {remove_label(label::merge_ready)},
                          {Commit{item.pull->head_repository, item.pull->branch, false, facts.start,
                                  plain_title(result["title"].text()), facts.changes}}});
+        if (item.author.is_us()) append(effects, draft_by_verdict(facts, 0));
     }
-    append(effects, thread_replies(job, result, commits));
+    if (!breaks_it) append(effects, thread_replies(job, result, commits));
     if (!in_round) effects.push_back({PostComment{job.marker(Mark::note), page.text(), 0, commits}});
     return effects;
 }
@@ -112,28 +145,9 @@ Effects fix_on_pull(const Job& job, const Json& result, const Facts& facts) {
 }  // namespace
 
 Effects decide_fix(const Job& job, const Json& result, const Facts& facts) {
-    return job.on_pull() ? fix_on_pull(job, result, facts) : fix_with_new_pull(job, result, facts);
-}
-
-Effects decide_rebase(const Job& job, const Json& result, const Facts& facts) {
-    Effects before;
-    Effects after;
-    PushBranches push{job.item->pull->head_repository, {}};
-    for (const RebasedLayer& layer : facts.layers) {
-        if (layer.move.from != layer.move.to) push.moves.push_back(layer.move);
-        if (!layer.new_base_branch.empty()) after.push_back({Retarget{layer.new_base_branch}, layer.number});
-        if (layer.judged.empty()) continue;
-        append(before, {{StopAutoMerge{}, layer.number}, {remove_label(label::merge_ready), layer.number}});
-        Page page;
-        page.add("## Rebased, with conflicts that took judgment").add(job.cleaner().block(result["choices"].text()));
-        page.list("Not as git alone would merge them", path_list(layer.judged));
-        page.section("Testing", job.cleaner().block(result["testing"].text()));
-        page.add(fmt::format("Auto-merge is off. Please review {} before this merges.", layer.move.to));
-        after.push_back({PostComment{job.marker(Mark::note), page.text()}, layer.number});
-    }
-    if (!push.moves.empty()) before.push_back({push});
-    append(before, after);
-    return before;
+    if (!job.on_pull()) return fix_with_new_pull(job, result, facts);
+    if (!waits_for_rebase(job, result, facts)) return fix_on_pull(job, result, facts);
+    return {{job.answer("The work needs newer commits of the base branch, so this is rebased first.", Mark::behind)}};
 }
 
 }  // namespace cordon::bot
