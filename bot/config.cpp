@@ -84,7 +84,6 @@ void read_command(const Setting& setting, Config& config) {
         if (key == "model") settings.model = value.text();
         if (key == "deep_model") settings.deep_model = value.text();
         if (key == "effort") settings.effort = value.one_of(effort_levels);
-        if (key == "timeout") value.read_with(policy::parse_duration);
         if (key == "timeout") settings.timeout = value.text();
         if (key == "pull_requests") settings.pull_requests = value.boolean();
         if (key == "then_fix") settings.then_fix = value.boolean();
@@ -96,7 +95,10 @@ void read_command(const Setting& setting, Config& config) {
         if (key == "instructions") settings.instructions = path_in(value);
         if (key == "policy") settings.policy = path_in(value);
         if (key == "file") config.learnings = path_in(value);
-        if (key == "label" && any(label::all, [&](const auto& own) { return own.name == lower(settings.label); })) {
+        const auto is_taken = [&](const label::Described& own) {
+            return own.name == lower(settings.label) && (config.stale || !own.is_for_stale);
+        };
+        if (key == "label" && any(label::all, is_taken)) {
             value.reject("the bot sets that label itself; choose another");
         }
         if (key != "close") continue;
@@ -189,6 +191,7 @@ Config parse_config(std::string_view text, std::string_view name) {
     const Setting file = Setting::parse(text, name);
     file.allow_keys({"mention", "min_role", "labels", "commands", "approve", "loop", "auto_merge", "close_duplicates",
                      "setup", "check", "skills", "former_logins", "merge_ready", "stale"});
+    if (const Setting* stale = file.find("stale")) read_stale(*stale, config);
     for (const Setting& value : file.members()) {
         const std::string& key = value.key();
         if (key == "mention") config.mention = name_in(value);
@@ -203,7 +206,6 @@ Config parse_config(std::string_view text, std::string_view name) {
         if (key == "skills") config.skills = value.read_with(policy::parse_repository);
         if (key == "former_logins") config.former_logins = apps_in(value);
         if (key == "merge_ready") read_merge_ready(value, config);
-        if (key == "stale") read_stale(value, config);
     }
     if (config.loop && !(config.of("fix").enabled && config.of("review").enabled)) {
         file.find("loop")->reject("the loop needs the commands fix and review, and one of them is turned off");

@@ -59,7 +59,9 @@ std::string label_commands() {
     const auto add = [&](std::string_view name, std::string_view meaning) {
         text += fmt::format("     gh label create \"{}\" --force --description \"{}\"\n", name, meaning);
     };
-    for (const label::Described& own : label::all) add(own.name, own.meaning);
+    for (const label::Described& own : label::all) {
+        if (!own.is_for_stale) add(own.name, own.meaning);
+    }
     for (const CommandSpec& command : all_commands()) {
         if (command.internal || command.mode == Mode::none || !command.has_label) continue;
         add(fmt::format("{}{}", label::command_prefix, command.name),

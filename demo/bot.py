@@ -28,6 +28,7 @@ class Project:
     user: dict[str, str]
     url: str
     model: Remote
+    write_token: str = "actions"
 
     def call(self, login: str, path: str, body: object = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
@@ -35,10 +36,12 @@ class Project:
         with urllib.request.urlopen(request) as reply:
             return json.load(reply)
 
-    def push_shop(self) -> None:
+    def push_shop(self, settings: Json) -> None:
         shop = self.folder / "shop"
         shutil.copytree(DEMO / "shop", shop)
         (shop / ".gitignore").write_text("__pycache__/\n")
+        (shop / ".github").mkdir()
+        (shop / ".github/cordon-bot.json").write_text(json.dumps(settings))
         git = ["git", "-c", "user.name=maya", "-c", "user.email=maya@example.com"]
         git += ["-c", "http.extraHeader=Authorization: Bearer user-maya"]
         push = ["push", "-q", f"{self.url}/acme/shop.git", "HEAD:refs/heads/main"]
@@ -46,13 +49,14 @@ class Project:
             subprocess.run(git + arguments, cwd=shop, check=True)
 
     def job(self, webhook: Json, token: str, *arguments: str) -> str:
-        """One job of the workflow. Only analyze gets the model's key, and only post a token that can write."""
+        """One job of the workflow. Only analyze gets the model's key, and only start and post a token that can write."""
         event = self.folder / "event.json"
         event.write_text(json.dumps(webhook["payload"]))
         environment = self.user | {
             "CORDON_BOT_ENABLED": "true",
             "GITHUB_EVENT_NAME": webhook["name"],
             "GITHUB_EVENT_PATH": str(event),
+            "GITHUB_RUN_ID": webhook["run"],
             "GITHUB_API_URL": self.url,
             "GITHUB_SERVER_URL": self.url,
             "GH_TOKEN": token,
@@ -68,13 +72,18 @@ class Project:
     def ask(self, login: str, number: int, text: str) -> None:
         print(f"{login} comments on #{number}: {text}")
         self.call(login, f"{REPOSITORY}/issues/{number}/comments", {"body": text})
-        webhook = self.call(login, "/_/webhooks")[-1]
+        self.handle_next()
+
+    def handle_next(self) -> None:
+        """Runs the workflow for the latest event."""
+        webhook = self.call("maya", "/_/webhooks")[-1]
         decision = json.loads(self.job(webhook, "read", "gate"))
         print(f"  {decision['command'] or 'skipped'}: {decision['reason']}")
         if decision["command"]:
             out = str(self.folder / decision["key"])
+            self.job(webhook, self.write_token, "start")
             self.job(webhook, "read", "analyze", "--out", out)
-            self.job(webhook, "actions", "post", out)
+            self.job(webhook, self.write_token, "post", out)
         print()
 
 
@@ -117,12 +126,13 @@ def main() -> None:
         folder = Path(name)
         with stand_in("model", folder) as model, serving("node", GITHUB_STAND_IN, folder / "github") as url:
             project = Project(folder, make_home(folder), url, model)
-            project.push_shop()
+            project.push_shop({"check": "python3 -m unittest"})
             fix(project)
             review(project)
             print("Checked afterwards:")
             files = [file["filename"] for file in project.call("maya", f"{REPOSITORY}/pulls/2/files")]
             confirm("the pull request changes cart.py and nothing else", files == ["cart.py"])
+            confirm("it passed the check, so it is no draft", not project.call("maya", f"{REPOSITORY}/pulls/2")["draft"])
             confirm("the finding is on its line", len(project.call("maya", f"{REPOSITORY}/pulls/2/comments")) == 1)
             confirm("every request fits GitHub's published API", project.call("maya", "/_/violations") == [])
 

@@ -25,6 +25,7 @@ inline constexpr std::string_view command_prefix = "bot-";
 struct Described {
     std::string_view name;
     std::string_view meaning;
+    bool is_for_stale = false;  // the bot uses it only with that setting
 };
 
 inline constexpr std::array<Described, 14> all{{
@@ -39,9 +40,9 @@ inline constexpr std::array<Described, 14> all{{
     {paused, "The loop gave up; remove to let it go on"},
     {needs_human, "The loop has done what it can"},
     {do_not_land, "Never merged automatically"},
-    {ai_assisted, "A coding agent wrote some of this"},
-    {stale, "Will be closed unless someone acts"},
-    {never_stale, "Never marked stale"},
+    {ai_assisted, "A coding agent wrote some of this", true},
+    {stale, "Will be closed unless someone acts", true},
+    {never_stale, "Never marked stale", true},
 }};
 
 }  // namespace cordon::bot::label
