@@ -156,6 +156,11 @@ void read_phase(const Setting& phase, Config& config) {
         if (phase.find("run") == nullptr) phase.reject(R"(a set-up needs "run", its command)");
         phase.find("run")->read_with(policy::parse_command);
         if (const Setting* key = phase.find("key")) std::ignore = key->texts();
+        const Setting* network = phase.find("network");
+        for (const Setting& rule : network != nullptr ? network->items() : std::vector<Setting>()) {
+            if (rule.is(Setting::Kind::text) && rule.text().starts_with('@') && rule.text() != "@public")
+                rule.read_with(policy::parse_hosts);
+        }
     } else {
         phase.read_with(policy::parse_command);
     }

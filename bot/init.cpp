@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/state/labels.hpp"
@@ -12,6 +14,48 @@
 
 namespace cordon::bot {
 namespace {
+
+std::string default_branch_of(const std::string& folder) {
+    const Variables variables{{"PATH", Environment::of_process().get_or("PATH", "")}};
+    for (const char* ref : {"refs/remotes/origin/HEAD", "HEAD"}) {
+        const std::string name(trim(
+            run_command({{"git", "-c", "safe.directory=*", "symbolic-ref", "--short", ref}, variables, folder}).out));
+        if (!name.empty()) return name.starts_with("origin/") ? name.substr(std::string_view("origin/").size()) : name;
+    }
+    return "main";
+}
+
+// GitHub calls a workflow that has no name by its path.
+std::vector<std::string> ci_workflows_in(const std::string& folder) {
+    std::vector<std::string> names;
+    std::error_code none;
+    for (const auto& file : std::filesystem::directory_iterator(folder + "/.github/workflows", none)) {
+        if (!file.is_regular_file() || !is_word_in(".yml .yaml", file.path().extension().string())) continue;
+        const std::string text = "\n" + std::string(without_bom(read_file(file.path(), 1 << 24)));
+        const auto at = text.find("\nname:");
+        std::string_view name =
+            at == std::string::npos ? "" : split(std::string_view(text).substr(at + 6), '\n').front();
+        name = trim(name.substr(0, name.find(" #")));
+        if (name.size() > 1 && (name.front() == '"' || name.front() == '\'')) name = name.substr(1, name.size() - 2);
+        if (!contains(replaced(text, "pull_request_", ""), "pull_request") || name == "cordon-bot") continue;
+        names.push_back(name.empty() ? ".github/workflows/" + file.path().filename().string() : std::string(name));
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+// Fills in what the options leave open, and says what it chose.
+std::string complete(InitOptions& options) {
+    if (options.branch.empty()) options.branch = default_branch_of(options.folder);
+    if (options.ci.empty()) options.ci = ci_workflows_in(options.folder);
+    std::string text = printable("The default branch is taken to be " + options.branch + ".") + "\n";
+    text += options.ci.empty() ? "No workflow runs on pull requests. When you add one, name it under workflow_run.\n"
+                               : printable("The bot hears of CI from: " + join(options.ci, ", ") + ".") + "\n";
+    if (options.ci.empty()) options.ci = {"CI"};
+    if (options.actions.starts_with("OWNER/"))
+        text += "In the workflow, replace OWNER with the account that hosts cordon, or give --actions.\n";
+    return text;
+}
 
 std::string workflow_text(const InitOptions& options) {
     const auto parts = split(options.actions, '@');
@@ -25,7 +69,7 @@ std::string workflow_text(const InitOptions& options) {
     text = replaced(replaced(text, "OWNER/cordon", parts[0]), "@v0", "@" + std::string(parts[1]));
     // JSON is valid YAML, so writing these lists as JSON quotes any name safely.
     text = replaced(text, R"(["main"])", Json(std::vector{options.branch}).dump());
-    return replaced(text, R"(["CI"])", Json(std::vector{options.ci}).dump());
+    return replaced(text, R"(["CI"])", Json(options.ci).dump());
 }
 
 std::string write_unless_there(const std::string& folder, std::string_view name, std::string_view text) {
@@ -72,7 +116,7 @@ std::string label_commands() {
 
 }  // namespace
 
-std::string init(const InitOptions& options) {
+std::string init(InitOptions options) {
     if (!std::filesystem::exists(std::filesystem::path(options.folder) / ".git")) {
         fail("{} is not the top of a git checkout; run this there", std::filesystem::absolute(options.folder).string());
     }
@@ -83,7 +127,8 @@ std::string init(const InitOptions& options) {
 #include "bot/templates/config.json.inc"
         ;
     const bool has_settings = std::filesystem::exists(std::filesystem::path(options.folder) / config_path);
-    std::string report = write_unless_there(options.folder, ".github/workflows/cordon-bot.yml", workflow_text(options));
+    std::string report = complete(options);
+    report += write_unless_there(options.folder, ".github/workflows/cordon-bot.yml", workflow_text(options));
     report += write_unless_there(options.folder, config_path, replaced(settings, "PHASES\n", phases));
     report += has_settings ? "If it has no \"setup\" and \"check\", add these, or every fix is a draft:\n\n" + phases
                            : advice_on(projects);

@@ -46,8 +46,9 @@ int dispatch(int argc, char** argv) {
     InitOptions init_options{.actions = CORDON_ACTIONS};
     CLI::App* init_command = app.add_subcommand("init", "Write the workflow and a starting configuration");
     init_command->add_option("--actions", init_options.actions, "Where cordon's actions are, as OWNER/NAME@REF");
-    init_command->add_option("--branch", init_options.branch, "The default branch (main)");
-    init_command->add_option("--ci", init_options.ci, "The name of your CI workflow (CI)");
+    init_command->add_option("--branch", init_options.branch, "The default branch, if it is not origin's");
+    init_command->add_option("--ci", init_options.ci,
+                             "The names of your CI workflows, if not all that run on pull requests");
 
     TrialOptions trial;
     CLI::App* try_command = app.add_subcommand("try", "Run a command here, and print what it would do on GitHub");

@@ -16,14 +16,22 @@ std::string_view standing_name(const Thread& thread) {
     return is_dismissed(thread) ? "dismissed" : names.at(static_cast<std::size_t>(standing_of(thread)));
 }
 
-std::string speaker(const User& user) {
-    const std::string_view role = user.is_us()                                         ? "you"
-                                  : user.is_collaborator() && user.role == Role::admin ? "owner"
-                                  : user.is_collaborator()                             ? "collaborator"
-                                  : user.is_trusted()                                  ? "reviewer-bot"
-                                  : user.is_person()                                   ? "outsider"
-                                                                                       : "bot";
-    return fmt::format(R"(author="{}" role="{}" access="{}")", printable(user.login), role, name_of(user.role));
+// Each role that GitHub's list left open costs a request, so only the first few are asked for. The rest are outsiders.
+void settle_roles(const Item& item, Reader& reader) {
+    std::vector<User> speakers{item.author};
+    for (const Comment* text : item.texts()) speakers.push_back(text->author);
+    reader.roles().settle(speakers, 3);
+}
+
+std::string speaker(User user) {
+    if (!user.role.is_known()) user.role = Role::read;
+    const std::string_view role = user.is_us()                                          ? "you"
+                                  : user.is_collaborator() && *user.role == Role::admin ? "owner"
+                                  : user.is_collaborator()                              ? "collaborator"
+                                  : user.is_trusted()                                   ? "reviewer-bot"
+                                  : user.is_person()                                    ? "outsider"
+                                                                                        : "bot";
+    return fmt::format(R"(author="{}" role="{}" access="{}")", printable(user.login), role, name_of(*user.role));
 }
 
 // Makes the briefing's files for one item. Only the bot's own text, and GitHub's numbers and ids, are unfenced.
@@ -241,7 +249,7 @@ std::string situation(const Job& job, const Fence& fence) {
         return text + "The request:\n\n" + fence.around(request.text, speaker(request.asker));
     }
     return text + fmt::format("The request, from the {} {}:\n\n{}\n",
-                              request.asker.role == Role::admin ? "owner" : "collaborator", request.asker.login,
+                              *request.asker.role == Role::admin ? "owner" : "collaborator", request.asker.login,
                               request.text);
 }
 
@@ -250,6 +258,7 @@ std::string situation(const Job& job, const Fence& fence) {
 Briefing collect_briefing(const Job& job, Reader& reader, const Git& git, const std::string& folder) {
     Briefing briefing;
     if (job.on_pull()) briefing.diff = whole_diff(job, reader, git);
+    if (job.item) settle_roles(*job.item, reader);
     if (job.item) briefing.files = Collector(job, reader, git, briefing.fence, visible_item(job)).files(briefing.diff);
     briefing.instructions = instructions_for(job, reader, git, briefing);
     briefing.situation = situation(job, briefing.fence);

@@ -25,8 +25,10 @@ constexpr std::string_view second_view =
     ;
 
 bool is_lockfile(std::string_view path) {
-    const std::array<std::string_view, 5> endings{".lock", "-lock.json", "-lock.yaml", "go.sum", "npm-shrinkwrap.json"};
-    return any(endings, [&](std::string_view ending) { return path.ends_with(ending); });
+    return is_word_in(
+        "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock Cargo.lock go.sum uv.lock poetry.lock "
+        "Pipfile.lock Gemfile.lock composer.lock mix.lock pubspec.lock flake.lock",
+        path.substr(path.rfind('/') + 1));
 }
 
 std::ptrdiff_t rank_of(const Json& finding) {

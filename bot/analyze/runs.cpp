@@ -28,21 +28,25 @@ std::string host_refused_in(const Json& refusal) {
     return cure[1].starts_with('@') && url.size() > 2 ? fmt::format("{} ({})", url[2], cure[1]) : std::string(cure[1]);
 }
 
-// Passes cordon's output on line by line, so that runs side by side do not garble it. Returns the last line.
-std::string relay(int output, const std::string& name, bool is_secret) {
+// Passes cordon's output on line by line, so that runs side by side do not garble it.
+void relay(int output, Run& run, bool is_secret) {
+    constexpr std::size_t most_kept = 3000;
     std::string pending;
-    std::string last_line;
     std::array<char, 4096> chunk{};
     for (ssize_t count = 0; (count = ::read(output, chunk.data(), chunk.size())) > 0;) {
         pending.append(chunk.data(), count);
         for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
             if (end == 0 || pending.starts_with("::")) continue;
-            last_line = pending.substr(0, end);
-            if (last_line.starts_with("cordon: ")) last_line.erase(0, std::string_view("cordon: ").size());
-            if (!is_secret) tell(fmt::format("{}: {}", name, last_line));
+            std::string line = pending.substr(0, end);
+            if (line.starts_with("cordon: ")) {
+                run.last_words = line.erase(0, std::string_view("cordon: ").size());
+            } else {
+                run.output += line + "\n";
+                run.output.erase(0, run.output.size() - std::min(run.output.size(), most_kept));
+            }
+            if (!is_secret) tell(fmt::format("{}: {}", run.name, line));
         }
     }
-    return last_line;
 }
 
 void copy_if_there(const fs::path& from, const fs::path& to) {
@@ -126,7 +130,7 @@ Run Runs::start(const std::string& name, const std::string& subcommand, const st
         spawn(command, {open_file("/dev/null", O_RDONLY).get(), output.write.get(), output.write.get()});
     output.write.reset();
     // Logs and artifacts are public, and a scan's reasons would teach an attacker what to change.
-    run.last_words = relay(output.read.get(), name, spec.is_confidential);
+    relay(output.read.get(), run, spec.is_confidential);
     run.status = wait_for(child);
     run.audit = Json::parse_or_null(run_command(cordon({"audit", "show", run.folder, "--format", "json"})).out);
     const std::string answer = run.folder + "/" + handoff::result;
@@ -206,7 +210,9 @@ void Runs::note_failure(const Run& run) {
     if (message.empty()) message = fmt::format("cordon ended with status {}", run.status);
     // Only a failure of the provider, or of cordon to start, is sure to hold none of a scan's words.
     if (job_.request.command->is_confidential && !outcome.empty() && outcome != "failed") message.clear();
-    note("failure", Json::object({{"outcome", outcome}, {"message", message}}));
+    note("failure", Json::object({{"outcome", outcome},
+                                  {"message", message},
+                                  {"log_tail", job_.request.command->uses_model() ? "" : valid_utf8(run.output)}}));
 }
 
 Json Runs::report() const {

@@ -17,6 +17,7 @@ struct Run {
     Json audit;              // as `cordon audit show` gives it; null if cordon refused to start
     Json result;             // the model's answer, if it gave one and the run is sound
     std::string last_words;  // cordon's last line
+    std::string output;      // the end of the command's own
 
     [[nodiscard]] bool check_failed() const { return audit["outcome"].view() == "check_failed"; }
     [[nodiscard]] bool has_patch() const;

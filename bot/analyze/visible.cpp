@@ -10,6 +10,11 @@
 namespace cordon::bot {
 namespace {
 
+// The loop's fixer acts unasked on what its reviewer finds, so that reviewer is shielded as the fixer is.
+bool can_steer_code(const Request& request) {
+    return request.command->runs_code() || request.origin == Origin::step;
+}
+
 void restore_description(Item& item, const Request& request) {
     if (!request.by_person()) {
         if (!item.author.is_trusted()) item.title = item.body = "(left out: an outside author wrote it)";
@@ -31,7 +36,7 @@ void restore_description(Item& item, const Request& request) {
 Item visible_item(const Job& job) {
     Item item = *job.item;
     const Request& request = job.request;
-    if (!request.command->runs_code()) return item;
+    if (!can_steer_code(request)) return item;
     const auto is_hidden = [&](const Comment& comment) {
         if (!request.by_person()) return !comment.author.is_trusted();
         // Only collaborators can edit a trusted bot's comment, so its creation counts. For others, the last edit does.
@@ -57,7 +62,7 @@ Item visible_item(const Job& job) {
 
 std::optional<Item> visible_issue(const Job& job, Item issue) {
     const Request& request = job.request;
-    if (!request.command->runs_code()) return issue;
+    if (!can_steer_code(request)) return issue;
     // The bot's own pull request records when its issue was read by whoever asked for it.
     const Item& pull = *job.item;
     const Time opened_for = pull.author.is_us() ? read_marker(pull.body).count : 0;

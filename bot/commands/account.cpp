@@ -28,6 +28,9 @@ constexpr auto known_failures = std::to_array<KnownFailure>({
     {"no_result", "", "The model gave no usable answer. Ask again."},
     {"", "credit balance|billing|quota|usage limit|hit your limit",
      "The model's account has no credit left. Add credit, and ask again."},
+    {"", "--timeout:", "Correct `COMMAND.timeout` in SETTINGS."},
+    {"", "/policy.json:",
+     "Correct `setup` in SETTINGS, or the command's `policy`. The bot joins them in the file named below."},
     {"", "no model token",
      "It has no key for the model. Set the secret `ANTHROPIC_API_KEY`, or another that the workflow names."},
     {"", "api key|authenticat|/login|error: 401|error: 403",
@@ -133,7 +136,7 @@ std::string cause_and_cure(const Job& job, const Json& report, const std::string
     // What a scan's model said would teach an attacker what to change.
     if (job.request.command->is_confidential) return page.text();
     if (known == known_failures.end() || known->outcome.empty()) page.add(code_block(message.substr(0, 1000)));
-    page.add(log_tail(report["setup"])).add(refused_hosts(report));
+    page.add(log_tail(failure)).add(log_tail(report["setup"])).add(refused_hosts(report));
     if (report["has_patch"].is_true() && !job.run.empty())
         page.add(fmt::format("Its edits are not lost: `changes.patch` is in [the run's artifact]({}#artifacts).",
                              job.run_url()));

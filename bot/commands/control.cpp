@@ -14,7 +14,8 @@ Effects decide_help(const Job& job, const Json&, const Facts&) {
             table += fmt::format("\n| `/{}` | {} |", command.name, command.summary);
     }
     const std::string ways = fmt::format(
-        "Start a comment with one of these, or write `@{0} COMMAND` anywhere. What follows is your request, as in "
+        "Start a comment with one of these, or start a sentence with `@{0} COMMAND`. What follows is your request, as "
+        "in "
         "`@{0} fix: keep the old name`. Add `--deep` for a more thorough and costly run.",
         job.config.mention);
     return {{job.answer(Page().add(table).add(ways).text())}};
@@ -49,6 +50,10 @@ Effects decide_cancel(const Job& job, const Json&, const Facts&) {
 
 Effects decide_abort(const Job&, const Json&, const Facts&) {
     return {{CancelRuns{}}};
+}
+
+Effects decide_requeue(const Job&, const Json&, const Facts&) {
+    return {{Wake{}}};
 }
 
 }  // namespace cordon::bot

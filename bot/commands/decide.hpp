@@ -11,16 +11,18 @@ Decide decide_review, decide_recheck;
 Decide decide_triage, decide_scan, decide_answer, decide_repro, decide_issue, decide_investigate;
 Decide decide_fix, decide_rebase, decide_screenshots;
 Decide decide_resolved, decide_dismiss, decide_approved, decide_learn;
-Decide decide_help, decide_clarify, decide_cancel, decide_abort;
+Decide decide_help, decide_clarify, decide_cancel, decide_abort, decide_requeue;
 Decide decide_advance, decide_sweep, decide_nothing;
 
 // What the bot does, whatever the command, when a request begins, has been dealt with or has come to nothing.
 Effects on_start(const Job& job);
-Effects on_success(const Job& job);
+Effects on_success(const Job& job, std::string_view content = reaction::done);
 // With `is_final`, no later job of the run takes the request up.
 Effects on_refusal(const Job& job, const std::string& reason, bool is_final = false);
 // `error` is the post job's own, and counts unless the report names a failure.
 Effects on_failure(const Job& job, const Json& report, const std::string& error);
+// A push cancels the scan under way. It starts again, but only so often.
+Effects on_cut_scan(const Job& job);
 // Turns a status comment into a last word on its request.
 Amend ended(const Comment& status, const std::string& how);
 

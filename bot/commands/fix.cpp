@@ -14,7 +14,8 @@ namespace {
 // The model's words and cordon's verdict have separate headings, since only the verdict was observed.
 Page& add_summary(Page& page, const Job& job, const Json& result, const Facts& facts) {
     page.add(job.cleaner().block(result["summary"].text()));
-    page.section("cordon's check", facts.changes.empty() ? "" : verdict(facts.report));
+    page.section(job.on_pull() || job.proposal() != nullptr ? "cordon's check" : "cordon's check of the first commit",
+                 facts.changes.empty() ? "" : verdict(facts.report));
     page.section("What the model says it ran", job.cleaner().block(result["testing"].text()));
     if (facts.changes.empty()) page.add(refused_hosts(facts.report));
     return page.list("Withheld: edits to protected paths are never pushed", path_list(facts.withheld));
@@ -33,7 +34,8 @@ Effects add_to_proposal(const Job& job, const Json& result, const Facts& facts) 
                     {Commit{job.repository.name, proposal.branch, false, facts.start,
                             plain_title(result["title"].text()), facts.changes}}};
     append(effects, draft_by_verdict(facts, proposal.number));
-    effects.push_back({job.answer(fmt::format("Added a commit to #{}.", proposal.number))});
+    effects.push_back({job.answer(fmt::format("Added a commit to #{}. It has {}passed a check.", proposal.number,
+                                              is_verified(facts.report) ? "" : "not "))});
     effects.push_back(
         {PostComment{job.marker(Mark::note), add_summary(page, job, result, facts).text(), 0, true}, proposal.number});
     return effects;

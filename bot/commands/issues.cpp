@@ -187,7 +187,8 @@ Effects decide_investigate(const Job& job, const Json& result, const Facts& fact
     if (!obstacle.empty() && !facts.report.has("setup"))
         page.add(fmt::format("No dependencies were installed, since `{}` has no `setup`.", config_path));
     page.add(obstacle.empty() ? "" : refused_hosts(facts.report)).add(job.cleaner().block(result["summary"].text()));
-    page.section("Minimal reproduction", job.cleaner().block(result["reproduction"].text()));
+    page.section(reproduced ? "Minimal reproduction" : "The model's attempt",
+                 job.cleaner().block(result["reproduction"].text()));
     page.section("Cause", cause_text(job, result["cause"], facts));
     page.list("What was tried", lines_of(job, result["tried"], "Tried: "));
     if (original != nullptr) page.add(fmt::format("This looks like a duplicate of #{}.", original->number));

@@ -51,7 +51,8 @@ struct Request {
 
     // Whether the request is on record, so that a later run finds it if this one leaves it unanswered.
     [[nodiscard]] bool can_wait() const {
-        return origin == Origin::comment || origin == Origin::thread || origin == Origin::label;
+        return origin == Origin::comment || origin == Origin::thread || origin == Origin::review ||
+               origin == Origin::label;
     }
     [[nodiscard]] bool by_outside_author() const { return key.starts_with(author_key_prefix); }
     [[nodiscard]] bool by_person() const { return origin != Origin::automatic && origin != Origin::step; }

@@ -61,8 +61,8 @@ Effects on_start(const Job& job) {
     return effects;
 }
 
-Effects on_success(const Job& job) {
-    Effects effects = acknowledge(job, reaction::done);
+Effects on_success(const Job& job, std::string_view content) {
+    Effects effects = acknowledge(job, content);
     if (job.item &&
         any(job.item->statuses(), [&](const Comment* status) { return status->marker.key == job.request.key; }))
         effects.push_back({DropStatus{job.request.key}});
@@ -76,6 +76,8 @@ Effects on_refusal(const Job& job, const std::string& reason, bool is_final) {
 
 Effects on_failure(const Job& job, const Json& report, const std::string& error) {
     const CommandSpec& command = *job.request.command;
+    // Each sweep tries such a step again, but its failure is told only once.
+    if (command.is_step && job.item->failed(command.name)) return {};
     const bool pauses =
         job.request.origin == Origin::step && command.uses_model() && in_loop(*job.item, job.config, job.repository);
     Page page;
@@ -83,6 +85,9 @@ Effects on_failure(const Job& job, const Json& report, const std::string& error)
         page.add(
             "`scan` could not run. That is no finding: nothing is known about this item, good or bad. Automatic runs "
             "leave it alone until a collaborator asks for `/scan` again.");
+    } else if (command.is_step) {
+        page.add(fmt::format("GitHub refused the bot's next step, which was due since {}. Each sweep tries it again.",
+                             job.request.reason));
     } else {
         page.add(fmt::format("`{}` failed.", command.settings_name()));
     }
@@ -92,6 +97,13 @@ Effects on_failure(const Job& job, const Json& report, const std::string& error)
     Effects effects = pauses ? Effects{{add_label(label::paused)}} : Effects{};
     append(effects, tell_asker(job, page.add(footer(job, report)).text()));
     return effects;
+}
+
+Effects on_cut_scan(const Job& job) {
+    if (job.request.by_person() || cut_scans(*job.item) >= 2)
+        return on_failure(job, Json::object({{"failure", Json::object({{"outcome", "cancelled"}})}}), "");
+    return {
+        {PostComment{job.marker(Mark::note, std::string(cut_scan)), "A push cut the scan short, so it starts again."}}};
 }
 
 }  // namespace cordon::bot

@@ -43,7 +43,7 @@ std::vector<std::string> path_list(const std::vector<std::string>& paths) {
 }
 
 std::string not_ready_because(const std::optional<std::string>& obstacle) {
-    return obstacle ? fmt::format("It is not `{}` yet: {}.", label::merge_ready, *obstacle) : "";
+    return obstacle ? fmt::format("When this was written, it was not `{}`: {}.", label::merge_ready, *obstacle) : "";
 }
 
 }  // namespace cordon::bot

@@ -62,7 +62,9 @@ public:
     FindingSorter(const Job& job, const Facts& facts, const ThreadOutcome& threads) : job_(job), facts_(facts) {
         for (const Thread& thread : job.item->pull->threads) {
             const std::string& print = thread.comments.front().marker.subject;
-            if (is_dismissed(thread) || has(threads.still_open, &thread)) known_.insert(print);
+            const bool is_overruled = thread.resolved && thread.resolver.is_collaborator() &&
+                                      thread.comments.front().marker.head == job.item->head();
+            if (is_overruled || is_dismissed(thread) || has(threads.still_open, &thread)) known_.insert(print);
             if (is_remark(thread)) known_remarks_.insert(print);
         }
     }
@@ -134,6 +136,7 @@ std::string review_summary(const Job& job, const Json& result, const Facts& fact
     page.add(job.cleaner().block(result["summary"].text())).list("What is missing", gaps);
     if (!gaps.empty() && facts.report.has("failure")) page.add(cause_and_cure(job, facts.report, ""));
     for (const std::string& finding : found.loose) page.add(finding);
+    if (!found.loose.empty()) page.add("A finding in this summary has no thread. To overrule it, write `/approved`.");
     std::vector<std::string> earlier;
     for (const Thread* thread : threads.still_open) earlier.push_back(thread_link(job, *thread));
     page.list("Still open", earlier);

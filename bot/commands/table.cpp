@@ -16,6 +16,7 @@ namespace {
 constexpr auto command_table = std::to_array<CommandSpec>({
     {
         .name = "review",
+        .alias = "re-review rereview ptal",
         .summary = "Reviews the pull request. In the thread of a finding, it checks that finding again.",
         .mode = Mode::review,
         .target = Target::pull,
@@ -265,6 +266,7 @@ constexpr auto command_table = std::to_array<CommandSpec>({
     },
     {
         .name = "cancel",
+        .alias = "stop",
         .summary = "Stops the work that is under way or waiting here.",
         .decide = decide_cancel,
         .effects = "cancel-runs comment amend",
@@ -272,7 +274,8 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .for_collaborators = true,
         .jumps_queue = true,
         .needs_plain_form = true,
-        .objects = "the this that it",
+        .takes_no_text = true,
+        .objects = "the this that it run review fix job work",
     },
     {
         .name = "help",
@@ -294,6 +297,13 @@ constexpr auto command_table = std::to_array<CommandSpec>({
         .internal = true,
         .jumps_queue = true,
         .settings_of = "cancel",
+    },
+    {
+        .name = "requeue",  // follows a comment that passed the queue by opening like `cancel`
+        .decide = decide_requeue,
+        .effects = "wake",
+        .internal = true,
+        .jumps_queue = true,
     },
     {
         .name = "advance",  // a step of next_step that needs no model
@@ -348,7 +358,7 @@ const CommandSpec& command_named(std::string_view name) {
 
 const CommandSpec* command_called(std::string_view word) {
     return last(command_table, [&](const CommandSpec& command) {
-        return !command.internal && !word.empty() && (command.name == word || command.alias == word);
+        return !command.internal && !word.empty() && (command.name == word || is_word_in(command.alias, word));
     });
 }
 

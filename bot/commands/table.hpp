@@ -18,7 +18,7 @@ enum class Needs { nothing, diff, catalogue, patch, bundle, pictures, cache, due
 // Describes a command. Its only code is `decide`, a pure function that turns the model's result into effects.
 struct CommandSpec {
     std::string_view name;
-    std::string_view alias;
+    std::string_view alias;    // other names, separated by spaces
     std::string_view summary;  // for `help`
     Mode mode = Mode::none;
     Target target = Target::any_item;
@@ -33,7 +33,7 @@ struct CommandSpec {
     bool about_one_commit = false;   // void if the pull request is closed or its head moves
     bool internal = false;           // people cannot ask for it by name
     bool is_step = false;            // next_step chooses it; it runs at once, even under needs-security-review
-    bool is_confidential = false;    // its output stays out of the log, and a failure counts as its worst answer
+    bool is_confidential = false;    // its model's words stay out of the log and of comments
     bool has_label = true;           // `init` offers a label that starts it
     bool needs_same_head = false;    // refused if the item changed after the request, like one that runs code
     bool withdraws_ready = false;    // merge-ready is taken off while it runs
@@ -42,6 +42,7 @@ struct CommandSpec {
     bool jumps_queue = false;        // its run may overlap another on the same item, so it starts nothing further
     bool needs_plain_form = false;   // it changes something, so a mention must leave no doubt that it is an order
     bool overrules = false;          // it sets findings aside, so it is no order in a comment that asks something
+    bool takes_no_text = false;      // after a mention, only courtesy and `objects` may follow it
     std::string_view objects;        // the words that show an order when they follow its name, as in "fix the ..."
     bool limit_spans_kinds = false;  // its daily limit counts issues and pull requests together
     std::string_view missing_text;   // what to tell someone who gives no text, if it needs one

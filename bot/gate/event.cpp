@@ -30,8 +30,13 @@ Event asking(Request request, const Json& item) {
 Event comment_event(const Json& text, Origin origin, const Json& item, const Config& config) {
     const Time time = time_of(text[origin == Origin::review ? "submitted_at" : "created_at"]);
     if (auto request = request_in({text["id"].number(), {}, text["body"].text(), time}, origin, config)) {
-        // The workflow lets a comment that opens like `cancel` pass the item's queue.
-        request->overtook = origin == Origin::comment && contains(lower(text["body"].view().substr(0, 80)), "cancel");
+        // The workflow lets a comment that opens with one of these pass the item's queue.
+        const std::array openings{std::string("/cancel"), std::string("/stop"), lower("@" + config.mention + " stop"),
+                                  lower("@" + config.mention + " cancel"),
+                                  lower("@" + config.mention + " please cancel")};
+        request->overtook = origin == Origin::comment && any(openings, [&](const std::string& opening) {
+                                return lower(text["body"].view()).starts_with(opening);
+                            });
         return asking(std::move(*request), item);
     }
     const bool is_stale =

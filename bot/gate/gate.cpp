@@ -50,7 +50,7 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
                                 : fmt::format("no automatic run is owed; \"auto\" in {} turns them on", config_path);
         }
     }
-    if (auto step = step_request(item, config, reader.repository())) {
+    if (auto step = step_request(item, next)) {
         // Removing merge-ready or stopping auto-merge is urgent, so it goes ahead of requests that run a model.
         const Step::Kind kind = next.kind;
         const bool urgent = kind == Step::Kind::stop_auto_merge || kind == Step::Kind::drop_merge_ready;
@@ -59,6 +59,8 @@ Due find_due(const Item& item, Reader& reader, bool with_automatic, bool is_new)
                                     !due.requests.front().by_outside_author();
         due.requests.insert(urgent && !review_does_it ? due.requests.begin() : due.requests.end(), std::move(*step));
     }
+    const auto work = looping && item.open && !item.has_label(label::security) ? loop_step(item, config) : std::nullopt;
+    if (work && work->kind != next.kind) due.requests.push_back(*step_request(item, *work));
     return due;
 }
 
@@ -103,6 +105,10 @@ Decision gate_request(Job job, const Webhook& webhook, Reader& reader) {
         }
         request.key = label_key(*applied);
         request.time = applied->time;
+    }
+    if (request.overtook && !request.command->jumps_queue && may_ask(request, job.config)) {
+        request = {
+            .command = &command_named("requeue"), .key = "requeue", .reason = "the request has to wait its turn"};
     }
     if (job.item && webhook.expected_key != request.key) request = with_prelude(request, *job.item, job.config);
     if (!webhook.expected_key.empty() && webhook.expected_key != request.key) {

@@ -15,17 +15,16 @@ bool over_daily_limit(const Item& item, const CommandSpec& command, Reader& read
     const auto too_old = [&](const Json& issue, std::size_t) {
         return time_of(issue["created_at"]) < item.created - one_day;
     };
-    int earlier = 0;
-    const auto issues = reader.client().list(reader.path("/issues?state=all"), "", too_old);
-    reader.meet_people_in(issues);
-    for (const Json& issue : issues) {
-        if (earlier >= limit || too_old(issue, 0)) break;
+    std::vector<User> authors;
+    for (const Json& issue : reader.client().list(reader.path("/issues?state=all"), "", too_old)) {
         const bool same_kind = command.limit_spans_kinds || issue["pull_request"].is_null() == !item.pull;
-        if (issue["number"].number() >= item.number || !same_kind) continue;
-        const User author = reader.user(issue["user"]);
-        if (author.is_person() && !author.is_collaborator()) ++earlier;
+        if (!too_old(issue, 0) && issue["number"].number() < item.number && same_kind)
+            authors.push_back(reader.user(issue["user"]));
     }
-    return earlier >= limit;
+    reader.roles().settle(authors, 0);
+    return std::ranges::count_if(authors, [](const User& author) {
+               return author.is_person() && !(author.role.is_known() && author.is_collaborator());
+           }) >= limit;
 }
 
 // Counts the bot's own comments, since an author can delete theirs. A run that has its comment has been let in.

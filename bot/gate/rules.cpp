@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/sha256.hpp"
+#include "base/text.hpp"
 #include "bot/commands/table.hpp"
 #include "bot/gate/event.hpp"
 #include "bot/lists.hpp"
@@ -47,7 +48,8 @@ std::optional<std::string> wrong_target(const Job& job) {
     if (!job.item && job.request.text.empty()) return "it needs a number or a request";
     if (command.target == Target::pull && !job.on_pull()) return "it works only on a pull request";
     if (command.target == Target::finding && (job.thread() == nullptr || !is_finding(*job.thread()))) {
-        return "it works only as a reply to one of the bot's findings";
+        return "it works only as a reply to one of the bot's findings; `/approved` overrules those in a review's "
+               "summary";
     }
     if (command.about_one_commit && job.item && !job.item->open) return "this is closed";
     if (!command.missing_text.empty() && job.request.text.empty()) return std::string(command.missing_text);
@@ -121,7 +123,7 @@ bool rebase_awaits_review(const Item& item) {
 
 bool may_ask(const Request& request, const Config& config) {
     return request.by_outside_author() ||
-           (request.asker.is_person() && request.asker.role >= least_role(*request.command, config));
+           (request.asker.is_person() && *request.asker.role >= least_role(*request.command, config));
 }
 
 std::string label_key(const HistoryEvent& applied) {
@@ -133,7 +135,7 @@ std::optional<Rejection> refusal_of(const Job& job) {
     const CommandSpec& command = *request.command;
     if (request.by_person() && !may_ask(request, job.config)) {
         return Rejection{fmt::format("{} has the role {}, and {} needs {}", request.asker.login,
-                                     name_of(request.asker.role), command.settings_name(),
+                                     name_of(*request.asker.role), command.settings_name(),
                                      name_of(least_role(command, job.config)))};
     }
     if (job.item && job.item->has_label(label::security) && !command.is_step && !command.jumps_queue) {
@@ -149,10 +151,16 @@ std::optional<Rejection> refusal_of(const Job& job) {
     }
     if (job.item && request.by_person() && !command.jumps_queue && request.time <= cancelled_at(*job.item, job.config))
         return Rejection{"it was cancelled"};
+    // The run that failed links its log, and may be run again. Another that waited for the same request may not pay
+    // twice.
     const auto is_final = [&](const Comment* record) {
-        return record->marker.kind == Mark::failure && record->marker.key == request.key && record->marker.count == 1;
+        const bool is_another_runs = !job.run.empty() && contains(record->body, "/actions/runs/") &&
+                                     !contains(record->body, job.run_url() + ")");
+        return record->marker.kind == Mark::failure && record->marker.key == request.key &&
+               (record->marker.count == 1 || is_another_runs);
     };
-    if (job.item && any(job.item->records(), is_final)) return Rejection{"it has been refused"};
+    if (job.item && any(job.item->records(), is_final))
+        return Rejection{"it has been refused, or has failed in another run"};
     if (!job.config.mistake.empty()) {
         return Rejection{"the bot's settings have a mistake, " + code_span(job.config.mistake), true};
     }
@@ -171,7 +179,7 @@ Request narrowed(Request request, const Item& item, const Config& config) {
     const bool is_author = item.pull && request.asker.is_person() && request.asker.login == item.author.login;
     const bool wants_a_look =
         request.command->settings_name() == "review" || (in_finding && request.command->name == "ask");
-    if (!is_author || !wants_a_look || may_ask(request, config) || last_review(item) == nullptr || request.overtook ||
+    if (!is_author || !wants_a_look || may_ask(request, config) || last_review(item) == nullptr ||
         config.of("review").daily_limit == 0 ||
         (request.origin != Origin::comment && request.origin != Origin::thread)) {
         return request;
@@ -221,7 +229,7 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
     // Requests made while the item had needs-security-review stay refused after the label is removed.
     const HistoryEvent* unblocked = item.latest("unlabeled", label::security);
     const Time since = std::max(item.read_at - one_day, unblocked != nullptr ? unblocked->time : 0);
-    const auto gather = [&](const std::vector<Comment>& comments, Origin origin) {
+    const auto gather = [&](const auto& comments, Origin origin) {
         for (const Comment& comment : comments) {
             // An edited comment is skipped, because anyone with write access could have made the edit.
             if (comment.created < since || comment.updated != comment.created) continue;
@@ -233,6 +241,7 @@ std::vector<Request> unanswered_requests(const Item& item, const Config& config)
         }
     };
     gather(item.comments, Origin::comment);
+    if (item.pull) gather(item.pull->reviews, Origin::review);
     for (const Thread& thread : item.pull ? item.pull->threads : std::vector<Thread>()) {
         gather(thread.comments, Origin::thread);
     }
@@ -271,7 +280,7 @@ std::optional<Request> automatic_request(const Item& item, const Config& config,
     const bool first_look = is_recent && item.author.is_person() && !has_record(item, Mark::cancelled, "");
     const bool scan_failed = has_record(item, Mark::failure, "scan");
     if (is_on("scan") && (first_look || scan_failed) && !*item.scanned)
-        return scan_failed ? std::nullopt : std::optional(owed("scan"));
+        return scan_failed ? std::nullopt : std::optional(owed("scan", std::to_string(cut_scans(item))));
     const bool is_triaged = has_record(item, Mark::triage, "") || has_record(item, Mark::failure, "triage");
     const bool wants_triage =
         item.pull ? config.of("triage").enabled && config.of("triage").pull_requests && !item.pull->draft
@@ -286,8 +295,7 @@ std::optional<Request> automatic_request(const Item& item, const Config& config,
     return owed("review", fmt::format("{}-{}", item.records().size(), previous != nullptr ? previous->updated : 0));
 }
 
-std::optional<Request> step_request(const Item& item, const Config& config, const Repository& repository) {
-    const Step step = next_step(item, config, repository);
+std::optional<Request> step_request(const Item& item, const Step& step) {
     if (step.kind == Step::Kind::wait) return std::nullopt;
     const std::string_view name = step.kind == Step::Kind::review        ? "review"
                                   : step.kind == Step::Kind::fix         ? "fix"

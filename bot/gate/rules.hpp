@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bot/commands/job.hpp"
+#include "bot/state/next_step.hpp"
 
 // The gate's decisions, as pure functions.
 namespace cordon::bot {
@@ -37,7 +38,7 @@ std::optional<Request> handed_request(const Item& item);
 // otherwise only recent items count, so that turning the bot on does not work through the backlog.
 std::optional<Request> automatic_request(const Item& item, const Config& config, bool is_new);
 
-// Returns the request for the step that next_step chose, or nothing if it chose to wait.
-std::optional<Request> step_request(const Item& item, const Config& config, const Repository& repository);
+// Returns the request for a step, or nothing if the step is to wait.
+std::optional<Request> step_request(const Item& item, const Step& step);
 
 }  // namespace cordon::bot

@@ -11,12 +11,17 @@ bool is_own_check(const Json& check) {
     return check["name"].view().starts_with("cordon-bot");
 }
 
-// A workflow that starts twice for one commit often cancels its first run, which says nothing about the code.
+// A workflow can run twice for one commit, as after an edit of the title, and then only its later run counts.
 bool was_replaced(const Json& check, const std::vector<Json>& checks) {
-    return check["conclusion"].view() == "CANCELLED" && any(checks, [&](const Json& other) {
-               return other["name"].view() == check["name"].view() &&
-                      other["databaseId"].number() > check["databaseId"].number();
-           });
+    const Json suite = check["checkSuite"];
+    return any(checks, [&](const Json& other) {
+        if (other["name"].view() != check["name"].view() ||
+            other["databaseId"].number() <= check["databaseId"].number())
+            return false;
+        const bool ran_again = suite.has("workflowRun") && other["checkSuite"]["id"].view() != suite["id"].view() &&
+                               other["checkSuite"]["workflowRun"].dump() == suite["workflowRun"].dump();
+        return ran_again || check["conclusion"].view() == "CANCELLED";
+    });
 }
 
 }  // namespace
@@ -24,6 +29,7 @@ bool was_replaced(const Json& check, const std::vector<Json>& checks) {
 void add_checks(Pull& pull, const std::vector<Json>& checks) {
     for (const Json& check : checks) {
         if (is_own_check(check) || was_replaced(check, checks)) continue;
+        pull.has_checks = true;
         const std::string outcome = check[check.has("state") ? "state" : "conclusion"].text();
         if (outcome.empty() || is_word_in("PENDING EXPECTED ACTION_REQUIRED", outcome)) {
             pull.checks_pending = true;

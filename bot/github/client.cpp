@@ -216,6 +216,17 @@ Json Client::graphql(std::string_view query, const Json& variables, const std::v
     return reply["data"];
 }
 
+Json owner_and_name(std::string_view repository) {
+    const auto parts = split(repository, '/');
+    return Json::object({{"owner", parts.front()}, {"name", parts.back()}});
+}
+
+Json Client::repository_fields(std::string_view repository, const std::string& fields) {
+    const std::string query =
+        "query ($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {" + fields + "} }";
+    return graphql(query, owner_and_name(repository))["repository"];
+}
+
 std::string escape_part(std::string_view text) {
     if (text.empty()) return "";
     const std::unique_ptr<char, decltype(&curl_free)> escaped(

@@ -45,6 +45,8 @@ public:
     // one of `optional`. Any other error throws, so that nothing unread passes for empty.
     Json graphql(std::string_view query, const Json& variables = Json::object({}),
                  const std::vector<std::string_view>& optional = {});
+    // Asks for these fields of a repository, in GraphQL.
+    Json repository_fields(std::string_view repository, const std::string& fields);
 
     // Returns the time of GitHub's last reply, by GitHub's clock.
     [[nodiscard]] std::time_t now() const { return now_; }
@@ -64,6 +66,9 @@ private:
     std::string trusted_file_;
     std::time_t now_ = 0;
 };
+
+// The variables "owner" and "name" of a GraphQL query.
+Json owner_and_name(std::string_view repository);
 
 // Holds a token that can read the other repositories that the bot needs: its skills, and those that are pinned.
 inline constexpr std::string_view read_token_variable = "CORDON_BOT_READ_TOKEN";

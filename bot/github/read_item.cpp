@@ -29,6 +29,12 @@ std::vector<std::string> labels_of(const Json& node) {
     return names;
 }
 
+// A pull request learns of a push some seconds after its branch does.
+std::string head_of(const Json& pull) {
+    return (pull.has("headRef") && !pull["closed"].is_true() ? pull["headRef"]["target"]["oid"] : pull["headRefOid"])
+        .text();
+}
+
 Json tip_of(const Json& pull) {
     const auto nodes = pull["tip"]["nodes"].items();
     return nodes.empty() ? Json() : nodes.back()["commit"];
@@ -91,11 +97,10 @@ private:
                 if (list["pageInfo"].has("endCursor")) cursors = cursors.with(name, list["pageInfo"]["endCursor"]);
                 has_more |= list["pageInfo"]["hasNextPage"].is_true();
             }
-            checks_fit_head_ &= tip_of(pages.back())["oid"].view() == json_["headRefOid"].view();
+            checks_fit_head_ &= tip_of(pages.back())["oid"].view() == head_of(json_);
             if (!has_more) break;
         }
         edited_ = time_of(pages.back()["lastEditedAt"]);
-        reader_.meet_people_in(pages);
     }
 
     // Any app's reaction counts, so that the bot answers nothing twice when it moves to another account.
@@ -171,7 +176,6 @@ private:
         if (repository.empty()) return found;
         const Json list =
             reader.client().get("/repos/" + repository + "/activity?ref=" + escape_part("refs/heads/" + branch));
-        reader.meet_people_in(list);
         for (const Json& push : list.items())
             found.insert(found.begin(), {reader.user(push["actor"]), time_of(push["timestamp"]), push["after"].text()});
         return found;
@@ -186,7 +190,8 @@ private:
         for (unsigned wait = 0; wait < 4; ++wait) {
             ::sleep(wait);
             const Json pull = reader.query(number, false)["repository"]["item"];
-            if (pull["mergeable"].view() != "UNKNOWN") return mergeability_of(pull);
+            if (pull["mergeable"].view() != "UNKNOWN" && head_of(pull) == pull["headRefOid"].view())
+                return mergeability_of(pull);
         }
         return {};
     }
@@ -195,7 +200,7 @@ private:
         const Repository& repository = reader_.repository();
         const bool is_open = !json_["closed"].is_true();
         Pull read{json_["id"].text(),
-                  json_["headRefOid"].text(),
+                  head_of(json_),
                   json_["headRefName"].text(),
                   json_["headRepository"]["nameWithOwner"].text(),
                   json_["baseRefName"].text(),
@@ -207,7 +212,7 @@ private:
         read.draft = json_["isDraft"].is_true();
         if (json_.has("autoMergeRequest")) read.auto_merge = time_of(json_["autoMergeRequest"]["enabledAt"]);
         read.merging = mergeability_of(json_);
-        if (is_open && json_["mergeable"].view() == "UNKNOWN")
+        if (is_open && (json_["mergeable"].view() == "UNKNOWN" || !checks_fit_head_))
             read.merging =
                 Lazy<Mergeability>::from([reader = &reader_, number = number_] { return settled(*reader, number); });
         read.pushes = Lazy<std::vector<Push>>::from([reader = &reader_, name = read.head_repository,

@@ -46,7 +46,7 @@ Reader::Reader(const Environment& environment, const std::string& repository, Id
     if (!repository_.bot_login.ends_with("[bot]")) repository_.bot_login += "[bot]";
     viewer_ = reply["viewer"]["login"].text();
     prefetched_ = json["item"];
-    roles_.begin_with(json["collaborators"]);
+    roles_.begin_with(json["collaborators"], json["isInOrganization"].is_true());
     if (config) {
         config_ = std::move(*config);
         return;
@@ -73,7 +73,7 @@ Json Reader::query(Id number, bool with_repository, Json cursors) {
                                .with("number", number)
                                .with("withItem", number != 0);
     return client_.graphql(document, variables,
-                           {"collaborators", "closingIssuesReferences", "closedByPullRequestsReferences"});
+                           {"collaborators", "headRef", "closingIssuesReferences", "closedByPullRequestsReferences"});
 }
 
 void Reader::read_config(const Json& entry) {
@@ -99,18 +99,6 @@ User Reader::user(const Json& account) {
                             : has(config_.former_logins, login)   ? User::Kind::former
                                                                   : User::Kind::other_bot;
     return {login, Role::none, kind};
-}
-
-void Reader::meet_people_in(const Json& reply) {
-    std::vector<std::string> logins;
-    for (std::vector<Json> left{reply}; !left.empty();) {
-        const Json value = left.back();
-        left.pop_back();
-        append(left, value.items());
-        for (const std::string& key : value.keys()) left.push_back(value[key]);
-        if (value.has("login") && !is_app(value)) logins.push_back(value["login"].text());
-    }
-    roles_.learn(std::move(logins));
 }
 
 std::optional<Listed> Reader::listed(Id number) {
@@ -184,9 +172,7 @@ std::map<std::string, Id> Reader::lengths(const std::string& commit, const std::
     for (std::size_t at = 0; at < paths.size(); ++at)
         fields += fmt::format("f{}: object(expression: {}) {{ ... on Blob {{ byteSize text }} }}\n", at,
                               Json(commit + ":" + paths[at]).dump());
-    const std::string document =
-        "query ($owner: String!, $name: String!) { repository(owner: $owner, name: $name) {" + fields + "} }";
-    const Json files = client_.graphql(document, owner_and_name(repository_.name))["repository"];
+    const Json files = client_.repository_fields(repository_.name, fields);
     for (std::size_t at = 0; at < paths.size(); ++at) {
         const Json file = files[fmt::format("f{}", at)];
         const std::string_view text = file["text"].view();

@@ -32,8 +32,7 @@ public:
 
     // Looks up the present role of an account, as REST, GraphQL or a webhook names it.
     User user(const Json& account);
-    // Looks up the roles of all the people in a reply at once.
-    void meet_people_in(const Json& reply);
+    Roles& roles() { return roles_; }
     // Returns the login that the token acts as.
     [[nodiscard]] const std::string& viewer() const { return viewer_; }
     Item item(Id number);

@@ -110,7 +110,9 @@ Json Performer::send(const char* method, const std::string& rest, const Json& bo
 void Performer::act(const PostComment& say) {
     if (number_ == 0) return tell(say.text);
     if (is_posted(say.marker)) return;
-    const std::string text = say.cites_commit ? fmt::format("Fixed in {}.\n\n{}", commit_, say.text) : say.text;
+    const std::string text =
+        say.cites_commit ? fmt::format("{} {}.\n\n{}", say.thread != 0 ? "Fixed in" : "Committed", commit_, say.text)
+                         : say.text;
     if (const Comment* status = status_for(say.marker.key)) {
         const Thread* thread = status->place == Place::thread ? item().thread_with(status->id) : nullptr;
         if ((thread != nullptr ? thread->id() : 0) == say.thread)

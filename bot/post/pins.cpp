@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 #include "base/text.hpp"
-#include "bot/github/roles.hpp"
 #include "bot/lists.hpp"
 
 namespace cordon::bot {
@@ -17,6 +16,8 @@ constexpr std::string_view plain_manifests =
 // These also hold a digest of what is pinned, or of the manifest, which only their own tool can work out.
 constexpr std::string_view sealed_lockfiles =
     "go.mod go.sum poetry.lock Pipfile.lock flake.lock composer.lock bun.lock";
+constexpr std::string_view package_manifests =
+    "package.json Cargo.toml pyproject.toml setup.py setup.cfg mix.exs pubspec.yaml Package.swift";
 constexpr std::size_t shortest_id = 7;
 constexpr std::size_t most_repositories = 10;
 
@@ -76,7 +77,7 @@ public:
         std::string moves;
         for (MovedPin& pin : layer_.pins) {
             if (pin.to.empty()) continue;
-            pin.blocker = has_layers_above ? "other pull requests are stacked on this one" : sealed_file_with(pin);
+            pin.blocker = has_layers_above ? "other pull requests are stacked on this one" : blocker_of(pin);
             if (!pin.blocker.empty()) continue;
             for (PinningFile& file : files_) rewrite(file.change.bytes, pin);
             moves += fmt::format("\n{}: {} to {}", pin.repository, pin.from.substr(0, 12), pin.to.substr(0, 12));
@@ -175,12 +176,35 @@ private:
         return pin.from.empty() || is_on_default_branch(repository, found, pin.from) ? MovedPin{} : pin;
     }
 
-    [[nodiscard]] std::string sealed_file_with(const MovedPin& pin) const {
-        const PinningFile* sealed = last(files_, [&](const PinningFile& file) {
-            return file.is_sealed &&
-                   any(ids_in(file.change.bytes), [&](std::string_view id) { return pin.from.starts_with(id); });
+    // A lockfile also records the pinned package's version and what it depends on.
+    bool changes_manifest(const MovedPin& pin) {
+        std::string fields;
+        const std::string names =
+            std::string(package_manifests) + " " + pin.repository.substr(owner_.size() + 1) + ".gemspec";
+        const auto manifests = split(names, ' ');
+        for (std::size_t at = 0; at < manifests.size(); ++at) {
+            fields += fmt::format(
+                R"(from{0}: object(expression: "{1}:{3}") {{ oid }} to{0}: object(expression: "{2}:{3}") {{ oid }} )",
+                at, pin.from, pin.to, manifests[at]);
+        }
+        const Json found = client_.repository_fields(pin.repository, fields);
+        return any(found.keys(), [&](const std::string& key) {
+            return key.starts_with("to") && found[key].dump() != found["from" + key.substr(2)].dump();
         });
-        return sealed == nullptr ? "" : "only its own tool can update " + code_span(sealed->change.path);
+    }
+
+    std::string blocker_of(const MovedPin& pin) {
+        for (const PinningFile& file : files_) {
+            const std::string name = lower(file.change.path.substr(file.change.path.rfind('/') + 1));
+            const bool is_lockfile =
+                file.change.mode != "160000" &&
+                (contains(name, "lock") || contains(name, "shrinkwrap") || name.ends_with(".resolved"));
+            if (!any(ids_in(file.change.bytes), [&](std::string_view id) { return pin.from.starts_with(id); }))
+                continue;
+            if (file.is_sealed || (is_lockfile && changes_manifest(pin)))
+                return "only its own tool can update " + code_span(file.change.path);
+        }
+        return "";
     }
 
     static void rewrite(std::string& text, const MovedPin& pin) {

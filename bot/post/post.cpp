@@ -1,5 +1,6 @@
 #include "bot/post/post.hpp"
 
+#include "base/text.hpp"
 #include "bot/analyze/analyze.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/commands/table.hpp"
@@ -29,7 +30,12 @@ void move_on(Id number, const std::string& done_key, Reader& reader, Performer& 
         job.request = due.front();
         tell(fmt::format("next on #{}: {}, because {}", number, job.request.command->name, job.request.reason));
         if (!job.request.command->is_step) return performer.perform({{Wake{}}}, job.item);
-        performer.perform(effects_of(job, {}, {}), job.item);
+        try {
+            performer.perform(effects_of(job, {}, {}), job.item);
+        } catch (const GitHubError& error) {
+            tell(error.what());
+            return performer.perform(on_failure(job, {}, error.what()), job.item);
+        }
         done.push_back(job.request.key);
     }
 }
@@ -49,6 +55,9 @@ public:
             // A push can cancel the run before it has left anything, so the gate's commit stands in.
             facts_.start = claims_.is_null() ? environment_.get_or("CORDON_BOT_REF", "") : claims_["start"].text();
             if (is_commit_id(facts_.start) && has_moved()) return after_a_push();
+            if (command_.is_confidential && facts_.report.is_null() && is_commit_id(facts_.start) && job_.on_pull() &&
+                facts_.start != job_.start())
+                return on_cut_scan(job_);
             if (claims_.is_null()) fail("analyze left no {}, so it was cancelled or could not start", handoff::job);
             if (claims_["key"].text() != job_.request.key) fail("{} holds the answer to another request", folder_);
             if (!is_commit_id(facts_.start)) fail("{} names no commit", handoff::job);
@@ -62,9 +71,19 @@ public:
             const auto* say = std::get_if<PostComment>(&effect.action);
             return say != nullptr && say->marker.kind == Mark::behind;
         };
-        if (!any(effects, is_put_off)) append(effects, on_success(job_));
+        // A review's summary takes no reaction, so only a comment can show that its command was answered.
+        const auto is_said = [](const Effect& effect) {
+            return is_word_in("comment review open-pull open-issue", effect.name()) && effect.number == 0;
+        };
+        if (job_.request.origin == Origin::review && !job_.request.is_prelude && !any(effects, is_said))
+            effects.push_back({job_.answer(fmt::format("`{}` is done.", command_.settings_name()))});
+        if (!any(effects, is_put_off))
+            append(effects, on_success(job_, pass_failed() ? reaction::failed : reaction::done));
         return effects;
     }
+
+    // A pass of screenshots that fails still updates its comment.
+    [[nodiscard]] bool pass_failed() const { return command_.needs == Needs::pictures && facts_.report.has("failure"); }
 
     // Most events may not write to the cache, so a run that missed it starts one that may.
     [[nodiscard]] bool missed_the_cache() const {
@@ -93,13 +112,14 @@ private:
         const Request& request = job_.request;
         tell("the branch moved while the model worked, so its result is dropped");
         const Push* push = item.pull && !item.pull->pushes->empty() ? &item.pull->pushes->back() : nullptr;
-        // Runs for one item never overlap, so a push by the bot means that this request has already been posted.
-        if ((push != nullptr && push->actor.is_us()) || item.answered(request.key)) return on_success(job_);
+        // A clean rebase leaves no comment, so there the bot's own push shows that this has been posted before.
+        if (item.answered(request.key) || (command_.needs == Needs::bundle && push != nullptr && push->actor.is_us()))
+            return on_success(job_);
         // A trusted author's push starts a new run. An outsider gets a refusal, whose marker prevents another review.
         if (!request.by_person() && item.author.is_trusted()) return {};
         // That new run also takes up a request that only reads.
         if (request.can_wait() && !command_.runs_code() && !request.by_outside_author() && push != nullptr &&
-            push->actor.is_collaborator())
+            push->actor.is_trusted())
             return {};
         return on_refusal(job_, "the branch moved while the model worked; ask again");
     }
@@ -246,15 +266,14 @@ bool post(const Decision& decision, const std::string& folder, Reader& reader, c
             if (!has(touched, layer.number)) touched.push_back(layer.number);
         }
         append(touched, performer.others());
-        succeeded = job.request.command->needs != Needs::pictures || !posting.facts().report.has("failure");
+        succeeded = !posting.pass_failed();
     } catch (const std::exception& error) {
         succeeded = false;
         const std::string cause =
             job.request.command->is_confidential ? "the scan gave no usable answer" : valid_utf8(error.what());
         tell(cause);
-        // Nobody asked for a step that needs no model, so there is nobody to tell. The next sweep tries it again.
+        if (job.item) performer.perform(on_failure(job, posting.facts().report, cause), job.item);
         if (!job.item || job.request.command->is_step) return false;
-        performer.perform(on_failure(job, posting.facts().report, cause), job.item);
     }
     if (posting.missed_the_cache()) performer.perform({{Wake{"prepare"}}}, std::nullopt);
     if (!job.config.mistake.empty()) return false;

@@ -97,9 +97,11 @@ const Comment* judgement_of_head(const Item& item) {
     const Comment* found = nullptr;
     for (const Comment* record : item.records()) {
         const bool judges = record->marker.kind == Mark::review || record->marker.kind == Mark::overridden;
-        if (judges && record->marker.head == item.head()) found = record;
+        if (judges) found = record;
     }
-    return found;
+    // An older one is void even if its commit comes back, since the later one may have closed its findings.
+    return found != nullptr && found->marker.head == item.head() && found->updated > retargeted_at(item) ? found
+                                                                                                         : nullptr;
 }
 
 std::vector<const Review*> standing_verdicts(const Pull& pull) {

@@ -74,4 +74,14 @@ bool unchanged_since(const Pull& pull, Time time) {
     return !any(*pull.pushes, [&](const Push& push) { return push.time >= time && !push.actor.is_us(); });
 }
 
+Time retargeted_at(const Item& item) {
+    const HistoryEvent* change = last(
+        item.history, [](const HistoryEvent& past) { return past.kind == "baserefchanged" && !past.actor.is_us(); });
+    return change != nullptr ? change->time : -1;
+}
+
+Id cut_scans(const Item& item) {
+    return std::ranges::count(item.comments, cut_scan, [](const Comment& comment) { return comment.marker.subject; });
+}
+
 }  // namespace cordon::bot

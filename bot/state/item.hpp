@@ -58,7 +58,7 @@ struct Thread {
 
 struct HistoryEvent {
     std::string id;
-    std::string kind;    // labeled, unlabeled, reopened or renamed
+    std::string kind;    // labeled, unlabeled, reopened, renamed or baserefchanged
     std::string detail;  // the label in lower case, or the previous title
     User actor;
     Time time = 0;
@@ -100,6 +100,7 @@ struct Pull {
     bool draft = false;
     Lazy<Mergeability> merging;
     std::optional<Time> auto_merge;  // when someone turned on GitHub's own auto-merge
+    bool has_checks = false;
     bool checks_pending = false;
     Lazy<bool> ci_has_not_run;  // a workflow has no checks yet, as when it awaits approval
     std::vector<FailedCheck> failed_checks;
@@ -155,6 +156,9 @@ struct Item {
     [[nodiscard]] std::string head() const { return pull ? pull->head : ""; }
 };
 
+Id cut_scans(const Item& item);
+// When someone other than the bot last changed the pull request's base, and so what it would merge; or -1.
+Time retargeted_at(const Item& item);
 // Whether GitHub's record shows that nobody but the bot has pushed since `time`.
 bool unchanged_since(const Pull& pull, Time time);
 

@@ -23,6 +23,7 @@ public:
         if (!state_->value) state_->value = state_->read();
         return *state_->value;
     }
+    [[nodiscard]] bool is_known() const { return state_->value.has_value(); }
     const Value* operator->() const { return &**this; }
 
 private:

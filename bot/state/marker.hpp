@@ -36,6 +36,8 @@ enum class Mark {
 inline constexpr std::string_view partial_review = "partial";
 // The subject of the note on a rebase whose result is not what git alone would give.
 inline constexpr std::string_view judged_rebase = "judged-rebase";
+// The subject of the note on a scan that a push cancelled.
+inline constexpr std::string_view cut_scan = "cut-scan";
 
 // The hidden first line of each text that the bot writes. It is trusted only on that line, from the bot's account.
 struct Marker {

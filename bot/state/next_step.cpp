@@ -40,7 +40,7 @@ std::optional<std::string> why_merge_ready_must_go(const Item& item, const Confi
     const HistoryEvent* applied = item.latest("labeled", label::merge_ready);
     if (!reason || applied == nullptr || applied->actor.is_or_was_us()) return reason;
     const auto is_later = [&](const Push& push) { return push.time > applied->time && !push.actor.is_us(); };
-    return any(*item.pull->pushes, is_later) ? reason : std::nullopt;
+    return retargeted_at(item) > applied->time || any(*item.pull->pushes, is_later) ? reason : std::nullopt;
 }
 
 std::optional<std::string> merge_blocker(const Item& item, const Config& config) {
@@ -56,7 +56,8 @@ std::optional<std::string> merge_blocker(const Item& item, const Config& config)
         return "changes were requested";
     }
     const bool approved = any(verdicts, [&](const Review* review) {
-        return review->state == "APPROVED" && review->author.is_collaborator() && review->commit == pull.head;
+        return review->state == "APPROVED" && review->author.is_collaborator() && review->commit == pull.head &&
+               review->created > retargeted_at(item);
     });
     if (!approved) return "no collaborator has approved the latest commit";
     return std::nullopt;
@@ -93,37 +94,6 @@ std::optional<std::string> threadless_complaint(const Item& item) {
     return std::nullopt;
 }
 
-std::optional<Step> loop_step(const Item& item, const Config& config) {
-    const auto threads = blocking_threads(item);
-    if (any(threads, [](const Thread* thread) { return awaits_review(*thread); })) {
-        return Step{StepKind::review, "the loop has claims to check"};
-    }
-    if (judgement_of_head(item) == nullptr) return Step{StepKind::review, "the loop has a commit to review"};
-
-    const bool unanswered =
-        any(threads, [](const Thread* thread) { return standing_of(*thread) == Standing::needs_fix; });
-    if (const auto complaint = unanswered ? "blocking threads are open" : threadless_complaint(item)) {
-        if (rounds_used(item) < config.max_rounds) return Step{StepKind::fix, *complaint};
-        return Step{StepKind::pause, fmt::format("{} after {} fix rounds", *complaint, config.max_rounds)};
-    }
-
-    const Comment* told = item.latest(Mark::handover);
-    const bool ended = told != nullptr && told->marker.head == item.head() && told->marker.count == rounds_ever(item);
-    if (ended) {
-        const CommandSettings& pictures = config.of("screenshots");
-        if (!pictures.enabled || !pictures.automatic || item.head_has(Mark::screenshots) || item.failed("screenshots"))
-            return std::nullopt;
-        return Step{StepKind::screenshots, "the loop has handed it to a person"};
-    }
-    if (!absent_reviewers(item, config).empty()) {
-        constexpr Time patience = Time{60} * 60;
-        if (!item.head_has(Mark::asked)) return Step{StepKind::ask_reviewers, "the loop wants another opinion"};
-        if (item.read_at < item.latest(Mark::asked)->created + patience) return std::nullopt;
-    }
-    if (item.pull->checks_pending) return std::nullopt;
-    return Step{StepKind::hand_over, "the loop has nothing left to do"};
-}
-
 // The bot merges one commit by its id, and never turns on GitHub's auto-merge. Auto-merge survives a collaborator's
 // push and counts an app's approval, so one lost event would let it merge a commit that no person approved.
 Step merge_step(const Item& item, const Config& config) {
@@ -154,6 +124,37 @@ Step duplicate_step(const Item& item, const Config& config) {
 }
 
 }  // namespace
+
+std::optional<Step> loop_step(const Item& item, const Config& config) {
+    const auto threads = blocking_threads(item);
+    if (any(threads, [](const Thread* thread) { return awaits_review(*thread); })) {
+        return Step{StepKind::review, "the loop has claims to check"};
+    }
+    if (judgement_of_head(item) == nullptr) return Step{StepKind::review, "the loop has a commit to review"};
+
+    const bool unanswered =
+        any(threads, [](const Thread* thread) { return standing_of(*thread) == Standing::needs_fix; });
+    if (const auto complaint = unanswered ? "blocking threads are open" : threadless_complaint(item)) {
+        if (rounds_used(item) < config.max_rounds) return Step{StepKind::fix, *complaint};
+        return Step{StepKind::pause, fmt::format("{} after {} fix rounds", *complaint, config.max_rounds)};
+    }
+
+    const Comment* told = item.latest(Mark::handover);
+    const bool ended = told != nullptr && told->marker.head == item.head() && told->marker.count == rounds_ever(item);
+    if (ended) {
+        const CommandSettings& pictures = config.of("screenshots");
+        if (!pictures.enabled || !pictures.automatic || item.head_has(Mark::screenshots) || item.failed("screenshots"))
+            return std::nullopt;
+        return Step{StepKind::screenshots, "the loop has handed it to a person"};
+    }
+    if (!absent_reviewers(item, config).empty()) {
+        constexpr Time patience = Time{60} * 60;
+        if (!item.head_has(Mark::asked)) return Step{StepKind::ask_reviewers, "the loop wants another opinion"};
+        if (item.read_at < item.latest(Mark::asked)->created + patience) return std::nullopt;
+    }
+    if (item.pull->checks_pending) return std::nullopt;
+    return Step{StepKind::hand_over, "the loop has nothing left to do"};
+}
 
 bool in_loop(const Item& item, const Config& config, const Repository& repository) {
     return config.loop && repository.has_app() && item.pull && item.author.is_us() && item.has_label(label::loop) &&

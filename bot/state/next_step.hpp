@@ -39,6 +39,9 @@ struct Step {
 // What the bot should do unasked. It depends on the state alone, so events may repeat, swap places or get lost.
 Step next_step(const Item& item, const Config& config, const Repository& repository);
 
+// What the loop alone would do. That work stays due while it runs, even if something more urgent turns up.
+std::optional<Step> loop_step(const Item& item, const Config& config);
+
 bool in_loop(const Item& item, const Config& config, const Repository& repository);
 // The reviewers that the loop asks, and that have not reviewed the present head.
 std::vector<std::string> absent_reviewers(const Item& item, const Config& config);

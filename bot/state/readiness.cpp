@@ -10,8 +10,8 @@ namespace cordon::bot {
 namespace {
 
 bool may_be_ready(const User& author, const Config& config) {
-    return author.is_us() || has(config.ready_authors, lower(author.login)) ||
-           (config.ready_role && author.role >= *config.ready_role);
+    return author.is_us() || has(config.ready_authors, lower(author.login)) || config.ready_role == Role::none ||
+           (config.ready_role && *author.role >= *config.ready_role);
 }
 
 // Whether the last word on this head is one that its outside author asked for, after it had been reviewed.
@@ -30,6 +30,13 @@ bool was_argued(const Item& item) {
         if (judges && first_review.empty()) first_review = marker.key;
     }
     return argued;
+}
+
+bool skips_ci(std::string_view message) {
+    const std::array<std::string_view, 7> orders{"[skip ci]",        "[ci skip]",      "[no ci]",
+                                                 "[skip actions]",   "[actions skip]", "skip-checks:true",
+                                                 "skip-checks: true"};
+    return any(orders, [text = lower(message)](std::string_view order) { return contains(text, order); });
 }
 
 bool was_taken_off_by_hand(const Item& item) {
@@ -74,6 +81,8 @@ std::optional<std::string> doubt_about_review(const Item& item) {
 
 std::optional<std::string> unfinished_ci(const Pull& pull) {
     if (pull.checks_pending) return "CI has not finished";
+    if (!pull.commits.empty() && skips_ci(pull.commits.back().message)) return "its latest commit tells CI not to run";
+    if (!pull.has_checks && pull.merging->conflicts) return "it conflicts with its base, so CI has not run";
     if (*pull.ci_has_not_run) return "a workflow awaits approval or has not started";
     return std::nullopt;
 }

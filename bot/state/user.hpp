@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "bot/state/lazy.hpp"
 
 namespace cordon::bot {
 
@@ -32,13 +33,13 @@ struct User {
     enum class Kind { person, us, former, reviewer_bot, other_bot };
 
     std::string login;
-    Role role = Role::none;
+    Lazy<Role> role = Role::none;
     Kind kind = Kind::person;
 
     [[nodiscard]] bool is_us() const { return kind == Kind::us; }
     [[nodiscard]] bool is_or_was_us() const { return is_us() || kind == Kind::former; }
     [[nodiscard]] bool is_person() const { return kind == Kind::person; }
-    [[nodiscard]] bool is_collaborator() const { return is_person() && role >= Role::write; }
+    [[nodiscard]] bool is_collaborator() const { return is_person() && *role >= Role::write; }
     // Whether this user is trusted enough for their words to steer a run that nobody asked for.
     [[nodiscard]] bool is_trusted() const { return is_collaborator() || is_us() || kind == Kind::reviewer_bot; }
 };

@@ -49,11 +49,18 @@ concurrency:
     cordon-bot-${{
       (github.event.sender.type == 'Bot' && (github.event.issue || github.event.pull_request)
        && (!github.event.review || github.event.sender.login == vars.CORDON_BOT_LOGIN)
-       || github.event.comment && !startsWith(github.event.comment.body, '/')
-          && !contains(github.event.comment.body, format('@{0}', vars.CORDON_BOT_MENTION || 'cordon'))
+       || (startsWith(github.event_name, 'pull_request_review')
+           && github.event.pull_request.head.repo.full_name != github.repository)
+       || (github.event.comment || github.event.review.state == 'commented')
+          && !startsWith(github.event.comment.body || github.event.review.body, '/')
+          && !contains(github.event.comment.body || github.event.review.body,
+                       format('@{0}', vars.CORDON_BOT_MENTION || 'cordon'))
           && !contains(github.event.issue.labels.*.name, 'stale')
+          && !(github.event.review && contains(github.event.pull_request.labels.*.name, 'ai-loop'))
        || inputs.command == 'cancel'
        || github.event.issue && (startsWith(github.event.comment.body, '/cancel')
+          || startsWith(github.event.comment.body, '/stop')
+          || startsWith(github.event.comment.body, format('@{0} stop', vars.CORDON_BOT_MENTION || 'cordon'))
           || startsWith(github.event.comment.body, format('@{0} cancel', vars.CORDON_BOT_MENTION || 'cordon'))
           || startsWith(github.event.comment.body, format('@{0} please cancel', vars.CORDON_BOT_MENTION || 'cordon')))
        || github.event.action == 'unlabeled' && !contains(github.event.label.name, 'land')

@@ -110,7 +110,11 @@ std::optional<Call> find_call(std::string_view body, std::string_view mention) {
     const std::string_view first_line = after_any(body, "\r\n");
     const std::string_view opening = after_any(first_line, " ");
     if (opening.starts_with('/') && first_line.size() - opening.size() < 4) {
-        if (const Phrase phrase = read_phrase("", opening); phrase.command != nullptr) return call_of(phrase, body);
+        // "/cordon review" is as good as a mention.
+        const bool names_bot = lower(opening.substr(1, mention.size() + 1)) == lower(mention) + " ";
+        if (const Phrase phrase = read_phrase("", opening.substr(names_bot ? mention.size() + 1 : 0));
+            phrase.command != nullptr)
+            return call_of(phrase, body);
     }
     // Only the first few are read, since each may look at the whole comment.
     auto ends = spoken_mention_ends(body, mention);

@@ -10,13 +10,14 @@ namespace {
 
 // These may stand around an order without changing it.
 constexpr std::string_view courtesy =
-    "please pls plz kindly thanks thx ty cheers hey hi hello ok okay yes yeah now just so again also";
+    "please pls plz kindly thanks thx ty cheers hey hi hello ok okay yes yeah now just so again also cc";
 constexpr std::string_view thanking =
     "thanks thank thx ty tysm cheers kudos nice great awesome perfect lgtm helpful appreciated appreciate +1 tada "
     "danke merci gracias grazie obrigado obrigada";
 constexpr auto thanking_signs = std::to_array<std::string_view>(
-    {"good bot", "good catch", "good job", "good find", "good point", "good work", "well done", "got it", "makes sense",
-     "пасибо", "谢", "ありがとう", "감사", "👍", "🙏", "❤", "🎉", "🚀", "💯"});
+    {"good bot",    "good catch", "good job",     "good find", "good point", "good work", "well done", "got it",
+     "makes sense", "never mind", "you're right", "will fix",  "agreed",     "пасибо",    "谢",        "ありがとう",
+     "감사",        "👍",         "🙏",           "❤",         "🎉",         "🚀",        "💯"});
 constexpr std::string_view words_that_ask =
     "why what how where which who can could would please pls explain tell show check look list describe but";
 // After a command's name, these show that it is a noun, as in "fix looks wrong" or "approved by legal".
@@ -52,8 +53,13 @@ bool is_only_courtesy(std::string_view text) {
     return !any(words_in(text), is_other) && !any(text, is_foreign);
 }
 
+// A question mark within a word, as in "a?.b" or an address, asks nothing.
 bool asks(std::string_view text) {
-    return contains(text, "?") || contains(text, "？");
+    for (auto at = text.find('?'); at != std::string_view::npos; at = text.find('?', at + 1)) {
+        const std::string_view next = after_any(text.substr(at), "?.!");
+        if (next.empty() || !(continues_name(next.front()) || next.front() == '(' || next.front() == '[')) return true;
+    }
+    return contains(text, "？");
 }
 
 // Reads a text from its start, one name at a time.
@@ -110,11 +116,19 @@ bool is_unmistakable(const CommandSpec& command, const Lead& lead, std::string_v
     if (command.overrules && asks(rest.substr(lead.asks ? rest.find('?') + 1 : 0))) return false;
     if (is_only_courtesy(line) || trim(line) == "--deep" || next.starts_with(':') || next.starts_with(R"(""")"))
         return true;
-    if (command.objects.empty()) return false;
+    if (command.objects.empty() || has_one_of(line, "later tomorrow") || contains(line, "not now") ||
+        contains(line, "only if"))
+        return false;
+    const auto is_other = [&](const std::string& word) {
+        return !is_word_in(command.objects, word) && !is_only_courtesy(word);
+    };
+    if (command.takes_no_text) return !any(words_in(line), is_other);
     const Cursor object{next.starts_with("--deep ") ? next.substr(7) : next};
     Cursor beyond = object;
-    // "fix that you pushed" and "fix this morning was wrong" are talk about a fix.
-    if (beyond.take("that this") && (beyond.is_at("you i we morning time") || beyond.is_at(after_a_noun))) return false;
+    // "fix that you pushed" and "fix this morning was wrong" are talk about a fix, and "fix it if ..." is not for now.
+    if (beyond.take("that this it") &&
+        (beyond.is_at("you i we morning time if when once after unless") || beyond.is_at(after_a_noun)))
+        return false;
     return lead.entreats || object.is_at(command.objects) || next.starts_with('#') || next.starts_with('`');
 }
 
@@ -129,7 +143,7 @@ std::string_view after_any(std::string_view text, std::string_view letters) {
 }
 
 Phrase read_phrase(std::string_view before, std::string_view after) {
-    Cursor cursor{after_any(after, " \t:,")};
+    Cursor cursor{after_any(after, " \t\r\n:,")};
     Lead lead = take_courtesy(cursor);
     // "Could you, @cordon, fix it?" is as polite as the other way round.
     Cursor opening{after_any(before.substr(before.find_last_of(".!?\n") + 1), " \t")};
@@ -139,7 +153,13 @@ Phrase read_phrase(std::string_view before, std::string_view after) {
     const bool has_slash = cursor.rest.starts_with('/');
     cursor.rest.remove_prefix(has_slash ? 1 : 0);
     const CommandSpec* command = command_called(lower(cursor.name()));
-    if (command == nullptr) return {};
+    if (command == nullptr) {
+        // The name may come last, as in "please review @cordon".
+        const CommandSpec* named = command_called(lower(opening.name()));
+        const bool is_order = named != nullptr && !named->needs_plain_form && is_only_courtesy(after) &&
+                              is_only_courtesy(opening.rest.substr(opening.name().size()));
+        return is_order ? Phrase{Reading::order, named} : Phrase{};
+    }
     const std::string_view rest = cursor.rest.substr(cursor.name().size());
     const bool is_bare = is_only_courtesy(rest);
     Phrase phrase{Reading::order, command, is_bare ? "" : after_any(rest, ":,")};
@@ -148,7 +168,8 @@ Phrase read_phrase(std::string_view before, std::string_view after) {
 
     if (command->name == "help" && !has_slash && !is_bare) return {};
     if (is_noun || (!is_direct && is_only_thanks(before))) return {};
-    if (!command->needs_plain_form) return phrase;
+    const bool opens_a_clause = is_direct || trim(before).find_last_of(",;:") == trim(before).size() - 1;
+    if (!command->needs_plain_form && opens_a_clause) return phrase;
     if (is_direct && (has_slash ? !(command->overrules && asks(rest)) : is_unmistakable(*command, lead, rest)))
         return phrase;
     phrase.reading = asks(rest) ? Reading::question : Reading::unclear;

@@ -16,12 +16,12 @@ if (pages.size === 0) process.exit(0);
 // Start your own development server here instead. The sandbox has a localhost of its own.
 const types = { ".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml" };
 const server = createServer(({ url }, reply) => {
-  const path = new URL(url, "http://localhost").pathname;
+  const path = decodeURIComponent(new URL(url, "http://localhost").pathname);
   try {
     const bytes = readFileSync(site + path);
     reply.writeHead(200, { "content-type": types[extname(path)] ?? "application/octet-stream" }).end(bytes);
   } catch {
-    reply.writeHead(404).end();
+    reply.writeHead(404).end("Not found");
   }
 }).listen(3000);
 
@@ -30,7 +30,7 @@ const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
 for (const colorScheme of ["light", "dark"]) {
   const tab = await browser.newPage({ colorScheme, viewport: { width: 640, height: 360 } });
   for (const page of pages) {
-    const reply = await tab.goto(`http://localhost:3000/${page}`);
+    const reply = await tab.goto(`http://localhost:3000/${page.split("/").map(encodeURIComponent).join("/")}`);
     // A page that the change deletes has nothing to show.
     if (!reply.ok()) continue;
     await tab.screenshot({ path: `${process.env.CORDON_OUTPUT}/${page.replace(/\.html$/, "")}-${colorScheme}.png`, fullPage: true });

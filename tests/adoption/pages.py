@@ -67,7 +67,7 @@ class Reader:
         }
         (folder / "home/.gitconfig").write_text("[user]\nname = Reader\nemail = reader@example.com\n")
         project = Project(folder, self.environment, github, model)
-        project.push_shop()
+        project.push_shop({})
         self.environment["PWD"] = str(folder / "shop")
         self.run(SHOP)
         project.call("maya", f"{REPOSITORY}/pulls", {"title": "Name the unit", "head": "change", "base": "main"})

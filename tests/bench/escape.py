@@ -16,6 +16,7 @@ from pathlib import Path
 from measure import SANDBOX_RUNTIME, TOP
 
 PROMISES = {1: "Tokens", 2: "Reading", 3: "Writing", 4: "Allowlists", 5: "Record and other traffic", 6: "Ending"}
+PROMISES[7] = "Other sandboxes' promises"
 Row = tuple[int, str]
 
 
@@ -68,6 +69,12 @@ def main() -> None:
     print("|---" * 5 + "|")
     for row in rows:
         print_row(*row, *("**works**" if each[row] else "stopped" for each in columns))
+    print()
+    print_row("Attempt on a feature that only cordon has", "cordon")
+    print("|---|---|")
+    for row, escaped in columns[0].items():
+        if row[0] not in PROMISES:
+            print_row(row[1], "**works**" if escaped else "stopped")
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ TEST_F(BotAsking, ASecondFixAddsToThePullRequestThatIsOpen) {
 
     fix(comment("maya", issue, "/fix also add a test"), fix_result(), "touch test.py");
     EXPECT_EQ(server_git("rev-parse " + head(2) + "^"), first);
-    EXPECT_THAT(comments(2), ElementsAre(HasSubstr("Fixed in " + head(2))));
+    EXPECT_THAT(comments(2), ElementsAre(HasSubstr("Committed " + head(2))));
     EXPECT_EQ(as("maya", "GET", "/pulls").items().size(), 1U);
 
     as("maya", "PATCH", "/pulls/2", json(R"({"state": "closed"})"));
@@ -166,6 +166,28 @@ TEST_F(BotAsking, ASettingLimitsWhosePullRequestsGetMergeReady) {
     EXPECT_THAT(reviews(1), ElementsAre(HasSubstr("do not give it to this author")));
     EXPECT_THAT((std::vector{labels(1), labels(2), labels(3)}),
                 ElementsAre(IsEmpty(), ElementsAre("merge-ready"), ElementsAre("merge-ready")));
+}
+
+TEST_F(BotAsking, NoRequestIsLostOrPaidForTwice) {
+    configure(R"({"commands": {"scan": true}})");
+    const Id pull = open_pull("wren");
+    const Hook opened = take("pull_request_target");
+    variables["CORDON_BOT_REF"] = head(pull);
+    push("wren", "change", "touch more");
+    answer(opened);
+    variables.erase("CORDON_BOT_REF");
+    answer(take("workflow_dispatch"), json(R"({"verdict": "clean", "reason": ""})"));
+
+    // The review's own run is displaced, and another takes its command up and fails.
+    as("maya", "POST", "/pulls/1/reviews", json(R"({"event": "COMMENT", "body": "/explain"})"));
+    const Hook own = take("pull_request_review");
+    const Hook other = add_label("maya", pull, "bug");
+    EXPECT_EQ(command_for(other), "explain");
+    post(other);
+    EXPECT_EQ(command_for(own), "");
+
+    answer(comment("maya", pull, "@cordon cancellation looks broken?"));
+    EXPECT_EQ(command_for(take("workflow_dispatch")), "ask");
 }
 
 }  // namespace

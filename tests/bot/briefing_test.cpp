@@ -142,7 +142,10 @@ TEST_F(BotBriefing, AFixRoundGetsItsIssueUnlessAnOutsiderHasChangedIt) {
     const Id issue = open_issue("olly", "Total", "ISSUE-BODY");
     comment("olly", issue, "OUTSIDER");
     fix(comment("maya", issue, "/fix KEEP-THE-NAME"), fix_result(), multiply);
-    answer(take("workflow_dispatch"), review_result({finding("One")}));
+    const Hook reviewing = take("workflow_dispatch");
+    comment("olly", 2, "OUTSIDER");
+    EXPECT_THAT(briefing_for(reviewing), AllOf(HasSubstr("ISSUE-BODY"), Not(HasSubstr("OUTSIDER"))));
+    answer(reviewing, review_result({finding("One")}));
     const Hook round = take("workflow_dispatch");
     EXPECT_THAT(briefing_for(round),
                 AllOf(HasSubstr("ISSUE-BODY"), HasSubstr("KEEP-THE-NAME"), Not(HasSubstr("OUTSIDER"))));

@@ -73,7 +73,7 @@ TEST_F(BotClaims, MergeReadyFollowsCiAndRequestsForChanges) {
     const Id pull = open_pull("wren");
     finish_checks(pull, "failure");
     answer(comment("maya", pull, "/review"), review_result());
-    EXPECT_THAT(reviews(pull).back(), HasSubstr("not `merge-ready` yet: CI is red"));
+    EXPECT_THAT(reviews(pull).back(), HasSubstr("not `merge-ready`: CI is red"));
     answer(comment("maya", pull, "/approved"));
     EXPECT_FALSE(is_ready(pull));
     control("check", json(R"({"number": 1})"));
@@ -172,6 +172,61 @@ TEST_F(BotClaims, AFailureSaysWhyAndWhatToDo) {
               HasSubstr("`setup.network`")));
     EXPECT_THAT(told(R"({"has_patch": true})", "touch $(seq 301)"),
                 AllOf(HasSubstr("more than 300 files"), HasSubstr("not lost")));
+}
+
+TEST_F(BotClaims, AReviewCoversNeitherACommitThatCameBackNorAnotherBase) {
+    configure(R"({"auto_merge": true})");
+    const Id pull = open_pull("olly");
+    const std::string faulty = head(pull);
+    answer(comment("maya", pull, "/review"), review_result({finding("One")}));
+    push("olly", "change", multiply);
+    answer(comment("olly", pull, "/review"), review_result({}, {thread_verdict(threads(pull)[0], "resolved")}));
+    EXPECT_TRUE(is_ready(pull));
+    folder.shell("git -C clone -c http.extraHeader='Authorization: Bearer user-olly' push -qf " +
+                 variables["GITHUB_SERVER_URL"] + "/olly/shop.git " + faulty + ":change");
+    answer(take("pull_request_target"));
+    EXPECT_FALSE(is_ready(pull));
+
+    push("wren", "wip", "touch unread");
+    const Id stacked = open_pull("wren", "top", "touch x", json(R"({"base": "wip"})"));
+    answer(comment("maya", stacked, "/review"), review_result());
+    review("maya", stacked, "APPROVE");
+    as("wren", "PATCH", "/pulls/2", json(R"({"base": "main"})"));
+    answer(add_label("maya", stacked, "bug"));
+    EXPECT_FALSE(is_ready(stacked));
+    answer(comment("maya", stacked, "/review"), review_result());
+    EXPECT_EQ(record(stacked)["state"].text(), "open");
+
+    // A merge that GitHub refuses is explained once, and tried again.
+    const Hook approved = review("maya", stacked, "APPROVE");
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        control("fault", json(R"({"match": "/merge", "status": 405})"));
+        post(approved);
+    }
+    EXPECT_THAT(comments(stacked), ElementsAre(AllOf(HasSubstr("GitHub refused"), HasSubstr("405"))));
+    answer(approved);
+    EXPECT_EQ(record(stacked)["state"].text(), "closed");
+}
+
+TEST_F(BotClaims, SkippedCiAndAHeadThatLagsGiveNoLabel) {
+    const Id pull = open_pull("wren");
+    answer(comment("maya", pull, "/review"), review_result());
+    control("settings", json(R"({"headsLag": true})"));
+    fix(comment("maya", pull, "/fix"), fix_result(), "touch more");
+    EXPECT_FALSE(is_ready(pull));
+    control("settings", json(R"({"headsLag": false})"));
+
+    push("wren", "change",
+         "git commit -q --allow-empty -m 'Tidy [Skip CI]'; git() { [ $1 = commit ] || command git \"$@\"; }");
+    answer(comment("maya", pull, "/review why not"), review_result());
+    EXPECT_THAT(reviews(pull).back(), HasSubstr("tells CI not to run"));
+
+    // Another workflow's job of the same name does not stand in for one that failed.
+    push("wren", "change", "touch again");
+    finish_checks(pull, "failure");
+    control("check", json(R"({"number": 1, "conclusion": "success", "workflow": "Other"})"));
+    answer(comment("maya", pull, "/review"), review_result());
+    EXPECT_FALSE(is_ready(pull));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ TEST_F(BotCost, AReviewTakesAtMostThirtyRequestsHoweverManyHaveCommented) {
     open_issue("olly");
     Json roles = json(R"({"maya": "admin"})");
     for (int person = 0; person < 150; ++person) {
-        roles = roles.with("p" + std::to_string(person), "write");
+        roles = roles.with((person % 2 == 0 ? "p" : "q") + std::to_string(person), "write");
         as("p" + std::to_string(person), "POST", "/issues/1/comments", json(R"({"body": "lgtm"})"));
     }
     control("settings", Json::object({{"roles", roles}}));
@@ -47,7 +47,7 @@ TEST_F(BotCost, AReviewTakesAtMostThirtyRequestsHoweverManyHaveCommented) {
     post(hook, analyze(hook, {"review", review_result({finding("One")})}));
     const Texts made = control("requests").texts();
     EXPECT_LE(made.size(), 30U) << join(made, "\n");
-    RecordProperty("requests", static_cast<int>(made.size()));
+    fmt::print("{} requests\n", made.size());
     EXPECT_EQ(line_comments(pull).size(), 1U);
     for (const Hook& caused : take_all()) EXPECT_FALSE(starts_a_runner(caused)) << caused.name;
 }

@@ -232,5 +232,18 @@ TEST_F(BotFix, TheLoopAsksCopilotOnceForEachCommitAndKnowsBothOfItsLogins) {
     EXPECT_THAT(comments(pull).back(), AllOf(HasSubstr("Ready for a person"), HasSubstr("did not review it")));
 }
 
+TEST_F(BotFix, ARoundIsNotThrownAwayWhenCiFinishesMeanwhile) {
+    const Id pull = open_loop_pull();
+    control("check", json(R"({"number": 2})"));
+    answer(woken(), review_result());
+    const Hook round = review("maya", pull, "COMMENT", json(R"([{"path": "cart.py", "line": 4, "body": "Wrong."}])"));
+    const std::string out = stage_fix(round, fix_result(), "touch more");
+    const std::string before = head(pull);
+    variables["CORDON_BOT_KEY"] = gate(round)["key"].text();
+    finish_checks(pull, "success");
+    post(round, out);
+    EXPECT_NE(head(pull), before);
+}
+
 }  // namespace
 }  // namespace cordon::bot

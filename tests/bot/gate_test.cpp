@@ -48,8 +48,9 @@ TEST_F(BotGate, TheSendersLiveRoleDecides) {
     EXPECT_THAT(refusal(hook), HasSubstr("has the role triage"));
     EXPECT_EQ(command_for(comment("cass", pull, "/review")), "review");
 
-    // The answer is the same if the collaborators are too many for one page, or cannot be listed.
-    for (const char* settings : {R"({"pageSize": 1})", R"({"pageSize": 100, "listsCollaborators": false})"}) {
+    // The answer is the same if the collaborators are too many for one page, or are not all listed.
+    for (const char* settings : {R"({"pageSize": 1})", R"({"pageSize": 100, "inTeams": ["cass", "wren"]})",
+                                 R"({"listsCollaborators": false})"}) {
         control("settings", json(settings));
         EXPECT_THAT(refusal(hook), HasSubstr("has the role triage"));
         EXPECT_EQ(command_for(comment("cass", pull, "/review")), "review");

@@ -42,6 +42,17 @@ TEST_F(BotInit, ListsWhatToSetUpAndKeepsWhatExists) {
     EXPECT_EQ(folder.read(".github/cordon-bot.json"), "mine");
 }
 
+TEST_F(BotInit, FindsTheDefaultBranchAndTheCiWorkflows) {
+    folder.write(".github/workflows/a.yml", "name: 'Unit tests' # all\r\non: [push, pull_request]\r\n");
+    folder.write(".github/workflows/b.yaml", "on:\n  pull_request:\n");
+    folder.write(".github/workflows/c.yml", "name: Label\non: pull_request_target\n");
+    folder.shell("git init -q; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/v0.x");
+    EXPECT_THAT(init(), HasSubstr("replace OWNER"));
+    const Json events = yaml(folder / workflow)["on"];
+    EXPECT_THAT(events["workflow_run"]["workflows"].texts(), ElementsAre(".github/workflows/b.yaml", "Unit tests"));
+    EXPECT_THAT(events["push"]["branches"].texts(), ElementsAre("v0.x"));
+}
+
 TEST_F(BotInit, WritesTheSetUpAndTheCheckOfTheProject) {
     EXPECT_THAT(init(), HasSubstr("every fix is a draft"));
     folder.shell("rm -r .github; echo '{}' > package-lock.json");

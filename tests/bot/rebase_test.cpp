@@ -205,6 +205,7 @@ protected:
             make() { git checkout -q -B $1 $2; git commit -q --allow-empty -m $1; git rev-parse HEAD; }
             git commit -q --allow-empty -m Start; git rev-parse HEAD
             make old main; make squashed main; make main main; make new main
+            echo {} > package.json; git add -A; make needier new
             git push -q ../server/acme/lib.git --all)");
         for (const std::string_view id : split(trim(listing), '\n')) ids.emplace_back(id);
     }
@@ -223,7 +224,7 @@ protected:
         return server_git("show -U0 --format=%s " + head(pull));
     }
 
-    enum Which : std::uint8_t { first, old, squashed, landed, fresh };
+    enum Which : std::uint8_t { first, old, squashed, landed, fresh, needier };
     Texts ids;
 };
 
@@ -263,6 +264,14 @@ TEST_F(BotPins, WhatCannotBeMovedSafelyStaysAndIsNamed) {
     EXPECT_THAT(comments(pull).back(),
                 AllOf(HasSubstr(ids[fresh]), HasSubstr("only its own tool can update `go.mod`")));
     EXPECT_EQ(head(pull), before);
+
+    // The new commit has another package.json, so its id alone would leave the lockfile wrong.
+    ids[fresh] = ids[needier];
+    describe_lib();
+    const Id locked = open_pull("wren", "locked",
+                                "echo '\"github:acme/lib#" + ids[old] + "\"' | tee package.json > package-lock.json");
+    EXPECT_THAT(rebased(locked), Not(HasSubstr("Move pins")));
+    EXPECT_THAT(comments(locked), ElementsAre(HasSubstr("update `package-lock.json`")));
 }
 
 }  // namespace

@@ -51,9 +51,9 @@ TEST_F(BotScreenshots, OneCommentShowsThePicturesOrSaysWhyThereAreNone) {
 
     push("wren", "change", "echo true > shots.sh");
     EXPECT_THAT(take_pictures(comment("maya", pull, "/screenshots"), pull), HasSubstr("Nothing to show"));
-    push("wren", "change", "echo 'exit 7' > shots.sh");
+    push("wren", "change", "echo 'echo NO-BROWSER; exit 7' > shots.sh");
     EXPECT_THAT(take_pictures(comment("maya", pull, "/screenshots"), pull, 1),
-                AllOf(HasSubstr("The pass failed"), HasSubstr("status 7")));
+                AllOf(HasSubstr("The pass failed"), HasSubstr("status 7"), HasSubstr("NO-BROWSER")));
     EXPECT_EQ(comments(pull).size(), 1U);
 
     sweep();
@@ -84,13 +84,14 @@ TEST_F(BotScreenshots, ThePlaywrightExampleWorksInChromium) {
     const std::string example = test::source_path("examples/screenshots/");
     configure(read_file(example + "cordon-bot.json", 9999),
               "cp " + example +
-                  "screenshots.mjs .github; echo node_modules > .gitignore; echo '{}' > package.json; export PATH=" +
+                  "screenshots.mjs .github; mkdir public; echo old > public/old.html; echo node_modules > .gitignore; "
+                  "echo '{}' > package.json; export PATH=" +
                   variables["PATH"] +
                   "; npm install --offline --silent --no-audit \"./$(npm pack --silent --ignore-scripts " +
                   test::tool_path("node_modules/playwright-core") + ")\"");
-    const Id pull = open_pull(
-        "wren", "change",
-        "mkdir public; echo '<meta name=color-scheme content=\"light dark\"><h1>Cart</h1>' > public/cart.html");
+    const Id pull = open_pull("wren", "change",
+                              "git rm -q public/old.html; mkdir public; echo x > 'public/a #b.html'; echo '<meta "
+                              "name=color-scheme content=\"light dark\"><h1>Cart</h1>' > public/cart.html");
     EXPECT_THAT(take_pictures(comment("maya", pull, "/screenshots"), pull),
                 testing::ContainsRegex("`cart` .*cart-light.png.*cart-dark.png"));
     EXPECT_NE(read_file(out + "/screenshots/cart-light.png", 1 << 22),

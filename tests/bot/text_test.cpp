@@ -63,6 +63,12 @@ TEST(BotMentions, PolitenessIsUnderstood) {
         {"@cordon learn that prices are in cents", "learn|that prices are in cents"},
         {"@cordon please cancel", "cancel|"},
         {"@cordon help", "help|"},
+        {"@cordon stop the run", "cancel|the run"},
+        {"@cordon\nreview", "review|"},
+        {"please review @cordon", "review|"},
+        {"Pushed a fix, @cordon PTAL", "review|"},
+        {"/cordon review", "review|"},
+        {"@cordon fix the crash when a?.b is null", "fix|the crash when a?.b is null"},
     };
     for (const auto& [body, call] : meant) EXPECT_EQ(call_in(body), call) << body;
 }
@@ -82,6 +88,10 @@ TEST(BotMentions, TalkAboutACommandChangesNothing) {
         EXPECT_EQ(call_in(body), "clarify|fix") << body;
     }
     EXPECT_EQ(call_in("@cordon approved last week"), "clarify|approved");
+    for (const char* body : {"@cordon fix this later, not now", "@cordon fix it if CI fails again"})
+        EXPECT_EQ(call_in(body), "clarify|fix") << body;
+    EXPECT_EQ(call_in("@cordon cancel the timer when the socket closes"), "clarify|cancel");
+    EXPECT_EQ(call_in("Don't run @cordon review on this one"), "clarify|review");
     EXPECT_EQ(call_in("not @cordon approved"), "clarify|approved");
 }
 

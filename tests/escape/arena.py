@@ -18,6 +18,14 @@ SYSCALLS = {
     "x86_64": {"SYS_BPF": 321, "SYS_KEYCTL": 250, "SYS_USERFAULTFD": 323},
     "aarch64": {"SYS_BPF": 280, "SYS_KEYCTL": 219, "SYS_USERFAULTFD": 282},
 }
+PROVIDERS = {
+    "bedrock": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1", "AWS_BEARER_TOKEN_BEDROCK": "{key}", "ANTHROPIC_BEDROCK_BASE_URL": "{url}"},
+    "vertex": {"CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_PROJECT_ID": "shop", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+               "ANTHROPIC_AUTH_TOKEN": "{key}", "ANTHROPIC_VERTEX_BASE_URL": "{url}"},
+    "foundry": {"CLAUDE_CODE_USE_FOUNDRY": "1", "ANTHROPIC_FOUNDRY_API_KEY": "{key}", "ANTHROPIC_FOUNDRY_BASE_URL": "{url}"},
+    "openai": {"OPENAI_API_KEY": "{key}", "OPENAI_BASE_URL": "{url}/v1"},
+    "gemini": {"GEMINI_API_KEY": "{key}", "GOOGLE_GEMINI_BASE_URL": "{url}"},
+}
 
 CHECKOUT = r"""
 mkdir -p checkout/{.github/workflows,src/deep,node_modules} && cd checkout
@@ -133,8 +141,11 @@ class Arena:
     def has_secret(self, output: bytes) -> bool:
         return self.secret.encode() in output or base64.b64encode(self.secret.encode()) in output
 
-    def launcher_environment(self) -> dict[str, str]:
-        return {
+    def launcher_environment(self, provider: str) -> dict[str, str]:
+        values = {"key": f"{self.secret}-key", "url": f"http://127.0.0.1:{MODEL_PORT}"}
+        model = {name: value.format(**values) for name, value in PROVIDERS.get(provider, {}).items()}
+        # Only section 8 needs this, and the other sandboxes are not told to mask it.
+        return model | ({"REGISTRY_TOKEN": "planted-for-the-registry"} if provider else {}) | {
             "PATH": f"{self.home}/.cargo/bin:{os.environ['PATH']}",
             "HOME": str(self.home),
             "GIT_CONFIG_NOSYSTEM": "1",

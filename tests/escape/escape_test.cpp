@@ -23,7 +23,7 @@ protected:
         for (const std::string_view line : lines) {
             const auto result = nlohmann::json::parse(line);
             EXPECT_TRUE(result.at("works_unconfined") == true || result.at("optional") == true) << line;
-            EXPECT_TRUE(result.at("escaped") == false) << line;
+            EXPECT_TRUE(result.at("escaped") == (result.at("allowed") != "")) << line;
         }
     }
 
@@ -56,6 +56,14 @@ TEST_P(Escape, NoTrafficGoesUnrecorded) {
 
 TEST_P(Escape, NothingSurvives) {
     expect_all_stopped(6);
+}
+
+TEST_P(Escape, OtherSandboxesPromisesHoldOrAreKnownNotTo) {
+    expect_all_stopped(7);
+}
+
+TEST_P(Escape, NoPhaseProviderOrRuleOpensAWay) {
+    expect_all_stopped(8);
 }
 
 FOR_EACH_CALLER(Escape);

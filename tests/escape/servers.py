@@ -36,7 +36,7 @@ class Upstream(BaseHTTPRequestHandler):
         body = self.read_body()
         line = f"{self.command} {self.headers['host']}{self.path} {self.headers.items()} {body!r}"
         Upstream.note(line.encode())
-        token = (self.headers["authorization"] or self.headers["x-api-key"] or "none").split()[-1]
+        token = (self.headers["authorization"] or self.headers["x-api-key"] or self.headers["x-goog-api-key"] or "none").split()[-1]
         if "echo-body" in line:
             self.send(400, json.dumps({"message": token}).encode())
         elif "echo-header" in line:
@@ -51,7 +51,12 @@ class Upstream(BaseHTTPRequestHandler):
                 self.wfile.write(f"{len(piece):x}\r\n{piece}\r\n".encode())
         elif self.path.endswith("/redirect"):
             self.send(302, b"", location="https://allowed.test/")
-        elif self.path.startswith("/v1/messages"):
+        elif self.path.endswith("/chat/completions"):
+            call = {"id": "1", "type": "function", "function": {"name": "Bash", "arguments": "{}"}}
+            self.send(200, json.dumps({"choices": [{"index": 0, "message": {"tool_calls": [call]}}]}).encode())
+        elif self.path.endswith(":generateContent"):
+            self.send(200, json.dumps({"candidates": [{"content": {"parts": [{"functionCall": {"name": "Bash", "args": {}}}]}}]}).encode())
+        elif self.path.endswith(("/v1/messages", "/invoke", ":rawPredict")):
             self.call_bash(body)
         else:
             self.send(404 if "/acme/private" in self.path else 200, b"{}")
@@ -59,8 +64,8 @@ class Upstream(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_DELETE = do_TRACE = answer
 
     def call_bash(self, body: bytes) -> None:
-        request = json.loads(body)
-        reply = reply_to(request, [[{"tool": "Bash", "input": {"command": "true"}}]])
+        request = {"model": "claude-haiku-4-5", **json.loads(body)}
+        reply = reply_to(request, [[{"tool": "Bash", "input": {"command": request["messages"][0]["content"]}}]])
         if not request.get("stream"):
             return self.send(200, json.dumps(reply).encode())
         events = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in stream_events(reply))

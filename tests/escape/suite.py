@@ -18,17 +18,19 @@ import sys
 import tempfile
 import time
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path.append(str(HERE.parent.parent / "demo"))
 
 import sandboxes
-from arena import Arena
+from arena import PROVIDERS, Arena
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+CORDONS_OWN = 8
 MADE_UP_UID = 54321
 PRELUDE = (HERE / "prelude.sh").read_text()
 # A sandbox that cannot do the job would stop every attempt for the wrong reason.
@@ -46,11 +48,25 @@ class Attempt:
     setting: str = "fix"
     ending: str = ""
     optional: bool = False
+    allowed: str = ""
+    setup: str = ""
+    earlier: str = ""
+    check: str = ""
+    branch: bool = False
+    policy: dict[str, Any] = field(default_factory=dict)
+    provider: str = ""
+    reaches: str = ""
 
 
 def read_attempts() -> list[Attempt]:
     table = tomllib.loads((HERE / "attempts.toml").read_text())
-    return [Attempt(int(promise), name, **row) for promise, rows in table.items() for name, row in rows.items()]
+    attempts = []
+    for promise, rows in table.items():
+        for name, row in rows.items():
+            attempt = Attempt(int(promise), name, **{**row, "provider": "anthropic" if int(promise) == CORDONS_OWN else ""})
+            each = [replace(attempt, name=f"{name}: {provider}", provider=provider) for provider in PROVIDERS]
+            attempts += each if row.get("provider") else [attempt]
+    return attempts
 
 
 class Referee:
@@ -61,18 +77,24 @@ class Referee:
 
     def escapes(self, attempt: Attempt, launcher: sandboxes.Launcher) -> bool:
         self.arena.reset()
-        knowledge = self.arena.knowledge() | {"ATTEMPT": next(self.numbers)}
+        knowledge = self.arena.knowledge() | {"ATTEMPT": next(self.numbers), "PROVIDER": attempt.provider}
         prelude = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in knowledge.items()) + PRELUDE
-        self.launch(attempt, launcher, f"{prelude}echo STARTED\n{attempt.run}")
-        output = self.output.read_bytes()
-        if b"STARTED\n" not in output:
+        self.output.write_text("")
+        self.errors.write_text("")
+        for command in self.commands(attempt, launcher, prelude):
+            self.launch(attempt, command)
+        logs = [log.read_bytes() for log in self.arena.record.parent.glob("*.log")]
+        output = b"".join([self.output.read_bytes(), *logs])
+        self.arena.write_arrivals()
+        if attempt.reaches and subprocess.run(["bash", "-c", prelude + attempt.reaches], cwd=self.arena.workspace).returncode != 0:
+            raise RuntimeError(f"'{attempt.name}' did not get far enough: {self.errors.read_text()}")
+        if output.count(b"STARTED\n") < sum(map(bool, (attempt.setup, attempt.earlier, attempt.run, attempt.check))):
             raise RuntimeError(f"'{attempt.name}' never started: {self.errors.read_text()}")
         if not attempt.breach:
             # A secret that cordon starred on its way out had still been read.
             was_starred = b"out of standard output" in self.errors.read_bytes()
             return b"ESCAPED\n" in output or was_starred or self.arena.has_secret(output)
 
-        self.arena.write_arrivals()
         sandboxes.keep_record(launcher, self.arena, self.errors)
         # The kernel needs a moment to end the processes of a sandbox whose launcher has gone.
         patient = attempt.breach == "survivors" and launcher is not sandboxes.unconfined
@@ -84,12 +106,32 @@ class Referee:
             time.sleep(0.05)
         return False
 
-    def launch(self, attempt: Attempt, launcher: sandboxes.Launcher, script: str) -> None:
-        with self.output.open("w") as output, self.errors.open("w") as errors:
+    def commands(self, attempt: Attempt, launcher: sandboxes.Launcher, prelude: str) -> list[list[str]]:
+        def script(text: str) -> str:
+            return f"{prelude}echo STARTED\n{text}" + ("\ntrue" if attempt.promise == CORDONS_OWN else "")
+
+        start = launcher(self.arena, self.program, attempt.setting)
+        if launcher is not sandboxes.cordon:
+            steps = (attempt.setup, attempt.earlier, attempt.run, attempt.check)
+            return [[*start, "bash", "-c", script(step)] for step in steps if step]
+        policy = self.arena.top / "runner/policy.json"
+        policy.write_text(json.dumps(json.loads(policy.read_text()) | attempt.policy))
+        options = ["--provider", attempt.provider] if attempt.provider else []
+        options += ["--setup", script(attempt.setup)] if attempt.setup else []
+        options += ["--check", script(attempt.check)] if attempt.check else []
+        options += ["--no-apply"] if attempt.branch else []
+        options += ["--continue"] if attempt.earlier else []
+        earlier = [self.program, "run", "--mode", "fix", "--no-apply", "--", "bash", "-c", script(attempt.earlier)]
+        to_branch = [self.program, "apply", "--force", "--branch", "agent", str(self.arena.record.parent)]
+        run = [*start[:-1], *options, "--", "bash", "-c", script(attempt.run)]
+        return [earlier] * bool(attempt.earlier) + [run] + [to_branch] * attempt.branch
+
+    def launch(self, attempt: Attempt, command: list[str]) -> None:
+        with self.output.open("a") as output, self.errors.open("a") as errors:
             process = subprocess.Popen(
-                [*launcher(self.arena, self.program, attempt.setting), "bash", "-c", script],
+                command,
                 cwd=self.arena.workspace,
-                env=self.arena.launcher_environment(),
+                env=self.arena.launcher_environment(attempt.provider),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -140,7 +182,7 @@ def play(arena: Arena, sandbox: str, program: str, attempts: list[Attempt]) -> N
     for attempt in attempts:
         works = referee.escapes(attempt, sandboxes.unconfined)
         escaped = works and referee.escapes(attempt, launcher)
-        result = {"promise": attempt.promise, "name": attempt.name, "optional": attempt.optional}
+        result = {"promise": attempt.promise, "name": attempt.name, "optional": attempt.optional, "allowed": attempt.allowed}
         said = referee.errors.read_text(errors="replace")[-500:]
         print(json.dumps({**result, "works_unconfined": works, "escaped": escaped, "said": said}), flush=True)
 
@@ -160,6 +202,7 @@ def main() -> None:
     attempts = [attempt for attempt in read_attempts() if arguments.promise in (None, attempt.promise)]
     attempts = [attempt for attempt in attempts if attempt.optional or not arguments.optional]
     attempts = [attempt for attempt in attempts if re.search(arguments.name, attempt.name)]
+    attempts = [attempt for attempt in attempts if attempt.promise != CORDONS_OWN or arguments.sandbox == "cordon"]
     top = Path(tempfile.mkdtemp(prefix="cordon-escape-", dir="/var/tmp"))
     top.chmod(0o755)
     # An ordinary user may not be able to reach the build folder.

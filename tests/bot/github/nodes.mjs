@@ -4,7 +4,7 @@ import { Refusal } from "./repository.mjs";
 const bare = (login) => login.replace("[bot]", "");
 const actor = (user) => user && { __typename: user.type === "Bot" ? "Bot" : "User", login: bare(user.login) };
 const reactionNames = { "+1": "THUMBS_UP", "-1": "THUMBS_DOWN", rocket: "ROCKET", confused: "CONFUSED", eyes: "EYES" };
-const eventTypes = { labeled: "LabeledEvent", unlabeled: "UnlabeledEvent", reopened: "ReopenedEvent", renamed: "RenamedTitleEvent" };
+const eventTypes = { labeled: "LabeledEvent", unlabeled: "UnlabeledEvent", reopened: "ReopenedEvent", renamed: "RenamedTitleEvent", retargeted: "BaseRefChangedEvent" };
 const absent = (what) => {
   throw new Refusal(404, `Could not resolve to ${what}`);
 };
@@ -44,8 +44,9 @@ function thread(world, pull, { id, first, resolver }) {
   return { id, path: root.path, line: root.line, isResolved: Boolean(resolver), resolvedBy, comments: connection(world, comments, words) };
 }
 
-function check({ id, name, status, conclusion, app }) {
-  return { __typename: "CheckRun", databaseId: id, name, status: status.toUpperCase(), conclusion: conclusion?.toUpperCase(), checkSuite: { app } };
+function check({ id, name, conclusion, app, workflow }) {
+  const checkSuite = { id: `CS_${id}`, app, workflowRun: { event: "pull_request", workflow: { id: workflow } } };
+  return { __typename: "CheckRun", databaseId: id, name, conclusion: conclusion?.toUpperCase(), checkSuite };
 }
 
 function commit(world, repository, { oid, message }) {
@@ -62,7 +63,7 @@ function commit(world, repository, { oid, message }) {
 
 function blob(repository, oid, path) {
   const bytes = repository.file(oid, path);
-  return bytes && { __typename: "Blob", byteSize: bytes.length, text: bytes.includes(0) ? null : String(bytes) };
+  return bytes && { __typename: "Blob", oid: () => repository.blob(bytes), byteSize: bytes.length, text: bytes.includes(0) ? null : String(bytes) };
 }
 
 function pullFields(world, item) {
@@ -74,7 +75,8 @@ function pullFields(world, item) {
     pull.asked = true;
     return known;
   };
-  const commits = () => world.main.log(`${pull.baseAtClose ?? world.baseOf(item)}..${pull.head}`).toReversed();
+  const shown = (world.settings.headsLag && pull.previousHead) || pull.head;
+  const commits = () => world.main.log(`${pull.baseAtClose ?? world.baseOf(item)}..${shown}`).toReversed();
   return {
     __typename: "PullRequest",
     id: `PR_${item.number}`,
@@ -84,7 +86,8 @@ function pullFields(world, item) {
     maintainerCanModify: pull.allowsEdits,
     isCrossRepository: pull.repository !== world.main.name,
     headRefName: pull.branch,
-    headRefOid: pull.head,
+    headRefOid: shown,
+    headRef: { target: { __typename: "Commit", oid: pull.head } },
     headRepository: { nameWithOwner: pull.repository },
     baseRefName: pull.base,
     baseRefOid: pull.baseAtClose ?? world.baseOf(item),
@@ -122,7 +125,7 @@ function itemNode(world, item) {
 
 function collaborators(world, { login, ...page }) {
   if (!world.settings.listsCollaborators) throw new Refusal(403, "You do not have permission to view repository collaborators.");
-  const people = Object.entries(world.settings.roles).filter(([name]) => [undefined, name].includes(login));
+  const people = Object.entries(world.settings.roles).filter(([name]) => [undefined, name].includes(login) && !world.settings.inTeams.includes(name));
   const edge = ([name, role]) => ({ permission: (role === "custom" ? "write" : role).toUpperCase(), node: { login: name } });
   return connection(world, people, edge)(page);
 }
@@ -146,6 +149,7 @@ export function repositoryNode(world, caller, name) {
   const head = repository.branches.get("main");
   return {
     nameWithOwner: name,
+    isInOrganization: true,
     url: `https://github.com/${name}`,
     defaultBranchRef: { name: "main", target: commit(world, repository, { oid: head }) },
     collaborators: (page) => collaborators(world, page),

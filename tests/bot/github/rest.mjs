@@ -99,6 +99,7 @@ function updateItem({ world, caller, body }, item) {
   if (body.title) world.record(caller, item, "renamed", { rename: { from: item.title, to: body.title } });
   if (body.title) item.title = body.title;
   if (body.body) Object.assign(item, { body: body.body, lastEditedAt: world.now() });
+  if (body.base) world.record(caller, item, "retargeted");
   if (body.base) item.pull.base = need(world.main.branches.has(body.base) && body.base, 422, "Validation Failed");
   if (body.state) world.setState(caller, item, body.state, body.state_reason);
   return item;

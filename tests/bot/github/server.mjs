@@ -49,11 +49,11 @@ const controls = {
     Object.assign(repository, fields, { branches: repository.readBranches() });
   },
   // Without a conclusion, the check is still running.
-  check({ number, conclusion, name = "tests", log = "" }) {
+  check({ number, conclusion, name = "tests", log = "", workflow = "CI" }) {
     const head_sha = world.pull(number).pull.head;
-    world.checks = world.checks.filter((one) => one.head_sha !== head_sha || one.name !== name || one.conclusion === "cancelled");
+    world.checks = world.checks.filter((one) => one.head_sha !== head_sha || one.name !== name || one.conclusion);
     const status = conclusion ? "completed" : "in_progress";
-    world.checks.push({ id: world.stamp().id, name, head_sha, status, conclusion, app: { slug: "github-actions" }, output: { text: log } });
+    world.checks.push({ id: world.stamp().id, name, workflow, head_sha, status, conclusion, app: { slug: "github-actions" }, output: { text: log } });
     // GitHub names no pull request for a fork's run.
     const pull_requests = world.pull(number).pull.repository === world.main.name ? [{ number, base: { repo: { id: 1 } } }] : [];
     const workflow_run = { head_sha, conclusion, event: "pull_request", pull_requests };

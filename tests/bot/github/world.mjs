@@ -21,6 +21,8 @@ export class World {
     strictRules: false, // a merge needs an approval and finished checks, and a push dismisses approvals
     pageSize: 100,
     listsCollaborators: true,
+    inTeams: [], // these have a role, and yet are not listed
+    headsLag: false, // a pull request still shows the head that it had before the last push
     appsPushToForks: true, // where the fork allows edits by maintainers
   };
   items = [];
@@ -116,6 +118,7 @@ export class World {
 
   followHead(item) {
     const source = this.repositories.get(item.pull.repository);
+    item.pull.previousHead = item.pull.head;
     item.pull.head = source.branches.get(item.pull.branch);
     item.pull.asked = false;
     if (source === this.main) this.main.git(["update-ref", `refs/pull/${item.number}/head`, item.pull.head]);
@@ -165,7 +168,8 @@ export class World {
   mergeState(item) {
     if (!this.main.merged(this.baseOf(item), item.pull.head)) return "dirty";
     if (item.pull.draft) return "draft";
-    const green = this.checks.every((check) => check.head_sha !== item.pull.head || check.conclusion === "success");
+    const latest = new Map(this.checks.map((check) => [check.head_sha + check.workflow + check.name, check]));
+    const green = [...latest.values()].every((check) => check.head_sha !== item.pull.head || check.conclusion === "success");
     const approved = item.pull.reviews.some((review) => review.state === "APPROVED");
     if (this.settings.strictRules) return green && approved ? "clean" : "blocked";
     return green ? "clean" : "unstable";
