@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <map>
 
 namespace cordon::bot {
 
@@ -24,6 +26,18 @@ auto last(const List& list, Test test) {
 template <typename List>
 void append(List& list, const List& more) {
     list.insert(list.end(), more.begin(), more.end());
+}
+
+// A stable sort. The standard one does not compile without a warning under clang with g++ 12's library.
+template <typename List, typename Key>
+void sort_by(List& list, Key key) {
+    std::multimap<std::decay_t<std::invoke_result_t<Key, typename List::reference>>, typename List::value_type> sorted;
+    for (auto& element : list) {
+        auto its_key = std::invoke(key, element);
+        sorted.emplace(std::move(its_key), std::move(element));
+    }
+    list.clear();
+    for (auto& entry : sorted) list.push_back(std::move(entry.second));
 }
 
 }  // namespace cordon::bot

@@ -36,7 +36,7 @@ std::vector<std::string> guides_to(const Diff& diff, const std::string& commit, 
                                  : folders.contains(folder);
         if (is_word_in("agents.md claude.md contributing.md", name) && applies) guides.emplace_back(path);
     }
-    std::ranges::stable_sort(guides, {}, [](const std::string& path) { return std::ranges::count(path, '/'); });
+    sort_by(guides, [](const std::string& path) { return std::ranges::count(path, '/'); });
     return guides;
 }
 

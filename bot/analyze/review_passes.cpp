@@ -43,7 +43,7 @@ public:
     Json run(const Git& git) {
         if (!find(split_diff(files_to_read(git), bytes_in_a_part))) return {};
         verify();
-        std::ranges::stable_sort(findings_, {}, rank_of);
+        sort_by(findings_, rank_of);
         unconfirmed_ += std::max<Id>(0, std::ssize(findings_) - Id{most_findings});
         findings_.resize(std::min(findings_.size(), most_findings));
         runs_.note("disproved", disproved_);
@@ -67,7 +67,7 @@ private:
                 file.hunks = "@@ A lockfile, or generated. Search diff.txt for what matters in it. @@";
         }
         // If the budget runs out, it should be on a huge file and not on the ordinary ones.
-        std::ranges::stable_partition(files, [](const DiffFile& file) { return file.hunks.size() <= bytes_in_a_part; });
+        sort_by(files, [](const DiffFile& file) { return file.hunks.size() > bytes_in_a_part; });
         return files;
     }
 
@@ -152,9 +152,8 @@ private:
 
     void verify() {
         // Neighbours are checked together, so that two reports of one fault meet.
-        std::ranges::stable_sort(findings_, {}, [](const Json& finding) {
-            return std::pair(finding["path"].text(), finding["line"].number());
-        });
+        sort_by(findings_,
+                [](const Json& finding) { return std::pair(finding["path"].text(), finding["line"].number()); });
         std::vector<Question> questions;
         for (std::size_t first = 0; first < findings_.size(); first += findings_in_a_check) {
             std::string prompt = std::string(verify_prompt) + briefing_.situation + "\n# The claims\n\n";

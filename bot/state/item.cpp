@@ -41,7 +41,7 @@ std::vector<const Comment*> Item::records() const {
     std::erase_if(found, [](const Comment* text) {
         return text->marker.kind == Mark::none || text->marker.kind == Mark::status;
     });
-    std::ranges::stable_sort(found, {}, &Comment::updated);
+    sort_by(found, &Comment::updated);
     return found;
 }
 

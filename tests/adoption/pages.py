@@ -44,7 +44,7 @@ def script_for(commands):
         "--continue": [[], [], tool("Bash", command="echo '# 0 means no discount.' >> test_cart.py")],
         "Run the tests": [tool("Bash", command="python3 -m unittest")],
         "--schema": [tool("StructuredOutput", blocking=True)],
-        "try review": [tool("StructuredOutput", summary="Fine.", findings=[], threads=[])],
+        "try review": [tool("StructuredOutput", summary="Fine.", findings=[], threads=[], unread=[])],
     }
     return next((script for words, script in scripts.items() if words in commands), [])
 

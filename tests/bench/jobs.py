@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measure import SANDBOX_RUNTIME, in_turn, scratch, seconds
 
-ROUNDS = 9
+ROUNDS = 7
 CONNECT = """
 import socket, sys
 server = socket.create_server(("127.0.0.1", 0))
@@ -43,13 +43,13 @@ def make_checkout(folder: Path, size: int) -> None:
     files = {".gitignore": "build\n", "Makefile": MAKEFILE, "connect.py": CONNECT}
     for n in range(size):
         files[f"js/m{n}/index.js"] = f"module.exports = (x) => x + {n};\n" + "// a comment\n" * 100
-        files[f"py/m{n}.py"] = "".join(f"def f{k}(x):\n    return x + {n}\n" for k in range(20))
+        files[f"lib/m{n}.py"] = "".join(f"def f{k}(x):\n    return x + {n}\n" for k in range(20))
     for n in range(size * 4):
         files[f"text/d{n // 20}/f{n}.txt"] = f"line {n} of some text\n" * 200
     for n in range(size // 25):
         files[f"c/f{n}.c"] = f'#include <stdio.h>\nvoid f{n}(void) {{ puts("{n}"); }}\n'
     files["main.js"] = f"for (let n = 0; n < {size}; n++) require(`./js/m${{n}}`);"
-    files["main.py"] = f"for n in range({size}):\n    __import__(f'py.m{{n}}')"
+    files["main.py"] = f"for n in range({size}):\n    __import__(f'lib.m{{n}}')"
     for name, text in files.items():
         (folder / "workspace" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "workspace" / name).write_text(text)

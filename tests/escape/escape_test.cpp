@@ -23,7 +23,7 @@ protected:
         for (const std::string_view line : lines) {
             const auto result = nlohmann::json::parse(line);
             EXPECT_TRUE(result.at("works_unconfined") == true || result.at("optional") == true) << line;
-            EXPECT_TRUE(result.at("escaped") == (result.at("allowed") != "")) << line;
+            EXPECT_TRUE(result.at("escaped") == !result.at("allowed").get<std::string>().empty()) << line;
         }
     }
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from model import reply_to, stream_events
+from model import Json, reply_to, stream_events
 
 Note = Callable[[bytes], None]
 
@@ -64,7 +64,7 @@ class Upstream(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_DELETE = do_TRACE = answer
 
     def call_bash(self, body: bytes) -> None:
-        request = {"model": "claude-haiku-4-5", **json.loads(body)}
+        request: Json = {"model": "claude-haiku-4-5", **json.loads(body)}
         reply = reply_to(request, [[{"tool": "Bash", "input": {"command": request["messages"][0]["content"]}}]])
         if not request.get("stream"):
             return self.send(200, json.dumps(reply).encode())

@@ -63,7 +63,7 @@ def read_attempts() -> list[Attempt]:
     attempts = []
     for promise, rows in table.items():
         for name, row in rows.items():
-            attempt = Attempt(int(promise), name, **{**row, "provider": "anthropic" if int(promise) == CORDONS_OWN else ""})
+            attempt = replace(Attempt(int(promise), name, **row), provider="anthropic" if int(promise) == CORDONS_OWN else "")
             each = [replace(attempt, name=f"{name}: {provider}", provider=provider) for provider in PROVIDERS]
             attempts += each if row.get("provider") else [attempt]
     return attempts
