@@ -29,7 +29,8 @@ endif()
 
 if(CORDON_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # These programs are large, and lld links them several times faster than the default linker.
+  add_link_options(-fsanitize=address,undefined -fuse-ld=lld)
 endif()
 if(CORDON_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -37,7 +37,9 @@ ScratchGit::Result ScratchGit::run(std::vector<std::string> arguments, int input
                            {"GIT_DIR", "/nonexistent"},
                            {"GIT_CONFIG_NOSYSTEM", "1"},
                            {"GIT_ATTR_NOSYSTEM", "1"},
-                           {"GIT_NO_REPLACE_OBJECTS", "1"}},
+                           {"GIT_NO_REPLACE_OBJECTS", "1"},
+                           // Otherwise git's heap grows and shrinks for each object, which nearly doubles its time.
+                           {"MALLOC_TOP_PAD_", "1048576"}},
                           scratch_};
     const std::string output_path = scratch_ + "/output";
     Result result{.output = open_file(output_path, O_RDWR | O_CREAT | O_EXCL, 0600)};
