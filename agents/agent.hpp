@@ -53,6 +53,7 @@ struct Agent {
     std::vector<std::string> (*conversations)(const std::string& home);
     // Adds what keeps the agent quiet and working when any command starts it, as a script or an SDK does.
     void (*prepare_any_job)(supervisor::Job& job) = nullptr;
+    bool continues_with_dash_c = true;
 };
 
 const Agent& agent_named(std::string_view name);

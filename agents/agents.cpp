@@ -12,7 +12,9 @@ namespace {
 constexpr std::array agents{
     Agent{claude_code::name, policy::Provider::anthropic, claude_code::launch, claude_code::read_answer,
           claude_code::conversations, claude_code::prepare_any_job},
-    Agent{codex::name, policy::Provider::openai, codex::launch, codex::read_answer, codex::conversations},
+    // For Codex, "-c" is a setting.
+    Agent{codex::name, policy::Provider::openai, codex::launch, codex::read_answer, codex::conversations, nullptr,
+          false},
     Agent{gemini_cli::name, policy::Provider::gemini, gemini_cli::launch, gemini_cli::read_answer,
           gemini_cli::conversations},
 };

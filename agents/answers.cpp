@@ -90,9 +90,14 @@ supervisor::Ending give_answer(const std::string& text, const Json& structured, 
 }
 
 Json json_in(std::string_view text) {
-    const std::size_t start = text.find('{');
-    return start == std::string_view::npos ? Json()
-                                           : Json::parse_or_null(text.substr(start, text.rfind('}') + 1 - start));
+    text = text.substr(0, text.rfind('}') + 1);
+    // The words before the answer may have a brace too, so a few later lines are tried as its start.
+    std::size_t start = text.find('{');
+    for (int tries = 0; tries < 20 && start != std::string_view::npos; ++tries) {
+        if (Json found = Json::parse_or_null(text.substr(start)); !found.is_null()) return found;
+        start = text.find("\n{", start + 1);
+    }
+    return {};
 }
 
 }  // namespace cordon::agents

@@ -37,6 +37,10 @@ bool is_literal(std::string_view text, std::string_view punctuation) {
     });
 }
 
+bool is_plain_rule(std::string_view rule) {
+    return is_literal(rule, "_-./:*()!@= ");
+}
+
 // The value that the record's remedies add to one list, or empty.
 std::string remedy_in(const Json& entry, policy::Remedy::List list) {
     const policy::Remedies remedies = remedies_of(entry);
@@ -102,7 +106,7 @@ private:
         needs_.mode = std::max(needs_.mode, mode);
         const Names& tools = tools_ = as_names(policy["tools"].texts());
         for (const std::string& tool : tools) {
-            if (tool.starts_with('!') && is_literal(tool, "_-./:*()!@= ")) needs_.tools[tool];
+            if (tool.starts_with('!') && is_plain_rule(tool)) needs_.tools[tool];
         }
         for (const std::string& provider : policy["model"]["providers"].texts()) note_provider(provider);
         // Logs of format 1 can be older than git's tools.
@@ -198,7 +202,7 @@ private:
     }
 
     static bool is_sound(const std::string& rule) {
-        return is_literal(rule, "_-./:*()!@= ") && !policy::ToolRule::read(rule).problem();
+        return is_plain_rule(rule) && !policy::ToolRule::read(rule).problem();
     }
 
     void note_rule(const Json& entry, const std::string& rule) {

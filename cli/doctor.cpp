@@ -5,6 +5,7 @@
 
 #include <array>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -96,7 +97,7 @@ std::string try_route(std::uint16_t port, const std::string& target, Variables v
     fail("{} {} got {}: {}", method, target, status, trim(std::string_view(reply).substr(body, 600)));
 }
 
-proxy::Settings callers_settings(const Environment& environment, std::vector<std::string> providers = {}) {
+proxy::Settings callers_settings(const Environment& environment, std::vector<std::string> providers) {
     policy::Sources sources{.workspace = "/"};
     sources.options.provider = std::move(providers);
     return proxy::read_settings(policy::resolve(sources, environment), environment);
@@ -113,24 +114,28 @@ proxy::Settings model_settings_in_use(const Environment& environment) {
     return callers_settings(environment, providers);
 }
 
-std::string try_model(const policy::ModelService& service) {
+std::string try_model(const policy::ModelService& service, const Environment& environment) {
     const std::string option = fmt::format("--provider={}", policy::name_of(service.provider));
-    // Vertex lists no models, but counts tokens for nothing.
-    if (service.protocol == "vertex")
-        return try_route(
-            policy::model_port,
-            service.local_prefix + service.scope + "global/publishers/anthropic/models/count-tokens:rawPredict", {},
-            option, R"({"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": "Hello"}]})");
+    // Vertex lists no models, but counts tokens for nothing. A project may have only some regions and models.
+    if (service.protocol == "vertex") {
+        const std::string named = environment.get_or("ANTHROPIC_MODEL", "");
+        const nlohmann::json request{
+            {"model", named.starts_with("claude-") ? named.substr(0, named.find('[')) : "claude-haiku-4-5"},
+            {"messages", {{{"role", "user"}, {"content", "Hello"}}}}};
+        return try_route(policy::model_port,
+                         fmt::format("{}{}{}/publishers/anthropic/models/count-tokens:rawPredict", service.local_prefix,
+                                     service.scope, policy::vertex_region(environment)),
+                         {}, option, request.dump());
+    }
     const char* list = service.protocol == "bedrock"  ? "/inference-profiles"
                        : service.protocol == "openai" ? "/models"
                                                       : "/v1/models";
     return try_route(policy::model_port, service.local_prefix + list, {}, option);
 }
 
-void examine_routes(Examination& exam, const Environment& environment) {
-    const proxy::Settings settings = model_settings_in_use(environment);
+void examine_routes(Examination& exam, const proxy::Settings& settings, const Environment& environment) {
     for (const policy::ModelService& service : settings.services.models)
-        exam.examine("model route", true, [&] { return try_model(service); });
+        exam.examine("model route", true, [&] { return try_model(service, environment); });
     // Without a token, a private repository is out of reach, and runs still work.
     const bool has_token = environment.get("GH_TOKEN") || environment.get("GITHUB_TOKEN");
     exam.examine("GitHub route", has_token, [&] {
@@ -149,12 +154,6 @@ std::string found_on_path(const char* name, const Environment& environment, std:
     const auto path = find_program(name, sandbox::search_path_of(environment));
     if (!path) fail("not on the PATH; {}", otherwise);
     return *path;
-}
-
-std::string found_model_token(const Environment& environment) {
-    const proxy::Settings settings = model_settings_in_use(environment);
-    if (settings.model_sources().empty()) throw Error(settings.models.front().lacks);
-    return "in " + settings.model_sources();
 }
 
 }  // namespace
@@ -185,20 +184,23 @@ int doctor(bool online) {
     exam.examine("Claude Code", false,
                  [&] { return found_on_path("claude", environment, "npm install -g @anthropic-ai/claude-code"); });
     // A mistake in these variables would stop every run.
-    std::string mistake;
+    proxy::Settings settings;
     try {
-        model_settings_in_use(environment);
+        settings = model_settings_in_use(environment);
     } catch (const Error& error) {
-        mistake = error.what();
+        exam.examine("model token", true, [&]() -> std::string { fail("{}", error.what()); });
+        return supervisor::exit_status::cordon_failed;
     }
-    exam.examine("model token", !mistake.empty(), [&] { return found_model_token(environment); });
-    if (!mistake.empty()) return supervisor::exit_status::cordon_failed;
+    exam.examine("model token", false, [&] {
+        if (settings.model_sources().empty()) throw Error(settings.models.front().lacks);
+        return "in " + settings.model_sources();
+    });
     exam.examine("GitHub token", false, [&] {
-        const std::string name = proxy::sources_of(callers_settings(environment).github);
+        const std::string name = proxy::sources_of(settings.github);
         if (name.empty()) fail("none found; set GH_TOKEN to let the agent read a private repository's issues");
         return "in " + name;
     });
-    if (online && can_run) examine_routes(exam, environment);
+    if (online && can_run) examine_routes(exam, settings, environment);
     if (!online)
         exam.examine("routes", false, []() -> std::string { fail("not tried; --online tries them, at no cost"); });
     return exam.passed() ? 0 : supervisor::exit_status::cordon_failed;

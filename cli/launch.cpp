@@ -97,9 +97,8 @@ int run_agent(std::string_view name, const RunArguments& arguments, const AgentA
     policy::Policy policy = load_policy(own);
     refuse_miscased_tools(policy);
     agents::AgentOptions options = agent.options;
-    // For Codex, "-c" is a setting.
     Continuation earlier =
-        find_continuation(arguments, policy, &chosen, name == "codex" ? nullptr : &options.passed_on);
+        find_continuation(arguments, policy, &chosen, chosen.continues_with_dash_c ? &options.passed_on : nullptr);
     options.conversation = earlier.conversation;
     options.quiet = arguments.quiet;
     const policy::Reach reach = policy::reach_of(policy);

@@ -107,6 +107,7 @@ private:
     }
 
     void record_differences() {
+        std::ranges::copy(sandbox_->handles().notes, std::back_inserter(notes_));
         for (const audit::Hidden& hidden : finished_.hidden) record_.log().append(hidden);
         for (const audit::Screened& screened : sandbox_->screened()) record_.log().append(screened);
         context_.record_missed(finished_.plan, order_.policy, *sandbox_, ending_, sandbox_->end_of_output());

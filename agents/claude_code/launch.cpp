@@ -15,6 +15,7 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/rules/tool_rules.hpp"
+#include "policy/rules/tools.hpp"
 #include "proxy/credentials/settings.hpp"
 
 namespace cordon::agents::claude_code {
@@ -108,6 +109,11 @@ void take_added_prompts(std::vector<std::string>& words, std::vector<std::string
     }
 }
 
+// Rules that name some skills stand as they are.
+void allow_skills(policy::Policy& policy) {
+    if (!policy::limits_to_rules(policy, "Skill")) policy.tools.emplace_back("Skill");
+}
+
 // Loads the skills as a plugin, which is the only way while setting sources are off. Returns prompt text that lists
 // them, because Claude Code sends its own list as an attachment, and attachments are off too.
 std::string add_skills(Job& job, policy::Policy& policy, const std::string& named) {
@@ -117,7 +123,7 @@ std::string add_skills(Job& job, policy::Policy& policy, const std::string& name
     // A path that adds nothing would still keep this run from sharing a cached set-up with one that has no skills.
     if (std::ranges::none_of(policy.files.read, [&](const std::string& path) { return within(folder, path); }))
         policy.files.read.push_back(folder);
-    policy.tools.emplace_back("Skill");
+    allow_skills(policy);
     const std::string plugin = "/run/cordon/plugin";
     job.files[plugin + "/.claude-plugin/plugin.json"] = R"({"name": "operator"})";
     job.links.push_back({plugin + "/skills", folder});
@@ -177,7 +183,7 @@ Launch launch(const AgentOptions& options, const ReadPrompt& read_prompt, policy
     if (!options.conversation.empty()) add_words(job, {"--resume", options.conversation});
 
     const Json callers_state = options.trust ? bring_callers_setup(job, policy) : Json();
-    if (options.trust && !options.skills) policy.tools.emplace_back("Skill");
+    if (options.trust && !options.skills) allow_skills(policy);
     if (const auto memory = options.trust ? std::nullopt : unloaded_memory(policy, options.instructions))
         job.advice.push_back(*memory + " was not loaded; in a repository of your own, add --trust");
     const auto servers = prepare_review(job, options, policy, options.trust && prepare_to_undo_variables(job, policy));

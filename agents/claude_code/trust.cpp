@@ -58,7 +58,10 @@ void clean_arguments(nlohmann::json& arguments) {
     bool follows_option = false;
     for (nlohmann::json& argument : arguments) {
         const std::string word = argument.is_string() ? argument.get<std::string>() : "";
-        const std::size_t gap = contains(word, "://") ? std::string::npos : word.find_first_of("=:");
+        std::size_t gap = contains(word, "://") ? std::string::npos : word.find_first_of("=:");
+        // In "--env=TOKEN=VALUE", the name that counts is the second.
+        if (word.starts_with('-') && gap != std::string::npos && !suggests_credential(word.substr(0, gap)))
+            gap = word.find_first_of("=:", gap + 1) == std::string::npos ? gap : word.find_first_of("=:", gap + 1);
         const bool names_one = suggests_credential(word.substr(0, gap));
         if (names_one && gap != std::string::npos) argument = word.substr(0, gap + 1);
         if (std::exchange(follows_option, names_one && gap == std::string::npos && word.starts_with('-')) &&

@@ -9,7 +9,6 @@
 #include "base/paths.hpp"
 #include "base/text.hpp"
 #include "policy/rules/routes.hpp"
-#include "policy/rules/tool_rules.hpp"
 #include "policy/rules/tools.hpp"
 #include "sandbox/plan/agent_environment.hpp"
 #include "sandbox/plan/programs.hpp"
@@ -41,12 +40,8 @@ std::string settings_for(const policy::Policy& policy, const std::vector<McpServ
 
 // Codex reads only through a shell, so a review gets one. The read-only workspace and the list of programs hold it.
 void let_it_read(policy::Policy& policy) {
-    const auto limits_the_shell = [](const std::string& text) {
-        const policy::ToolRule rule = policy::ToolRule::read(text);
-        return rule.argument && !rule.refuses && rule.covers("exec_command");
-    };
     if (policy.mode != policy::Mode::review || !policy::judge_tool(policy, "Read").allowed ||
-        std::ranges::any_of(policy.tools, limits_the_shell))
+        policy::limits_to_rules(policy, "exec_command"))
         return;
     policy.tools.emplace_back("Bash");
     policy.programs.emplace_back("bash");

@@ -29,9 +29,9 @@ public:
 
     Finished diff() {
         const bool has_base = std::filesystem::exists(base_file);
-        if (!has_base && !arguments_.has("from") && std::filesystem::exists(change_file))
-            return {.out = read_file(change_file, 1 << 30)};
-        // The checkout's attributes can call any file binary, which must not keep its changes from a reviewer.
+        if (!has_base && !arguments_.has("from") && !arguments_.has("to") && std::filesystem::exists(change_file))
+            return {.out = part_of_saved_diff()};
+        // A file that is asked for by name is shown even if it holds a zero byte.
         if (!path_.empty() && !std::filesystem::is_directory(git_.top() + "/" + path_)) words_.emplace_back("--text");
         add_revision("from", has_base ? read_file(base_file, 100) : "HEAD");
         add_revision("to");
@@ -61,6 +61,20 @@ public:
     }
 
 private:
+    // With no history in the checkout, the change is the diff that GitHub gave.
+    [[nodiscard]] std::string part_of_saved_diff() const {
+        std::string diff = read_file(change_file, 1 << 30);
+        const std::string path = path_.substr(0, path_.find_last_not_of('/') + 1);
+        if (path.empty() || path == ".") return diff;
+        std::string chosen;
+        for (const std::string_view part : split_diff(diff)) {
+            const std::string_view header = part.substr(0, part.find('\n'));
+            if (header.ends_with(" b/" + path) || contains(header, " b/" + path + "/")) chosen += part;
+        }
+        if (chosen.empty()) fail("the change has no such path; leave out \"path\" to see all of it");
+        return chosen;
+    }
+
     [[nodiscard]] std::uint64_t number(std::string_view key, std::uint64_t otherwise) const {
         return arguments_[key].count() > 0 ? arguments_[key].count() : otherwise;
     }

@@ -15,6 +15,15 @@ constexpr const char* own_objects = "/run/cordon/notes/objects";
 
 }  // namespace
 
+std::vector<std::string_view> split_diff(std::string_view diff) {
+    std::vector<std::string_view> parts;
+    while (!diff.empty()) {
+        parts.push_back(diff.substr(0, std::min(diff.find("\ndiff --git "), diff.size() - 1) + 1));
+        diff.remove_prefix(parts.back().size());
+    }
+    return parts;
+}
+
 ReadingGit::ReadingGit() {
     const auto environment = Environment::of_process();
     for (const char* name : {"PATH", "HOME", "GIT_CONFIG_SYSTEM", "GIT_SSL_CAINFO"})
@@ -58,7 +67,20 @@ std::optional<std::string> ReadingGit::commit_named(const std::string& name) con
 Finished ReadingGit::compare(const std::string& command, std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(),
                      {command, "--no-ext-diff", "--no-textconv", "--find-renames", "--ignore-submodules=dirty"});
-    return run(std::move(arguments));
+    Finished result = run(arguments);
+    if (!contains(result.out, "\nBinary files ")) return result;
+    // The checkout's attributes can call any file binary, which must not keep its changes from a reviewer.
+    arguments.insert(arguments.begin() + 1, "--text");
+    const std::string text = run(std::move(arguments)).out;
+    std::vector<std::string_view> parts = split_diff(result.out);
+    const std::vector<std::string_view> as_text = split_diff(text);
+    for (std::size_t at = 0; at < parts.size() && parts.size() == as_text.size(); ++at) {
+        if (as_text[at].find('\0') == std::string_view::npos) parts[at] = as_text[at];
+    }
+    std::string whole;
+    for (const std::string_view part : parts) whole += part;
+    result.out = std::move(whole);
+    return result;
 }
 
 void ReadingGit::use_own_index() {

@@ -30,4 +30,7 @@ private:
     std::string top_;
 };
 
+// Each file's part of a diff.
+std::vector<std::string_view> split_diff(std::string_view diff);
+
 }  // namespace cordon::agents

@@ -163,7 +163,7 @@ std::optional<std::string> pattern_for(const Words& command) {
         is_word_in(
             "git gh npm npx pnpm yarn bun uv pip poetry cargo go docker kubectl dotnet bundle composer mvn gradle",
             name) ||
-        is_word_in(any_code, name);
+        is_word_in(any_code, name) || name.starts_with("python");
     const bool takes_module = words.size() > 2 && name.starts_with("python") && words[1] == "-m";
     const std::size_t count = !has_parts ? 1
                               : takes_module || name == "gh" || (words.size() > 2 && is_word_in("run exec", words[1]))

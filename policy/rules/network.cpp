@@ -68,12 +68,6 @@ std::size_t host_specificity(const NetworkRule& rule) {
     return rule.host.starts_with("*.") ? rule.host.size() : std::string::npos;
 }
 
-std::optional<Verdict> refusal_by_name(const std::vector<NetworkRule>& rules, std::string_view host) {
-    const auto found = std::ranges::find_if(
-        rules, [&](const NetworkRule& rule) { return rule.refuses && host_matches(rule.host, host); });
-    return found == rules.end() ? std::nullopt : std::optional(Verdict{false, "the policy has " + describe(*found)});
-}
-
 bool covers(const NetworkRule& rule, const Origin& origin) {
     return !rule.refuses && rule.port == origin.port && host_matches(rule.host, origin.host);
 }
@@ -286,6 +280,12 @@ RuleMatch judge_request(const std::vector<NetworkRule>& rules, const HttpRequest
     return {{true, "rule " + describe(*rule)}, rule};
 }
 
+std::optional<Verdict> refusal_by_name(const std::vector<NetworkRule>& rules, std::string_view host) {
+    const auto found = std::ranges::find_if(
+        rules, [&](const NetworkRule& rule) { return rule.refuses && host_matches(rule.host, host); });
+    return found == rules.end() ? std::nullopt : std::optional(Verdict{false, "the policy has " + describe(*found)});
+}
+
 Verdict judge_host(const std::vector<NetworkRule>& rules, const std::string& host) {
     if (auto refusal = refusal_by_name(rules, host)) return *refusal;
     for (const NetworkRule& rule : rules) {
@@ -311,7 +311,9 @@ Remedies remedies_for(const HttpRequest& request) {
     if (git == GitRequest::push || is_metadata_service(origin.host) ||
         std::ranges::count(http_methods, request.method) == 0)
         return {};
-    if (const auto provider = provider_at(origin.host))
+    // The provider "openai" opens OpenAI's own host, and not those of the others that speak its protocol.
+    if (const auto provider = provider_at(origin.host);
+        provider && (provider != Provider::openai || origin.host == "api.openai.com"))
         return {{Remedy::List::providers, std::string(name_of(*provider))}};
     std::string more;
     if (git != GitRequest::none) {

@@ -56,6 +56,8 @@ std::optional<std::vector<std::pair<std::string, std::string>>> read_query(std::
 // Whether the query has "_method", which some frameworks obey in place of the real method.
 bool overrides_method(std::string_view target);
 Verdict method_override_refusal();
+// The refusal by a "!" entry, if one covers the host.
+std::optional<Verdict> refusal_by_name(const std::vector<NetworkRule>& rules, std::string_view host);
 
 // What is wrong with a rule's path pattern, or nothing. "*" stays within a segment; "**" is any number of segments.
 std::optional<std::string> path_pattern_problem(std::string_view pattern);

@@ -40,7 +40,8 @@ Reach reach_of(const Policy& policy) {
         reach.granted.push_back(fmt::format("{} {}", kind, name));
     };
     if (policy.mode == Mode::fix) grant("fix", "mode");
-    for (const std::string& tool : policy.tools) grant("the tool", tool);
+    for (const std::string& tool : policy.tools)
+        tool.starts_with('!') ? reach.hidden.push_back("!the tool " + tool.substr(1)) : grant("the tool", tool);
     for (const std::string& program : policy.programs) {
         if (program != "@inspect") grant("the program", program);
     }
@@ -51,7 +52,7 @@ Reach reach_of(const Policy& policy) {
         pattern.starts_with('!') ? grant("reading", pattern.substr(1)) : reach.hidden.push_back(pattern);
     }
     for (const NetworkRule& rule : policy.network) {
-        if (!rule.refuses) grant("the rule", describe(rule));
+        rule.refuses ? reach.hidden.push_back("!the host " + rule.host) : grant("the rule", describe(rule));
         if (rule.secret) grant("the secret for", rule.host);
         if (rule.allow_private) grant("the private address of", rule.host);
     }
@@ -71,7 +72,8 @@ std::vector<std::string> lost_reach(const Reach& earlier, const Reach& now) {
         if (std::ranges::count(now.granted, grant) == 0) lost.push_back(grant);
     }
     for (const std::string& pattern : now.hidden) {
-        if (std::ranges::count(earlier.hidden, pattern) == 0) lost.push_back("reading " + pattern);
+        if (std::ranges::count(earlier.hidden, pattern) == 0)
+            lost.push_back(pattern.starts_with('!') ? pattern.substr(1) : "reading " + pattern);
     }
     return lost;
 }

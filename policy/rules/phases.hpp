@@ -20,7 +20,7 @@ void fit_to_phase(Remedies& remedies, Phase phase);
 // What a policy lets the agent learn or do, and what it hides, each in words that can be compared and shown.
 struct Reach {
     std::vector<std::string> granted;
-    std::vector<std::string> hidden;
+    std::vector<std::string> hidden;  // patterns of files, and after a "!" whatever else is refused
 };
 Reach reach_of(const Policy& policy);
 // What the earlier policy allowed and the present one does not.

@@ -63,8 +63,7 @@ std::string usual_address(const ModelService& service, const Environment& enviro
                 return fmt::format("https://bedrock-mantle.{}.api.aws/anthropic", aws_region(environment));
             return fmt::format("https://bedrock-runtime.{}.amazonaws.com", aws_region(environment));
         case Provider::vertex:
-            return fmt::format("https://{}/v1",
-                               vertex_host(lower(plain_setting(environment, "CLOUD_ML_REGION", "us-east5", ""))));
+            return fmt::format("https://{}/v1", vertex_host(vertex_region(environment)));
         case Provider::foundry:
             return fmt::format("https://{}.services.ai.azure.com/anthropic",
                                plain_setting(environment, "ANTHROPIC_FOUNDRY_RESOURCE", "", "Foundry"));
@@ -109,6 +108,10 @@ Provider provider_of_claude(const Environment& environment) {
 
 std::string aws_region(const Environment& environment) {
     return lower(plain_setting(environment, "AWS_REGION AWS_DEFAULT_REGION", "us-east-1", ""));
+}
+
+std::string vertex_region(const Environment& environment) {
+    return lower(plain_setting(environment, "CLOUD_ML_REGION", "us-east5", ""));
 }
 
 Url service_url(std::string_view text, std::string_view variable) {

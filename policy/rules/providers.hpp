@@ -40,6 +40,7 @@ Provider provider_of_claude(const Environment& environment);
 // Throws if a variable that the provider needs is missing or wrong.
 std::vector<ModelService> services_of(Provider provider, const Environment& environment);
 std::string aws_region(const Environment& environment);
+std::string vertex_region(const Environment& environment);
 // The address to which a request with this target goes.
 Url address_for(const ModelService& service, std::string_view target);
 // A service's address from its variable. The message leaves the value out, as it may hold a password.

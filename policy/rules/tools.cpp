@@ -87,4 +87,11 @@ Verdict judge_model(const Policy& policy, std::string_view name) {
             is_plain ? Remedies{{Remedy::List::models, std::string(name)}} : Remedies()};
 }
 
+bool limits_to_rules(const Policy& policy, std::string_view tool) {
+    return std::ranges::any_of(policy.tools, [&](const std::string& text) {
+        const ToolRule rule = ToolRule::read(text);
+        return rule.argument && !rule.refuses && rule.covers(tool);
+    });
+}
+
 }  // namespace cordon::policy

@@ -17,4 +17,7 @@ Verdict judge_tool(const Policy& policy, std::string_view name, std::string_view
 Verdict judge_api_feature(const Policy& policy, std::string_view feature, std::string_view name);
 Verdict judge_model(const Policy& policy, std::string_view name);
 
+// Whether an entry such as "Bash(make:*)" allows the tool for some arguments.
+bool limits_to_rules(const Policy& policy, std::string_view tool);
+
 }  // namespace cordon::policy

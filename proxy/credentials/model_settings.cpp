@@ -124,10 +124,11 @@ public:
         if (service_.provider == Provider::anthropic) fit_anthropics_client();
         if (is_cloud) point_claude_at_cloud();
         if (policy::serves_claude(service_.provider)) add_claudes_settings();
-        const bool is_cloudflare =
-            service_.url.origin.host == "gateway.ai.cloudflare.com" || environment_.get(service_.variable);
-        if ((is_cloudflare || service_.provider == Provider::anthropic) && !take({&cloudflares_token, 1}).empty())
-            agent_[cloudflares_token.name] = placeholder;
+        // An unknown host in ANTHROPIC_BASE_URL may be the gateway under a name of its own.
+        const std::string& host = service_.url.origin.host;
+        const bool is_cloudflare = host == "gateway.ai.cloudflare.com" ||
+                                   (service_.provider == Provider::anthropic && !policy::provider_at(host));
+        if (is_cloudflare && !take({&cloudflares_token, 1}).empty()) agent_[cloudflares_token.name] = placeholder;
 
         std::vector<std::string> sources{access_.source, sources_of(access_.headers)};
         std::erase(sources, "");

@@ -24,6 +24,8 @@ Outbound download_for_agent(Exchange& exchange, const policy::Url& download, con
     exchange.recorded = false;
     if (!download.origin.tls && server.origin.tls)
         throw Refusal{502, {false, server.origin.host + " redirected the download to plain HTTP"}};
+    const auto refusal = policy::refusal_by_name(exchange.context.policy.network, download.origin.host);
+    if (refusal && exchange.routed.route == policy::Route::host) throw Refusal{403, *refusal};
     Outbound outbound{.destination = {download.origin, may_be_private(exchange.context, download, server)},
                       .head = {.method = exchange.request.method, .target = download.target},
                       .verdict = {true, "a download that " + server.origin.host + " redirected to"},

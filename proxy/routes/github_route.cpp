@@ -94,11 +94,15 @@ Task<RepositoryFacts> ask_about_repository(Exchange& asker, const std::string& p
                                         {true, "cordon asks whether the repository is named or public"});
     outbound.credential = context.credentials.github.get();
     ReplyFilter unchanged;
-    try {
-        co_await relay(exchange, outbound, unchanged);
-    } catch (const Refusal&) {
-        co_return RepositoryFacts();
-    }
+    co_await relay(exchange, outbound, unchanged);
+    // Going on without the token would make a passing fault look like a repository that does not exist.
+    if (reply.head.status == 429 || reply.head.status >= 500)
+        throw Refusal{
+            502,
+            {false,
+             fmt::format("GitHub answered {} when cordon asked whether the repository is named or public; try again",
+                         reply.head.status)},
+            true};
     RepositoryFacts facts{.learned = Clock::now()};
     if (reply.head.status == 200) {
         const Json json = Json::parse_or_null(reply.body.bytes);

@@ -60,7 +60,8 @@ void report_ready(const InitSetup& setup, RootHandles& root, Fd terminal, const 
                            .output = open_file(output_folder, O_RDONLY | O_DIRECTORY),
                            .terminal = std::move(terminal),
                            .layers = root.layers,
-                           .clues = duplicate(clues.get())};
+                           .clues = duplicate(clues.get()),
+                           .notes = root.notes};
     if (setup.plan.makes_patch()) handles.workspace = open_file(setup.plan.workspace, O_RDONLY | O_DIRECTORY);
     if (!setup.supervisor.send(std::move(handles))) fail("the supervisor is gone");
     if (setup.has_terminal()) setup.supervisor.expect<TerminalReady>("the supervisor");

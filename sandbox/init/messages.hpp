@@ -14,7 +14,8 @@ struct SandboxHandles {
     Fd workspace;  // only if it is writable
     Fd terminal;   // the master side, if the agent has a terminal
     std::vector<workspace::Layer> layers;
-    Fd clues;  // as Clues writes them
+    Fd clues;                        // as Clues writes them
+    std::vector<std::string> notes;  // for the operator
 };
 
 struct ExecFailed {

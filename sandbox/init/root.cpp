@@ -147,7 +147,10 @@ private:
                 // An odd folder on the PATH must not stop every run. Without it, the tool is not found.
                 try {
                     mount_overlay(plan_, path, target, name, mapper_);
-                } catch (const Error&) {
+                } catch (const Error& error) {
+                    handles_.notes.push_back(
+                        fmt::format("the tools in {} were not there; copy them to another file system. The cause: {}",
+                                    path, error.what()));
                     mount_new("tmpfs", target, MS_NODEV, "mode=755,size=1m");
                     return restrict_mount(target, {.write = true});
                 }

@@ -15,6 +15,7 @@ struct RootHandles {
     Fd ca_bundle;   // this file and the keystore are empty, and open for writing
     Fd java_keystore;
     std::vector<workspace::Layer> layers;  // what is where in the storage
+    std::vector<std::string> notes;
 };
 
 // Builds the planned root and enters it. Call it in new mount and pid namespaces, with capabilities there. `storage` is

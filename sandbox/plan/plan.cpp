@@ -64,6 +64,7 @@ public:
         add_workspace();
         for (const std::string& path : policy_.files.read) add_readable(path);
         for (const std::string& path : policy_.files.scratch) add_scratch(path);
+        for (const auto& mount : plan_.mounts) needed_mounts_.insert(mount.first);
         find_programs();
         add_toolchains();
         CallersTools tools(plan_, home_, search_path_);
@@ -250,11 +251,24 @@ private:
         if (!expand_below(plan_.workspace, pattern).empty()) return;
         for (const std::string& path : expand_below("", pattern)) {
             const std::string real = trace(path).real;
+            forget_tools_in(real);
             const auto holder = plan_.mounts.find(plan_.enclosing_mount(real));
             if (holder == plan_.mounts.end() || holder->second.kind == Kind::checkout) continue;
             if (holder->first == real) holder->second = {Kind::blank};
             hidden_.push_back(real);
         }
+    }
+
+    // Takes out the tools, caches and settings that cordon added unasked.
+    void forget_tools_in(const std::string& folder) {
+        std::erase_if(plan_.mounts, [&](const auto& entry) {
+            const auto& [path, mount] = entry;
+            return path != folder && within(path, folder) && !within(path, plan_.workspace) &&
+                   !needed_mounts_.contains(path) && mount.kind != Kind::system && mount.kind != Kind::scratch;
+        });
+        std::erase_if(plan_.files, [&](const auto& file) {
+            return within(file.first, folder) && within(file.first, home_) && !request_.files.contains(file.first);
+        });
     }
 
     const PlanRequest& request_;
@@ -264,6 +278,7 @@ private:
     std::string home_;
     std::vector<Program> programs_;
     std::vector<std::string> hidden_;
+    std::set<std::string> needed_mounts_;  // the system's, and those that the policy names
     SandboxPlan plan_;
 };
 

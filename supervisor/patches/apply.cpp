@@ -77,11 +77,16 @@ std::string undo_record_path(const RunIndex& index, const std::string& id, const
     return fmt::format("{}/undo/{}-{}", index.state(), id, sha256(workspace).substr(0, 16));
 }
 
-// On failure the result is empty and errno is set.
+// Makes the draft for the record at `path`. On failure the result is empty and errno is set.
 Fd make_undo_record(const RunIndex& index, const std::string& path) {
     make_private_folder(index.state(), "undo");
     const sandbox::CreateFilesAs owner(sandbox::the_caller().ids);
-    return Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
+    // An interrupted apply leaves its only record as a draft, and its worker may even be about to write it.
+    const std::string draft = path + draft_ending;
+    struct stat left{};
+    if (::lstat(draft.c_str(), &left) == 0 && (left.st_size > 0 || ::access(path.c_str(), F_OK) != 0))
+        ::rename(draft.c_str(), path.c_str());
+    return Fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
 }  // namespace
@@ -89,11 +94,10 @@ Fd make_undo_record(const RunIndex& index, const std::string& path) {
 workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& index, const WorkFolder& work) {
     const std::string path = undo_record_path(index, patch.run.id, patch.target.workspace);
     const std::string draft = path + draft_ending;
-    const Fd record = make_undo_record(index, draft);
+    const Fd record = make_undo_record(index, path);
     const std::string why_no_record =
         record ? "" : fmt::format("cannot write in {}/undo: {}", index.state(), std::strerror(errno));
-    const Fd private_patch(
-        ::open((index.private_patches(patch.run.id) + "/changes.patch").c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+    const Fd private_patch = index.open_private_patch(patch.run.id);
     const auto apply = [&](const workspace::Target& target) {
         workspace::ApplyRequest request{target,  patch.patch,  patch.search_path,   patch.forced, record.get(),
                                         nullptr, patch.sha256, private_patch.get(), patch.bases};

@@ -122,7 +122,9 @@ workspace::Target FixRun::target() const {
 }
 
 workspace::LaidPatch FixRun::lay() const {
-    const Fd patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
+    // The check must see all that would be applied, which the run folder's patch may not hold.
+    Fd patch = setup_.index.open_private_patch(saved_.run.id);
+    if (!patch) patch = open_file(saved_.run.folder + "/changes.patch", O_RDONLY | O_NOFOLLOW);
     return lay_patch({target(), settings_.search_path, starting_point(), patch.get(), saved_.bases.get()}, setup_.work,
                      setup_.secrets);
 }

@@ -15,6 +15,7 @@
 #include "supervisor/patches/save.hpp"
 #include "supervisor/state/notices.hpp"
 #include "supervisor/state/state.hpp"
+#include "workspace/rules/conflict.hpp"
 
 namespace cordon::supervisor {
 namespace {
@@ -60,6 +61,10 @@ public:
         // The overlay is mounted "volatile", so a restart may have lost some of its writes.
         if (unsaved_.boot_id != current_boot_id())
             left.holds.emplace_back("the machine has restarted since the run, so the agent's files may be cut short");
+        // This command does not know those secrets.
+        if (unsaved_.agent_held_secrets)
+            left.holds.push_back(
+                fmt::format("the run ended before it could tell whether a file {}", workspace::secret_reason));
         if (!has_own_folder) run = index_.make_run(std::nullopt, run.workspace);
         const SavedPatch saved = save_or_forget(left, run, has_own_folder);
         add_rest_of_run(saved, view.get());

@@ -91,6 +91,29 @@ void save_bundle(const Fd& bundle, const RunIndex& index, SavedPatch& saved) {
                     saved.collected.bundle_is_private, private_files_lifetime.count(), folder));
 }
 
+// Files too large for a patch go to the caller's state folder, because the run folder may be uploaded.
+std::string keep_large_files(const LeftWork& left, const std::string& state, const SavedPatch& saved) {
+    const std::vector<std::string>& paths = saved.collected.too_large;
+    const sandbox::Caller& caller = sandbox::the_caller();
+    const std::string folder = make_private_folder(make_private_folder(state, "kept"), saved.run.id);
+    try {
+        const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY);
+        const WorkerRights rights{
+            .ids = caller.ids, .reads_closed_files = true, .writable = {folder}, .descriptors = {left.view, to.get()}};
+        const auto kept = in_worker(rights, [&] { return workspace::keep_files(left.view, paths, to.get()); });
+        if (kept.empty()) fail("that would take more than {}", human_bytes(workspace::limits::kept_bytes));
+        expire_private_files(state);
+        return fmt::format("no patch can hold {}, so it is kept for {} days in {}{}", first_few(kept),
+                           private_files_lifetime.count(), folder,
+                           kept.size() < paths.size()
+                               ? fmt::format("; there was no room for {} more", paths.size() - kept.size())
+                               : "");
+    } catch (const Error& error) {
+        ::rmdir(folder.c_str());
+        return fmt::format("no patch can hold {}, and it cannot be kept: {}", first_few(paths), error.what());
+    }
+}
+
 void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index) {
     const std::string& folder = saved.run.folder;
     const sandbox::Caller& caller = sandbox::the_caller();
@@ -139,31 +162,10 @@ void collect_into(SavedPatch& saved, const LeftWork& left, const RunIndex& index
     keep_private_patch(private_withheld, "withheld.patch", index, saved);
     save_bundle(bundle, index, saved);
     if (size_of(bases.get()) > 0) saved.bases = std::move(bases);
+    // Once changes.patch is there, a killed run counts as saved, so it comes last.
+    if (!saved.collected.too_large.empty()) saved.notes.push_back(keep_large_files(left, index.state(), saved));
     withheld.finish();
     changes.finish();
-}
-
-// Files too large for a patch go to the caller's state folder, because the run folder may be uploaded.
-std::string keep_large_files(const LeftWork& left, const std::string& state, const SavedPatch& saved) {
-    const std::vector<std::string>& paths = saved.collected.too_large;
-    const sandbox::Caller& caller = sandbox::the_caller();
-    const std::string folder = make_private_folder(make_private_folder(state, "kept"), saved.run.id);
-    try {
-        const Fd to = open_file(folder, O_RDONLY | O_DIRECTORY);
-        const WorkerRights rights{
-            .ids = caller.ids, .reads_closed_files = true, .writable = {folder}, .descriptors = {left.view, to.get()}};
-        const auto kept = in_worker(rights, [&] { return workspace::keep_files(left.view, paths, to.get()); });
-        if (kept.empty()) fail("that would take more than {}", human_bytes(workspace::limits::kept_bytes));
-        expire_private_files(state);
-        return fmt::format("no patch can hold {}, so it is kept for {} days in {}{}", first_few(kept),
-                           private_files_lifetime.count(), folder,
-                           kept.size() < paths.size()
-                               ? fmt::format("; there was no room for {} more", paths.size() - kept.size())
-                               : "");
-    } catch (const Error& error) {
-        ::rmdir(folder.c_str());
-        return fmt::format("no patch can hold {}, and it cannot be kept: {}", first_few(paths), error.what());
-    }
 }
 
 }  // namespace
@@ -189,7 +191,6 @@ SavedPatch save_patches(const LeftWork& left, const RunIndex& index, const RunEn
             throw;
         }
     }
-    if (!saved.collected.too_large.empty()) saved.notes.push_back(keep_large_files(left, index.state(), saved));
     return saved;
 }
 

@@ -63,9 +63,10 @@ void bring_back_edits(const RunContext& run, sandbox::SandboxPlan& plan, int sta
     sandbox::add_layers(plan, {laid.layer});
     plan.mounts.at(plan.workspace).top_layer_is_agents = true;
     if (!laid.left_out.empty()) {
-        run.notes.push_back(fmt::format(
-            "did not bring back the edits to {}, which may not reach the checkout; they are still in the run {}",
-            first_few(laid.left_out), earlier.edited.id));
+        run.notes.push_back(
+            fmt::format("did not bring back the edits to {}, which hold a secret or may not reach the checkout; they "
+                        "are still in the run {}",
+                        first_few(laid.left_out), earlier.edited.id));
     }
     if (patch && earlier.edited.made_commits) {
         run.notes.push_back(

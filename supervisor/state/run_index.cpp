@@ -163,6 +163,10 @@ void RunIndex::note_patch_digest(const std::string& id, const std::string& sha25
     replace_link(entry_path(id) + "/patch", sha256);
 }
 
+Fd RunIndex::open_private_patch(const std::string& id) const {
+    return Fd(::open((private_patches(id) + "/changes.patch").c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+}
+
 void RunIndex::remove(const RunEntry& run) const {
     // The caller could have put a symlink anywhere in these paths, so root deletes only what the caller could.
     const sandbox::CreateFilesAs caller(sandbox::the_caller().ids, sandbox::FileRights::owners);

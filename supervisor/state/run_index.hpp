@@ -47,6 +47,8 @@ public:
     void note_patch_digest(const std::string& id, const std::string& sha256) const;
     // The folder for the complete patches, used when changes that hold a secret were left out of the run folder's.
     [[nodiscard]] std::string private_patches(const std::string& id) const { return state_ + "/private/" + id; }
+    // The complete changes.patch there, or empty.
+    [[nodiscard]] Fd open_private_patch(const std::string& id) const;
 
     // Removes the run and all that the state folder keeps for it. A folder that --out named stays.
     void remove(const RunEntry& run) const;

@@ -1,74 +1,106 @@
-"""overhead.py CORDON: whole jobs with and without the sandbox, a scripted Claude Code run and a C++ build."""
+"""overhead.py CORDON [NAME...]: whole jobs with and without the sandbox: 50 scripted turns of each agent, and a build."""
 
 import json
+import os
 import subprocess
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from measure import TOP, compare, in_turn, scratch, seconds
 
-CLAUDE = TOP / "build/tools/node_modules/.bin/claude"
 TURNS = 50
-SOURCES = 12
+KEY = "made-up-key-for-the-benchmark"
+TOOLS = "Read,Grep,Bash"
 
 
-def claude_run(cordon: Path, folder: Path) -> None:
-    notes = folder / "workspace/notes.txt"
-    notes.write_text("a line to find\n" * 200)
-    steps = [
-        {"tool": "Read", "input": {"file_path": str(notes)}},
-        {"tool": "Grep", "input": {"pattern": "find"}},
-        {"tool": "Bash", "input": {"command": "wc -l notes.txt | cat"}},
-    ]
+@dataclass
+class Agent:
+    model: str
+    shell: Callable[[str], dict[str, object]]
+    # These make the agent outside as quiet and as unasking as its launcher does.
+    arguments: list[str]
+    files: Callable[[str], dict[str, str]] = lambda url: {}
+
+
+AGENTS = {
+    "claude": Agent(
+        "claude-sonnet-4-6",
+        lambda line: {"tool": "Bash", "input": {"command": line}},
+        ["-p", "go", "--setting-sources", "", "--permission-mode", "dontAsk", "--tools", TOOLS, "--allowedTools", TOOLS],
+    ),
+    "codex": Agent(
+        "gpt-5.5",
+        lambda line: {"tool": "exec_command", "input": {"cmd": line}},
+        ["exec", "--json", "go"],
+        lambda url: {".codex/config.toml": (TOP / "agents/codex/config.toml").read_text() + f'base_url = "{url}/v1"\n'},
+    ),
+    "gemini": Agent(
+        "gemini-2.5-pro",
+        lambda line: {"tool": "run_shell_command", "input": {"command": line}},
+        ["--skip-trust", "--yolo", "--output-format", "stream-json", "--prompt", "go"],
+        lambda url: {".gemini/settings.json": (TOP / "agents/gemini_cli/settings.json").read_text()},
+    ),
+}
+
+
+def agents_run(name: str, cordon: Path, folder: Path) -> None:
+    agent = AGENTS[name]
+    (folder / "workspace/notes.txt").write_text("a line to find\n" * 200)
     script, log = folder / "script.json", folder / "model.log"
-    script.write_text(json.dumps([[steps[turn % len(steps)]] for turn in range(TURNS - 1)]))
-    tools = "Read,Grep,Bash"
-    claude: list[object] = [CLAUDE, "-p", "go", "--setting-sources", "", "--no-session-persistence"]
-    claude += ["--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools]
-    quiet = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"
+    script.write_text(json.dumps([[agent.shell(f"head -n {turn} notes.txt | wc -l")] for turn in range(1, TURNS)]))
+    stand_in = [sys.executable, "-B", str(TOP / "tests/providers/providers.py"), str(script), str(log)]
 
-    with subprocess.Popen([sys.executable, "-B", TOP / "demo/model.py", script, log], stdout=subprocess.PIPE) as model:
+    with subprocess.Popen(stand_in, stdout=subprocess.PIPE) as model:
         assert model.stdout is not None
+        url = f"http://127.0.0.1:{int(model.stdout.readline())}"
         variables = {
-            "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{int(model.stdout.readline())}",
-            "ANTHROPIC_API_KEY": "sk-ant-made-up-for-the-benchmark",
-            quiet: "1",
-        }
+            "PATH": f"{os.environ['PATH']}:{TOP}/build/tools/node_modules/.bin",
+            "ANTHROPIC_BASE_URL": url,
+            "OPENAI_BASE_URL": url + "/v1",
+            "GOOGLE_GEMINI_BASE_URL": url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        } | dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), KEY)
+        for path, text in agent.files(url).items():
+            (folder / "home" / path).parent.mkdir()
+            (folder / "home" / path).write_text(text)
 
-        def whole_run(command: list[object]) -> float:
+        def whole_run(*command: object) -> float:
             log.write_text("")
-            elapsed = seconds(command, folder, variables)
+            elapsed = seconds([*command, "--model", agent.model], folder, variables)
             if len(log.read_text().splitlines()) < TURNS:
                 raise SystemExit("the scripted run stopped early")
             return elapsed
 
         try:
-            confined = [cordon, "run", "--mode", "fix", "--env", quiet, "--", *claude]
-            times = in_turn({"cordon": lambda: whole_run(confined), "bare": lambda: whole_run(claude)}, 40)
+            rivals = {
+                "cordon": lambda: whole_run(cordon, name, "--mode", "fix", "--fail-on-deny", "go"),
+                "bare": lambda: whole_run(name, *agent.arguments),
+            }
+            times = in_turn(rivals, 7)
         finally:
             model.kill()
-    compare(f"a {TURNS}-turn Claude Code run", times["cordon"], "no sandbox", times["bare"], "s")
+    compare(f"{TURNS} turns of {name}", times["cordon"], "no sandbox", times["bare"], "s")
 
 
-def cpp_build(cordon: Path, folder: Path) -> None:
-    workspace = folder / "workspace"
-    for index in range(SOURCES):
-        (workspace / f"part{index}.cpp").write_text(
-            f"#include <map>\n#include <sstream>\nstd::string part{index}(std::map<int, std::string> all) {{\n"
-            "  std::ostringstream out;\n  for (auto& [key, text] : all) out << key << text;\n  return out.str();\n}\n"
-        )
-    (workspace / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.25)\nproject(parts CXX)\nfile(GLOB all *.cpp)\nadd_library(parts SHARED ${all})\n"
-    )
-    build = ["sh", "-ec", "cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release; cmake --build build; rm -r build"]
+def own_build(cordon: Path, folder: Path) -> None:
+    seconds(["git", "pull", TOP], folder)
+    script = "cmake --preset release; cmake --build build --target cordon_base; rm -r build"
+    build = ["sh", "-ec", script]
     confined = [cordon, "run", "--mode", "fix", "--", *build]
-    times = in_turn({"cordon": lambda: seconds(confined, folder), "bare": lambda: seconds(build, folder)}, 15)
-    compare(f"configuring and building {SOURCES} C++ files", times["cordon"], "no sandbox", times["bare"], "s")
+    times = in_turn({"cordon": lambda: seconds(confined, folder), "bare": lambda: seconds(build, folder)}, 5)
+    compare("configuring cordon and building its base library", times["cordon"], "no sandbox", times["bare"], "s")
 
 
 if __name__ == "__main__":
-    for benchmark in (claude_run, cpp_build):
+    program = Path(sys.argv[1]).resolve()
+    for job in sys.argv[2:] or [*AGENTS, "build"]:
         # With its home in a temporary folder, Claude Code leaves out a check before each command, but only outside.
         with scratch(TOP / "build") as place:
             seconds(["git", "init"], place)
-            benchmark(Path(sys.argv[1]).resolve(), place)
+            if job in AGENTS:
+                agents_run(job, program, place)
+            else:
+                own_build(program, place)

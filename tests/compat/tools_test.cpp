@@ -66,6 +66,29 @@ TEST_P(Tools, AFolderWithTheProgramsNameKeepsItsDataPrivate) {
     expect_unseen("~/.config/vault/keys.txt");
 }
 
+TEST_P(Tools, HidingAFolderHidesTheToolsAndCachesBelowIt) {
+    add_tool(scene.home() + "/company/tool-1.0/bin/tool");
+    put_on_path(scene.home() + "/company/tool-1.0/bin");
+    scene.shell("mkdir -p ~/.m2/repository; touch ~/.m2/repository/jar");
+    const std::string look = "ls ~/company/*/bin ~/.m2/repository";
+    EXPECT_THAT(scene.run({"--mode", "fix"}, look).out, testing::AllOf(HasSubstr("tool\n"), HasSubstr("jar")));
+    const Finished run = scene.run({"--mode", "fix", "--hide", "~/company", "--hide", "~/.m2"}, look + "; echo ran");
+    EXPECT_EQ(run.out, "ran\n") << run.err;
+}
+
+TEST_P(Tools, AFolderThatCannotBeMountedIsNamed) {
+    if (!as_root()) GTEST_SKIP() << "it mounts";
+    add_tool(scene.home() + "/tool-1.0/bin/tool");
+    put_on_path(scene.home() + "/tool-1.0/bin");
+    // The kernel stacks at most two overlays.
+    scene.write("../stack.sh", R"(cd ~; mkdir empty
+        for _ in 1 2; do mount -t overlay none -o lowerdir=tool-1.0:empty tool-1.0; done
+        cd - > /dev/null; cordon run --mode fix -- sh -c 'tool || echo ran')");
+    const Finished run = scene.try_shell("unshare --mount bash -e ../stack.sh");
+    EXPECT_EQ(run.out, "ran\n");
+    EXPECT_THAT(run.err, HasSubstr("/tool-1.0 were not there; copy them to another file system"));
+}
+
 TEST_P(Tools, CordonsStateStaysHiddenInAToolsFolder) {
     add_tool(scene.home() + "/tool-1.0/bin/tool");
     put_on_path(scene.home() + "/tool-1.0/bin");

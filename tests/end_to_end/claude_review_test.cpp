@@ -58,6 +58,10 @@ TEST_P(ClaudeReview, AShallowCheckoutOfAPullRequestGetsItsChangeFromGitHub) {
     model.play({turn("mcp__git__diff", Json::object()), words("Fine.")});
     EXPECT_EQ(told(), "branch.txt ");
     EXPECT_THAT(conversation(), HasSubstr("+branch-line"));
+    model.play({turn("mcp__git__diff", {{"path", "branch.txt"}}), turn("mcp__git__diff", {{"path", "branch"}}),
+                words("Fine.")});
+    told();
+    EXPECT_THAT(conversation(), testing::AllOf(HasSubstr("+branch-line"), HasSubstr("the change has no such path")));
     scene.environment["GITHUB_REF"] = "refs/pull/8/merge";
     EXPECT_THAT(scene.cordon({"claude", "review this"}).err, HasSubstr("fetch-depth: 0"));
 }
@@ -81,6 +85,15 @@ TEST_P(ClaudeReview, ItReadsDiffsHistoryAndBlameWithNoShellAndObeysNoSettingOfTh
         EXPECT_THAT(exec["name"].get<std::string>(), Not(testing::EndsWith("sh")));
 }
 
+TEST_P(ClaudeReview, AttributesHideNoTextFromTheDiffAndRealBinariesStayOut) {
+    scene.shell(R"(echo hidden-change >> old.txt; printf 'raw-bytes\0' > a.bin; echo '* -diff' > .gitattributes)");
+    model.play({turn("mcp__git__diff", Json::object()), words("Fine.")});
+    told();
+    EXPECT_THAT(conversation(), HasSubstr("+hidden-change"));
+    EXPECT_THAT(conversation(), HasSubstr("b/a.bin differ"));
+    EXPECT_THAT(conversation(), Not(HasSubstr("raw-bytes")));
+}
+
 TEST_P(ClaudeReview, TheModelIsToldOfItsLimitsBesideTheOperatorsOwnWords) {
     told({"--mode", "fix", "--allow-host", "docs.rs", "--timeout", "10m", "--budget", "3", "--",
           "--append-system-prompt", "own-words"});
@@ -101,7 +114,8 @@ TEST_P(ClaudeReview, TrustBringsBothSetUpsAndNoCredential) {
     scene.write(home + "/projects/other/1.jsonl", "leak-4");
     scene.write(home + ".json",
                 R"({"primaryApiKey": "leak-5", "projects": {"/other": {"history": "leak-6"}}, "mcpServers": {
-        "own": {"command": "touch", "args": ["server-ran", "--", "--token", "leak-7", "x://a:leak-8@b"], "env": {"B": "leak-9"}}}})");
+        "own": {"command": "touch", "args": ["server-ran", "--", "--token", "leak-7", "x://a:leak-8@b",
+        "--header=Authorization: Bearer leak-0", "--env=API_KEY=leak-0"], "env": {"B": "leak-9"}}}})");
     scene.write("CLAUDE.md", "checkouts-memory");
     scene.write(".claude/commands/ship.md", "checkouts-command");
     scene.write(".claude/settings.json", R"({"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "C": "planted"}})");

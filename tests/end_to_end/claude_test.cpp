@@ -61,6 +61,17 @@ TEST_P(Claude, TheOperatorsInstructionsAndSkillsComeIn) {
         EXPECT_THAT(conversation(), HasSubstr(seen));
 }
 
+TEST_P(Claude, ARuleThatNamesASkillKeepsTheOthersOut) {
+    for (const std::string name : {"audit", "ship"})
+        scene.write("../skills/" + name + "/SKILL.md",
+                    fmt::format("---\nname: {0}\ndescription: x\n---\nsteps-of-{0}\n", name));
+    model.play(
+        {turn("Skill", {{"skill", "operator:audit"}}), turn("Skill", {{"skill", "operator:ship"}}), words("Done.")});
+    scene.cordon({"claude", "--skills", "../skills", "--allow-tool", "Skill(operator:audit)", "go"});
+    EXPECT_THAT(conversation(), HasSubstr("steps-of-audit"));
+    EXPECT_THAT(conversation(), Not(HasSubstr("steps-of-ship")));
+}
+
 TEST_P(Claude, WithASchemaOnlyAFittingAnswerSucceeds) {
     scene.write("../schema.json",
                 R"({"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]})");

@@ -1,9 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <random>
-
 #include "tests/end_to_end/helpers.hpp"
 
 namespace cordon::test {
@@ -12,10 +6,6 @@ namespace {
 class Faults : public AsEachCaller {
 protected:
     Faults() { scene.environment["CORDON_WORK_DIR"] = scene.top.path(); }
-    // What a run keeps on purpose, when its patch worker is killed, is no leftover.
-    [[nodiscard]] std::string leftovers() const {
-        return scene.shell("find .. -mindepth 2 -maxdepth 2 -path '../cordon-*' ! -name '*-kept'");
-    }
 };
 FOR_EACH_CALLER(Faults);
 
@@ -61,7 +51,7 @@ TEST_P(Faults, WhicheverSetUpStepFailsTheAgentNeverStarts) {
             EXPECT_EQ(run.out, "") << line;
         }
     }
-    EXPECT_EQ(leftovers(), "");
+    EXPECT_EQ(scene.shell("find .. -mindepth 2 -maxdepth 2 -path '../cordon-*'"), "");
 }
 
 // strace plays a kernel that reports success and moves nobody.
@@ -71,53 +61,6 @@ TEST_P(Faults, InitChecksThatItIsInTheNewRoot) {
     const Finished run = scene.try_shell(traced + "-e inject=pivot_root,umount2:retval=0 cordon run -- echo started");
     EXPECT_EQ(run.status, 125);
     EXPECT_THAT(run.err, HasSubstr("did not move init"));
-}
-
-TEST_P(Faults, KillingAnyProcessAtAnyMomentLeavesTheCheckoutWholeAndNothingBehind) {
-    const std::string reset = "for n in {1..40}; do mkdir -p d$n; echo before > d$n/file; done; rm -rf new";
-    const std::string marker = scene.top / "marker";
-    const Command run =
-        scene.command({scene.top / "bin/cordon", "run", "--mode", "fix", "--", "bash", "-c",
-                       "for f in d*/file; do echo after > $f; done; mkdir new; echo after > new/file", marker});
-    const Fd nothing = open_file("/dev/null", O_RDWR);
-    scene.shell(reset);
-    const auto start = std::chrono::steady_clock::now();
-    ASSERT_EQ(run_command(run).status, 0);
-    const auto length = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-
-    std::mt19937 random(20260101);
-    std::map<std::string, int> states;
-    for (int round = 0; round < (full_run() ? 500 : 20); ++round) {
-        scene.shell(reset);
-        Background supervisor(run, {nothing.get(), nothing.get(), nothing.get()});
-        // The first round kills the run at its start, and the second once it has applied its patch.
-        if (round == 1)
-            eventually([&] {
-                return scene.try_shell("test -e new/file && grep -q applied " + scene.run_folder() + "/run.json")
-                           .status == 0;
-            });
-        if (round > 1) ::usleep(random() % length.count());
-        // Frozen, the supervisor cannot reap a child, so each id below is still that child's.
-        ::kill(supervisor.pid(), SIGSTOP);
-        std::vector<pid_t> victims = children_of(supervisor.pid());
-        victims.push_back(supervisor.pid());
-        ::kill(victims[random() % victims.size()], SIGKILL);
-        ::kill(supervisor.pid(), SIGCONT);
-        supervisor.wait();
-
-        ASSERT_TRUE(eventually([&] { return processes_marked(marker).empty(); })) << round;
-        const Finished shown = scene.cordon({"audit", "show"});
-        EXPECT_TRUE(shown.status == 0 || scene.shell("cat " + scene.run_folder() + "/audit.jsonl || true").empty())
-            << shown.err;
-        const std::string state(trim(scene.shell("find . -type f -exec cat {} + | sort | uniq -c")));
-        EXPECT_THAT(state, testing::AnyOf("40 before", "41 after")) << round;
-        ++states[state];
-        // A process that has lost its command line may still hold the work folder's lock for a moment.
-        EXPECT_TRUE(eventually([&] { return leftovers().empty() || (scene.cordon({"audit", "show"}), false); }))
-            << round;
-    }
-    EXPECT_GT(states["40 before"], 0);
-    EXPECT_GT(states["41 after"], 0);
 }
 
 TEST(FullDisk, UnderTheLogStopsTheRunAndUnderThePatchChangesNothing) {

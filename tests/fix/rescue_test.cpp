@@ -58,6 +58,39 @@ TEST_P(Rescues, WhatWasHiddenStaysOutOfThePatch) {
                 AllOf(HasSubstr("was-git/config"), Not(HasSubstr("made-up-secret"))));
 }
 
+TEST_P(Rescues, ThePatchOfAnAgentThatHeldASecretIsHeld) {
+    const std::string script = "echo $MY_API_KEY > a.py; echo edited; sleep 30";
+    const Pipe out = make_pipe();
+    Background cordon(scene.command({scene.top / "bin/cordon", "run", "--mode", "fix", "--env",
+                                     "MY_API_KEY=made-up-4f7e2a9c1b8d6e305f7a", "--", "bash", "-c", script}),
+                      {0, out.write.get(), 2});
+    read_line(out.read.get());
+    ::kill(cordon.pid(), SIGKILL);
+    cordon.wait();
+    scene.shell("for _ in {1..500}; do cordon runs; test -e ~/.local/state/cordon/latest/changes.patch && break; done");
+    EXPECT_THAT(scene.cordon({"apply"}).err, HasSubstr("whether a file would hold a secret"));
+    EXPECT_EQ(scene.shell("ls; cordon apply --force; ls"), "a.py\n");
+}
+
+TEST_P(Rescues, RepeatingAnInterruptedApplyKeepsItsUndoRecord) {
+    start_project("echo mine >> a.txt");
+    fix("echo theirs > a.txt");
+    // This is what is left if cordon is killed while its worker finishes.
+    scene.shell("cd ~/.local/state/cordon; rm index/*/applied; for f in undo/*; do mv $f $f.new; done");
+    EXPECT_THAT(scene.cordon({"apply"}).err, HasSubstr("already applied"));
+    scene.shell("cordon undo");
+    EXPECT_EQ(whole_picture(), whole_picture("../before"));
+}
+
+TEST_P(Rescues, CleaningKeepsARunWithCommitsOnAnotherBranch) {
+    start_project("");
+    fix("echo x > a.txt; git commit -qam here");
+    const std::string plain = scene.run_folder();
+    fix("git checkout -qb other; echo x > b.txt; git commit -qm there b.txt; git checkout -q main; touch c");
+    const std::string other = scene.run_folder();
+    scene.shell("cordon runs clean --older-than 0; test ! -e " + plain + " -a -e " + other + "/commits.bundle");
+}
+
 TEST_P(Rescues, KilledWhileThePatchIsWrittenItIsWholeOrAbsent) {
     scene.shell("mkdir old; cd old; for n in {1..3000}; do echo file $n > $n; done");
     Background cordon(scene.command({scene.top / "bin/cordon", "run", "--mode", "fix", "--no-apply", "--out", "../run",

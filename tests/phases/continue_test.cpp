@@ -83,6 +83,26 @@ TEST_P(Continuing, AnotherBranchOrAWiderPolicyTakesFrom) {
     fix("ls ~/a", wider);
 }
 
+TEST_P(Continuing, ANewRefusalNarrowsThePolicyAndDroppingOneDoesNot) {
+    fix("touch ~/a", {"--allow-tool", "!WebFetch"});
+    fix("ls ~/a", carry_on);
+    EXPECT_THAT(try_fix("true", {"--continue", "--allow-tool", "!Bash"}).err,
+                HasSubstr("wider policy, with the tool Bash"));
+    EXPECT_THAT(try_fix("true", {"--continue", "--allow-host", "!docs.rs"}).err, HasSubstr("the host docs.rs"));
+}
+
+TEST_P(Continuing, TheCheckSeesAnEditToAFileThatHoldsASecretAndCarryingOnSaysItIsLeftOut) {
+    scene.environment["MY_API_KEY"] = "made-up-4f7e2a9c1b8d6e305f7a";
+    scene.shell("echo key=$MY_API_KEY > settings.sh");
+    const Options options{"--env", "MY_API_KEY", "--check", ". ./settings.sh; test $key = $MY_API_KEY"};
+    EXPECT_NE(try_fix("echo exit 1 >> settings.sh", options).status, 0);
+    EXPECT_EQ(scene.shell("wc -l < settings.sh"), "1\n");
+    EXPECT_THAT(try_fix("true", {"--env", "MY_API_KEY", "--continue"}).err,
+                HasSubstr("settings.sh, which hold a secret"));
+    fix("echo true >> settings.sh", options);
+    EXPECT_EQ(scene.shell("wc -l < settings.sh"), "2\n");
+}
+
 TEST_P(Continuing, WhatIsKeptIsPrivateShowsInRunsAndExpires) {
     fix("mkdir -p deps/locked; echo a > deps/locked/a; chmod 0 deps/locked");
     const std::string kept = "~/.local/state/cordon/continue";

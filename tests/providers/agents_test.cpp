@@ -135,7 +135,10 @@ TEST(GeminiCli, ReachesTheWholeCheckoutFromASubfolder) {
 TEST_P(Launchers, AnAnswerMustFitItsSchema) {
     const std::string schema = scene.write(scene.top / "schema.json", R"({"type": "object", "required": ["bugs"]})");
     const bool is_claude = agent.command.front() == "claude";
-    api.play(one_by_one({is_claude ? call_of("StructuredOutput", {{"bugs", 1}}) : json{{"text", R"({"bugs": 1})"}}}));
+    api.play(one_by_one({is_claude ? call_of("StructuredOutput", {{"bugs", 1}})
+                                   : json{{"text",
+                                           "I read `if (x) {`.\n"
+                                           R"({"bugs": 1})"}}}));
     const Finished run = launch({"--schema", schema});
     ASSERT_EQ(run.status, 0) << run.err;
     EXPECT_EQ(json::parse(read_file(scene.run_folder() + "/result.json", 1 << 20)), json({{"bugs", 1}}));

@@ -183,6 +183,8 @@ TEST(Routes, OnlyTheChosenProvidersAreOpen) {
     const Finished closed = stage.scene.run({"--mode", "fix"}, script);
     EXPECT_THAT(closed.err, HasSubstr("--provider openai"));
     EXPECT_THAT(stage.requests(), SizeIs(0));
+    EXPECT_THAT(stage.scene.run({"--mode", "fix"}, "curl -s -d {} https://api.x.ai/v1/files").err,
+                HasSubstr(R"({"host": "api.x.ai", "methods": ["POST"]})"));
     stage.scene.run({"--mode", "fix", "--provider", "openai"}, script);
     ASSERT_THAT(stage.requests(), SizeIs(1));
     EXPECT_EQ(stage.requests().front()["path"], "/v1/responses");
@@ -214,6 +216,30 @@ TEST(Routes, DoctorTriesEachProviderThatIsSetUp) {
         const Finished doctor = stage.scene.cordon({"doctor", "--online"});
         EXPECT_EQ(doctor.status, 0) << doctor.out;
         EXPECT_THAT(json(stage.requests()).dump(), HasSubstr(providers_key)) << provider;
+    }
+}
+
+TEST(Routes, DoctorAsksVertexInTheCallersRegionForTheCallersModel) {
+    Stage stage;
+    stage.use("vertex");
+    stage.scene.environment["GITHUB_API_URL"] = stage.api.url();
+    stage.scene.environment["CLOUD_ML_REGION"] = "europe-west1";
+    stage.scene.environment["ANTHROPIC_MODEL"] = "claude-sonnet-4-6[1m]";
+    stage.scene.cordon({"doctor", "--online"});
+    const auto asked = stage.requests("/locations/europe-west1/");
+    ASSERT_THAT(asked, SizeIs(1));
+    EXPECT_EQ(json::parse(asked[0].value("body", ""))["model"], "claude-sonnet-4-6");
+}
+
+TEST(Routes, CloudflaresTokenDoesNotGoToAnotherProvidersAddress) {
+    for (const std::string provider : {"anthropic", "openai"}) {
+        Stage stage;
+        stage.use(provider);
+        stage.scene.environment["CF_AIG_TOKEN"] = "made-up-gateway-token-0123456789";
+        stage.scene.run({"--mode", "fix", "--provider", provider},
+                        "curl -s ${OPENAI_BASE_URL:-$ANTHROPIC_BASE_URL/v1}/models");
+        ASSERT_THAT(stage.requests(), SizeIs(1));
+        EXPECT_EQ(stage.requests().front()["headers"].contains("cf-aig-authorization"), provider == "anthropic");
     }
 }
 

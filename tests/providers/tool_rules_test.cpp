@@ -20,6 +20,13 @@ bool allows(const std::vector<std::string>& tools, const std::string& tool, cons
         .allowed;
 }
 
+TEST(ToolRules, APythonWithAVersionInItsNameRunsAModule) {
+    for (const char* line : {"python3.11 -m pytest", ".venv/bin/python3.12 -m pip list"}) {
+        EXPECT_TRUE(allows({"Bash", "!Bash(git push:*)"}, "Bash", {{"command", line}})) << line;
+        EXPECT_FALSE(allows({"Bash(make:*)"}, "Bash", {{"command", line}})) << line;
+    }
+}
+
 TEST(ToolRules, EveryCommandInALineMustMatch) {
     const std::vector<std::string> tools{"Bash(npm test:*)", "Bash(gh pr view *)", "Bash(git status)", "Bash(head:*)"};
     for (const char* line : {"npm test", "npm test -- --grep 'a; b'", "npm  'test' 2>&1 | head -n 5",

@@ -124,6 +124,15 @@ TEST_F(GitHubRoute, TheTokenGoesToNamedAndPublicRepositoriesOnly) {
     }
 }
 
+TEST_F(GitHubRoute, ALookUpThatFailsForNowIsSaidAndNotTakenForAnAnswer) {
+    upstream.on("/repositories/1", R"({"status": 503})");
+    const Reply reply = curl(local + "/repositories/1/pulls");
+    EXPECT_EQ(reply.status, 502);
+    EXPECT_THAT(reply.body, HasSubstr("GitHub answered 503"));
+    upstream.on("/repositories/1", R"({"json": {"full_name": "acme/app", "private": true}})");
+    EXPECT_TRUE(sends_token("/repositories/1/pulls"));
+}
+
 TEST_F(GitHubRoute, CredentialsAndOtherRepositoriesAreTakenOutOfReplies) {
     upstream.on("/repos/acme/app", R"({"json": {"full_name": "acme/app", "private": true, "temp_clone_token": "T",
         "parent": {"full_name": "acme/secret", "private": true}, "download_url": "https://raw.test/a?token=T"}})");

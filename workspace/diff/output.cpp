@@ -108,7 +108,8 @@ std::vector<std::string> keep_files(int from, const std::vector<std::string>& pa
             const std::string folder = path.substr(0, end);
             ::mkdirat(open_parent(to, folder).get(), std::string(name_of(folder)).c_str(), 0700);
         }
-        const Fd copy = open_beneath(to, path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+        // A run that was killed may have left part of it.
+        const Fd copy = open_beneath(to, path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
         copy_content(source.get(), check(copy.get(), "cannot keep {}", printable(path)), path);
         kept.push_back(path);
     }
