@@ -82,24 +82,13 @@ std::string as_table(const std::vector<std::array<std::string, 8>>& rows) {
     return text;
 }
 
-// Applying a patch takes what was checked out at the end, and not the agent's other branches.
-bool has_commits_elsewhere(const std::string& folder) {
-    const Fd bundle = open_run_file(folder, "commits.bundle");
-    const std::string start = bundle ? read_part(bundle.get(), 0, 1 << 16, "commits.bundle") : "";
-    const auto tips = split(std::string_view(start).substr(0, start.find("\n\n")), '\n');
-    return std::ranges::any_of(tips, [&](std::string_view tip) {
-        return !tip.starts_with('-') && contains(tip, " refs/heads/") &&
-               std::ranges::count(tips, fmt::format("{} HEAD", tip.substr(0, tip.find(' ')))) == 0;
-    });
-}
-
 bool has_unapplied_work(const ListedRun& run, const supervisor::RunIndex& index) {
     const auto keeps = [&](const char* folder) {
         return ::access((index.state() + folder + run.entry.id).c_str(), F_OK) == 0;
     };
-    if (keeps("/kept/") || keeps("/notices/") || (keeps("/private/") && !is_applied(run.entry))) return true;
+    if (keeps("/kept/") || keeps("/notices/")) return true;
     const std::string& folder = run.entry.folder;
-    return run.has_folder && (has_run_file(folder, "withheld.patch") || has_commits_elsewhere(folder) ||
+    return run.has_folder && (has_run_file(folder, "withheld.patch") ||
                               ((has_run_file(folder, "changes.patch") || has_run_file(folder, "commits.bundle")) &&
                                !is_applied(run.entry)));
 }

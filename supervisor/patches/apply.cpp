@@ -67,8 +67,8 @@ workspace::Applied change_as_owner(workspace::Target target, const WorkFolder& w
         workspace::Applied applied = in_worker(rights, [&] { return attempt([&] { return change(target); }); }).take();
         work.forget_journal();
         return applied;
-    } catch (const Error&) {
-        work.recover_from_journal();
+    } catch (const Error& error) {
+        if (const auto outcome = work.recover_from_journal()) fail("{}; {}", error.what(), *outcome);
         throw;
     }
 }
@@ -114,8 +114,12 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
         applied =
             change_as_owner(patch.target, work,
                             {patch.patch, patch.starting_point, record.get(), private_patch.get(), patch.bases}, apply);
-    } catch (const Error&) {
+    } catch (const workspace::Conflict&) {
         ::unlink(draft.c_str());
+        throw;
+    } catch (const Error&) {
+        // A worker that was killed late has applied the patch, and the draft is the only way back.
+        if (record && size_of(record.get()) == 0) ::unlink(draft.c_str());
         throw;
     }
     if (!record) applied.why_no_undo = why_no_record;

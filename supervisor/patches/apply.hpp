@@ -9,7 +9,7 @@
 #include "workspace/apply/branch.hpp"
 
 // Changes the real checkout, in a worker that has the rights of its owner. Each of these does all of its work, or
-// throws and has changed nothing.
+// throws and has changed nothing, unless its worker was killed after the last step.
 namespace cordon::supervisor {
 
 struct PatchToApply {

@@ -87,10 +87,11 @@ def agents_run(name: str, cordon: Path, folder: Path) -> None:
 
 def own_build(cordon: Path, folder: Path) -> None:
     seconds(["git", "pull", TOP], folder)
-    script = "cmake --preset release; cmake --build build --target cordon_base; rm -r build"
-    build = ["sh", "-ec", script]
-    confined = [cordon, "run", "--mode", "fix", "--", *build]
-    times = in_turn({"cordon": lambda: seconds(confined, folder), "bare": lambda: seconds(build, folder)}, 5)
+    tools = TOP / "build/tools"
+    configure = f"cmake --preset release -DCMAKE_INCLUDE_PATH='{tools}/valijson/usr/include'"
+    build = ["sh", "-ec", f"{configure}; cmake --build build --target cordon_base; rm -r build"]
+    confined = [cordon, "run", "--mode", "fix", "--read", tools, "--", *build]
+    times = in_turn({"cordon": lambda: seconds(confined, folder), "bare": lambda: seconds(build, folder)}, 4)
     compare("configuring cordon and building its base library", times["cordon"], "no sandbox", times["bare"], "s")
 
 

@@ -82,15 +82,6 @@ TEST_P(Rescues, RepeatingAnInterruptedApplyKeepsItsUndoRecord) {
     EXPECT_EQ(whole_picture(), whole_picture("../before"));
 }
 
-TEST_P(Rescues, CleaningKeepsARunWithCommitsOnAnotherBranch) {
-    start_project("");
-    fix("echo x > a.txt; git commit -qam here");
-    const std::string plain = scene.run_folder();
-    fix("git checkout -qb other; echo x > b.txt; git commit -qm there b.txt; git checkout -q main; touch c");
-    const std::string other = scene.run_folder();
-    scene.shell("cordon runs clean --older-than 0; test ! -e " + plain + " -a -e " + other + "/commits.bundle");
-}
-
 TEST_P(Rescues, KilledWhileThePatchIsWrittenItIsWholeOrAbsent) {
     scene.shell("mkdir old; cd old; for n in {1..3000}; do echo file $n > $n; done");
     Background cordon(scene.command({scene.top / "bin/cordon", "run", "--mode", "fix", "--no-apply", "--out", "../run",
