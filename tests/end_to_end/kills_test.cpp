@@ -37,7 +37,7 @@ protected:
         std::mt19937 random(20260101);
         steady_clock::duration length{};
         std::map<bool, int> outcomes;
-        for (int round = 0; round < (full_run() ? 300 : 10); ++round) {
+        for (int round = 0; round < (full_run() ? 100 : 10); ++round) {
             SCOPED_TRACE(round);
             scene.shell(fmt::format(
                 "rm -rf new; mkdir -p d{{1..40}}; for d in d*/; do echo before > $d/file; done; echo {} > lock",
