@@ -19,7 +19,7 @@ std::string dollars(double amount) {
 std::string inert_json(std::string_view ascii) {
     std::string text;
     for (const char letter : ascii) {
-        if (letter == '[' && text.ends_with("##")) {
+        if (letter == '[' && ends_in_runner_marker(text)) {
             text += "\\u005b";
         } else {
             text += letter;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include <nlohmann/json.hpp>
 #include "base/secret_text.hpp"
 
 namespace cordon {
@@ -112,6 +113,36 @@ std::vector<Secret> base64_forms(std::string_view value) {
     return forms;
 }
 
+// Returns the value as JSON's writers spell it when they keep to ASCII. Some write the digits in capitals.
+std::array<std::string, 2> json_forms(std::string_view value) {
+    std::string small = nlohmann::json(value).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+    small = small.substr(1, small.size() - 2);
+    std::string capitals = small;
+    for (std::size_t at = small.find('\\'); at != std::string::npos; at = small.find('\\', at + 2)) {
+        for (std::size_t digit = at + 2; small[at + 1] == 'u' && digit < at + 6; ++digit)
+            capitals[digit] = static_cast<char>(std::toupper(byte_of(small[digit])));
+    }
+    return {small, capitals};
+}
+
+// How XML and HTML write these characters, and how shells and YAML write a quote between single quotes.
+struct Respelling {
+    std::string_view special;
+    std::array<std::string_view, 5> spellings;
+};
+constexpr std::array<Respelling, 10> respellings{{
+    {"&<>", {"&amp;", "&lt;", "&gt;"}},
+    {"&<>\"", {"&amp;", "&lt;", "&gt;", "&quot;"}},
+    {"&<>\"'", {"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"}},
+    {"&<>\"'", {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"}},
+    {"&<>\"'", {"&amp;", "&lt;", "&gt;", "&quot;", "&#039;"}},
+    {"&<>\"'", {"&amp;", "&lt;", "&gt;", "&quot;", "&#x27;"}},
+    {"&<>\"'", {"&amp;", "&lt;", "&gt;", "&#34;", "&#39;"}},
+    {"'", {R"('\'')"}},
+    {"'", {R"('"'"')"}},
+    {"'", {"''"}},
+}};
+
 }  // namespace
 
 void Screen::add(const std::string& name, std::string_view value, std::function<bool()> is_public) {
@@ -121,29 +152,31 @@ void Screen::add(const std::string& name, std::string_view value, std::function<
     entry.value = Secret(value);
     entry.is_public = std::move(is_public);
     add_form(Secret(value), false);
+    for (const std::string& form : json_forms(value)) add_form(Secret(form), false);
     for (const Secret& encoded : base64_forms(value)) {
         add_form(Secret(encoded.reveal()), true);
-        if (encoded.reveal().find_first_of("+/") != std::string_view::npos) add_form(url_safe(encoded.reveal()), true);
+        add_form(url_safe(encoded.reveal()), true);
         if (spellings_ != Spellings::of_files) continue;
         // A Kubernetes secret holds a Docker login in base64, which holds the token in base64.
         for (Secret& twice : base64_forms(encoded.reveal())) add_form(std::move(twice), true);
     }
     if (spellings_ == Spellings::of_files) {
-        for (const std::string_view special : {"&<>", "&<>\"", "&<>\"'"}) {
-            if (value.find_first_of(special) != std::string_view::npos)
-                add_form(escaped_for_xml(value, special), false);
-        }
+        for (const auto& [special, spellings] : respellings) add_form(respelled(value, special, spellings), false);
         for (const char* digits : {"0123456789abcdef", "0123456789ABCDEF"})
             add_form(in_hexadecimal(value, digits), true);
         add_form(widened(value), false);
         // A secret that is used in a host name may have been put in lower case.
-        if (Secret lowered = in_lower_case(value); lowered.reveal() != value) add_form(std::move(lowered), false);
+        add_form(in_lower_case(value), false);
     }
     for (const char byte : base64_alphabet) alphabet_[byte_of(byte)] = true;
     for (const char byte : {'%', '\\', '\r', '\n'}) alphabet_[byte_of(byte)] = true;
 }
 
 void Screen::add_form(Secret secret, bool wraps) {
+    // For most secrets, many of the spellings come out the same.
+    for (auto other = forms_.rbegin(); other != forms_.rend() && other->entry == &entries_.back(); ++other) {
+        if (other->text.reveal() == secret.reveal()) return;
+    }
     const Form& form = forms_.emplace_back(Form{&entries_.back(), std::move(secret), wraps});
     const std::string_view text = form.text.reveal();
     for (std::size_t at = 0; at + fragment_length <= text.size(); ++at) fragments_.set(fragment_hash(&text[at]));
@@ -177,20 +210,22 @@ bool Screen::suspicious(const char* four_bytes) const {
             is_backslash(-4) | is_backslash(-5)) != 0;
 }
 
+// One secret can begin with another, so the longest counts.
 Screen::Hit Screen::hit_at(std::string_view text, std::size_t start) const {
     const std::string_view rest = text.substr(start);
     const char first = rest[0];
     if (first == '\\' && rest.size() > 1 && rest[1] == 'n') return {};
+    Hit longest;
     for (const Form* form : forms_by_start_[byte_of(first)]) {
         const std::string_view wanted = form->text.reveal();
         if (first != wanted[0] && escape_length(rest, wanted[0]) == 0) continue;
         const Progress progress = follow_form(rest, wanted, form->wraps);
-        if (progress.matched < wanted.size()) continue;
+        if (progress.matched < wanted.size() || progress.used <= longest.length) continue;
         const Entry& entry = *form->entry;
         std::call_once(entry.asked, [&] { entry.counts = !entry.is_public || !entry.is_public(); });
-        if (entry.counts) return {start, progress.used, &entry.name};
+        if (entry.counts) longest = {start, progress.used, &entry.name};
     }
-    return {};
+    return longest;
 }
 
 // For speed, this samples four bytes in each stretch as long as the shortest form, and searches a stretch fully only
@@ -270,13 +305,22 @@ std::size_t Screen::matched_prefix_length(std::string_view text, std::size_t lea
     return 0;
 }
 
+void Overlap::mask(std::string& text, std::size_t kept, SecretNames& found) {
+    std::string next = text.substr(text.size() - kept);
+    screen_.mask(text, found);
+    for (std::size_t at = 0; at < plain_.size(); ++at) {
+        if (masked_[at] != plain_[at]) text[at] = masked_[at];
+    }
+    plain_ = std::move(next);
+    masked_.assign(text, text.size() - kept);
+}
+
 void StreamScreen::pass(std::string& piece, bool all, SecretNames& found) {
-    piece.insert(0, tail_);
-    screen_.mask(piece, found);
+    piece.insert(0, tail_.text());
     const std::size_t tail_start = piece.size() - screen_.matched_prefix_length(piece, 0);
     const std::size_t end =
         std::max(passed_, piece.size() - (all ? 0 : screen_.matched_prefix_length(piece, telltale_length + 1)));
-    tail_.assign(piece, tail_start);
+    tail_.mask(piece, piece.size() - tail_start, found);
     piece.resize(end);
     piece.erase(0, std::exchange(passed_, end - tail_start));
 }
@@ -287,12 +331,10 @@ void BodyScreen::pass(std::string& piece, bool last, SecretNames& found) {
         recent_.append(piece, piece.size() - std::min(piece.size(), remembered));
         recent_.erase(0, recent_.size() - std::min(recent_.size(), remembered));
     }
-    piece.insert(0, held_);
-    screen_.mask(piece, found);
-    const std::size_t settled =
-        piece.size() - (last || ends_an_event(recent_) ? 0 : screen_.possible_prefix_length(piece));
-    held_.assign(piece, settled);
-    piece.resize(settled);
+    piece.insert(0, held_.text());
+    const std::size_t held = last || ends_an_event(recent_) ? 0 : screen_.possible_prefix_length(piece);
+    held_.mask(piece, held, found);
+    piece.resize(piece.size() - held);
 }
 
 }  // namespace cordon

@@ -26,7 +26,7 @@ public:
     static constexpr std::size_t shortest = 8;
 
     // `of_files` also finds what files may hold but services do not echo: hexadecimal, UTF-16, lower case, XML
-    // entities and double base64.
+    // entities, quotes as a shell escapes them, and double base64.
     enum class Spellings : std::uint8_t { of_services, of_files };
 
     explicit Screen(Spellings spellings = Spellings::of_services) : spellings_(spellings) {}
@@ -91,6 +91,22 @@ private:
     std::size_t longest_form_ = 0;
 };
 
+// The end of one piece, which is screened again with the next. It is kept as it came, since a secret that ends there
+// may be the start of a longer one.
+class Overlap {
+public:
+    explicit Overlap(const Screen& screen) : screen_(screen) {}
+
+    [[nodiscard]] const std::string& text() const { return plain_; }
+    // Masks `text`, which starts with this overlap, and makes its last `kept` bytes the next overlap.
+    void mask(std::string& text, std::size_t kept, SecretNames& found);
+
+private:
+    const Screen& screen_;
+    std::string plain_;
+    std::string masked_;
+};
+
 // Screens a body that arrives in pieces. What it holds back depends only on a secret's first three characters, because
 // the agent can see how much has been passed on.
 class BodyScreen {
@@ -102,7 +118,7 @@ public:
 
 private:
     const Screen& screen_;
-    std::string held_;
+    Overlap held_{screen_};
     std::string recent_;  // the last bytes received, whether held back or not
 };
 
@@ -115,11 +131,11 @@ public:
     // Leaves in `piece` what may be passed on now. With `all`, nothing is held back, but if a secret has begun, the
     // rest of it is still masked when it arrives.
     void pass(std::string& piece, bool all, SecretNames& found);
-    [[nodiscard]] bool holds_some() const { return passed_ < tail_.size(); }
+    [[nodiscard]] bool holds_some() const { return passed_ < tail_.text().size(); }
 
 private:
     const Screen& screen_;
-    std::string tail_;        // the last bytes, if they match the start of a secret
+    Overlap tail_{screen_};   // the last bytes, if they match the start of a secret
     std::size_t passed_ = 0;  // how many bytes of `tail_` were already passed on
 };
 

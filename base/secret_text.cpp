@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/url/decode_view.hpp>
 #include <cstring>
 #include <vector>
@@ -76,15 +75,11 @@ Secret in_hexadecimal(std::string_view bytes, std::string_view digits) {
     });
 }
 
-Secret escaped_for_xml(std::string_view text, std::string_view special) {
-    constexpr std::string_view characters = "&<>\"'";
-    constexpr std::array<std::string_view, 5> entities{"&amp;", "&lt;", "&gt;", "&quot;", "&apos;"};
-    return build_secret(entities.back().size() * text.size(), [&](char* out) {
+Secret respelled(std::string_view text, std::string_view special, std::span<const std::string_view> spellings) {
+    return build_secret(std::ranges::max(spellings, {}, &std::string_view::size).size() * text.size(), [&](char* out) {
         for (const char& letter : text) {
-            const bool is_special = special.find(letter) != std::string_view::npos;
-            out =
-                std::ranges::copy(is_special ? entities.at(characters.find(letter)) : std::string_view(&letter, 1), out)
-                    .out;
+            const std::size_t at = special.find(letter);
+            out = std::ranges::copy(at == special.npos ? std::string_view(&letter, 1) : spellings[at], out).out;
         }
         return out;
     });

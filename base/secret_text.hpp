@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include <optional>
+#include <span>
 #include <string>
 #include "base/secret.hpp"
 
@@ -18,8 +19,8 @@ std::optional<std::string> from_base64(std::string_view text);
 Secret url_safe(std::string_view base64_text);
 Secret in_lower_case(std::string_view text);
 Secret in_hexadecimal(std::string_view bytes, std::string_view digits);
-// Writes each of the `special` characters as its entity.
-Secret escaped_for_xml(std::string_view text, std::string_view special);
+// Replaces each of the `special` characters with the spelling that has the same place in its list.
+Secret respelled(std::string_view text, std::string_view special, std::span<const std::string_view> spellings);
 // Converts ASCII to UTF-16 without the first or last zero byte, so that the result matches either byte order.
 Secret widened(std::string_view text);
 // Empty if an escape is broken.

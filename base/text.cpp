@@ -94,9 +94,13 @@ std::string valid_utf8(std::string_view bytes) {
     return escape_where(bytes, [](char32_t, const std::string&) { return false; });
 }
 
+bool ends_in_runner_marker(std::string_view text) {
+    return text.ends_with("##") || (text.size() >= 5 && lower(text.substr(text.size() - 5)) == "##vso");
+}
+
 std::string printable(std::string_view bytes) {
     return escape_where(bytes, [](char32_t point, const std::string& before) {
-        return steers_display(point) || (point == '[' && before.ends_with("##"));
+        return steers_display(point) || (point == '[' && ends_in_runner_marker(before));
     });
 }
 

@@ -22,8 +22,10 @@ bool is_word_in(std::string_view list, std::string_view word);
 
 // Writes each byte that is not part of valid UTF-8 as \xNN, so that any file name fits in JSON.
 std::string valid_utf8(std::string_view bytes);
+// Whether a "[" after this text would start a command in GitHub Actions or Azure Pipelines.
+bool ends_in_runner_marker(std::string_view text);
 // Makes text "inert": one line that neither a terminal nor a CI runner will act on. It escapes invalid UTF-8, control
-// and direction characters, and the "##[" that starts a command in GitHub Actions.
+// and direction characters, and the bracket that would start a runner's command.
 std::string printable(std::string_view bytes);
 std::string hexadecimal(std::string_view bytes);
 // Quotes the text, if necessary, so that a shell reads it as one word.

@@ -1,11 +1,13 @@
 #include "supervisor/streams/runner_filter.hpp"
 
 #include <cctype>
+#include "base/text.hpp"
 
 namespace cordon::supervisor {
 namespace {
 
 constexpr std::size_t longest_command_name = 80;
+constexpr std::size_t longest_marker = 5;
 
 // The runner also trims Unicode spaces from the start of a line, so any non-ASCII byte may be part of one.
 bool may_be_blank(char byte) {
@@ -47,15 +49,12 @@ void RunnerFilter::take(char byte, std::string& out) {
         recent_.clear();
         return held_.push_back(byte);
     }
-    if (byte == '[' && (recent_ == "##" || recent_ == "##vso")) out += ' ';
+    if (byte == '[' && ends_in_runner_marker(recent_)) out += ' ';
     out += byte;
     at_line_start_ = byte == '\n' || byte == '\r' || (at_line_start_ && may_be_blank(byte));
-    if (byte == '#') {
-        recent_ = recent_.ends_with('#') ? "##" : "#";
-    } else if (!recent_.empty()) {
-        recent_ += static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
-        if (!std::string_view("##vso").starts_with(recent_)) recent_.clear();
-    }
+    if (recent_.size() == longest_marker) recent_.erase(0, 1);
+    if (byte == '#' || !recent_.empty()) recent_ += byte;
+    if (!contains(recent_, "#")) recent_.clear();
 }
 
 }  // namespace cordon::supervisor

@@ -23,7 +23,7 @@ private:
 
     bool at_line_start_ = true;
     std::string held_;    // the text held back since a colon at the start of a line
-    std::string recent_;  // the part of "##vso" that has just been seen, in lower case
+    std::string recent_;  // the last few bytes, if a marker may be starting in them
 };
 
 }  // namespace cordon::supervisor

@@ -16,6 +16,7 @@ TEST(Text, PrintableKeepsWordsAndDisarmsEverythingElse) {
     EXPECT_EQ(printable("\x1b[2J\n"), "\\x1b[2J\\x0a");
     EXPECT_EQ(printable("\xc2\x9b"), "\\xc2\\x9b");
     EXPECT_EQ(printable("a ##[error]"), "a ##\\x5berror]");
+    EXPECT_EQ(printable("##VSO[task] vso[a]"), "##VSO\\x5btask] vso[a]");
 }
 
 TEST(Text, OnlyInvalidUtf8IsEscapedForJson) {

@@ -88,5 +88,30 @@ TEST_F(Screening, IgnoresAShortValue) {
     EXPECT_EQ(in_pieces({"a developer"}), "a developer");
 }
 
+TEST_F(Screening, ASecretThatStartsWithAnotherIsMaskedWholeAtEverySplit) {
+    const std::string longer = rule_token + ":and-its-own-tail";
+    screen.add("LONGER", longer);
+    for (std::size_t split = 4; split <= longer.size(); ++split) {
+        EXPECT_EQ(in_pieces({longer.substr(0, split), longer.substr(split)}), std::string(longer.size(), '*')) << split;
+        cordon::StreamScreen stream(screen);
+        std::string first = longer.substr(0, split);
+        std::string second = longer.substr(split) + " " + rule_token + ":a!";
+        stream.pass(first, true, found);
+        stream.pass(second, true, found);
+        EXPECT_THAT(second, testing::MatchesRegex(R"(\** \*+:a!)")) << split;
+    }
+}
+
+TEST(ScreeningFiles, QuotesAndAccentsAreFoundAsEachFormatWritesThem) {
+    cordon::Screen screen(cordon::Screen::Spellings::of_files);
+    screen.add("QUOTE", "made'up\"0123456789");
+    screen.add("ACCENT", "made-üp-0123456789");
+    for (const char* start : {R"(made'\''up")", R"(made'"'"'up")", "made''up\"", "made&#39;up&quot;",
+                              "made&#x27;up&quot;", "made&#39;up&#34;", R"(made-\u00fcp-)", R"(made-\u00FCp-)"}) {
+        EXPECT_NE(screen.find(fmt::format("a = {}0123456789;", start)), "") << start;
+        EXPECT_EQ(screen.find(fmt::format("a = {}9876543210;", start)), "") << start;
+    }
+}
+
 }  // namespace
 }  // namespace cordon::test
