@@ -49,7 +49,8 @@ std::string header_as_html(const Report& report, const Layout& layout) {
     std::string html = fmt::format(
         R"(<header><h1>cordon run <span class="badge {}">{}</span></h1><button id="theme" hidden>Light or dark</button></header>)",
         report.outcome() == "ok" ? "good" : "bad", html_text(ending_of(report)));
-    for (const std::string& warning : layout.warnings) html += R"(<p class="warning">)" + html_text(warning) + "</p>\n";
+    for (const Warning& warning : layout.warnings)
+        html += R"(<p class="warning">)" + warning.text(html_text) + "</p>\n";
     html += R"(<ul class="figures">)";
     for (const Fact& fact : layout.figures) html += fmt::format("<li><b>{}</b>{}</li>", fact.value, fact.label);
     html += "</ul>\n<dl>";

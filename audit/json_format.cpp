@@ -162,6 +162,7 @@ std::string as_json(const Report& report) {
     OrderedJson json = essentials(report);
     json["complete"] = report.end.has_value();
     json["broken_chain"] = report.broken_chain.empty() ? OrderedJson() : OrderedJson(report.broken_chain);
+    if (!report.altered_file.empty()) json["altered_file"] = report.altered_file;
     json["command"] = report.command;
     json["hosts"] = rows_as_json(report.hosts);
     json["refusals"] = rows_as_json(report.refusals);

@@ -97,14 +97,14 @@ Table log_table(std::string_view title, std::string_view tail) {
     return table;
 }
 
-std::vector<std::string> warnings_about(const Report& report) {
-    std::vector<std::string> warnings;
-    if (!report.end) warnings.emplace_back("This log is incomplete: the run was killed, or is still going.");
-    if (!report.broken_chain.empty()) warnings.push_back("This log was altered: " + report.broken_chain + ".");
+std::vector<Warning> warnings_about(const Report& report) {
+    std::vector<Warning> warnings;
+    if (!report.end) warnings.push_back({"This log is incomplete: the run was killed, or is still going"});
+    if (!report.broken_chain.empty()) warnings.push_back({"This log was altered", report.broken_chain});
     if (!report.altered_file.empty())
-        warnings.push_back("The run folder is not as the run left it: " + report.altered_file + ".");
+        warnings.push_back({"The run folder is not as the run left it", report.altered_file});
     const auto warn_of_unlisted = [&](std::uint64_t count, std::string_view noun) {
-        if (count > 0) warnings.push_back(counted(count, noun) + " did not fit here; see the log itself.");
+        if (count > 0) warnings.push_back({counted(count, noun) + " did not fit here; see the log itself"});
     };
     const Counts& counts = report.counts;
     warn_of_unlisted(report.unlisted_refusals, "more refusal");

@@ -27,9 +27,20 @@ struct Fact {
     std::string value;
 };
 
+struct Warning {
+    std::string sentence;  // cordon's own words, without the full stop
+    std::string detail;    // may hold a name that the agent chose
+
+    // `shown` makes the detail inert in the report's format.
+    template <typename Show>
+    [[nodiscard]] std::string text(Show shown) const {
+        return sentence + (detail.empty() ? "" : ": " + shown(detail)) + ".";
+    }
+};
+
 struct Layout {
-    std::vector<std::string> warnings;  // need no escaping, as cordon wrote them
-    std::vector<Fact> figures;          // need no escaping either
+    std::vector<Warning> warnings;
+    std::vector<Fact> figures;  // need no escaping, as cordon wrote them
     std::vector<Fact> facts;
     std::vector<Table> tables;  // none is empty
 };

@@ -106,7 +106,7 @@ private:
         needs_.mode = std::max(needs_.mode, mode);
         const Names& tools = tools_ = as_names(policy["tools"].texts());
         for (const std::string& tool : tools) {
-            if (tool.starts_with('!') && is_plain_rule(tool)) needs_.tools[tool];
+            if (tool.starts_with('!') && is_sound(tool)) needs_.tools[tool];
         }
         for (const std::string& provider : policy["model"]["providers"].texts()) note_provider(provider);
         // Logs of format 1 can be older than git's tools.
@@ -201,8 +201,9 @@ private:
         return !rules.empty();
     }
 
-    static bool is_sound(const std::string& rule) {
-        return is_plain_rule(rule) && !policy::ToolRule::read(rule).problem();
+    // The operator's own rules may hold any character. One that comes from what the agent tried must be plain.
+    [[nodiscard]] bool is_sound(const std::string& rule) const {
+        return (tools_.contains(rule) || is_plain_rule(rule)) && !policy::ToolRule::read(rule).problem();
     }
 
     void note_rule(const Json& entry, const std::string& rule) {

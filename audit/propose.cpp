@@ -1,4 +1,4 @@
-// Writes what learn.cpp found as a policy file. Names are not escaped here, as learn.cpp accepts only plain ones.
+// Writes what learn.cpp found as a policy file.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,8 +20,14 @@ struct Proposed {
 
 using Proposal = std::vector<Proposed>;
 
-std::string json_name(std::string_view name) {
-    return fmt::format("\"{}\"", name);
+std::string escaped_json(const Json& value) {
+    std::string text = inert_json(value.raw().dump(-1, ' ', true));
+    text.pop_back();
+    return text;
+}
+
+std::string json_name(std::string_view text) {
+    return escaped_json(std::string(text));
 }
 
 std::string comment_on(const Evidence& evidence) {
@@ -80,12 +86,6 @@ Proposal network_entries(const Needs& needs, bool for_setup) {
 void add_network(Proposal& policy, const Needs& needs) {
     const Proposal entries = network_entries(needs, false);
     if (!entries.empty()) policy.push_back({R"("network": )" + block('[', entries, ']', "  ")});
-}
-
-std::string escaped_json(const Json& value) {
-    std::string text = inert_json(value.raw().dump(-1, ' ', true));
-    text.pop_back();
-    return text;
 }
 
 void add_commands(Proposal& policy, const Needs& needs) {

@@ -130,7 +130,7 @@ private:
         const std::string event(event_of(entry));
         const std::string host = field(entry, event == "dns" ? "name" : "host");
         const std::string key =
-            fmt::format("{}\n{}\n{}\n{}\n{}\n{}", field(entry, "method"), host, entry["port"].count(),
+            fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", phase_, field(entry, "method"), host, entry["port"].count(),
                         field(entry, "name"), field(entry, "reason"), field(entry, "cure"));
         // Each kind of event has its own row limit, so that a flood of look-ups cannot crowd out a refused tool.
         auto& places = refusal_places_[event];
@@ -180,7 +180,8 @@ private:
 
     void hidden(const Json& entry) {
         ++report_.counts.hidden;
-        if (++hidden_rows_[entry["how"].view() == "hidden" ? 0 : 1] > most_rows) return;
+        const auto total = report_.hidden_totals.find(entry["how"].view());
+        if (total == report_.hidden_totals.end() || ++total->second > most_rows) return;
         report_.hidden.push_back(
             {field(entry, "path"), field(entry, "how"), field(entry, "reason"), field(entry, "cure")});
     }
@@ -217,7 +218,6 @@ private:
     std::list<RefusalRow> later_refusals_;
     std::map<std::string, std::map<std::string, RefusalRow*>> refusal_places_;
     std::size_t late_flags_ = 0;
-    std::array<std::size_t, 2> hidden_rows_{};
     bool out_of_budget_ = false;
 };
 

@@ -118,7 +118,9 @@ struct Report {
     std::uint64_t unlisted_refusals = 0;
     std::vector<MissedRow> missed;  // at most `most_rows`
     std::vector<Change> changes;    // at most `most_rows` of each fate, plus up to `most_rows` flagged ones
-    std::vector<Hidden> hidden;     // at most `most_rows` that were hidden, and as many others
+    std::vector<Hidden> hidden;     // at most `most_rows` of each kind
+    std::map<std::string, std::uint64_t, std::less<>> hidden_totals{
+        {"hidden", 0}, {"blanked", 0}, {"stashed", 0}, {"cleaned", 0}};
 
     [[nodiscard]] std::string outcome() const { return end ? end->outcome : "incomplete"; }
 };

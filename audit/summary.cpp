@@ -45,8 +45,8 @@ void say_hidden(const Report& report, std::string_view how, std::string_view ope
     const char* to = how == "stashed"   ? "to keep it from the agent, use"
                      : paths.size() > 1 ? "to show one, add for example"
                                         : "to show it, add";
-    lines.push_back(
-        fmt::format("{} {}{}", opening, first_few(paths), cure.empty() ? "" : fmt::format("; {} {}", to, cure)));
+    lines.push_back(fmt::format("{} {}{}", opening, first_few(paths, report.hidden_totals.find(how)->second),
+                                cure.empty() ? "" : fmt::format("; {} {}", to, cure)));
 }
 
 void say_secrets(const Report& report, Lines& lines) {

@@ -103,7 +103,7 @@ std::string table_as_markdown(const Table& table) {
 std::string as_text(const Report& report) {
     const Layout layout = lay_out(report);
     std::string text;
-    for (const std::string& warning : layout.warnings) text += warning + "\n\n";
+    for (const Warning& warning : layout.warnings) text += warning.text(plain_cell) + "\n\n";
     for (const Fact& fact : layout.facts) text += fmt::format("{:<13}{}\n", fact.label, plain_cell(fact.value));
     text += fmt::format("{:<13}{}\n", "In all", headline(layout));
     for (const Table& table : layout.tables) text += table_as_text(table);
@@ -113,7 +113,7 @@ std::string as_text(const Report& report) {
 std::string as_markdown(const Report& report) {
     const Layout layout = lay_out(report);
     std::string text = "## cordon run\n\n";
-    for (const std::string& warning : layout.warnings) text += "> [!WARNING]\n> " + warning + "\n\n";
+    for (const Warning& warning : layout.warnings) text += "> [!WARNING]\n> " + warning.text(code_span) + "\n\n";
     text += "**" + headline(layout) + "**\n\n| Run | |\n|---|---|\n";
     for (const Fact& fact : layout.facts) text += fmt::format("| {} | {} |\n", fact.label, code_span(fact.value));
     for (const Table& table : layout.tables) text += table_as_markdown(table);

@@ -148,5 +148,10 @@ TEST(Learn, ANarrowedPolicyStaysNarrowAndGitHubReadsAreKept) {
     EXPECT_FALSE(policy.github.graphql);
 }
 
+TEST(Learn, TheOperatorsOwnRulesStayWhateverTheirCharacters) {
+    const WrittenRun run(R"x({"mode": "fix", "tools": ["@default", "!Bash(g++:*)", "!Bash(echo \"a\":*)"]})x");
+    EXPECT_THAT(learned(run).tools, testing::IsSupersetOf({"!Bash(g++:*)", "!Bash(echo \"a\":*)"}));
+}
+
 }  // namespace
 }  // namespace cordon::audit

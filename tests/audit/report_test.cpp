@@ -119,7 +119,7 @@ TEST(Show, EachFormatHasHostsRefusalsToolsProgramsCostAndChanges) {
                                  "a.c", "withheld"}) {
             EXPECT_THAT(shown, says(part)) << format;
         }
-        EXPECT_THAT(shown, AllOf(says(run.log.digest()), Not(says("incomplete")), Not(says("altered"))));
+        EXPECT_THAT(shown, AllOf(says(run.log.digest()), Not(says("incomplete")), Not(says("was altered"))));
     }
     EXPECT_THAT(run.show("text"), ContainsRegex("api.anthropic.com +1 +0 +1.0 KiB +2.0 KiB\n"));
     EXPECT_THAT(run.audit({"show", "--format", "htm"}).err, says(R"(did you mean "html"?)"));
@@ -237,6 +237,24 @@ TEST(Show, ThePageWorksInChromiumAndRunsNothingOfTheAgents) {
     EXPECT_NE(seen["light"], seen["dark"]);
     EXPECT_EQ(seen["switched"], seen["light"]);
     EXPECT_EQ(seen["overflowsPhone"], false);
+}
+
+TEST(Show, EachFormatNamesAMissingFileAndItsNameStaysText) {
+    WrittenRun run;
+    run.log.append(End{.outcome = "ok", .files = {{"output/[a](b) <i>", std::string(64, '0')}}});
+    EXPECT_THAT(run.show("markdown"), says("`output/[a](b) <i> is missing`"));
+    EXPECT_THAT(run.show("json"), says(R"("altered_file": "output/[a](b) <i> is missing")"));
+}
+
+TEST(Summary, EachPhaseHasItsOwnRefusalsAndHiddenFilesAreAllCounted) {
+    WrittenRun run;
+    for (const char* phase : {Phase::agent, Phase::check}) {
+        run.log.append(Phase{phase});
+        run.log.append(Request{"host", "GET", "a.example", 443, "/", refused("host not allowed")});
+    }
+    for (int file = 0; file < 1010; ++file) run.log.append(Hidden{std::to_string(file), "hidden", "by name"});
+    run.log.append(End{"ok"});
+    EXPECT_THAT(close_run(run.log.fd(), {}).summary, AllOf(says("in the check"), says("and 1005 more")));
 }
 
 }  // namespace
