@@ -13,7 +13,9 @@
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
 
+#include <cmath>
 #include "base/error.hpp"
+#include "base/secret_text.hpp"
 #include "base/text.hpp"
 
 namespace cordon {
@@ -114,9 +116,10 @@ void for_each_inner(json& schema, json& root, bool only_same_value, Visit visit)
         if (inner == schema.end() || (only_same_value && !keyword.same_value)) continue;
         if (inner->is_string()) {
             const auto& reference = inner->get_ref<const std::string&>();
-            if (!reference.starts_with("#/") && reference != "#")
+            if ((!reference.starts_with("#/") && reference != "#") || percent_decoded(reference).reveal().empty())
                 fail("the reference {} must point into the schema itself, as #/definitions/NAME does", reference);
-            if (only_same_value) visit(root.at(json::json_pointer(reference.substr(1))));
+            if (only_same_value)
+                visit(root.at(json::json_pointer(std::string(percent_decoded(reference).reveal().substr(1)))));
         } else if (keyword.by_name || inner->is_array()) {
             for (json& each : *inner) visit(each);
         } else {
@@ -132,6 +135,7 @@ public:
         add_keys(value);
         refuse_circles_in(root);
         rewrite(root);
+        if (!by_pattern_.empty()) root[by_pattern_key] = std::move(by_pattern_);
     }
 
 private:
@@ -167,19 +171,36 @@ private:
         schema.erase("patternProperties");
         for (const auto& [text, inner] : by_pattern.items()) {
             const Pattern pattern(text);
+            // A copy for each key would multiply with each level of nesting.
+            const json reference{{"$ref", fmt::format("#/{}/{}", by_pattern_key, by_pattern_.size())}};
+            by_pattern_.push_back(inner);
             for (const std::string& key : keys_) {
                 if (!pattern.is_found_in(key)) continue;
                 json& property = schema["properties"][key];
-                property = property.is_null() ? inner : json{{"allOf", json::array({property, inner})}};
+                property = property.is_null() ? reference : json{{"allOf", json::array({property, reference})}};
             }
         }
     }
 
+    static constexpr const char* by_pattern_key = "cordon:by-pattern";
+
     json& root_;
+    json by_pattern_ = json::array();
     std::set<std::string> keys_;  // every key in the value, at any depth
     std::set<const json*> begun_;
     std::set<const json*> finished_;
 };
+
+// To JSON Schema, 1.0 is an integer.
+void drop_zero_fractions(json& value) {
+    constexpr double largest_exact = 9e15;
+    if (value.is_structured()) {
+        for (json& inner : value) drop_zero_fractions(inner);
+    } else if (value.is_number_float() && std::abs(value.get<double>()) < largest_exact &&
+               std::trunc(value.get<double>()) == value.get<double>()) {
+        value = value.get<std::int64_t>();
+    }
+}
 
 }  // namespace
 
@@ -191,8 +212,10 @@ std::optional<std::string> first_misfit(const Json& value, const Json& schema) {
     valijson::SchemaParser parser;
     parser.addConstraintBuilder(own_pattern_key, new PatternBuilder);
     parser.populateSchema(Adapter(prepared), parsed);
+    json answer = value.raw();
+    drop_zero_fractions(answer);
     valijson::ValidationResults results;
-    if (valijson::Validator().validate(parsed, Adapter(value.raw()), &results)) return std::nullopt;
+    if (valijson::Validator().validate(parsed, Adapter(answer), &results)) return std::nullopt;
     valijson::ValidationResults::Error first;
     results.popError(first);
     return join(first.context, "") + ": " + first.description;

@@ -16,6 +16,8 @@ std::optional<std::string> misfit_of(const nlohmann::json& value, const nlohmann
 
 TEST(Schemas, AValidAnswerFitsAndItsInvalidTwinDoesNot) {
     const std::string long_text(200'000, 'a');
+    json many_keys;
+    for (int key = 0; key < 1000; ++key) many_keys[std::to_string(key)]["a"]["b"] = 1;
     const std::vector<std::tuple<const char*, json, json>> cases{
         {R"({"pattern": "^.{1,5}$"})", "Größe", "Größer"},
         {R"({"pattern": "^\\p{L}+$"})", "Größe", "G1"},
@@ -27,6 +29,10 @@ TEST(Schemas, AValidAnswerFitsAndItsInvalidTwinDoesNot) {
         {R"({"patternProperties": {"^\\p{Lu}": {"type": "number"}}, "additionalProperties": false})",
          {{"Ä", 1}},
          {{"ä", 1}}},
+        {R"({"type": "integer"})", 1.0, 1.5},
+        {R"({"$ref": "#/definitions/L%3CT%3E", "definitions": {"L<T>": {"type": "number"}}})", 1, "a"},
+        {R"({"patternProperties": {".": {"patternProperties": {".": {"patternProperties": {".": {"type": "number"}}}}}}})",
+         many_keys, R"({"a": {"b": {"c": "d"}}})"_json},
         {R"({"propertyNames": {"pattern": "^.$"}})", {{"ä", 1}}, {{"ab", 1}}},
         {R"({"properties": {"pattern": {"type": "number"}, "id": {"type": "number"}}})",
          {{"pattern", 1}},
