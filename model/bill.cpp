@@ -7,9 +7,11 @@ namespace {
 
 std::optional<policy::Price> price_of(const policy::Model& settings, const Request& request,
                                       const std::string& answered) {
-    if (const auto known = known_price(settings, answered.empty() ? request.model : answered)) return known;
-    // The policy may price a gateway's alias.
-    return policy_price(settings, request.model);
+    // The policy may price a gateway's alias, and its word counts for more than the list's.
+    for (const std::string& model : {answered, request.model}) {
+        if (const auto own = model.empty() ? std::nullopt : policy_price(settings, model)) return own;
+    }
+    return known_price(settings, answered.empty() ? request.model : answered);
 }
 
 // Fills in the counts that the reply did not give. They are estimated from the size of the request and the reply or,
@@ -31,7 +33,8 @@ double highest_cost(const policy::Model& settings, const Request& request) {
     const TokenCounts most{.output = request.most_output_tokens,
                            .cache_write = request.most_input_tokens,
                            .cache_write_for_an_hour = request.most_input_tokens};
-    return cost_usd(price_of(settings, request, "").value_or(dearest_price(settings)), most, request.premiums);
+    return cost_usd(price_of(settings, request, "").value_or(dearest_price(settings, request.model)), most,
+                    request.premiums);
 }
 
 std::optional<audit::Usage> bill(const policy::Model& settings, const Request& request, const ReplyFacts& reply,
@@ -50,7 +53,7 @@ std::optional<audit::Usage> bill(const policy::Model& settings, const Request& r
         usage.output_tokens += counts.output;
         usage.cache_read_tokens += counts.cache_read;
         usage.cache_write_tokens += counts.cache_write;
-        usage.cost_usd += cost_usd(price.value_or(dearest_price(settings)), counts, request.premiums);
+        usage.cost_usd += cost_usd(price.value_or(dearest_price(settings, usage.model)), counts, request.premiums);
         usage.price_guessed |= !price;
     };
     add(price_of(settings, request, reply.model), billed_tokens(request, reply, outcome));

@@ -12,7 +12,7 @@ namespace {
 struct ListPrice {
     std::string_view models;  // separated by blanks; "claude-" is left out
     policy::Price price;
-    bool is_rare = false;  // it is far dearer than the others, and no guide to an unknown model's price
+    bool is_rare = false;  // it is far dearer than the others, and a guide only to the price of a "-pro" model
 };
 
 constexpr std::array list_prices{
@@ -113,14 +113,15 @@ std::optional<policy::Price> known_price(const policy::Model& settings, std::str
     return std::nullopt;
 }
 
-policy::Price dearest_price(const policy::Model& settings) {
+policy::Price dearest_price(const policy::Model& settings, std::string_view model) {
+    const bool may_be_rare = contains(model, "-pro") && !contains(model, "gemini");
     policy::Price most;
     const auto consider = [&](const policy::Price& price) {
         most = {std::max(most.input, price.input), std::max(most.output, price.output),
                 std::max(most.cache_read, price.cache_read)};
     };
     for (const ListPrice& listed : list_prices) {
-        if (!listed.is_rare) consider(listed.price);
+        if (may_be_rare || !listed.is_rare) consider(listed.price);
     }
     for (const auto& [pattern, price] : settings.prices) consider(price);
     return most;

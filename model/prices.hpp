@@ -34,7 +34,7 @@ std::string plain_model_name(std::string_view model);
 std::optional<policy::Price> policy_price(const policy::Model& settings, std::string_view model);
 // The policy's price, else the built-in one.
 std::optional<policy::Price> known_price(const policy::Model& settings, std::string_view model);
-policy::Price dearest_price(const policy::Model& settings);
+policy::Price dearest_price(const policy::Model& settings, std::string_view model = "");
 double cost_usd(const policy::Price& price, const TokenCounts& tokens, Premiums premiums);
 
 }  // namespace cordon::model

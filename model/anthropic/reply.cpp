@@ -78,6 +78,9 @@ private:
     struct OpenCall {
         ToolCall call;
         std::optional<nlohmann::json> start;  // its first event, if the call is held back
+
+        // A refusal's reason goes into the input, so the input of a call that is refused by name is held back too.
+        [[nodiscard]] bool holds_input() const { return start || !call.verdict.allowed; }
     };
 
     void check(nlohmann::json& document) override {
@@ -90,7 +93,7 @@ private:
 
         if (type == "content_block_delta") add_input(event);
         if (type == "content_block_stop") {
-            close_call(event["index"].dump());
+            close_call(event["index"]);
         } else if (type == "message_delta" || facts_.ended) {
             finish();
         }
@@ -136,17 +139,21 @@ private:
             throw BadReply("a tool's input goes on after it was checked");
         if (open == open_calls_.end()) return;
         std::string& input = open->second.call.input;
-        if (open->second.start || input.size() <= longest_kept_input)
+        if (open->second.holds_input() || input.size() <= longest_kept_input)
             append_held(input, event["delta"]["partial_json"].view());
-        if (open->second.start) hold_back();
+        if (open->second.holds_input()) hold_back();
     }
 
     // A call that was held back goes on with its whole input in one event, so the client gets just what was judged.
-    void close_call(const std::string& index) {
-        auto node = open_calls_.extract(index);
+    void close_call(const Json& index) {
+        auto node = open_calls_.extract(index.dump());
         if (!node) return;
         auto& [call, start] = node.mapped();
-        if (!start) return handlers_.record(call);
+        if (!start) {
+            if (!call.verdict.allowed)
+                send_input(index, text_with_reason(call.input.empty() ? "{}" : call.input, call.verdict));
+            return handlers_.record(call);
+        }
         nlohmann::json& block = (*start)["content_block"];
         if (call.input.empty()) call.input = block.value("input", nlohmann::json::object()).dump();
         block["input"] = nlohmann::json::object();
@@ -156,9 +163,13 @@ private:
             call.input = text_with_reason(call.input, verdict);
         }
         send_first(*start);
+        send_input(index, call.input);
+    }
+
+    void send_input(const Json& index, const std::string& input) {
         send_first({{"type", "content_block_delta"},
-                    {"index", (*start)["index"]},
-                    {"delta", {{"type", "input_json_delta"}, {"partial_json", call.input}}}});
+                    {"index", index.raw()},
+                    {"delta", {{"type", "input_json_delta"}, {"partial_json", input}}}});
     }
 
     std::map<std::string, OpenCall> open_calls_;  // by the index of their block

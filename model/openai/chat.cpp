@@ -43,7 +43,8 @@ private:
         const Json chunk = Json::view_of(document);
         meter(chunk);
         facts_.ended |= chunk.has("error");
-        if (hides_usage_ && facts_.is_stream && chunk.has("usage") && chunk["choices"].items().empty())
+        if (hides_usage_ && facts_.is_stream && chunk.has("usage") && !chunk.has("error") &&
+            chunk["choices"].items().empty())
             return hold_back();
         if (!chunk.has("choices")) return;
         facts_.began = true;
@@ -108,6 +109,8 @@ private:
             for (const char* kind : {"function", "custom"}) {
                 if (piece.has(kind)) add_piece((*call)[kind], piece[kind].raw());
             }
+            // A gateway may add something of its own, such as a signature that the model wants back.
+            if (piece.is_object()) call->insert(piece.raw().begin(), piece.raw().end());
         }
         delta.erase("function_call");
         delta.erase("tool_calls");

@@ -28,6 +28,7 @@ class OpenAiInspection final : public Inspection {
 public:
     explicit OpenAiInspection(const policy::Policy& policy) : Inspection(policy, "") {}
 
+    [[nodiscard]] bool has_stream_options() const { return has_stream_options_; }
     [[nodiscard]] bool lacks_usage() const { return streams_ && !asks_for_usage_; }
 
 private:
@@ -47,6 +48,7 @@ private:
             return path.size() > steps ? folded_key(path.rbegin()[static_cast<std::ptrdiff_t>(steps)]) : "";
         };
         if (path.size() == 1) visit_top_level(item);
+        has_stream_options_ |= path.size() == 1 && key == "stream_options";
         if (is_word_in(data_keys, key)) return false;
         if (item.kind == Kind::other && item.number == 0) return true;
         const std::string parent = above(1);
@@ -131,7 +133,19 @@ private:
     Item item_;
     bool streams_ = false;
     bool asks_for_usage_ = false;
+    bool has_stream_options_ = false;
 };
+
+// The order of keys matters to a schema, and the reader that keeps it is slow, so the usual case only adds text.
+std::optional<std::string> asking_for_usage(std::string_view body, bool has_options) {
+    if (!has_options)
+        return std::string(body.substr(0, body.rfind('}'))) + R"(,"stream_options":{"include_usage":true}})";
+    auto changed = nlohmann::ordered_json::parse(body, nullptr, false);
+    if (!changed.is_object()) return std::nullopt;
+    if (!changed["stream_options"].is_object()) changed["stream_options"] = nullptr;
+    changed["stream_options"]["include_usage"] = true;
+    return changed.dump();
+}
 
 }  // namespace
 
@@ -141,11 +155,10 @@ Request Api::check_request(const policy::Policy& policy, std::string_view target
     request.endpoint = target.substr(0, target.find('?'));
     if (request.endpoint != "/chat/completions" || !request.verdict.allowed || !inspection.lacks_usage())
         return request;
-    // Without the counts, a model's hidden reasoning would escape the budget. The order of keys matters to a schema.
-    auto changed = nlohmann::ordered_json::parse(body, nullptr, false);
-    if (!changed.is_object()) return {.verdict = {false, "the body is not valid JSON"}, .malformed = true};
-    changed["stream_options"] = {{"include_usage", true}};
-    request.new_body = changed.dump();
+    // Without the counts, a model's hidden reasoning would escape the budget.
+    auto changed = asking_for_usage(body, inspection.has_stream_options());
+    if (!changed) return {.verdict = {false, "the body is not valid JSON"}, .malformed = true};
+    request.new_body = std::move(*changed);
     request.hides_usage = true;
     return request;
 }

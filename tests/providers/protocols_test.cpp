@@ -137,6 +137,7 @@ TEST_P(Protocols, EachCallIsJudgedAndRecorded) {
     EXPECT_THAT(got,
                 AllOf(HasSubstr("cordon_denied_Bash"), HasSubstr("cordon_denied_Write"), Not(HasSubstr("\"Write\"")),
                       HasSubstr("matches none of Bash(npm test:*)"), HasSubstr("\"Bash\""), HasSubstr("words.")));
+    EXPECT_THAT(got, HasSubstr("tool not allowed"));
     EXPECT_THAT(ask({{"tools", {"*"}}}), Not(HasSubstr("cordon_denied")));
 }
 

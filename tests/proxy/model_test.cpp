@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "model/bill.hpp"
 #include "model/budget.hpp"
 #include "model/prices.hpp"
 #include "policy/config/presets.hpp"
@@ -369,6 +370,41 @@ TEST_F(ModelRoute, BodiesHeldAtOneTimeAreLimited) {
     const Fd first = open_socket(701, head);
     EXPECT_THAT(read_until(first, "\r\n\r\n"), StartsWith("HTTP/1.1 100"));
     EXPECT_THAT(raw(701, head), StartsWith("HTTP/1.1 429"));
+}
+
+TEST(Prices, AnAliasKeepsThePolicysPriceAndAnUnknownProModelIsDear) {
+    const policy::Model settings{.prices = {{"my-*", {3, 15, 1}}}};
+    const auto cost_of = [&](const std::string& asked, const std::string& answered) {
+        const model::ReplyFacts reply{
+            .model = answered, .tokens = {.input = 1'000'000}, .input_known = true, .output_final = true};
+        return model::bill(settings, {.model = asked}, reply, {model::Delivery::complete, 200}).value().cost_usd;
+    };
+    EXPECT_DOUBLE_EQ(cost_of("my-model", "claude-haiku-4-5"), 3);
+    EXPECT_DOUBLE_EQ(cost_of("other", "claude-haiku-4-5"), 1);
+    EXPECT_GT(cost_of("gpt-99-pro", ""), 2 * cost_of("gpt-99", ""));
+}
+
+TEST(ChatCompletions, AskingForTheUsageChangesNothingElse) {
+    const model::Protocol& api = model::protocol_named("openai");
+    model::Request request;
+    for (const char* options : {"", R"(,"stream_options":null)", R"(,"stream_options":{"other":1})"}) {
+        Json body = Json::parse(fmt::format(R"({{"model":"m","stream":true,"messages":[]{}}})", options));
+        request = api.check_request({}, "/chat/completions", body.dump() + "\n");
+        body["stream_options"]["include_usage"] = true;
+        EXPECT_EQ(Json::parse(request.new_body), body);
+        EXPECT_EQ(request.new_body.find("stream_options"), request.new_body.rfind("stream_options"));
+    }
+    std::string reply = R"(data: {"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"b"}}]}}]})"
+                        "\n\n"
+                        R"(data: {"choices":[{"delta":{"tool_calls":[{"signature":"kept"}]},"finish_reason":"stop"}]})"
+                        "\n\n"
+                        R"(data: {"error":{"message":"overloaded"},"usage":{},"choices":[]})"
+                        "\n\n";
+    const model::ToolCallHandlers allow_all{[](const std::string&) { return false; },
+                                            [](const std::string&, std::string_view) { return policy::Verdict{true}; },
+                                            [](const model::ToolCall&) {}};
+    api.read_reply(request, "text/event-stream", allow_all)->pass(reply, true);
+    EXPECT_THAT(reply, testing::AllOf(testing::HasSubstr("kept"), testing::HasSubstr("overloaded")));
 }
 
 }  // namespace
