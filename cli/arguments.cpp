@@ -115,7 +115,7 @@ void add_run_folder(CLI::App& app, CommandLine& line) {
 void describe_run(CLI::App& app, CommandLine& line) {
     add_run_options(app, line);
     app.add_option("COMMAND", line.command, "The command, after --")->type_name("");
-    app.positionals_at_end()->footer(
+    app.footer(
 #include "cli/help/run.txt.inc"
     );
     on_choice(app, line, [&line] { return run(line.run, line.command); });
@@ -289,6 +289,17 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
     return fmt::format("{}; see cordon {} --help", error.what(), words.front());
 }
 
+using Word = std::vector<std::string>::const_iterator;
+
+// CLI11 would read a word such as "[0-9]" as a list, so it must not see the sandboxed command.
+Word end_of_options(const CLI::App& app, Word word, Word end) {
+    while (word != end && word->starts_with('-') && *word != "--") {
+        const CLI::Option* option = app.get_option_no_throw(*word++);
+        if (option != nullptr && option->get_items_expected_max() > 0 && word != end) ++word;
+    }
+    return word;
+}
+
 // Returns false if it printed the help or the version.
 bool parse(const std::vector<std::string>& words, CommandLine& line) {
     CLI::App app("cordon runs a coding agent in a sandbox, with no token in its reach, and keeps an audit.", "cordon");
@@ -300,7 +311,12 @@ bool parse(const std::vector<std::string>& words, CommandLine& line) {
         // Only the chosen subcommand gets its options, which keeps start-up quick.
         if (words.empty() || words.front() != subcommand.name) continue;
         subcommand.describe(added, line);
-        if (subcommand.takes_command) own_words_end = std::ranges::find(words, "--");
+        if (words.front() == "run") {
+            own_words_end = end_of_options(added, words.begin() + 1, words.end());
+        } else if (subcommand.takes_command &&
+                   (words.front() != "policy" || (words.size() > 1 && words[1] == "show"))) {
+            own_words_end = std::ranges::find(words, "--");
+        }
     }
     app.footer(
 #include "cli/help/main.txt.inc"
@@ -315,9 +331,8 @@ bool parse(const std::vector<std::string>& words, CommandLine& line) {
     } catch (const CLI::ParseError& error) {
         fail("{}", explain_mistake(app, words, error));
     }
-    // A "--" that comes after the first word of the sandboxed command is one of that command's arguments.
     if (own_words_end != words.end())
-        line.command.insert(line.command.end(), own_words_end + (line.command.empty() ? 1 : 0), words.end());
+        line.command.assign(own_words_end + (*own_words_end == "--" ? 1 : 0), words.end());
     return true;
 }
 

@@ -26,7 +26,7 @@ void add_real_places(std::vector<std::string>& patterns, const std::string& work
         all.push_back(pattern);
         const std::size_t start = pattern.starts_with('!') ? 1 : 0;
         const std::size_t end = pattern.rfind('/', std::min(pattern.find_first_of("*?[\\"), pattern.size() - 2));
-        if (pattern[start] != '/' || end <= start) continue;
+        if (pattern[start] != '/' || end <= start || end == std::string::npos) continue;
         const sandbox::TracedPath folder = trace(pattern.substr(start, end - start));
         const std::string real = pattern.substr(0, start) + folder.real + pattern.substr(end);
         const std::string meant = policy::pattern_below(workspace, real).value_or(folder.exists ? real : pattern);

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include <array>
+#include <utility>
 #include "agents/inputs.hpp"
 #include "base/error.hpp"
 #include "base/say.hpp"
@@ -30,19 +32,30 @@ bool is_in_pipeline() {
     });
 }
 
-// Waits for piped text, as in `make test 2>&1 | tail | cordon claude "explain this"`. Some programs leave a child's
+// Reads piped text, as in `make test 2>&1 | tail | cordon claude "explain this"`. Some programs leave a child's
 // input open and never write to it, so this gives up with an error rather than hang or run with half a prompt.
-void wait_for_input(std::chrono::milliseconds time_limit) {
+std::string read_input(std::chrono::milliseconds time_limit) {
     using namespace std::chrono_literals;
     const auto comes_within = [](std::chrono::milliseconds time) {
         pollfd input{STDIN_FILENO, POLLIN};
         return ::poll(&input, 1, static_cast<int>(std::min<std::chrono::milliseconds>(time, 24h).count())) > 0;
     };
-    if (comes_within(3s)) return;
-    say("waiting for standard input, which is part of the prompt; if there is none, add < /dev/null");
-    if (!comes_within(is_in_pipeline() ? time_limit : std::min<std::chrono::milliseconds>(time_limit, 12s))) {
-        fail("standard input is open, but silent; add < /dev/null, or give the text with --prompt-file");
+    std::string text;
+    std::array<char, 1 << 16> piece;
+    for (bool has_said = false; text.size() <= longest_prompt;) {
+        if (!comes_within(3s)) {
+            if (!std::exchange(has_said, true))
+                say("waiting for standard input, which is part of the prompt; if there is none, add < /dev/null");
+            if (!comes_within(is_in_pipeline() ? time_limit : std::min<std::chrono::milliseconds>(time_limit, 12s)))
+                fail(
+                    "standard input is open, but silent; close it, add < /dev/null, or give the text with "
+                    "--prompt-file");
+        }
+        const ssize_t count = check(::read(STDIN_FILENO, piece.data(), piece.size()), "cannot read standard input");
+        if (count == 0) return text;
+        text.append(piece.data(), count);
     }
+    fail("standard input is larger than {}", human_bytes(longest_prompt));
 }
 
 }  // namespace
@@ -55,8 +68,7 @@ std::optional<std::string> read_prompt(const AgentArguments& arguments, const po
     if (::isatty(STDIN_FILENO) != 0) {
         if (parts.empty() && ::isatty(STDOUT_FILENO) != 0 && !arguments.options.schema) return std::nullopt;
     } else if (!arguments.prompt_file) {
-        if (!parts.empty() || !otherwise.empty()) wait_for_input(policy.limits.time);
-        parts.push_back(checked_text(read_all(STDIN_FILENO, longest_prompt, "standard input"), "standard input"));
+        parts.push_back(checked_text(read_input(policy.limits.time), "standard input"));
         if (parts.back().empty()) parts.pop_back();
     }
     const std::string prompt = join(parts, "\n\n");

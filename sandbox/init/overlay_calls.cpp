@@ -60,12 +60,12 @@ void OverlayCalls::prepare_rename(const seccomp_notif& call) {
         return named ? absolute_path(call, folder, *named, current_folder) : "";
     };
     const std::string from = path_at(relative ? 1 : 0);
-    if (rename_log_) {
-        const std::string to = path_at(relative ? 3 : 1);
-        log_rename(from, to);
-        if (call.data.nr == SYS_renameat2 && (call.data.args[4] & RENAME_EXCHANGE) != 0) log_rename(to, from);
-    }
+    const bool swaps = call.data.nr == SYS_renameat2 && (call.data.args[4] & RENAME_EXCHANGE) != 0;
+    const std::string to = rename_log_ || swaps ? path_at(relative ? 3 : 1) : "";
+    if (rename_log_) log_rename(from, to);
+    if (rename_log_ && swaps) log_rename(to, from);
     if (!from.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, from), started_);
+    if (swaps && !to.empty()) make_folder_movable(as_seen_by(call, AT_FDCWD, to), started_);
 }
 
 // The log may safely stop early, because the patch's maker also looks for a moved file by its content.

@@ -13,9 +13,11 @@ namespace cordon::sandbox {
 
 std::string read_kernel_file(const std::string& path, int folder) {
     const Fd file(::openat(folder, path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::array<char, 8192> text;
-    const ssize_t size = file ? ::read(file.get(), text.data(), text.size()) : 0;
-    return {text.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
+    std::string text;
+    std::array<char, 8192> piece;
+    for (ssize_t size = 0; file && (size = ::read(file.get(), piece.data(), piece.size())) > 0;)
+        text.append(piece.data(), size);
+    return text;
 }
 
 std::uint64_t number_after(std::string_view text, std::string_view label) {

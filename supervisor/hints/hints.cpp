@@ -55,10 +55,18 @@ public:
         for (const std::string& path : mentions_.written_paths) add(paths_.explain_read_only(path));
         // A name with no folder is in the current one.
         if (mentions_.read_only && found_.empty()) add(paths_.explain_read_only(plan_.folder));
+        for (const std::string& path : mentions_.created_paths) add(paths_.explain_not_created(path));
         add_programs();
         if (aftermath_.failed && !order_.is_agent) mentions_.add_text(join(plan_.command, "\n"));
         if (mentions_.has_complaint) mention_linked_packages();
-        for (const std::string& path : mentions_.paths) add(paths_.explain_missing(path));
+        for (const std::string& path : mentions_.paths) {
+            if (std::ranges::count(mentions_.created_paths, path) == 0) add(paths_.explain_missing(path));
+        }
+        if (mentions_.reserves_space)
+            add(audit::Missed{"fallocate",
+                              "cannot work here, since it could fill the disk; use truncate, or write the file"});
+        if (mentions_.file_too_large)
+            add(audit::Missed{"a file", "can be no larger than the policy's limits.disk, even if it is sparse"});
         add_ports();
         add_clues();
         add_variables();

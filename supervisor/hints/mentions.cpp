@@ -16,6 +16,8 @@ constexpr std::string_view complaints =
     "a |"
     "no module|not permitted|no permission|no usable";
 constexpr std::string_view about_read_only = "read-only file system|read-only filesystem|erofs|readonly database";
+constexpr std::string_view about_creating =
+    "cannot create|can't create|cannot touch|could not create|unable to create|failed to create|for writing|mkdir '";
 constexpr std::string_view about_programs =
     "not found|enoent|no such file or directory|cannot run program|not installed";
 constexpr std::string_view about_connections =
@@ -89,6 +91,9 @@ void Mentions::add_output(std::string_view text) {
             read_only = true;
             add_paths(line, written_paths);
         }
+        reserves_space |= contains(folded, "fallocate") && contains(folded, "not supported");
+        file_too_large |= has_any(folded, "file size limit exceeded|file too large");
+        if (has_any(folded, about_creating)) add_paths(line, created_paths);
         if (has_any(folded, about_connections) && has_any(folded, about_this_host)) {
             for (const std::string_view word : pieces_between(line, " :,'\"()=")) {
                 std::uint16_t port = 0;

@@ -155,14 +155,24 @@ std::optional<audit::Missed> OutsidePaths::explain_read_only(std::string_view wr
     const std::string& path = route->real;
     const auto holder = plan_.mounts.find(plan_.enclosing_mount(path));
     if (holder != plan_.mounts.end() && holder->second.rights.write) return std::nullopt;
-    if (within(path, plan_.workspace))
-        return audit::Missed{"the workspace", "is read-only in review mode", {{Remedy::List::mode, "fix"}}};
     // A message often starts with the path of the program that wrote it.
     if (route->exists && !sandbox::is_folder(path) && ::access(path.c_str(), X_OK) == 0) return std::nullopt;
+    if (within(path, plan_.workspace))
+        return audit::Missed{"the workspace", "is read-only in review mode", {{Remedy::List::mode, "fix"}}};
+    return unwritable(*route);
+}
 
+std::optional<audit::Missed> OutsidePaths::explain_not_created(std::string_view written) const {
+    const auto route = route_of(written);
+    if (!route || !sandbox::is_folder(parent_of(route->real)) || was_shown(parent_of(route->real))) return std::nullopt;
+    return unwritable(*route);
+}
+
+audit::Missed OutsidePaths::unwritable(const sandbox::TracedPath& route) const {
+    const std::string& path = route.real;
     audit::Missed missed{path, "cannot be written in the sandbox"};
     const bool is_whole =
-        parent_of(path) == "/" || sandbox::is_folder(path) || (packages_.is_private(parent_of(path)) && !route->exists);
+        parent_of(path) == "/" || sandbox::is_folder(path) || (packages_.is_private(parent_of(path)) && !route.exists);
     const std::string folder = is_whole ? path : parent_of(path);
     if (!packages_.is_private(folder) && !may_hold_credentials(folder) && !within(folder, "/etc"))
         missed.remedies = {{Remedy::List::scratch, folder}};

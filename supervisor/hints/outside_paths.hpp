@@ -19,6 +19,7 @@ public:
     // These take a path as the agent wrote it, and return nothing unless the sandbox made the difference.
     [[nodiscard]] std::optional<audit::Missed> explain_missing(std::string_view written) const;
     [[nodiscard]] std::optional<audit::Missed> explain_read_only(std::string_view written) const;
+    [[nodiscard]] std::optional<audit::Missed> explain_not_created(std::string_view written) const;
 
     // `path` has no symlink in it.
     [[nodiscard]] bool was_shown(const std::string& path) const;
@@ -28,6 +29,7 @@ private:
     [[nodiscard]] bool holds_much_else(const std::string& folder) const;
     [[nodiscard]] bool may_hold_credentials(const std::string& path) const;
     [[nodiscard]] std::string whole_of(const std::string& path) const;
+    [[nodiscard]] audit::Missed unwritable(const sandbox::TracedPath& route) const;
 
     const sandbox::SandboxPlan& plan_;
     std::string home_;

@@ -177,6 +177,8 @@ private:
         if (const int error = run_.streams.output().error()) {
             return Ending::error(fmt::format("cannot pass on the agent's output: {}", std::strerror(error)));
         }
+        if (signalled_ && *status_ == 128 + SIGXFSZ)
+            return {outcome::signal, *status_, "the command made a file that is larger than the policy's limits.disk"};
         return {*status_ == 0 ? outcome::ok : signalled_ ? outcome::signal : outcome::failed, *status_};
     }
 

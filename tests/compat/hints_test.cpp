@@ -101,5 +101,19 @@ TEST_P(Hints, AnUnusualCheckoutWorksWithItsOption) {
     expect_cure("echo 1 > a; git add a && git commit -qm second", "--read", scene.home() + "/app.git");
 }
 
+TEST_P(Hints, AFileThatCannotBeMadeGetsTheCureForWriting) {
+    scene.shell("mkdir -p ~/reports/today");
+    expect_cure("touch ~/reports/today/new", "--scratch", scene.home() + "/reports/today");
+    scene.shell(R"(printf '#!/bin/bash\necho > /usr/local/share/made-by-a-test\n' > tool; chmod +x tool)");
+    EXPECT_THAT(scene.run({"--allow-program", "./tool"}, "./tool").err,
+                testing::AllOf(HasSubstr("--scratch /usr/local/share"), Not(HasSubstr("--mode fix"))));
+}
+
+TEST_P(Hints, TheLimitsOnAFilesSizeAreNamed) {
+    for (const char* script : {"exec truncate -s 30G /tmp/a", "truncate -s 30G /tmp/a; false"})
+        EXPECT_THAT(scene.run({"--mode", "fix"}, script).err, HasSubstr("limits.disk")) << script;
+    EXPECT_THAT(scene.run({"--mode", "fix"}, "sync -f . && fallocate -l 4096 /tmp/a").err, HasSubstr("use truncate"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -162,5 +162,22 @@ TEST(CommandsWithoutRights, WithoutUserNamespacesTheCureIsSudo) {
     EXPECT_THAT(run.err, HasSubstr("use --sudo"));
 }
 
+TEST_P(Commands, TheCommandsWordsArriveAsTheyWereTyped) {
+    EXPECT_EQ(
+        scene.cordon({"run", "--quiet", "--hide", "!/", "--mode=fix", "printf", "<%s>", "[a,b]", "[]", "--", "--mode"})
+            .out,
+        "<[a,b]><[]><--><--mode>");
+    EXPECT_EQ(
+        scene.cordon({"policy", "explain", "--mode", "fix", "--allow-tool", "Bash(ls:*)", "Bash", "--", "ls"}).status,
+        0);
+}
+
+TEST_P(Commands, InputThatStaysOpenEndsTheWait) {
+    scene.environment["ANTHROPIC_API_KEY"] = made_up_model_token;
+    const Finished run = scene.try_shell(
+        "mkfifo ../in; exec 3<> ../in; echo half >&3; cordon claude --claude /bin/true --timeout 1s <&3");
+    EXPECT_THAT(run.err, HasSubstr("standard input is open, but silent"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -139,6 +139,13 @@ TEST_P(Files, AFolderOfTheStartingTreeCanBeRenamedInOneStep) {
     EXPECT_EQ(scene.shell("ls; cat new/inner/a moved/*"), "moved\nnew\na\nb\nc\n");
 }
 
+TEST_P(Files, SoCanOneThatHoldsAClosedFolderOrIsSwapped) {
+    scene.shell("mkdir -p old/closed a b; touch old/closed/f a/1 b/2; chmod 555 old/closed");
+    const Finished run = scene.run(Arguments{"--no-apply"} + fix_mode, R"(python3 -c 'import ctypes, os
+os.rename("old", "new"); assert ctypes.CDLL(None).renameat2(-100, b"a", -100, b"b", 2) == 0' && stat -c %a new/closed && ls a)");
+    EXPECT_EQ(run.out, "555\n2\n") << run.err;
+}
+
 // In a container, the checkout and /var/tmp are on overlayfs, which can be neither idmapped nor written to by another.
 TEST(FilesInAContainer, FixModeWorksOnOverlayfs) {
     SKIP_UNLESS_ROOT();

@@ -146,6 +146,8 @@ Builder agent_filter(std::uint32_t architecture, bool may_run_own_code, bool has
     }
     // fallocate could fill the disk between two checks of the disk limit. The C library falls back on writing.
     filter.add(SCMP_ACT_ERRNO(EOPNOTSUPP), "fallocate");
+    // The agent's files never outlive the run as they are, so flushing the host's disks would only slow others down.
+    for (const char* name : {"sync", "syncfs"}) filter.add(SCMP_ACT_ERRNO(0), name);
     return filter;
 }
 

@@ -77,7 +77,7 @@ inline constexpr std::string_view init =
     // to turn a connection to the proxy
     "pidfd_open pidfd_getfd connect "
     // to make a folder movable
-    "openat2 statfs access faccessat fcntl getdents64 mkdirat unlinkat renameat fchmod utimensat";
+    "openat2 statx statfs access faccessat fcntl getdents64 mkdirat unlinkat renameat fchmod utimensat";
 
 // Workers run git, and so also have `work`. They can use the sockets that they were given, but cannot make one.
 inline constexpr std::string_view worker = "execve prctl memfd_create sendmsg recvmsg";
