@@ -168,6 +168,8 @@ FinishedPlan survey_and_finish(sandbox::SandboxPlan plan, const SurveyTask& task
         for (workspace::MaskedFolder& folder : checkout.folders) add_masked_folder(plan, folder, checkout.path);
         if (checkout.path != plan.workspace) continue;
         plan.files["/etc/gitconfig"] += checkout.git_files.config;
+        if (!plan.environment.contains("GIT_CONFIG_COUNT"))
+            plan.environment.insert(checkout.git_files.variables.begin(), checkout.git_files.variables.end());
         if (!checkout.git_files.ignore_rules.empty())
             plan.files[workspace::ignore_file_inside] = checkout.git_files.ignore_rules;
         if (!checkout.git_files.attributes.empty())

@@ -22,6 +22,10 @@ TEST(CallersSettings, EachSyntaxKeepsItsRegistryAndLosesItsLogin) {
              {".yarnrc.yml",
               "npmScopes:\n  b: {npmRegistryServer: \"https://own.example\", npmAuthIdent: \"u:hunter2\", "
               "npmAuthToken: hunter2}\n"},
+             {"config.toml", "[a]\nb = \"https://own.example\"\n[env]\nA = { value = \"hunter2\", force = true }\n"},
+             {".yarnrc.yml", "npmAuthToken: hunter2\nnpmScopes:\n  a:\n    npmRegistryServer: https://own.example\n"},
+             {"pip.conf", "cert = hunter2\nextra-index-url =\n  https://own.example/simple\n"},
+             {".npmrc", "key=\"BEGIN\nhunter2\nhunter2==\"\nregistry=https://own.example\n"},
              {".condarc", "channels:\n  - https://own.example/t/hunter2/acme\n"},
              {"pip.conf", "index-url = https://own.example/Xy7hunter2QzAbCd/acme/simple/\n"},
              {"init.gradle",

@@ -71,5 +71,12 @@ TEST_P(Protected, SourceThatAToolOnlyReadsIsAppliedAndWhatSettingsIncludeIsNot) 
                     {"src/app.py", "src/index.ts", "pkg/kubeconfig/load.go", ".envoy.yaml"});
 }
 
+TEST_P(Protected, AHookCountsWhereverItIsNamed) {
+    commit(R"(mkdir .claude scripts; touch scripts/stop.sh; echo .claude/ > .gitignore
+        echo '{"hooks": {"Stop": [{"command": "sh scripts/stop.sh"}]}}' > .claude/settings.json
+        git config --global core.hooksPath mine; git config core.hooksPath '~/../workspace/ours')");
+    expect_withheld({"scripts/stop.sh", "mine/pre-commit", "ours/pre-commit"}, {"other/pre-commit"});
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -81,6 +81,12 @@ GitEnvironment git_environment(const Environment& environment, const std::string
     return git;
 }
 
+std::string expanded_path(std::string_view path, std::string_view folder, const std::string& home) {
+    if (path.starts_with("~/")) return home + std::string(path.substr(1));
+    if (path.starts_with("./")) path.remove_prefix(2);
+    return path.starts_with('/') ? std::string(path) : child_of(folder, path);
+}
+
 bool names_rules_file(const GitSetting& setting) {
     return setting.section == "core" && (setting.key == "excludesfile" || setting.key == "attributesfile");
 }
@@ -95,6 +101,7 @@ CallerSettings::CallerSettings(const GitEnvironment& environment, const Checkout
 GitConfig CallerSettings::allowed() const {
     GitConfig config;
     std::ranges::copy_if(callers_.settings, std::back_inserter(config.settings), is_allowed);
+    std::ranges::copy_if(from_outside_, std::back_inserter(config.settings), is_allowed);
     return config;
 }
 
@@ -112,17 +119,20 @@ bool CallerSettings::ignores_letter_case() const {
     return means_yes(own ? own : callers_.get("core.ignorecase"));
 }
 
-void CallerSettings::add_file(GitConfig& config, const std::string& path, int depth) const {
+void CallerSettings::add_file(GitConfig& config, const std::string& path, int depth) {
     constexpr int deepest_include = 10;  // as in git
     constexpr std::size_t most_settings = 100'000;
     const auto text = read_following(path, limits::settings_bytes);
+    const bool is_from_outside =
+        &config == &checkouts_ && depth > 0 && !relative_to(checkout_->top(), real_path(path).value_or(path));
     for (GitSetting& setting : GitConfig::parse(text.value_or("")).settings) {
         if (config.settings.size() >= most_settings) return;
         config.settings.push_back(setting);
+        if (is_from_outside) from_outside_.push_back(setting);
         if (setting.key != "path" || !setting.value || depth == deepest_include) continue;
         if (setting.section == "include" ||
             (setting.section == "includeif" && holds(setting.subsection.value_or(""), path))) {
-            add_file(config, expanded(*setting.value, parent_of(path)), depth + 1);
+            add_file(config, expanded_path(*setting.value, parent_of(path), environment_.home), depth + 1);
         }
     }
 }
@@ -134,7 +144,7 @@ bool CallerSettings::holds(std::string_view condition, const std::string& file) 
     std::string pattern(condition.substr(kind.size()));
     if (kind == "gitdir:" || kind == "gitdir/i:") {
         const bool is_placed = pattern.starts_with('/') || pattern.starts_with("~/") || pattern.starts_with("./");
-        pattern = is_placed ? expanded(pattern, parent_of(file)) : "**/" + pattern;
+        pattern = is_placed ? expanded_path(pattern, parent_of(file), environment_.home) : "**/" + pattern;
         // The checkout's path has no symlink in it, but the pattern may.
         if (const auto real = is_placed ? real_path(pattern) : std::nullopt) {
             pattern = *real + (pattern.ends_with('/') ? "/" : "");
@@ -153,12 +163,6 @@ bool CallerSettings::holds(std::string_view condition, const std::string& file) 
            });
 }
 
-std::string CallerSettings::expanded(std::string_view path, std::string_view folder) const {
-    if (path.starts_with("~/")) return environment_.home + std::string(path.substr(1));
-    if (path.starts_with("./")) path.remove_prefix(2);
-    return path.starts_with('/') ? std::string(path) : child_of(folder, path);
-}
-
 std::string CallerSettings::read_rules(std::string_view key, std::string_view usual_name, Reader reader) const {
     auto named = checkouts_.get(key);
     // A checkout is not trusted, so the agent is shown the file that it names only if the name suggests rules.
@@ -166,8 +170,9 @@ std::string CallerSettings::read_rules(std::string_view key, std::string_view us
     const auto tells = [&](const char* word) { return contains(lower(name_of(*named)), word); };
     if (!named || (reader == Reader::agent && std::ranges::none_of(telling_words, tells))) named = callers_.get(key);
     if (!named && environment_.config_home.empty()) return "";
-    const std::string path = named ? expanded(*named, checkout_ != nullptr ? checkout_->top() : environment_.home)
-                                   : child_of(environment_.config_home, usual_name);
+    const std::string path =
+        named ? expanded_path(*named, checkout_ != nullptr ? checkout_->top() : environment_.home, environment_.home)
+              : child_of(environment_.config_home, usual_name);
     return std::string(without_bom(read_following(path, limits::settings_bytes).value_or("")));
 }
 

@@ -22,6 +22,9 @@ struct GitEnvironment {
 
 GitEnvironment git_environment(const Environment& environment, const std::string& home);
 
+// Reads a path in a setting as git does. A relative one starts from `folder`.
+std::string expanded_path(std::string_view path, std::string_view folder, const std::string& home);
+
 // Whether a setting names the caller's own file of ignore rules or of attributes.
 bool names_rules_file(const GitSetting& setting);
 
@@ -32,23 +35,26 @@ public:
     // With no checkout, the conditional includes do not count. `environment` must outlive this.
     CallerSettings(const GitEnvironment& environment, const Checkout* checkout);
 
-    // Returns the caller's settings whose keys are on the allowlist. The checkout's own settings are not included.
+    // Returns the caller's settings whose keys are on the allowlist. Of the checkout's own settings, it has only those
+    // that are included from a file outside it.
     [[nodiscard]] GitConfig allowed() const;
     // The texts of the files that core.excludesFile and core.attributesFile name, or of git's defaults for them.
     [[nodiscard]] std::string ignore_rules(Reader reader) const;
     [[nodiscard]] std::string attributes() const;
     [[nodiscard]] bool ignores_letter_case() const;
+    [[nodiscard]] std::optional<std::string_view> hooks_path() const { return callers_.get("core.hookspath"); }
+    [[nodiscard]] const std::vector<GitSetting>& overrides() const { return environment_.overrides; }
 
 private:
-    void add_file(GitConfig& config, const std::string& path, int depth) const;
+    void add_file(GitConfig& config, const std::string& path, int depth);
     [[nodiscard]] bool holds(std::string_view condition, const std::string& file) const;
-    [[nodiscard]] std::string expanded(std::string_view path, std::string_view folder) const;
     [[nodiscard]] std::string read_rules(std::string_view key, std::string_view usual_name, Reader reader) const;
 
     const GitEnvironment& environment_;
     const Checkout* checkout_;
     GitConfig callers_;
     GitConfig checkouts_;
+    std::vector<GitSetting> from_outside_;
 };
 
 }  // namespace cordon::workspace

@@ -37,8 +37,8 @@ std::size_t credential_length(std::string_view address) {
 
 bool is_credential(const GitSetting& setting) {
     if (setting.section == "credential" || mentions_any(setting.key, credential_key_words)) return true;
-    // These hold the names of branches and folders, where "password" is an ordinary word.
-    constexpr std::array naming_keys{"merge", "fetch", "push", "branch", "path", "worktree"};
+    // These hold the names of branches, folders and people, where "password" is an ordinary word.
+    constexpr std::array naming_keys{"merge", "fetch", "push", "branch", "path", "worktree", "name", "email"};
     if (std::ranges::find(naming_keys, setting.key) != naming_keys.end()) return false;
     const std::string value = without_url_credentials(setting.value.value_or(""));
     // A proxy's address needs no scheme: "user:password@host:8080".

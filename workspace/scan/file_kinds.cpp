@@ -48,6 +48,8 @@ constexpr std::array line_kinds{
     CredentialKind{"a Kubernetes login", "clusters:", "users:"},
     CredentialKind{"a Kubernetes secret", "kind: Secret\n", "data:"},
     CredentialKind{"a Kubernetes secret", "kind: Secret\n", "stringData:"},
+    CredentialKind{"a Kubernetes secret", "kind: Secret\r", "data:"},
+    CredentialKind{"a Kubernetes secret", "kind: Secret\r", "stringData:"},
 };
 
 bool has_line_starting(std::string_view text, std::string_view start) {
@@ -60,7 +62,8 @@ bool has_line_starting(std::string_view text, std::string_view start) {
 bool is_settings_or_key(std::string_view text) {
     constexpr std::array starts{"-----BEGIN"sv,  "Bag Attributes"sv, "AGE-"sv,      "PuTTY-"sv,          "["sv,
                                 "apiVersion:"sv, "kind:"sv,          "clusters:"sv, "current-context:"sv};
-    while (text.starts_with("# ") || text.starts_with("---\n") || text.starts_with("---\r")) {
+    while ((text.starts_with('#') && !text.starts_with("#!")) || text.starts_with("---\n") ||
+           text.starts_with("---\r")) {
         text = trim(text.substr(std::min(text.find('\n'), text.size())));
     }
     return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });

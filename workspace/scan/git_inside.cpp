@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
 #include "base/text.hpp"
 #include "workspace/scan/credentials.hpp"
 
@@ -43,6 +44,13 @@ GitFilesInside git_files_inside(const CallerSettings& settings, const std::vecto
     std::vector<GitSetting> all = checkout_filters;
     all.insert(all.end(), callers.settings.begin(), callers.settings.end());
     files.config = requiring_filters(all).format() + clean_git_config(callers).value_or(callers.format());
+    for (std::size_t count = 0; const GitSetting& setting : settings.overrides()) {
+        if (names_rules_file(setting) || setting.section == "filter") continue;
+        files.variables[fmt::format("GIT_CONFIG_KEY_{}", count)] =
+            setting.section + (setting.subsection ? "." + *setting.subsection + "." : ".") + setting.key;
+        files.variables[fmt::format("GIT_CONFIG_VALUE_{}", count)] = setting.value.value_or("");
+        files.variables["GIT_CONFIG_COUNT"] = std::to_string(++count);
+    }
     return files;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "workspace/git/config.hpp"
 #include "workspace/git/settings.hpp"
 
@@ -17,6 +18,7 @@ struct GitFilesInside {
     std::string config;  // goes at the end of /etc/gitconfig
     std::string ignore_rules;
     std::string attributes;
+    std::map<std::string, std::string> variables;  // the settings that win over the checkout's own
 };
 
 // `checkout_filters` are the filter settings in the checkouts' own configuration.

@@ -20,13 +20,6 @@ std::vector<FolderEntry> entries_at(const std::string& folder) {
     return opened ? list_folder(opened.get()) : std::vector<FolderEntry>();
 }
 
-// The path is resolved as text because it need not exist yet: the agent could make it.
-std::string joined_path(std::string_view folder, std::string_view path) {
-    std::string joined = (std::filesystem::path(folder) / path).lexically_normal();
-    if (joined.ends_with('/')) joined.pop_back();
-    return joined;
-}
-
 // The file in a credential helper such as "store --file=.git/tokens".
 std::optional<std::string_view> credential_store(std::string_view helper) {
     constexpr std::string_view option = "--file";
@@ -40,6 +33,19 @@ std::optional<std::string_view> credential_store(std::string_view helper) {
 
 }  // namespace
 
+// The path is resolved as text because it need not exist yet: the agent could make it.
+std::string GitSurvey::joined_path(std::string_view folder, std::string_view path) const {
+    std::string joined = std::filesystem::path(expanded_path(path, folder, home_)).lexically_normal();
+    if (joined.ends_with('/')) joined.pop_back();
+    return joined;
+}
+
+void GitSurvey::mask(const std::string& path, std::optional<std::string> replacement, const char* reason) {
+    if (replacement && findings_.masks.contains(path)) return;
+    findings_.masks[path] = std::move(replacement);
+    findings_.reasons[path] = reason;
+}
+
 void GitSurvey::add_git_folder(const std::string& folder, const std::string& top) {
     if (!seen_.insert(folder + '\0' + top).second) return;
     for (const FolderEntry& entry : entries_at(folder)) {
@@ -49,12 +55,12 @@ void GitSurvey::add_git_folder(const std::string& folder, const std::string& top
         if (entry.name.starts_with("config")) {
             add_config(path, top);
         } else if (contains(entry.name, "credentials")) {
-            findings_.masks[path] = std::nullopt;
+            mask(path, std::nullopt, "its name is that of a credential file");
         } else if (entry.name == "FETCH_HEAD") {
             add_log(path);
         } else if (entry.name == "logs" && is_folder) {
             // `git pull URL` writes the URL, as it was typed, into the logs of HEAD and of the branch.
-            if (add_log(path + "/HEAD")) add_logs_below(path + "/refs");
+            add_logs_below(path);
         } else if (entry.name == "hooks") {
             add_hooks(path);
         } else if ((entry.name == "modules" || entry.name == "worktrees") && is_folder) {
@@ -79,11 +85,12 @@ void GitSurvey::add_config(const std::string& path, const std::string& top) {
     const auto text = read_following(*file, limits::settings_bytes);
     if (!text) {
         // An unreadable file is hidden, because in fix mode the agent could give itself the right to read it.
-        if (::access(file->c_str(), R_OK) != 0) findings_.masks[*file] = std::nullopt;
+        if (::access(file->c_str(), R_OK) != 0) mask(*file, std::nullopt, "it cannot be read");
         return;
     }
     const GitConfig config = GitConfig::parse(*text);
-    if (auto shown = checkout_config_inside(config)) findings_.masks.emplace(*file, std::move(shown));
+    if (auto shown = checkout_config_inside(config))
+        mask(*file, std::move(shown), "git's settings, less any login and the files that they name outside");
     for (const GitSetting& setting : config.settings) follow_setting(setting, path, top);
 }
 
@@ -93,13 +100,13 @@ void GitSurvey::follow_setting(const GitSetting& setting, const std::string& fil
     const std::string& value = *setting.value;
     const auto hide = [&](std::string_view path) {
         if (const auto found = real_path(joined_path(top.empty() ? parent_of(file) : top, path))) {
-            findings_.masks[*found] = std::nullopt;
+            mask(*found, std::nullopt, "git's settings name it as a credential");
         }
     };
     if ((setting.section == "include" || setting.section == "includeif") && setting.key == "path") {
         add_config(joined_path(parent_of(file), value), top);
     } else if (setting.section == "core" && setting.key == "hookspath" && !top.empty()) {
-        add_hooks(joined_path(top, value));
+        add_hooks_path(value, top);
     } else if (setting.section == "filter") {
         findings_.filters.push_back(setting);
     } else if (setting.section == "http" && (setting.key == "cookiefile" || setting.key == "sslkey")) {
@@ -109,6 +116,10 @@ void GitSurvey::follow_setting(const GitSetting& setting, const std::string& fil
     }
 }
 
+void GitSurvey::add_hooks_path(std::string_view setting, const std::string& top) {
+    add_hooks(joined_path(top, setting));
+}
+
 void GitSurvey::add_hooks(const std::string& folder) {
     findings_.obeyed.push_back(folder);
     for (const FolderEntry& entry : entries_at(folder)) {
@@ -116,14 +127,12 @@ void GitSurvey::add_hooks(const std::string& folder) {
     }
 }
 
-bool GitSurvey::add_log(const std::string& path) {
+void GitSurvey::add_log(const std::string& path) {
     const auto text = read_following(path, limits::index_bytes);
-    if (!text || !contains(*text, "://")) return false;
+    if (!text || !contains(*text, "://")) return;
     std::string clean = without_url_credentials(*text);
-    const auto file = real_path(path);
-    if (clean == *text || !file) return false;
-    findings_.masks.emplace(*file, std::move(clean));
-    return true;
+    const auto file = clean == *text ? std::nullopt : real_path(path);
+    if (file) mask(*file, std::move(clean), "a login in an address");
 }
 
 void GitSurvey::add_logs_below(const std::string& folder) {

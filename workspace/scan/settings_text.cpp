@@ -114,6 +114,13 @@ bool may_be_a_login(std::string_view name, std::string_view key, std::string_vie
     return key.starts_with("BUNDLE_") && contains(key, "__") && !key.starts_with("BUNDLE_BUILD__");
 }
 
+// Whether a line is the end of some base64, where "=" is padding and does not follow a key.
+bool is_padded_base64(std::string_view line) {
+    line = line.substr(0, line.find_last_not_of("\"',") + 1);
+    const auto is_letter = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '+' || byte == '/'; };
+    return line.ends_with('=') && std::ranges::all_of(line.substr(0, line.find_last_not_of('=') + 1), is_letter);
+}
+
 std::string clean_lines(std::string_view name, std::string_view text) {
     const bool is_code = contains(name, ".gradle");
     // Code can keep its login in any variable.
@@ -131,28 +138,28 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         const bool is_section = content.starts_with('[') && content.ends_with(']') && sign == std::string_view::npos;
         // A value can go on for several lines.
         if (dropped_indent != std::string_view::npos && !is_section &&
-            (indent > dropped_indent || (name != ".yarnrc" && sign >= content.size() - 1)))
+            (indent > dropped_indent ||
+             (name != ".yarnrc" && (sign == std::string_view::npos || is_padded_base64(content)))))
             continue;
         dropped_indent = std::string_view::npos;
         if (is_section)
             in_private_section =
                 content.starts_with("[env") || content.starts_with("[http-basic") || content.starts_with("[pypi-token");
+        if (in_private_section) continue;
         const std::string_view key = trim(content.substr(0, std::min(sign, content.find(' '))));
         const std::string_view value = trim(content.substr(std::min(sign, content.size() - 1) + 1));
         const std::string without_addresses = without_logins_in_addresses(line);
         const bool has_login_in_value = !contains(value, "://") && mentions_credential(value);
         if (is_address(content)) {
             // It continues a list of addresses.
-            if (!in_private_section) clean += without_addresses + '\n';
+            clean += without_addresses + '\n';
         } else if (is_code || contains(content, "{ ") || contains(content, "= {") || contains(content, ": {")) {
             if (!is_code && is_unwanted(key)) continue;
             clean += (has_login || is_unwanted(content) ? without_inline_logins(without_strings(without_addresses))
                                                         : without_addresses) +
                      '\n';
-        } else if (is_section ? in_private_section
-                              : in_private_section || has_login_in_value ||
-                                    is_unwanted(key.substr(key.rfind(':', key.size() - 2) + 1)) ||
-                                    may_be_a_login(name, key, value)) {
+        } else if (!is_section && (has_login_in_value || is_unwanted(key.substr(key.rfind(':', key.size() - 2) + 1)) ||
+                                   may_be_a_login(name, key, value))) {
             dropped_indent = indent;
         } else {
             clean += without_addresses + '\n';

@@ -37,6 +37,11 @@ bool is_git_folder(const std::vector<FolderEntry>& entries) {
     return looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); });
 }
 
+// git-crypt and its like give the checkout a text that git's objects do not hold.
+bool may_decrypt(const GitSetting& filter) {
+    return filter.subsection != "lfs" && (filter.key == "smudge" || filter.key == "process");
+}
+
 // Installed packages are not searched, as they can be huge and are public. Dot folders, which hold caches, still are.
 bool is_installed_package(std::string_view parent, std::string_view name) {
     const std::string_view holder = name_of(name_of(parent).starts_with('@') ? parent_of(parent) : parent);
@@ -95,8 +100,11 @@ public:
             hide_in_advance(top.get(), scope);
             if (scope.checkout()) look_at_stashes(*scope.checkout());
         }
-        list_what_is_obeyed();
         const CallerSettings settings(request_.git, scope.checkout().get());
+        if (const auto hooks = settings.hooks_path(); hooks && !hooks->empty() && scope.checkout())
+            git_.add_hooks_path(*hooks, scope.checkout()->top());
+        list_what_is_obeyed();
+        tell_of_gits_credentials();
         std::ranges::sort(told_, {}, [](const audit::Hidden& hidden) {
             return std::pair(std::ranges::count(hidden.path, '/'), std::string_view(hidden.path));
         });
@@ -135,13 +143,14 @@ private:
                 enter(place, entry.name, path, cover);
             } else if (!place.installed) {
                 if (entry.name == ".npmrc" && !hidden_.excepts(path)) add_npmrc(path);
-                if (pointers_ && !place.ignored) pointers_->see(path);
+                if (pointers_) pointers_->see(path);
                 if (search_ != nullptr && (entry.type == DT_REG || entry.type == DT_LNK))
                     to_search.files.push_back({entry.name, !hidden_.excepts(path)});
             }
         }
         if (to_search.files.empty()) return;
         if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
+        to_search.is_filtered = to_search.checkout && std::ranges::any_of(findings_.filters, may_decrypt);
         search_->add(std::move(to_search));
     }
 
@@ -275,6 +284,16 @@ private:
         }
     }
 
+    // Nearly every checkout in CI has a login in git's own files, so the summary leaves out what is "cleaned".
+    void tell_of_gits_credentials() {
+        for (const auto& [path, reason] : findings_.reasons) {
+            if (!is_mounted(path) || lies_in_hidden_folder(path)) continue;
+            const bool is_gits_own = std::ranges::any_of(
+                checkouts_, [&](const auto& checkout) { return within(path, checkout->common_folder()); });
+            told_.push_back({told_as(path), is_gits_own || findings_.masks.at(path) ? "cleaned" : "hidden", reason});
+        }
+    }
+
     void list_what_is_obeyed() {
         ListingData& listed = listing_.data();
         for (const std::string& path : findings_.obeyed) {
@@ -381,7 +400,7 @@ private:
     std::vector<std::shared_ptr<Checkout>> checkouts_;
     std::map<std::string, std::shared_future<StagedChanges>> staged_;
     Findings findings_;
-    GitSurvey git_{findings_};
+    GitSurvey git_{findings_, request_.git.home};
     IgnoreSources ignore_sources_;
     ListingWriter listing_;
     std::optional<Pointers> pointers_;
