@@ -262,5 +262,40 @@ TEST_P(Secrets, TheCureForAStashKeepsTheWorkAndRemovesTheObjects) {
     EXPECT_EQ(scene.run(fix_mode, read_objects).out, "0\n");
 }
 
+TEST_P(Secrets, OnlyTheLogOfAnotherBranchMayHoldALogin) {
+    commit("touch a");
+    scene.shell("git update-ref -m 'pull https://me:hunter2@git.example/a' refs/heads/other HEAD");
+    EXPECT_THAT(seen("cat .git/logs/refs/heads/other"), AllOf(HasSubstr("git.example"), Not(HasSubstr("hunter2"))));
+    EXPECT_THAT(scene.cordon({"audit", "show"}).out, HasSubstr(".git/logs/refs/heads/other"));
+}
+
+TEST_P(Secrets, AFileThatAFilterDecryptsIsSearchedThoughItIsCommitted) {
+    commit(R"(for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done
+        echo 'settings filter=crypt' > .gitattributes; echo $DEPLOY_KEY > settings; touch -d yesterday settings)");
+    EXPECT_THAT(seen("cat settings"), testing::StartsWith("cordonBlanked"));
+}
+
+TEST_P(Secrets, ACredentialFileIsKnownWithAnyCommentOrLineEnd) {
+    scene.write("a", "#prod\r\n#\r\nkind: Secret\r\ndata:\r\n  p: bWFkZXVw\r\n");
+    scene.write("b", "#work\n[default]\naws_secret_access_key = made-up\n");
+    scene.write("c", "#prod\r\nkind: Service\r\ndata:\r\n");
+    EXPECT_EQ(seen("ls"), "c\n");
+}
+
+TEST_P(Secrets, CompressingOneDoesNotGetItOut) {
+    const Finished run =
+        try_fix("echo $DEPLOY_KEY | gzip | tee a.gz > $CORDON_OUTPUT/a.gz; echo b | gzip > $CORDON_OUTPUT/b.gz",
+                {"--env", "DEPLOY_KEY"});
+    EXPECT_EQ(scene.run_json()["outcome"], "held");
+    EXPECT_THAT(run.err, HasSubstr("it holds DEPLOY_KEY, compressed"));
+    EXPECT_EQ(scene.shell("ls . ; cd " + scene.run_folder() + "; ls output; grep -c GIT.binary changes.patch || true"),
+              "b.gz\n0\n");
+}
+
+TEST_P(Secrets, AWithheldEditToABlankedFileSaysThatGitCannotApplyIt) {
+    commit("echo local.ini > .gitignore; echo $DEPLOY_KEY > local.ini");
+    EXPECT_THAT(fix("echo more >> local.ini").err, HasSubstr("merge it by hand"));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -266,5 +266,27 @@ TEST_P(Losses, APatchNeverOpensAFileToOtherUsers) {
 
 FOR_EACH_CALLER(Losses);
 
+TEST_P(Losses, AnOnlyCopyIsFoundInALaterGzipStreamAScratchpadOrACrowd) {
+    expect_spared(dirty, "gzip -c b.txt notes.txt > all.bak; rm notes.txt", "notes.txt");
+    expect_spared(dirty, "d=/tmp/claude-0/shop/1/scratchpad; mkdir -p $d; cp notes.txt $d; rm notes.txt", "notes.txt");
+    expect_held(
+        "for n in {1..70}; do text old$n > a$n; done; save; text notes > z",
+        "mkdir /tmp/s; for n in {1..70}; do seq 150 > /tmp/s/x$n; done; tr '\\n' ' ' < z > /tmp/s/y; rm z a[1-9]*",
+        "/tmp/s/y");
+}
+
+TEST_P(Losses, WorkInANewWorktreeIsSavedThoughItsFolderIsNamedLikeACache) {
+    start_project("mkdir jest; text it > jest/a.js; save");
+    fix("git worktree add -q /tmp/wt; echo the-edit >> /tmp/wt/jest/a.js");
+    EXPECT_THAT(saved("withheld.patch"), HasSubstr("+the-edit"));
+}
+
+TEST_P(Losses, SpecialBitsAndFilesThatDoNotChangeAreNamed) {
+    start_project("chmod u+s a.txt; mkfifo pipe");
+    EXPECT_THAT(
+        fix("chmod u-s a.txt; chmod +t src; rm pipe").err,
+        AllOf(HasSubstr("a.txt (its setuid"), HasSubstr("src/ (its setgid or sticky"), HasSubstr("pipe (special")));
+}
+
 }  // namespace
 }  // namespace cordon::test

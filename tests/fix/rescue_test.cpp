@@ -151,5 +151,13 @@ TEST_P(Rescues, WithAFullStateFolderTheEditsWaitForSpace) {
 
 FOR_EACH_CALLER(Rescues);
 
+TEST_P(Rescues, ABlankGetsItsSecretBackThoughTheNextCommandDoesNotKnowIt) {
+    const std::string secret = scene.environment["DEPLOY_TOKEN"] = "made-up-0123456789abcdef";
+    start_project(R"(printf 'a=1\ntoken=%s\n' $DEPLOY_TOKEN > settings)");
+    kill_after("sed -i s/a=1/a=22/ settings");
+    scene.environment.erase("DEPLOY_TOKEN");
+    EXPECT_EQ(scene.shell("cordon runs > /dev/null; cordon apply; cat settings"), "a=22\ntoken=" + secret + "\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

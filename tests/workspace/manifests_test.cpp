@@ -45,17 +45,20 @@ TEST(Manifests, ANewSourceIsFlaggedAndANewVersionIsNot) {
 }
 
 TEST(Manifests, AChangeToWhatAnInstallRunsIsFlagged) {
-    expect_flag({{"package.json", R"({"scripts": {"prepare": "a"}})", R"({"scripts": {"prepare": "a", "test": "b"}})",
-                  R"({"scripts": {"pr\u0065pare": "b"}})"},
-                 {"package-lock.json", "{}", R"({"packages": {"node_modules/a": {}}})",
-                  R"({"packages": {"node_modules/a": {"hasInstallScript": true}}})"},
-                 {"composer.json", "{}", R"({"require": {"a/b": "1"}})", R"({"scripts": {"post-install-cmd": "a"}})"},
-                 {"pyproject.toml", "", "[project]\nname = \"a\"", "[build-system]\nbackend-path = [\".\"]"},
-                 {"package.json", R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "x"}})",
-                  R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "y"}})",
-                  R"({"scripts": {"prepare": "npm run a", "a": "y", "b": "x"}})"},
-                 {"setup.py", "a", "a", "b"}},
-                "install scripts");
+    expect_flag(
+        {{"package.json", R"({"scripts": {"prepare": "a"}})", R"({"scripts": {"prepare": "a", "test": "b"}})",
+          R"({"scripts": {"pr\u0065pare": "b"}})"},
+         {"package-lock.json", "{}", R"({"packages": {"node_modules/a": {}}})",
+          R"({"packages": {"node_modules/a": {"hasInstallScript": true}}})"},
+         {"composer.json", "{}", R"({"require": {"a/b": "1"}})", R"({"scripts": {"post-install-cmd": "a"}})"},
+         {"pyproject.toml", "", "[project]\nname = \"a\"", "[build-system]\nbackend-path = [\".\"]"},
+         {"package.json", R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "x"}})",
+          R"({"scripts": {"prepare": "npm run a", "a": "x", "b": "y"}})",
+          R"({"scripts": {"prepare": "npm run a", "a": "y", "b": "x"}})"},
+         {"requirements/package.json", "{}", R"({"name": "a"})", R"({"scripts": {"postinstall": "a"}})"},
+         {"pyproject.toml", "[build-system] # how", "[build-system] # why", "[build-system] # how\nrequires = []"},
+         {"setup.py", "a", "a", "b"}},
+        "install scripts");
 }
 
 }  // namespace

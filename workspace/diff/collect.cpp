@@ -153,6 +153,8 @@ audit::Change record_of(const FileDifference& file) {
     if (file.is_accepted() && file.changed_outside) change.reason = outside_reason;
     if (file.is_accepted()) change.flag = file.flag;
     if (file.saved) change.reason += "; saved in withheld.patch";
+    if (!file.is_accepted() && !file.blanks.empty() && (file.saved || change.fate == "withheld"))
+        change.reason += "; merge it by hand, as its lines have a blank where your file has a secret";
     return change;
 }
 
@@ -186,7 +188,9 @@ void write_bases(const Collection& collection, const Differences& found) {
     for (const FileDifference& file : found.files) {
         if (file.ruling.fate == Fate::dropped || file.adds() || file.deletes() || file.holds_secret) continue;
         const StartingFile* start = collection.tree.listing().file(file.path);
-        if (start == nullptr || hexadecimal(start->raw_index_id) == file.old_id) continue;
+        if (start == nullptr) continue;
+        // A workspace that is only a part of a checkout has no history in which to look the content up.
+        if (hexadecimal(start->raw_index_id) == file.old_id && collection.histories.of(file.path) != nullptr) continue;
         if (file.old_size > limits::merged_file_bytes || (bytes += file.old_size) > limits::merge_base_bytes) continue;
         if (std::string text = collection.old_content(file); blob_id(text) == file.old_id)
             bases[file.old_id] = std::move(text);

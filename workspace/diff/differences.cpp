@@ -147,6 +147,8 @@ private:
         const ListedFolder* listed = tree_.listing().folder(path);
         if (is_folder(before)) folder.old_permissions = listed ? listed->permissions : before->st_mode & ACCESSPERMS;
         if (is_folder(after)) folder.new_permissions = after->st_mode & ACCESSPERMS;
+        if (is_folder(before) && is_folder(after) && (after->st_mode & ~before->st_mode & (S_ISGID | S_ISVTX)) != 0)
+            leave_out(path + '/', "modify", "its setgid or sticky bit");
     }
 
     // Returns a ruling if no path below the folder could be accepted.
@@ -210,6 +212,7 @@ private:
             if (!is_special(before)) leave_out(path, before ? "modify" : "add", "special file");
             return;
         }
+        if (is_special(before) && !after) return leave_out(path, "delete", "special file");
         FileDifference file;
         static_cast<Proposal&>(file) = {path, mode_of(before), mode_of(after)};
         // A file that someone made outside during the run, in a folder that the agent removed, is not a deletion.
@@ -232,6 +235,8 @@ private:
         }
         if (file.old_mode == file.new_mode && file.old_permissions == file.new_permissions &&
             (same_content || same_bytes(file, *before, *after))) {
+            if ((before->st_mode & ~after->st_mode & (S_ISUID | S_ISGID)) != 0)
+                leave_out(path, "modify", "its setuid or setgid bit");
             return;
         }
         if (collection_.is_set_ups(path)) {

@@ -87,15 +87,19 @@ constexpr std::array usual_origins{"registry.npmjs.org",
                                    "index.crates.io",
                                    "github.com/rust-lang/crates.io-index"};
 
-const ManifestKind* manifest_kind_of(std::string_view path) {
-    const std::string name(name_of(parent_of(path)) == "requirements" ? "requirements" + std::string(ending_of(path))
-                                                                      : name_of(path));
+const ManifestKind* manifest_kind_named(const std::string& name) {
     const auto fits = [&](std::string_view pattern) {
         return contains(pattern, "*") ? ::fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0 : pattern == name;
     };
     const auto found = std::ranges::find_if(
         manifest_kinds, [&](const ManifestKind& kind) { return std::ranges::any_of(split(kind.names, '|'), fits); });
     return found == manifest_kinds.end() ? nullptr : &*found;
+}
+
+const ManifestKind* manifest_kind_of(std::string_view path) {
+    const ManifestKind* kind = manifest_kind_named(std::string(name_of(path)));
+    if (kind != nullptr || name_of(parent_of(path)) != "requirements") return kind;
+    return manifest_kind_named("requirements" + std::string(ending_of(path)));
 }
 
 // Adds the origin of each unusual URL in the text: its host or, on a git host, its repository.
@@ -122,6 +126,8 @@ void add_lines(std::string_view text, std::string_view marks, std::set<std::stri
         const auto starts_line = [&](std::string_view mark) { return mark.ends_with(' ') && line.starts_with(mark); };
         const bool is_option = std::ranges::any_of(all_marks, starts_line);
         std::erase_if(line, [](char byte) { return byte == ' ' || byte == '\t'; });
+        if (const std::size_t end = line.find("]#"); line.starts_with('[') && end != std::string::npos)
+            line.resize(end + 1);
         const bool is_top_key = line.ends_with(':') && !written.starts_with(' ') && !written.starts_with('-');
         if (is_top_key || (line.starts_with('[') && line.ends_with(']'))) heading = line.substr(0, 200);
         const auto marks_it = [&](std::string_view mark) { return contains(line, mark) || contains(heading, mark); };

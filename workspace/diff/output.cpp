@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "workspace/diff/secret_changes.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/rules/path_rules.hpp"
 #include "workspace/tree/files.hpp"
@@ -69,6 +70,8 @@ private:
         if (!content) return leave_out(path, "it cannot be read");
         bytes_ += content->size();
         secrets_.mask(*content, screened_);
+        if (const auto hits = packed_secrets(secrets_, *content); !hits.empty())
+            return leave_out(path, fmt::format("it holds {}, compressed", *hits.front().name));
         create_file(to_, path, *content, 0644);
         files_.push_back({"output/" + path, sha256(*content)});
     }

@@ -65,7 +65,8 @@ private:
             if (paths.size() >= limits::changed_paths || entry.name == ".git" ||
                 collection_.tree.leaves_out(inner, entry.type == DT_DIR))
                 continue;
-            if (entry.type == DT_DIR && !is_cache_folder(folder.get(), entry.name))
+            if (entry.type == DT_DIR &&
+                (collection_.tree.tracks_below(inner) || !is_cache_folder(folder.get(), entry.name)))
                 list_files(child_of(stored, entry.name), inner, paths);
             if (entry.type == DT_REG || entry.type == DT_LNK) paths.push_back(inner);
         }

@@ -1,17 +1,26 @@
 #include "workspace/diff/secret_changes.hpp"
 
 #include "base/error.hpp"
+#include "workspace/diff/loss/content.hpp"
 #include "workspace/rules/conflict.hpp"
+#include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
+
+std::vector<Screen::Hit> packed_secrets(const Screen& secrets, std::string_view content) {
+    const auto inside = secrets.empty() || !is_packed(content) ? std::nullopt : unpacked(content, limits::file_bytes);
+    return inside && *inside != content ? secrets.find_all(*inside) : std::vector<Screen::Hit>();
+}
 
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,
                       std::string_view new_content) {
     const Screen* secrets = collection.request.secrets;
-    if (secrets == nullptr || secrets->empty()) return;
-    const std::size_t before = secrets->find_all(old_content).size();
-    const std::size_t after = secrets->find_all(new_content).size();
-    const bool is_in_name = !secrets->find(file.path).empty();
+    const auto count = [&](std::string_view content) {
+        return secrets == nullptr ? 0 : secrets->find_all(content).size() + packed_secrets(*secrets, content).size();
+    };
+    const std::size_t before = count(old_content);
+    const std::size_t after = count(new_content);
+    const bool is_in_name = !collection.secret_in(file.path).empty();
     file.holds_secret = before > 0 || after > 0 || is_in_name;
     if (after > before || (is_in_name && file.adds())) {
         file.hold = fmt::format("{} {}", file.path, secret_reason);

@@ -7,6 +7,9 @@
 // What a change does with secrets, and with the blanks that stood for them.
 namespace cordon::workspace {
 
+// The secrets that show only once a gzip or zip file is unpacked.
+std::vector<Screen::Hit> packed_secrets(const Screen& secrets, std::string_view content);
+
 // Sets the file's `holds_secret` and `hold`, and the offsets of its blanks after the edit.
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,
                       std::string_view new_content);

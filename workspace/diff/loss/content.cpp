@@ -132,6 +132,12 @@ double share_of_words_kept(std::string_view old, std::string_view base, std::str
     return count == 0 ? 1 : 1 - static_cast<double>(words.size()) / static_cast<double>(count);
 }
 
+std::string_view longest_word(std::string_view text) {
+    std::string_view longest;
+    for_each_word(text, [&](std::string_view word) { longest = word.size() > longest.size() ? word : longest; });
+    return longest;
+}
+
 bool is_compiled(std::string_view content) {
     return starts_with_any(content, compiled_starts);
 }
@@ -145,9 +151,10 @@ std::optional<std::string> unpacked(std::string_view content, std::size_t limit)
     if (is_tar(content)) return std::string(content);
     std::string text;
     constexpr int with_gzip_header = 16 + MAX_WBITS;
-    const bool whole = content.starts_with(zip_start)
-                           ? unzip_onto(text, content, limit)
-                           : content.starts_with(gzip_start) && inflate_onto(text, content, with_gzip_header, limit);
+    bool whole = content.starts_with(zip_start) && unzip_onto(text, content, limit);
+    // A gzip file can be several streams in a row.
+    while (content.starts_with(gzip_start) && (whole = inflate_onto(text, content, with_gzip_header, limit))) {
+    }
     return whole ? std::optional(std::move(text)) : std::nullopt;
 }
 

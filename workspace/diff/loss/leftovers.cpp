@@ -81,8 +81,23 @@ private:
             if (inner.group.empty()) inner.group = entry.type == DT_DIR ? inner.path : folder.path;
             if (entry.type == DT_DIR && !is_cache)
                 add_folder(std::move(inner));
+            else if (entry.type == DT_DIR && name_of(folder.path).starts_with("claude-"))
+                add_scratchpads(std::move(inner), 2);
             else if (entry.type == DT_REG)
                 add_file(std::move(inner));
+        }
+    }
+
+    // Claude Code keeps the model's own notes among its records, in PROJECT/SESSION/scratchpad.
+    void add_scratchpads(Leftover folder, int depth) {
+        folder.in_build_folder = false;
+        if (name_of(folder.path) == "scratchpad") return add_folder(std::move(folder));
+        const Fd opened = depth > 0 ? open_folder(layers_.storage, folder.stored) : Fd();
+        for (const FolderEntry& entry : opened ? list_folder(opened.get()) : std::vector<FolderEntry>()) {
+            Leftover inner = folder;
+            inner.path = child_of(folder.path, entry.name);
+            inner.stored = child_of(folder.stored, entry.name);
+            if (entry.type == DT_DIR) add_scratchpads(std::move(inner), depth - 1);
         }
     }
 

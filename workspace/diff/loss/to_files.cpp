@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <set>
 
+#include <array>
+#include <cstring>
 #include "base/error.hpp"
 #include "workspace/diff/by_products.hpp"
 #include "workspace/diff/loss/copies.hpp"
@@ -63,6 +65,13 @@ public:
         const CopySearch::Result result = search_.search(collection_.request.layers.storage, leftovers_.files);
         note_copies(result, neighbours);
         forget_what_comes_back();
+        for (const Leftover* file : result.uncompiled) {
+            if (file->in_build_folder || is_by_product(file->path)) continue;
+            by_stem_.emplace(first_stem_of(file->path), file);
+            by_size_.emplace(file->size, file);
+        }
+        // The last guess below can run out of time, so what only the checkout has goes first.
+        std::ranges::stable_partition(stakes_, [](const ContentAtRisk& stake) { return stake.removal->is_only_copy; });
         for (const ContentAtRisk& stake : stakes_) {
             if (stake.found_in != nullptr) {
                 settle(stake, stake.found_in->path);
@@ -200,30 +209,42 @@ private:
             const std::string object = fmt::format("{}/objects/{}/{}", repository, id.substr(0, 2), id.substr(2));
             if (is_only_copy && status_of(collection_.request.layers.storage, object)) return "a new repository";
         }
-        const auto twin = converted_to(stake, result);
-        return twin ? twin : reformatted_into(stake, result);
+        const auto twin = converted_to(stake);
+        return twin ? twin : reformatted_into(stake);
     }
 
     // Finds a leftover, other than build output, that is of similar size and has all of the deleted file's words.
-    std::optional<std::string> reformatted_into(const ContentAtRisk& stake, const CopySearch::Result& result) {
+    std::optional<std::string> reformatted_into(const ContentAtRisk& stake) {
+        constexpr std::size_t cost_of_a_pair = 64;
         const std::size_t size = stake.removal->file->old_size;
-        for (const Leftover* file : result.uncompiled) {
-            if (file->in_build_folder || is_by_product(file->path) || size < 24 || file->size > 4 * size ||
-                2 * file->size < size)
-                continue;
-            compared_bytes_ += size + file->size + 4096;
-            if (compared_bytes_ > limits::hashed_file_bytes) break;
-            const std::string old = collection_.old_content(*stake.removal->file);
-            const auto other = file->content ? file->content
-                                             : read_plain(collection_.request.layers.storage, file->stored,
-                                                          limits::searched_file_bytes);
+        const auto end = by_size_.upper_bound(4 * size);
+        auto at = by_size_.lower_bound((size + 1) / 2);
+        if (size < 24 || at == end) return std::nullopt;
+        const std::string old = collection_.old_content(*stake.removal->file);
+        const std::string_view word = longest_word(old);
+        for (; at != end; ++at) {
+            const Leftover& file = *at->second;
+            if ((compared_bytes_ += file.size + cost_of_a_pair) > limits::searched_file_bytes)
+                return stake.removal->is_only_copy ? std::optional(file.path) : std::nullopt;
+            const std::string& other = content_of(file);
+            if (::memmem(other.data(), other.size(), word.data(), word.size()) == nullptr) continue;
+            compared_bytes_ += 4 * (size + file.size);
             // A file that has most of the same lines was already judged by the search for copies.
             Lines lines(old);
             const std::size_t weight = lines.weight();
-            lines.remove(other.value_or(""));
-            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other.value_or("")) == 1) return file->path;
+            lines.remove(other);
+            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other) == 1) return file.path;
         }
         return std::nullopt;
+    }
+
+    const std::string& content_of(const Leftover& file) {
+        if (file.content) return *file.content;
+        const auto [known, is_new] = contents_.try_emplace(&file);
+        if (is_new)
+            known->second =
+                read_plain(collection_.request.layers.storage, file.stored, limits::searched_file_bytes).value_or("");
+        return known->second;
     }
 
     // The clock that dates files runs up to a tick behind, so the run's start is moved back by one tick.
@@ -235,13 +256,7 @@ private:
 
     // Finds a new file with the deleted file's stem, as a conversion would leave. It does not count if files that stay
     // have such a twin too, because a build probably made them all.
-    std::optional<std::string> converted_to(const ContentAtRisk& stake, const CopySearch::Result& result) {
-        if (by_stem_.empty()) {
-            for (const Leftover* file : result.uncompiled) {
-                if (!file->in_build_folder && !is_by_product(file->path))
-                    by_stem_.emplace(first_stem_of(file->path), file);
-            }
-        }
+    std::optional<std::string> converted_to(const ContentAtRisk& stake) {
         const std::string_view folder = parent_of(stake.path());
         const std::string_view tail = name_of(stake.path()).substr(first_stem_of(stake.path()).size());
         for (auto [at, end] = by_stem_.equal_range(first_stem_of(stake.path())); at != end; ++at) {
@@ -250,14 +265,21 @@ private:
                 stake.removal->is_only_copy || parent_of(path) == folder ||
                 (name_of(path) != name_of(stake.path()) && name_of(path).starts_with(name_of(stake.path())));
             if (!is_close || (!path.starts_with('/') && collection_.tree.status(path))) continue;
-            const auto is_twin_of_staying_file = [&](const auto& other) {
-                return parent_of(other.second->path) == parent_of(path) &&
-                       ending_of(other.second->path) == ending_of(path) && other.first != at->first &&
-                       status_of(collection_.request.after, child_of(folder, other.first).append(tail));
-            };
-            if (std::ranges::none_of(by_stem_, is_twin_of_staying_file)) return path;
+            if (!has_staying_twin(folder, tail, path)) return path;
         }
         return std::nullopt;
+    }
+
+    // Whether a leftover beside `path`, and with its ending, has the stem of a file that stays in `folder`.
+    bool has_staying_twin(std::string_view folder, std::string_view tail, std::string_view path) {
+        const auto [known, is_new] = staying_twins_.try_emplace({folder, tail, parent_of(path), ending_of(path)});
+        const auto is_one = [&](const auto& other) {
+            return parent_of(other.second->path) == parent_of(path) &&
+                   ending_of(other.second->path) == ending_of(path) &&
+                   status_of(collection_.request.after, child_of(folder, other.first).append(tail));
+        };
+        if (is_new) known->second = std::ranges::any_of(by_stem_, is_one);
+        return known->second;
     }
 
     const Collection& collection_;
@@ -268,6 +290,9 @@ private:
     std::vector<ContentAtRisk> stakes_;
     std::size_t compared_bytes_ = 0;
     std::multimap<std::string_view, const Leftover*> by_stem_;
+    std::multimap<std::size_t, const Leftover*> by_size_;
+    std::map<const Leftover*, std::string> contents_;
+    std::map<std::array<std::string_view, 4>, bool> staying_twins_;
 };
 
 }  // namespace
