@@ -132,14 +132,13 @@ workspace::LaidPatch FixRun::lay() const {
 std::vector<std::string> FixRun::changed_since(timespec then) const {
     return in_worker({.descriptors = {starting_point()}}, [&] {
         const auto start = wire::from_file<workspace::StartingPoint>(starting_point());
-        const auto is_key = [&](const std::string& path) {
-            return workspace::is_key_file(setup_.policy.setup.key, path);
-        };
         std::vector<std::string> paths =
             workspace::changed_since(settings_.workspace, start.listing, settings_.started);
         const auto later = workspace::changed_since(settings_.workspace, start.listing, then);
-        std::erase_if(
-            paths, [&](const std::string& path) { return !is_key(path) && !std::ranges::binary_search(later, path); });
+        const auto keys = workspace::key_files_among(paths, settings_.workspace, setup_.policy.setup.key);
+        std::erase_if(paths, [&](const std::string& path) {
+            return !std::ranges::binary_search(keys, path) && !std::ranges::binary_search(later, path);
+        });
         return paths;
     });
 }

@@ -99,9 +99,11 @@ private:
 
     // Returns nothing if the set-up had to run again, and failed.
     std::optional<LowerLayers> layers_with(const workspace::LaidPatch& patch) {
-        const auto is_key = [&](const std::string& path) { return workspace::is_key_file(policy_.setup.key, path); };
+        const auto keeps_key = [&] {
+            return workspace::key_files_among(patch.paths, policy_.workspace, policy_.setup.key).empty();
+        };
         LowerLayers layers{patch.layer};
-        if (std::ranges::none_of(patch.paths, is_key)) {
+        if (policy_.setup.key.empty() || in_worker({}, keeps_key)) {
             layers.insert(layers.end(), set_up_.begin(), set_up_.end());
             return layers;
         }

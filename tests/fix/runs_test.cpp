@@ -196,5 +196,29 @@ TEST_P(Runs, AReleasedRunFolderStillShowsVerifiesAndApplies) {
 
 FOR_EACH_CALLER(Runs);
 
+TEST_P(Runs, AnUndoRecordOfTheFirstFormatStillWorks) {
+    scene.shell("mkdir d; echo one > d/f");
+    fix("rm -r d");
+    scene.shell(
+        "echo b25lCgAAAQNkL2akgwKkAwAAAAAEAAAAAQFkAe0DAApjb3Jkb24gdW5kbyAxIDAwMDAwMDAwMDAwMDAwMDQ= | "
+        "base64 -d > $(echo ~/.local/state/cordon/undo/*)");
+    EXPECT_EQ(scene.shell("cordon undo; cat d/f"), "one\n");
+}
+
+TEST_P(Runs, AFoldersAccessListIsHandedDownAndItsGroupComesBackWithAnUndo) {
+    if (!as_root()) GTEST_SKIP() << "it needs a second group";
+    // The access list gives the group 60 the right to read.
+    scene.shell(R"(mkdir -p shared up/gone; touch up/{f,gone/f}; chgrp 50 up; chmod 2775 up; chmod 1770 up/gone
+        python3 -c 'import os, struct; rows = [(1, 7, 0), (4, 5, 0), (8, 4, 60), (16, 5, 0), (32, 0, 0)]
+os.setxattr("shared", "system.posix_acl_default", struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *r) for r in rows))'
+        touch shared/control)");
+    fix("mkdir shared/deep; touch shared/{new,deep/new}; rm -r up/gone");
+    const auto rights = [&](const std::string& path) { return scene.shell("ls -ldn " + path + " | cut -d' ' -f1,4"); };
+    EXPECT_EQ(rights("shared/new"), rights("shared/control"));
+    EXPECT_EQ(rights("shared/deep/new"), rights("shared/control"));
+    scene.shell("cordon undo");
+    EXPECT_EQ(rights("up/gone"), "drwxrwx--T 0\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -107,5 +107,25 @@ TEST_P(Branches, CommitsThatTheBranchLacksAreNamed) {
                 AllOf(HasSubstr("2 new commits"), Not(HasSubstr("lacks"))));
 }
 
+TEST_P(Branches, TheUsersLaterCommitsAreMergedOrRefusedButNeverUndone) {
+    try_fix("sed -i s/^2$/agent/ long.txt; rm code.txt; echo agent > new.txt", {"--no-apply"});
+    for (const char* later : {"sed -i s/^3$/user/ long.txt", "echo user >> code.txt", "echo user > new.txt"}) {
+        scene.shell(fmt::format("{}; git add -A; git commit -qm later", later));
+        EXPECT_THAT(scene.cordon({"apply", "--branch", "work"}).err, HasSubstr("has changed since the run")) << later;
+        ASSERT_EQ(refs(), "main\n");
+        scene.shell("git reset -q --hard HEAD~");
+    }
+    EXPECT_EQ(scene.shell("sed -i s/^90$/user/ long.txt; git commit -qam later; cordon apply --branch work; "
+                          "git show work:long.txt | grep '[a-z]'"),
+              "agent\nuser\n");
+}
+
+TEST_P(Branches, ABlankTakesForce) {
+    scene.environment["DEPLOY_TOKEN"] = "made-up-0123456789abcdef";
+    scene.shell("echo $DEPLOY_TOKEN > settings");
+    EXPECT_THAT(branch_after("echo more >> settings").err, HasSubstr("a blank in place of a secret in settings"));
+    EXPECT_EQ(scene.cordon({"apply", "--branch", "work", "--force"}).status, 0);
+}
+
 }  // namespace
 }  // namespace cordon::test

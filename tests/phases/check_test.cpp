@@ -146,5 +146,12 @@ TEST_P(Checks, WhatTheSecondSetUpChangesBesideThePatchIsNamed) {
     EXPECT_EQ(scene.run_json()["check"]["changed_tests"], json::array({"tests/t.sh"}));
 }
 
+TEST_P(Checks, TheSetUpRunsAgainIfAKeyFileChangesBehindASymlink) {
+    scene.shell("mv deps.lock real.lock; ln -s real.lock deps.lock; git add -A; git commit -qm link");
+    const Options options = cached_setup("mkdir -p deps; cp deps.lock deps/", {"--check", "grep 1 deps/deps.lock"});
+    EXPECT_EQ(try_fix("echo 2 > real.lock", options).status, 1);
+    fix("echo 2 > code.txt", options);
+}
+
 }  // namespace
 }  // namespace cordon::test

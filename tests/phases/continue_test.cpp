@@ -169,5 +169,15 @@ TEST_P(Continuing, AForgottenCheckIsNamedAndASecretInANameIsNotKept) {
     EXPECT_THAT(run.err, HasSubstr("the earlier run had a check"));
 }
 
+TEST_P(Continuing, AnEditThatCannotComeBackIsNamedAndStopsNothing) {
+    scene.environment["DEPLOY_TOKEN"] = "made-up-0123456789abcdef";
+    const Options held{"--env", "DEPLOY_TOKEN", "--no-apply"};
+    try_fix("echo half > code.txt; echo $DEPLOY_TOKEN > private; chmod 600 private; echo > made.tmp", held);
+    scene.shell("echo '*.tmp' >> .git/info/exclude");
+    const Finished run = fix("cat code.txt", {"--env", "DEPLOY_TOKEN", "--continue"});
+    EXPECT_EQ(run.out, "half\n");
+    EXPECT_THAT(run.err, AllOf(HasSubstr("private"), HasSubstr("made.tmp")));
+}
+
 }  // namespace
 }  // namespace cordon::test

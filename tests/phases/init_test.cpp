@@ -149,5 +149,16 @@ TEST_F(Init, MavensSetUpFailsOnADownloadButNotOnTheCode) {
     EXPECT_EQ(status_after("Could not resolve dependencies"), 1);
 }
 
+TEST_F(Init, AManifestThatGivesNothingHidesNoProjectBelowIt) {
+    EXPECT_THAT(policy_for({{"pyproject.toml", "[tool.ruff]"}, {"backend/requirements.txt", "a"}})["setup"].dump(),
+                HasSubstr("backend"));
+}
+
+TEST_F(Init, EachCMakeProjectHasItsOwnBuildFolder) {
+    const std::string lists = "enable_testing()";
+    EXPECT_THAT(policy_for({{"a/CMakeLists.txt", lists}, {"b/CMakeLists.txt", lists}})["check"].dump(),
+                AllOf(HasSubstr("-B /tmp/build-a "), HasSubstr("-B /tmp/build-b ")));
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -77,5 +77,30 @@ TEST_P(Merges, ALaterApplyMergesTooWhetherOrNotGitHasTheBase) {
     }
 }
 
+TEST_P(Merges, PermissionsAndFoldersAreAppliedWhereTheContentIsThereAlready) {
+    for (const std::string more : {"chmod +x code.txt", "chmod 600 code.txt", "mkdir logs"}) {
+        scene.shell(
+            "rm -rf ../wanted code.txt; git checkout -q .; cp -a . ../wanted; cd ../wanted; echo fixed > code.txt; " +
+            more);
+        fix("echo fixed > code.txt; " + more, {"--no-apply"});
+        scene.shell("echo fixed > code.txt; cordon apply");
+        EXPECT_EQ(whole_picture(), whole_picture("../wanted"));
+        EXPECT_EQ(scene.cordon({"apply"}).status, 125);
+    }
+}
+
+TEST_P(Merges, AWorkspaceThatIsPartOfACheckoutIsMergedToo) {
+    scene.shell("mkdir part; git mv long.txt part; git commit -qm part");
+    scene.shell("cd part; cordon run --mode fix --workspace . --no-apply -- sed -i s/^1$/agent/ long.txt");
+    EXPECT_EQ(scene.shell("cd part; sed -i s/^90$/user/ long.txt; cordon apply --workspace .; grep '[a-z]' long.txt"),
+              "agent\nuser\n");
+}
+
+TEST_P(Merges, AFolderCanBeRenamedWhileTheUserSavesAFileInIt) {
+    scene.shell("mkdir old; touch old/a; git add old");
+    EXPECT_THAT(take_turns({"true", "touch old/b", "git mv old new"}).err, Not(HasSubstr("cross-device")));
+    EXPECT_EQ(scene.shell("ls new"), "a\nb\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -273,5 +273,17 @@ TEST_P(SetUps, AProgramThatThePathNowFindsElsewhereRunsItAgain) {
     EXPECT_FALSE(is_cached(options));
 }
 
+TEST_P(SetUps, AKeyCoversUntrackedFilesToo) {
+    scene.shell("mkdir -p patches a/b; echo 1 > patches/one; echo 1 > a/b/part.toml");
+    const Options options = policy({{"setup", {{"run", "true"}, {"key", {"patches", "**/part.toml"}}}}});
+    EXPECT_FALSE(is_cached(options));
+    for (const char* change : {"echo 2 > patches/two", "echo 2 > a/b/part.toml", "echo 2 > part.toml"}) {
+        scene.shell("date +%N > patches/ignored.log");
+        EXPECT_TRUE(is_cached(options)) << change;
+        scene.shell(change);
+        EXPECT_FALSE(is_cached(options)) << change;
+    }
+}
+
 }  // namespace
 }  // namespace cordon::test

@@ -66,7 +66,7 @@ public:
             PatchedFile& file = (next++)->second;
             if (check_contents(file)) continue;
             if (is_done(file) || (merge(file) && file.new_id == file.old_id)) {
-                files_.erase(std::prev(next));
+                if (!keep_change_of_permissions(file)) files_.erase(std::prev(next));
                 ++prepared.already_done;
             } else if (file.merged) {
                 prepared.merged[file.path] = file.new_id;
@@ -142,6 +142,19 @@ private:
         const std::string& id = file.entries.back()->new_id;
         return mode_of(status) == file.new_mode && !id.empty() &&
                blob_id(read_content(tree_.fd(), file.path, *status)).starts_with(id);
+    }
+
+    // For a file that has its new content already. Returns false if its permissions are right too.
+    bool keep_change_of_permissions(PatchedFile& file) {
+        const auto status = tree_.status(file.path);
+        if (file.deletes() || !S_ISREG(status->st_mode)) return false;
+        const FileMode wanted = file.old_mode == file.new_mode ? mode_of(status) : file.new_mode;
+        const mode_t permissions = status->st_mode & ACCESSPERMS;
+        if (wanted == mode_of(status) && file.noted_permissions.value_or(permissions) == permissions) return false;
+        const auto noted = file.noted_permissions;
+        file = {{file.path, mode_of(status), wanted}};
+        file.noted_permissions = noted;
+        return check_contents(file);
     }
 
     // Makes the patch's edit on the content that it started from, and merges that with the file as it is now.

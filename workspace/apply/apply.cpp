@@ -7,12 +7,25 @@
 #include "workspace/apply/undo.hpp"
 #include "workspace/rules/conflict.hpp"
 #include "workspace/rules/limits.hpp"
+#include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {
 
-bool changes_nothing(const Replacement& file) {
-    return file.old_id == file.new_id && mode_of(file.old_status) == file.new_mode;
+bool changes_nothing(const StartingTree& tree, const Patch& patch, const TreeChanges& changes) {
+    const auto has = [](const struct stat& status, std::optional<mode_t> permissions) {
+        return !permissions || (status.st_mode & ACCESSPERMS) == *permissions;
+    };
+    const auto file_stays = [&](const Replacement& file) {
+        return file.old_id == file.new_id && mode_of(file.old_status) == file.new_mode &&
+               has(*file.old_status, file.permissions);
+    };
+    const auto folder_stays = [&](const WantedFolder& folder) {
+        const auto status = tree.status(folder.path);
+        return is_folder(status) && has(*status, folder.permissions);
+    };
+    return std::ranges::all_of(changes.files, file_stays) && std::ranges::all_of(changes.folders, folder_stays) &&
+           std::ranges::none_of(patch.removed_folders, [&](const std::string& path) { return tree.is_folder(path); });
 }
 
 std::size_t count_changes(const StartingTree& tree, const Patch& patch, const TreeChanges& changes) {
@@ -39,7 +52,7 @@ Applied apply_patch(const ApplyRequest& request) {
         const Prepared prepared = prepare_changes(
             patch, locked, {{journal.make_scratch(), request.search_path}, request.forced, request.bases});
         const TreeChanges& changes = prepared.changes;
-        if (prepared.already_done > 0 && std::ranges::all_of(changes.files, changes_nothing))
+        if (prepared.already_done > 0 && changes_nothing(locked.tree(), patch, changes))
             throw Conflict("the patch is already applied to " + locked.tree().path());
         applied.changes = count_changes(locked.tree(), patch, changes);
         applied.merged = prepared.merged;

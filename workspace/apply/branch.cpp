@@ -47,19 +47,28 @@ std::optional<std::string> choose_tip(const Tips& tips, bool has_edits) {
 std::vector<Edit> edits_in(const Patch& patch, const StartingTree& tree, Merger& merger) {
     std::vector<Edit> edits;
     for (const PatchEntry& entry : patch.entries) {
+        const auto status = tree.status(entry.path);
+        std::optional<std::string> now;
+        if (mode_of(status) != FileMode::absent) now = read_content(tree.fd(), entry.path, *status);
+        if (const auto blanks = patch.blanks.find(entry.path); now && blanks != patch.blanks.end())
+            blank_out(*now, blanks->second);
+        const auto is_now = [&](FileMode mode, const std::string& id) {
+            return mode == FileMode::absent ? !now : now && blob_id(*now).starts_with(id);
+        };
+        const bool is_as_found = is_now(entry.old_mode, entry.old_id);
         std::optional<std::string> base;
         if (entry.old_mode != FileMode::absent && entry.new_mode != FileMode::absent) {
-            const auto status = tree.status(entry.path);
-            base = mode_of(status) == FileMode::absent ? "" : read_content(tree.fd(), entry.path, *status);
-            if (const auto blanks = patch.blanks.find(entry.path); blanks != patch.blanks.end())
-                blank_out(*base, blanks->second);
-            if (!blob_id(*base).starts_with(entry.old_id)) base = merger.content(entry.path, entry.old_id);
+            base = is_as_found ? now : merger.content(entry.path, entry.old_id);
             if (!base)
                 throw Conflict(printable(entry.path) + " has changed since the run, and its earlier content is gone");
         }
         const auto content = entry.new_mode == FileMode::absent ? "" : apply_body(base.value_or(""), entry.body);
         if (!content) fail("the patch is damaged at {}", printable(entry.path));
         edits.push_back({entry.path, entry.new_mode, *content, std::move(base)});
+        // A file that becomes a symlink, or the reverse, has two entries, and the first one speaks for both.
+        const bool is_second = &entry != patch.entries.data() && (&entry - 1)->path == entry.path;
+        if (!is_as_found && !is_second && !is_now(entry.new_mode, entry.new_id))
+            edits.back().overtaken_id = entry.old_id;
     }
     return edits;
 }
@@ -69,6 +78,14 @@ void refuse_holds_that_matter(Patch patch, bool forced) {
     std::erase_if(patch.holds, is_about_lost_work);
     std::erase_if(patch.obstacles, [](const std::string& obstacle) { return obstacle.ends_with(outside_reason); });
     refuse_obstacles(patch, forced);
+}
+
+// The real file gets its secret back when a patch is applied, but a commit would keep the blank.
+void refuse_blanks(const Quarantine& git, const std::string& range) {
+    const auto paths =
+        lines_of(git.ask({"log", "--format=", "--name-only", "-S", std::string(blank_word), "--stdin"}, range));
+    if (!paths.empty())
+        fail("the branch would have a blank in place of a secret in {}, which takes --force", first_few(paths));
 }
 
 // The objects pass git's strict checks in the quarantine first, so that a bad one never reaches the real repository.
@@ -124,6 +141,7 @@ MadeBranch make_branch(const BranchRequest& request) {
     for (const std::string& id : lines_of(
              git.ask({"rev-list", "--no-walk", "--ignore-missing", "HEAD", "--branches", "--remotes", "--tags", "--"})))
         known += '^' + id + '\n';
+    if (!patch.blanks.empty() && !source.forced) refuse_blanks(git, commit.front() + '\n' + known);
     MadeBranch made{check_commits(git, commit.front() + '\n' + known, locked, source.forced)};
     for (const auto& [name, id] : tips) {
         if (made.left_out.size() < 10 &&

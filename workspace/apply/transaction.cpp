@@ -14,12 +14,29 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/rules/conflict.hpp"
+#include "workspace/rules/permissions.hpp"
 #include "workspace/tree/files.hpp"
 
 namespace cordon::workspace {
 namespace {
 
 constexpr const char* access_list_name = "system.posix_acl_access";
+constexpr const char* default_list_name = "system.posix_acl_default";
+
+std::string read_list(int file, const char* name, const std::string& path) {
+    std::string list(std::max<ssize_t>(0, ::fgetxattr(file, name, nullptr, 0)), '\0');
+    if (!list.empty())
+        check(::fgetxattr(file, name, list.data(), list.size()), "cannot read the access list of {}", printable(path));
+    return list;
+}
+
+// What the kernel gives to a file that is made in this folder.
+Ownership handed_down_by(int root, const std::string& path) {
+    const Fd folder = open_folder(root, path);
+    struct stat status{};
+    const bool gives_group = folder && ::fstat(folder.get(), &status) == 0 && (status.st_mode & S_ISGID) != 0;
+    return {{::geteuid(), gives_group ? status.st_gid : ::getegid()}, read_list(folder.get(), default_list_name, path)};
+}
 
 void give_ownership(int file, const Ownership& ownership) {
     // Only root can change a file's owner, so others try to keep just the group. Failure is not an error.
@@ -62,6 +79,7 @@ public:
         }
         for (const WantedFolder& folder : changes.folders) {
             add_folder(folder.path);
+            if (folder.ownership) restored_[folder.path] = &folder;
             if (folder.permissions) set_mode(folder.path, *folder.permissions | S_IRWXU);
         }
         for (const Replacement& replacement : changes.files) {
@@ -119,7 +137,7 @@ private:
         add_step(Step::Kind::make_folder, folder, nullptr);
     }
 
-    void stage(const Replacement& replacement, const std::string& slot) const {
+    void stage(const Replacement& replacement, const std::string& slot) {
         const std::string content = replacement.new_content();
         const std::string name = printable(replacement.path);
         if (replacement.new_mode == FileMode::symlink) {
@@ -129,9 +147,33 @@ private:
         const mode_t mode = replacement.new_mode == FileMode::executable ? 0777 : 0666;
         Fd file = open_beneath(stage_.get(), slot, O_WRONLY | O_CREAT | O_EXCL, mode);
         write_all(check(file.get(), "cannot write {}", name), content, name);
-        if (replacement.ownership) give_ownership(file.get(), *replacement.ownership);
+        if (replacement.ownership) {
+            give_ownership(file.get(), *replacement.ownership);
+        } else {
+            inherit(file.get(), mode, std::string(parent_of(replacement.path)));
+        }
         if (replacement.permissions) check(::fchmod(file.get(), *replacement.permissions), "cannot write {}", name);
         check(::close(file.release()), "cannot write {}", name);
+    }
+
+    // A new folder hands down what its parent does.
+    const Ownership& heritage_of(const std::string& folder) {
+        if (const auto known = heritages_.find(folder); known != heritages_.end()) return known->second;
+        Ownership heritage = folder.empty() || tree_.is_folder(folder) ? handed_down_by(tree_.fd(), folder)
+                                                                       : heritage_of(std::string(parent_of(folder)));
+        return heritages_[folder] = std::move(heritage);
+    }
+
+    // The stage is at the top, so a file that was made there has inherited from the wrong folder.
+    void inherit(int file, mode_t mode, const std::string& folder) {
+        const Ownership& wanted = heritage_of(folder);
+        const Ownership& given = heritage_of("");
+        if (wanted.owner.gid == given.owner.gid && wanted.access_list == given.access_list) return;
+        give_ownership(file, wanted);
+        struct stat status{};
+        check(::fstat(file, &status), "cannot write in {}", printable(folder));
+        check(::fchmod(file, mode & (wanted.access_list.empty() ? ~current_umask() : status.st_mode)),
+              "cannot write in {}", printable(folder));
     }
 
     // Where the file system allows it, swaps the old file with the new, which is four times as fast as two moves.
@@ -150,6 +192,12 @@ private:
         return true;
     }
 
+    void restore(const WantedFolder& folder) const {
+        const Fd opened = open_folder(tree_.fd(), folder.path);
+        give_ownership(check(opened.get(), "cannot open {}", printable(folder.path)), *folder.ownership);
+        check(::fchmod(opened.get(), folder.special_bits | S_IRWXU), "cannot write {}", printable(folder.path));
+    }
+
     void take_step(std::size_t position) const {
         const Step& step = plan_.steps[position];
         const std::string slot = std::to_string(position);
@@ -160,6 +208,7 @@ private:
         } else if (step.kind == Step::Kind::make_folder) {
             const Fd parent = open_parent(tree_.fd(), step.path);
             done = parent && ::mkdirat(parent.get(), std::string(name_of(step.path)).c_str(), 0777) == 0;
+            if (done && restored_.contains(step.path)) restore(*restored_.at(step.path));
         } else if (step.kind == Step::Kind::move_in) {
             done = move_between(stage_.get(), slot, tree_.fd(), step.path);
         } else {
@@ -183,6 +232,8 @@ private:
     std::vector<const Replacement*> sources_;  // one for each step
     std::set<std::string> folders_;
     std::map<std::string, mode_t> modes_;  // each folder's permissions after the steps planned so far
+    std::map<std::string, Ownership> heritages_;
+    std::map<std::string, const WantedFolder*> restored_;
     Fd stage_;
 };
 
@@ -193,13 +244,7 @@ Ownership Ownership::of(int root, const std::string& path) {
     if (!file && means_outside_change(errno)) refuse_outside_change(path);
     struct stat status{};
     check(file ? ::fstat(file.get(), &status) : -1, "cannot read the permissions of {}", printable(path));
-    Ownership ownership{{status.st_uid, status.st_gid}};
-    if (const ssize_t size = ::fgetxattr(file.get(), access_list_name, nullptr, 0); size > 0) {
-        ownership.access_list.resize(size);
-        check(::fgetxattr(file.get(), access_list_name, ownership.access_list.data(), size),
-              "cannot read the access list of {}", printable(path));
-    }
-    return ownership;
+    return {{status.st_uid, status.st_gid}, read_list(file.get(), access_list_name, path)};
 }
 
 void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal) {

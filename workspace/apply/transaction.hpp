@@ -39,6 +39,9 @@ struct Replacement {
 struct WantedFolder {
     std::string path;
     std::optional<mode_t> permissions;
+    // An undo gives these to a folder that it has to make again.
+    std::optional<Ownership> ownership;
+    mode_t special_bits = 0;
 };
 
 struct TreeChanges {

@@ -19,8 +19,9 @@ namespace cordon::workspace {
 namespace {
 
 // A record is the old contents, one after the other, then an encoded UndoIndex, and then a last line that has this
-// mark and the index's offset. Records are stored, so a change to the three structs below needs a new mark.
-constexpr std::string_view undo_mark = "\ncordon undo 1 ";
+// mark and the index's offset. Records are stored, so a change to the structs below needs a new mark.
+constexpr std::string_view undo_mark = "\ncordon undo 2 ";
+constexpr std::string_view first_undo_mark = "\ncordon undo 1 ";  // its index has only the UndoPaths
 constexpr std::size_t offset_digits = 16;
 
 struct UndoFile {
@@ -41,11 +42,21 @@ struct UndoFolder {
     std::optional<mode_t> applied_permissions;
 };
 
-struct UndoIndex {
+struct UndoPaths {
     std::vector<std::string> hide;  // the lists that the patch was applied under
     std::vector<std::string> protect;
     std::vector<UndoFile> files;
     std::vector<UndoFolder> folders;  // parents first
+};
+
+struct FolderOwner {
+    Ownership ownership;
+    mode_t special_bits = 0;
+};
+
+struct UndoIndex {
+    UndoPaths paths;
+    std::map<std::string, FolderOwner> folder_owners;
 };
 
 // Every folder that the changes make, may remove or give other permissions.
@@ -90,10 +101,13 @@ UndoIndex read_undo_index(int record) {
     const std::size_t size = size_of(record);
     const std::size_t last_line_size = std::min(size, undo_mark.size() + offset_digits);
     const std::string last_line = read_part(record, size - last_line_size, last_line_size, "the undo record");
-    if (!last_line.starts_with(undo_mark)) fail("the record of this apply is incomplete, or from a later cordon");
+    const bool is_first_format = last_line.starts_with(first_undo_mark);
+    if (!last_line.starts_with(undo_mark) && !is_first_format)
+        fail("the record of this apply is incomplete, or from a later cordon");
     const std::size_t offset =
         std::min<std::size_t>(size - last_line_size, std::stoull(last_line.substr(undo_mark.size())));
-    return wire::decode<UndoIndex>(read_part(record, offset, size - last_line_size - offset, "the undo record"));
+    const std::string bytes = read_part(record, offset, size - last_line_size - offset, "the undo record");
+    return is_first_format ? UndoIndex{wire::decode<UndoPaths>(bytes)} : wire::decode<UndoIndex>(bytes);
 }
 
 class Undoing {
@@ -102,13 +116,13 @@ public:
         : record_(record), index_(index), tree_(locked.tree()), judge_(locked.judge()) {}
 
     TreeChanges prepare() {
-        for (const UndoFile& file : index_.files) add_file(file);
+        for (const UndoFile& file : index_.paths.files) add_file(file);
         if (!edited_.empty()) {
             throw Conflict(fmt::format(
                 "{} changed after the patch was applied, and undoing it would lose that; nothing was changed",
                 first_few(edited_)));
         }
-        for (const UndoFolder& folder : index_.folders) add_folder(folder);
+        for (const UndoFolder& folder : index_.paths.folders) add_folder(folder);
         std::ranges::reverse(changes_.spare_folders);
         return std::move(changes_);
     }
@@ -156,7 +170,11 @@ private:
         if (!folder.old_permissions) {
             if (is_folder(status)) changes_.spare_folders.push_back(folder.path);
         } else if (!is_folder(status) || (status->st_mode & ACCESSPERMS) == folder.applied_permissions) {
-            changes_.folders.push_back({folder.path, folder.old_permissions});
+            WantedFolder& wanted = changes_.folders.emplace_back(WantedFolder{folder.path, folder.old_permissions});
+            const auto owner = index_.folder_owners.find(folder.path);
+            if (owner == index_.folder_owners.end()) return;
+            wanted.ownership = owner->second.ownership;
+            wanted.special_bits = owner->second.special_bits & (S_ISGID | S_ISVTX);
         }
     }
 
@@ -172,10 +190,15 @@ private:
 
 void write_undo_record(int record, const Target& target, const StartingTree& tree, const TreeChanges& changes) {
     constexpr const char* name = "the undo record";
-    UndoIndex index{target.hide, target.protect, {}, folders_before(tree, changes)};
+    UndoIndex index{{target.hide, target.protect, {}, folders_before(tree, changes)}};
+    for (const UndoFolder& folder : index.paths.folders) {
+        if (const auto status = tree.status(folder.path); is_folder(status))
+            index.folder_owners[folder.path] = {Ownership::of(tree.fd(), folder.path),
+                                                status->st_mode & (S_ISGID | S_ISVTX)};
+    }
     std::size_t offset = 0;
     for (const Replacement& replacement : changes.files) {
-        UndoFile& file = index.files.emplace_back(UndoFile{replacement.path, mode_of(replacement.old_status)});
+        UndoFile& file = index.paths.files.emplace_back(UndoFile{replacement.path, mode_of(replacement.old_status)});
         file.applied_mode = replacement.new_mode;
         file.applied_id = replacement.new_id;
         file.applied_permissions = replacement.permissions;
@@ -196,8 +219,8 @@ void write_undo_record(int record, const Target& target, const StartingTree& tre
 std::size_t undo_apply(const Target& target, int undo_record) {
     const UndoIndex index = read_undo_index(undo_record);
     Target with_lists = target;
-    with_lists.hide.insert(with_lists.hide.begin(), index.hide.begin(), index.hide.end());
-    with_lists.protect.insert(with_lists.protect.begin(), index.protect.begin(), index.protect.end());
+    with_lists.hide.insert(with_lists.hide.begin(), index.paths.hide.begin(), index.paths.hide.end());
+    with_lists.protect.insert(with_lists.protect.begin(), index.paths.protect.begin(), index.paths.protect.end());
     std::size_t count = 0;
     with_journal(target.journal, [&](Journal& journal) {
         LockedTree locked(with_lists, nullptr);

@@ -3,15 +3,25 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "workspace/patch/syntax.hpp"
+#include "workspace/rules/conflict.hpp"
 #include "workspace/tree/digests.hpp"
 
 namespace cordon::workspace {
 namespace {
 
+void refuse_undoing(const Edit& edit, const Version& old) {
+    if (!edit.overtaken_id || old.mode == FileMode::absent) return;
+    if (!edit.overtaken_id->empty() && old.id.starts_with(*edit.overtaken_id)) return;
+    throw Conflict(printable(edit.path) +
+                   " has changed since the run, and the agent's edit cannot be merged with that; no branch was made. "
+                   "Check out the commit that the run started from, and try again");
+}
+
 // The content to store for an edit to a file that the parent commit has as `old`.
 std::string content_to_store(const Quarantine& git, const Merger& merger, const Edit& edit, const Version& old) {
     const bool is_text_edit = old.mode != FileMode::absent && old.mode != FileMode::symlink &&
                               edit.mode != FileMode::symlink && edit.content.find('\0') == std::string::npos;
+    if ((!is_text_edit || !edit.base) && !is_stored_as(edit.content, old.id)) refuse_undoing(edit, old);
     if (!is_text_edit) return edit.content;
     const bool starts_there = !edit.base || is_stored_as(*edit.base, old.id);
     if (starts_there && !contains(edit.content, "\r\n")) return edit.content;
@@ -20,7 +30,11 @@ std::string content_to_store(const Quarantine& git, const Merger& merger, const 
     const bool converts = !contains(stored, "\r\n") && (!edit.base || contains(*edit.base, "\r\n"));
     const auto as_stored = [&](const std::string& text) { return converts ? with_line_ends_of("\n", text) : text; };
     std::string content = as_stored(edit.content);
-    return starts_there ? content : merger.merge(as_stored(*edit.base), stored, content).value_or(content);
+    if (starts_there) return content;
+    auto merged = merger.merge(as_stored(*edit.base), stored, content);
+    if (!merged) refuse_undoing(edit, old);
+    // If only the user's uncommitted edits are in the way, they go into the commit too.
+    return merged.value_or(content);
 }
 
 }  // namespace
@@ -67,6 +81,7 @@ bool commit_edits(const Quarantine& git, const Merger& merger, const std::string
     for (const Edit& edit : edits) {
         const Version& old = versions[edit.path];
         if (edit.mode == FileMode::absent) {
+            refuse_undoing(edit, old);
             if (old.mode != FileMode::absent) removals += fmt::format("D {}\n", noted_name(edit.path));
         } else if (old.mode != edit.mode || !is_stored_as(edit.content, old.id)) {
             const std::string content = content_to_store(git, merger, edit, old);

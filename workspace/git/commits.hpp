@@ -34,9 +34,12 @@ struct Edit {
     std::string content;
     // What the agent started from, if that may hold edits of the user's that should stay out of the commit.
     std::optional<std::string> base;
+    // The id that the agent started from, or "" for a new file. Set only if the checkout's file has changed since.
+    std::optional<std::string> overtaken_id;
 };
 
 // Commits the edits on top of `parent`, which may be empty, as uncommitted_ref. Returns false if they change nothing.
+// Throws a Conflict if that would undo a later change.
 bool commit_edits(const Quarantine& git, const Merger& merger, const std::string& parent,
                   const std::vector<Edit>& edits);
 

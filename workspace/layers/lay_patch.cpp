@@ -28,13 +28,19 @@ void add_withheld_edits(Patch& patch, const Patch& withheld, const std::vector<s
 
 std::set<std::string> take_out_refused(Patch& patch, LockedTree& locked) {
     std::set<std::string> refused = patch.kept_private;
+    const bool keeps_ignore_rules = std::ranges::none_of(
+        patch.entries, [](const PatchEntry& entry) { return name_of(entry.path) == ".gitignore"; });
     for (const PatchEntry& entry : patch.entries) {
-        if (locked.judge().rule_on_file({entry.path, entry.old_mode, entry.new_mode}).fate != Fate::accepted)
+        const bool is_ignored_now =
+            keeps_ignore_rules && entry.old_mode == FileMode::absent && locked.tree().leaves_out(entry.path, false);
+        if (is_ignored_now ||
+            locked.judge().rule_on_file({entry.path, entry.old_mode, entry.new_mode}).fate != Fate::accepted)
             refused.insert(entry.path);
     }
     std::erase_if(patch.entries, [&](const PatchEntry& entry) { return refused.contains(entry.path); });
     std::erase_if(patch.permissions, [&](const auto& note) {
-        return locked.judge().rule_on_file({note.first, FileMode::plain, FileMode::plain}).fate != Fate::accepted;
+        return refused.contains(note.first) ||
+               locked.judge().rule_on_file({note.first, FileMode::plain, FileMode::plain}).fate != Fate::accepted;
     });
     const auto is_refused = [&](const std::string& path) {
         return locked.judge().rule_on_folder(path).fate != Fate::accepted;

@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <span>
 
+#include <dirent.h>
 #include <unistd.h>
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/sha256.hpp"
 #include "base/text.hpp"
+#include "workspace/git/ignore.hpp"
 #include "workspace/git/look_up.hpp"
 #include "workspace/rules/limits.hpp"
+#include "workspace/rules/symlinks.hpp"
 #include "workspace/scan/credentials.hpp"
 #include "workspace/tree/files.hpp"
 
@@ -35,23 +38,51 @@ bool matches_key(const policy::PathPattern& pattern, std::string_view path) {
     return false;
 }
 
-// The files on disk that match, and those that git tracks, which is the only place where "**" or a folder is followed.
-std::vector<std::string> files_named_by(const std::string& pattern, const std::string& workspace, Checkout* checkout) {
+bool is_named_by(const std::vector<std::string>& key, const std::string& path) {
+    const auto is_setting = [&](std::string_view name) { return ("/" + path).ends_with("/" + std::string(name)); };
+    return std::ranges::any_of(split(manager_settings, ' '), is_setting) ||
+           std::ranges::any_of(key, [&](const std::string& text) {
+               const auto pattern = policy::PathPattern::parse("/" + text);
+               return text == path || (pattern && matches_key(*pattern, path));
+           });
+}
+
+// Finds the files that git shows below a folder.
+void add_shown_files(int top, IgnoreRules& rules, const std::string& path, std::vector<std::string>& paths) {
+    const Fd folder = limits::too_deep(path) ? Fd() : open_folder(top, path);
+    for (const FolderEntry& entry : folder ? list_folder(folder.get()) : std::vector<FolderEntry>()) {
+        const std::string inner = child_of(path, entry.name);
+        if (entry.name == ".git" || rules.leaves_out(inner, entry.type == DT_DIR)) continue;
+        if (entry.type == DT_DIR) {
+            add_shown_files(top, rules, inner, paths);
+        } else {
+            paths.push_back(inner);
+        }
+    }
+}
+
+// A name with "*" matches any file on disk. "**" and a folder are followed only through the files that git shows.
+std::vector<std::string> files_named_by(const std::string& pattern, const std::string& workspace) {
     std::vector<std::string> paths;
-    const Fd top = open_file(workspace, O_PATH | O_DIRECTORY);
+    const Fd top = open_file(workspace, O_RDONLY | O_DIRECTORY);
     const auto itself = status_of(top.get(), pattern);
     if (itself && !is_folder(itself)) return {pattern};
     glob_t found{};
     if (::fchdir(top.get()) == 0 && ::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0)
         paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     ::globfree(&found);
-    if (checkout == nullptr) return paths;
     const auto parsed = policy::PathPattern::parse("/" + pattern);
-    const auto part = checkout->tracked().below(*relative_to(checkout->top(), workspace));
-    for (const IndexEntry& entry : part.entries) {
-        if (parsed && matches_key(*parsed, entry.path.substr(part.prefix)))
-            paths.push_back(entry.path.substr(part.prefix));
+    IgnoreRules rules(workspace, top.get(), {});
+    std::vector<std::string> shown;
+    if (contains(pattern, "**")) {
+        add_shown_files(top.get(), rules, std::string(parent_of(pattern.substr(0, pattern.find_first_of("*?[\\") + 1))),
+                        shown);
+    } else {
+        for (const std::string& path : paths)
+            add_shown_files(top.get(), rules, path.substr(0, path.find_last_not_of('/') + 1), shown);
     }
+    std::ranges::copy_if(shown, std::back_inserter(paths),
+                         [&](const std::string& path) { return parsed && matches_key(*parsed, path); });
     return paths;
 }
 
@@ -68,19 +99,29 @@ KeyFiles read_key_files(const std::string& workspace, const std::vector<std::str
     const auto checkout = checkout_around(workspace);
     std::map<std::string, std::string> facts;
     std::set<std::string> folders{""};
+    const Fd top = open_file(workspace, O_PATH | O_DIRECTORY);
+    const auto link_at = [&](const std::string& path) -> std::optional<std::string> {
+        const auto status = status_of(top.get(), path);
+        return status && S_ISLNK(status->st_mode) ? std::optional(read_content(top.get(), path, *status))
+                                                  : std::nullopt;
+    };
+    const auto add_file = [&](const std::string& path) {
+        facts[path] = describe_key_file(child_of(workspace, path));
+        const FollowedPath route = follow_path(path, link_at, workspace);
+        if (route.links.empty()) return;
+        result.linked.insert(route.links.begin(), route.links.end());
+        if (route.end) result.linked.insert(*route.end);
+    };
     for (const std::string& pattern : key) {
-        const auto paths = files_named_by(pattern, workspace, checkout.get());
+        const auto paths = files_named_by(pattern, workspace);
         if (paths.empty()) result.unmatched.push_back(pattern);
         for (const std::string& path : paths) {
-            facts[path] = describe_key_file(child_of(workspace, path));
+            add_file(path);
             folders.emplace(parent_of(path));
         }
     }
     for (const std::string& folder : folders) {
-        for (const std::string_view name : split(manager_settings, ' ')) {
-            const std::string path = child_of(folder, name);
-            facts[path] = describe_key_file(child_of(workspace, path));
-        }
+        for (const std::string_view name : split(manager_settings, ' ')) add_file(child_of(folder, name));
         for (const std::string_view name : split(package_folders, ' ')) {
             const std::string path = child_of(folder, name);
             const Fd packages(::open(child_of(workspace, path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -99,13 +140,12 @@ KeyFiles read_key_files(const std::string& workspace, const std::vector<std::str
     return result;
 }
 
-bool is_key_file(const std::vector<std::string>& key, const std::string& path) {
-    const auto is_setting = [&](std::string_view name) { return ("/" + path).ends_with("/" + std::string(name)); };
-    return !key.empty() && (std::ranges::any_of(split(manager_settings, ' '), is_setting) ||
-                            std::ranges::any_of(key, [&](const std::string& text) {
-                                const auto pattern = policy::PathPattern::parse("/" + text);
-                                return text == path || (pattern && matches_key(*pattern, path));
-                            }));
+std::vector<std::string> key_files_among(std::vector<std::string> paths, const std::string& workspace,
+                                         const std::vector<std::string>& key) {
+    if (key.empty() || paths.empty()) return {};
+    const std::set<std::string> linked = read_key_files(workspace, key).linked;
+    std::erase_if(paths, [&](const std::string& path) { return !linked.contains(path) && !is_named_by(key, path); });
+    return paths;
 }
 
 // A large program's build id is near its start, so its size and its two ends tell one version from another.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "workspace/layers/seal.hpp"
 
 // What a set-up's result depends on, and so when a cached one may stand in for it. Nothing here goes by a file's time
@@ -13,13 +14,15 @@ namespace cordon::workspace {
 struct KeyFiles {
     std::string digest;
     std::vector<std::string> unmatched;  // the patterns that name no file
+    std::set<std::string> linked;        // what is reached through a symlink among them, and those symlinks
 };
 
 // Covers the files that `key` names, the package managers' settings beside them, and the user's own installed packages.
 KeyFiles read_key_files(const std::string& workspace, const std::vector<std::string>& key);
 
-// Whether a change to this path, relative to the workspace, would change that digest.
-bool is_key_file(const std::vector<std::string>& key, const std::string& path);
+// Returns those of the paths, which are relative to the workspace, at which a change would change that digest.
+std::vector<std::string> key_files_among(std::vector<std::string> paths, const std::string& workspace,
+                                         const std::vector<std::string>& key);
 
 // The fingerprints of programs, each by its absolute path or by the name under which it is found on the PATH.
 using Tools = std::map<std::string, std::string>;

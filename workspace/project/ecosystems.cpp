@@ -264,14 +264,17 @@ Project describe_cmake(const ProjectFolder& folder) {
     std::string lists;
     for (const std::string text = lower(folder.read("CMakeLists.txt")); const std::string_view line : split(text, '\n'))
         lists += line.substr(0, line.find('#'));
-    const std::string configure = "cmake -S . -B /tmp/build";
+    std::string build = folder.path().empty() ? "build" : "build-" + folder.path();
+    std::ranges::replace(build, '/', '-');
+    build = shell_word("/tmp/" + build);
+    const std::string configure = "cmake -S . -B " + build;
     Project project{"cmake"};
     if (contains(lists, "fetchcontent") || contains(lists, "cpmaddpackage"))
         project = {"cmake", configure, "", {"**/CMakeLists.txt"}, {"github.com", "codeload.github.com"}};
     if (contains(lists, "enable_testing") || contains(lists, "ctest")) {
-        project.check = configure +
-                        " && cmake --build /tmp/build -j $(nproc) && "
-                        "ctest --test-dir /tmp/build --output-on-failure --no-tests=error";
+        project.check = fmt::format(
+            "{0} && cmake --build {1} -j $(nproc) && ctest --test-dir {1} --output-on-failure --no-tests=error",
+            configure, build);
     }
     return project;
 }

@@ -55,9 +55,10 @@ public:
         const ProjectFolder folder(top_.get(), path);
         for (const Ecosystem& ecosystem : ecosystems()) {
             if (folder.present(ecosystem.manifests).empty() || (ecosystem.is_last_resort && has_tests)) continue;
-            if (!above.insert(&ecosystem).second && folder.present(ecosystem.lockfiles).empty()) continue;
+            if (above.contains(&ecosystem) && folder.present(ecosystem.lockfiles).empty()) continue;
             Project project = ecosystem.describe(folder);
             if (project.tool.empty() || found.size() == most_projects) continue;
+            above.insert(&ecosystem);
             project.folder = path;
             project.is_left_out = is_aside || depth > deepest_project;
             has_tests |= !project.check.empty();

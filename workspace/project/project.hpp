@@ -22,6 +22,7 @@ class ProjectFolder {
 public:
     ProjectFolder(int top, std::string path) : top_(top), path_(std::move(path)) {}
 
+    [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] bool has(std::string_view name) const;
     // Empty if it is missing.
     [[nodiscard]] std::string read(std::string_view name) const;

@@ -8,8 +8,6 @@
 namespace cordon::workspace {
 namespace {
 
-constexpr std::string_view blank_word = "cordonBlanked";
-
 // Line ends and the zeros of UTF-16 stay, so the file keeps its shape.
 std::string blank_for(std::string bytes) {
     std::size_t letters = 0;

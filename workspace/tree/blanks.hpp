@@ -11,6 +11,9 @@
 // The agent sees a file with its secrets blanked. These functions carry its edits over to the real file.
 namespace cordon::workspace {
 
+// Each blank starts with this, as far as it fits.
+inline constexpr std::string_view blank_word = "cordonBlanked";
+
 struct Blank {
     std::size_t offset = 0;
     std::size_t length = 0;
