@@ -175,7 +175,7 @@ TEST_P(Commands, TheCommandsWordsArriveAsTheyWereTyped) {
 TEST_P(Commands, InputThatStaysOpenEndsTheWait) {
     scene.environment["ANTHROPIC_API_KEY"] = made_up_model_token;
     const Finished run = scene.try_shell(
-        "mkfifo ../in; exec 3<> ../in; echo half >&3; cordon claude --claude /bin/true --timeout 1s <&3");
+        "mkfifo ../in; exec 3<> ../in; echo half >&3; timeout 30 cordon claude --claude /bin/true --timeout 1s <&3");
     EXPECT_THAT(run.err, HasSubstr("standard input is open, but silent"));
 }
 
