@@ -51,7 +51,7 @@ public:
                 entry != nullptr && place.checkout->tracked().are_few() && status.st_size <= quick_to_read;
             if (is_quick && !examine(folder.get(), file.name, Fd(), status, file.may_be_hidden)) continue;
             const StagedChanges* staged = entry != nullptr ? &place.staged.get() : nullptr;
-            if (staged != nullptr && !place.is_filtered && staged->is_as_committed(entry->path) &&
+            if (staged != nullptr && staged->is_as_committed(entry->path) &&
                 place.checkout->is_unchanged(*entry, status))
                 continue;
             // A committed file, such as a key for tests, is not hidden just for looking like a credential file.
@@ -178,8 +178,7 @@ void Search::add(FolderToSearch folder) {
         queue_.push_back({folder.path,
                           folder.checkout,
                           {std::move_iterator(part), std::move_iterator(folder.files.end())},
-                          folder.staged,
-                          folder.is_filtered});
+                          folder.staged});
         folder.files.erase(part, folder.files.end());
     }
     queue_.push_back(std::move(folder));

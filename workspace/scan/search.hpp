@@ -29,7 +29,6 @@ struct FolderToSearch {
     std::shared_ptr<Checkout> checkout;  // with its index read; null if git tracks nothing here
     std::vector<FileToSearch> files;
     std::shared_future<StagedChanges> staged;  // of that checkout
-    bool is_filtered = false;                  // a file that is as committed may still differ from what git has
 };
 
 struct FoundSecret {
