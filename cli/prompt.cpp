@@ -42,14 +42,16 @@ std::string read_input(std::chrono::milliseconds time_limit) {
     };
     std::string text;
     std::array<char, 1 << 16> piece;
+    if (!comes_within(3s)) {
+        say("waiting for standard input, which is part of the prompt; if there is none, add < /dev/null");
+        if (!comes_within(is_in_pipeline() ? time_limit : std::min<std::chrono::milliseconds>(time_limit, 12s)))
+            fail("standard input is open, but silent; add < /dev/null, or give the text with --prompt-file");
+    }
     for (bool has_said = false; text.size() <= longest_prompt;) {
         if (!comes_within(3s)) {
-            if (!std::exchange(has_said, true))
-                say("waiting for standard input, which is part of the prompt; if there is none, add < /dev/null");
-            if (!comes_within(is_in_pipeline() ? time_limit : std::min<std::chrono::milliseconds>(time_limit, 12s)))
-                fail(
-                    "standard input is open, but silent; close it, add < /dev/null, or give the text with "
-                    "--prompt-file");
+            if (!std::exchange(has_said, true) && !is_in_pipeline())
+                say("waiting for the end of standard input, which is part of the prompt");
+            if (!comes_within(time_limit)) fail("standard input is open, but silent; close it after the prompt");
         }
         const ssize_t count = check(::read(STDIN_FILENO, piece.data(), piece.size()), "cannot read standard input");
         if (count == 0) return text;

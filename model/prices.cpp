@@ -12,7 +12,7 @@ namespace {
 struct ListPrice {
     std::string_view models;  // separated by blanks; "claude-" is left out
     policy::Price price;
-    bool is_rare = false;  // it is far dearer than the others, and a guide only to the price of a "-pro" model
+    bool is_rare = false;  // it is far dearer than the others, and a guide only to the price of OpenAI's "-pro" models
 };
 
 constexpr std::array list_prices{
@@ -114,7 +114,8 @@ std::optional<policy::Price> known_price(const policy::Model& settings, std::str
 }
 
 policy::Price dearest_price(const policy::Model& settings, std::string_view model) {
-    const bool may_be_rare = contains(model, "-pro") && !contains(model, "gemini");
+    const std::string name = plain_model_name(model);
+    const bool may_be_rare = (name.starts_with("gpt-") || name.starts_with('o')) && contains(name + "-", "-pro-");
     policy::Price most;
     const auto consider = [&](const policy::Price& price) {
         most = {std::max(most.input, price.input), std::max(most.output, price.output),

@@ -60,7 +60,8 @@ public:
         if (aftermath_.failed && !order_.is_agent) mentions_.add_text(join(plan_.command, "\n"));
         if (mentions_.has_complaint) mention_linked_packages();
         for (const std::string& path : mentions_.paths) {
-            if (std::ranges::count(mentions_.created_paths, path) == 0) add(paths_.explain_missing(path));
+            if (std::ranges::count(mentions_.created_paths, path) == 0 || !paths_.explain_not_created(path))
+                add(paths_.explain_missing(path));
         }
         if (mentions_.reserves_space)
             add(audit::Missed{"fallocate",

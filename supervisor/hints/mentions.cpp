@@ -92,7 +92,7 @@ void Mentions::add_output(std::string_view text) {
             add_paths(line, written_paths);
         }
         reserves_space |= contains(folded, "fallocate") && contains(folded, "not supported");
-        file_too_large |= has_any(folded, "file size limit exceeded|file too large");
+        file_too_large |= contains(folded, "file size limit exceeded");
         if (has_any(folded, about_creating)) add_paths(line, created_paths);
         if (has_any(folded, about_connections) && has_any(folded, about_this_host)) {
             for (const std::string_view word : pieces_between(line, " :,'\"()=")) {

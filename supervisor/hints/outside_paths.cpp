@@ -164,7 +164,8 @@ std::optional<audit::Missed> OutsidePaths::explain_read_only(std::string_view wr
 
 std::optional<audit::Missed> OutsidePaths::explain_not_created(std::string_view written) const {
     const auto route = route_of(written);
-    if (!route || !sandbox::is_folder(parent_of(route->real)) || was_shown(parent_of(route->real))) return std::nullopt;
+    if (!route || route->exists || !sandbox::is_folder(parent_of(route->real)) || was_shown(parent_of(route->real)))
+        return std::nullopt;
     return unwritable(*route);
 }
 

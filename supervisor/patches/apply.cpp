@@ -97,10 +97,11 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     const Fd record = make_undo_record(index, path);
     const std::string why_no_record =
         record ? "" : fmt::format("cannot write in {}/undo: {}", index.state(), std::strerror(errno));
+    const Fd earlier = open_undo_record(index, patch.run.id, patch.target.workspace);
     const Fd private_patch = index.open_private_patch(patch.run.id);
     const auto apply = [&](const workspace::Target& target) {
         workspace::ApplyRequest request{target,  patch.patch,  patch.search_path,   patch.forced, record.get(),
-                                        nullptr, patch.sha256, private_patch.get(), patch.bases};
+                                        nullptr, patch.sha256, private_patch.get(), patch.bases,  earlier.get()};
         workspace::StartingPoint start;
         if (patch.starting_point >= 0) {
             start = wire::decode<workspace::StartingPoint>(
@@ -111,9 +112,9 @@ workspace::Applied apply_as_owner(const PatchToApply& patch, const RunIndex& ind
     };
     workspace::Applied applied;
     try {
-        applied =
-            change_as_owner(patch.target, work,
-                            {patch.patch, patch.starting_point, record.get(), private_patch.get(), patch.bases}, apply);
+        applied = change_as_owner(
+            patch.target, work,
+            {patch.patch, patch.starting_point, record.get(), private_patch.get(), patch.bases, earlier.get()}, apply);
     } catch (const workspace::Conflict&) {
         ::unlink(draft.c_str());
         throw;

@@ -178,7 +178,8 @@ private:
             return Ending::error(fmt::format("cannot pass on the agent's output: {}", std::strerror(error)));
         }
         if (signalled_ && *status_ == 128 + SIGXFSZ)
-            return {outcome::signal, *status_, "the command made a file that is larger than the policy's limits.disk"};
+            return {outcome::signal, *status_,
+                    "the command made a file that is larger than the policy's limits.disk, or than its own ulimit"};
         return {*status_ == 0 ? outcome::ok : signalled_ ? outcome::signal : outcome::failed, *status_};
     }
 

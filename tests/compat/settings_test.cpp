@@ -26,6 +26,7 @@ TEST(CallersSettings, EachSyntaxKeepsItsRegistryAndLosesItsLogin) {
              {".yarnrc.yml", "npmAuthToken: hunter2\nnpmScopes:\n  a:\n    npmRegistryServer: https://own.example\n"},
              {"pip.conf", "cert = hunter2\nextra-index-url =\n  https://own.example/simple\n"},
              {".npmrc", "key=\"BEGIN\nhunter2\nhunter2==\"\nregistry=https://own.example\n"},
+             {"pip.conf", "password = a\\\nhunter2-b=\nindex-url = https://own.example\n"},
              {".condarc", "channels:\n  - https://own.example/t/hunter2/acme\n"},
              {"pip.conf", "index-url = https://own.example/Xy7hunter2QzAbCd/acme/simple/\n"},
              {"init.gradle",

@@ -271,7 +271,9 @@ TEST_P(Secrets, OnlyTheLogOfAnotherBranchMayHoldALogin) {
 
 TEST_P(Secrets, AFileThatAFilterDecryptsIsSearchedThoughItIsCommitted) {
     commit(R"(for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done
-        echo 'settings filter=crypt' > .gitattributes; echo $DEPLOY_KEY > settings; touch -d yesterday settings)");
+        printf '%s filter=crypt\n' settings /.env > .gitattributes; echo $DEPLOY_KEY > settings
+        mkdir plain; echo a=b | tee .env > plain/.env; touch -d yesterday settings)");
+    EXPECT_EQ(seen("find . -name .env"), "./plain/.env\n");
     EXPECT_THAT(seen("cat settings"), testing::StartsWith("cordonBlanked"));
 }
 
@@ -283,9 +285,9 @@ TEST_P(Secrets, ACredentialFileIsKnownWithAnyCommentOrLineEnd) {
 }
 
 TEST_P(Secrets, CompressingOneDoesNotGetItOut) {
-    const Finished run =
-        try_fix("echo $DEPLOY_KEY | gzip | tee a.gz > $CORDON_OUTPUT/a.gz; echo b | gzip > $CORDON_OUTPUT/b.gz",
-                {"--env", "DEPLOY_KEY"});
+    const Finished run = try_fix(
+        "echo $DEPLOY_KEY | gzip | head -c -8 | tee a.gz > $CORDON_OUTPUT/a.gz; echo b | gzip > $CORDON_OUTPUT/b.gz",
+        {"--env", "DEPLOY_KEY"});
     EXPECT_EQ(scene.run_json()["outcome"], "held");
     EXPECT_THAT(run.err, HasSubstr("it holds DEPLOY_KEY, compressed"));
     EXPECT_EQ(scene.shell("ls . ; cd " + scene.run_folder() + "; ls output; grep -c GIT.binary changes.patch || true"),

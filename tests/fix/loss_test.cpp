@@ -288,5 +288,13 @@ TEST_P(Losses, SpecialBitsAndFilesThatDoNotChangeAreNamed) {
         AllOf(HasSubstr("a.txt (its setuid"), HasSubstr("src/ (its setgid or sticky"), HasSubstr("pipe (special")));
 }
 
+TEST_P(Losses, ClearingAwayManyFilesIsNotHeldForAsManyOthers) {
+    const std::string fill =
+        "mkdir {0}; head -c 300000 /dev/zero | tr -c '' x | fold -w 20 | nl -nrz -s {1} | split -l 25 - {0}/{1}";
+    start_project(fmt::format(fmt::runtime(fill), "old", "a"));
+    fix("rm -r old; " + fmt::format(fmt::runtime(fill), "/tmp/work", "b"));
+    EXPECT_EQ(scene.run_json()["counts"]["changed"], 600);
+}
+
 }  // namespace
 }  // namespace cordon::test

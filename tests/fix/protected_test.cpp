@@ -72,10 +72,11 @@ TEST_P(Protected, SourceThatAToolOnlyReadsIsAppliedAndWhatSettingsIncludeIsNot) 
 }
 
 TEST_P(Protected, AHookCountsWhereverItIsNamed) {
-    commit(R"(mkdir .claude scripts; touch scripts/stop.sh; echo .claude/ > .gitignore
+    commit(R"(mkdir .claude scripts; touch scripts/stop.sh; printf '.claude/\nvendor/\n' > .gitignore
+        mkdir vendor; echo 'include: other/ci.yml' > vendor/.gitlab-ci.yml
         echo '{"hooks": {"Stop": [{"command": "sh scripts/stop.sh"}]}}' > .claude/settings.json
         git config --global core.hooksPath mine; git config core.hooksPath '~/../workspace/ours')");
-    expect_withheld({"scripts/stop.sh", "mine/pre-commit", "ours/pre-commit"}, {"other/pre-commit"});
+    expect_withheld({"scripts/stop.sh", "mine/pre-commit", "ours/pre-commit"}, {"other/pre-commit", "other/ci.yml"});
 }
 
 }  // namespace

@@ -220,5 +220,13 @@ os.setxattr("shared", "system.posix_acl_default", struct.pack("<I", 2) + b"".joi
     EXPECT_EQ(rights("up/gone"), "drwxrwx--T 0\n");
 }
 
+TEST_P(Runs, AnUndoReachesBackPastASecondApply) {
+    scene.shell("echo mine | tee a b c");
+    const std::string before = whole_picture();
+    fix("echo agent | tee a b c; chmod 600 c; mkdir new");
+    scene.shell("rmdir new; echo mine > b; chmod 640 c; cordon apply; cordon undo");
+    EXPECT_EQ(whole_picture(), before);
+}
+
 }  // namespace
 }  // namespace cordon::test

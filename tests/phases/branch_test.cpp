@@ -109,21 +109,25 @@ TEST_P(Branches, CommitsThatTheBranchLacksAreNamed) {
 
 TEST_P(Branches, TheUsersLaterCommitsAreMergedOrRefusedButNeverUndone) {
     try_fix("sed -i s/^2$/agent/ long.txt; rm code.txt; echo agent > new.txt", {"--no-apply"});
-    for (const char* later : {"sed -i s/^3$/user/ long.txt", "echo user >> code.txt", "echo user > new.txt"}) {
+    for (const char* later :
+         {"sed -i s/^3$/user/ long.txt", "echo user >> code.txt", "echo user > new.txt", "rm long.txt"}) {
         scene.shell(fmt::format("{}; git add -A; git commit -qm later", later));
         EXPECT_THAT(scene.cordon({"apply", "--branch", "work"}).err, HasSubstr("has changed since the run")) << later;
         ASSERT_EQ(refs(), "main\n");
         scene.shell("git reset -q --hard HEAD~");
     }
-    EXPECT_EQ(scene.shell("sed -i s/^90$/user/ long.txt; git commit -qam later; cordon apply --branch work; "
-                          "git show work:long.txt | grep '[a-z]'"),
+    EXPECT_EQ(scene.shell(
+                  "sed -i s/^90$/user/ long.txt; chmod +x long.txt; git commit -qam later; cordon apply --branch work; "
+                  "git show work:long.txt | grep '[a-z]'"),
               "agent\nuser\n");
+    EXPECT_THAT(scene.shell("git diff --summary main work"), Not(HasSubstr("mode change")));
 }
 
 TEST_P(Branches, ABlankTakesForce) {
     scene.environment["DEPLOY_TOKEN"] = "made-up-0123456789abcdef";
     scene.shell("echo $DEPLOY_TOKEN > settings");
-    EXPECT_THAT(branch_after("echo more >> settings").err, HasSubstr("a blank in place of a secret in settings"));
+    for (const char* script : {"save all", "echo more >> settings"})
+        EXPECT_THAT(branch_after(script).err, HasSubstr("a blank in place of a secret in settings")) << script;
     EXPECT_EQ(scene.cordon({"apply", "--branch", "work", "--force"}).status, 0);
 }
 

@@ -382,6 +382,7 @@ TEST(Prices, AnAliasKeepsThePolicysPriceAndAnUnknownProModelIsDear) {
     EXPECT_DOUBLE_EQ(cost_of("my-model", "claude-haiku-4-5"), 3);
     EXPECT_DOUBLE_EQ(cost_of("other", "claude-haiku-4-5"), 1);
     EXPECT_GT(cost_of("gpt-99-pro", ""), 2 * cost_of("gpt-99", ""));
+    EXPECT_EQ(cost_of("gpt-99-prod", ""), cost_of("gpt-99", ""));
 }
 
 TEST(ChatCompletions, AskingForTheUsageChangesNothingElse) {

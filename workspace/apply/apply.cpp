@@ -57,8 +57,7 @@ Applied apply_patch(const ApplyRequest& request) {
         applied.changes = count_changes(locked.tree(), patch, changes);
         applied.merged = prepared.merged;
         try {
-            if (request.undo_record >= 0)
-                write_undo_record(request.undo_record, request.target, locked.tree(), changes);
+            if (request.undo_record >= 0) write_undo_record(request, locked.tree(), changes);
         } catch (const SystemError& error) {
             applied.why_no_undo = error.what();
         }

@@ -32,6 +32,7 @@ struct ApplyRequest {
     std::string sha256;                    // the digest that the patch must have, or empty
     int private_patch = -1;                // the full patch, if `patch` omits changes that hold a secret
     int bases = -1;                        // the run's file of encoded Bases, or -1
+    int earlier_undo_record = -1;          // of an earlier apply of this patch here, or -1
 };
 
 inline constexpr const char* altered_patch_message =

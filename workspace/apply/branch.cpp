@@ -65,6 +65,8 @@ std::vector<Edit> edits_in(const Patch& patch, const StartingTree& tree, Merger&
         const auto content = entry.new_mode == FileMode::absent ? "" : apply_body(base.value_or(""), entry.body);
         if (!content) fail("the patch is damaged at {}", printable(entry.path));
         edits.push_back({entry.path, entry.new_mode, *content, std::move(base)});
+        edits.back().is_gone = !now;
+        edits.back().keeps_mode = entry.old_mode == entry.new_mode;
         // A file that becomes a symlink, or the reverse, has two entries, and the first one speaks for both.
         const bool is_second = &entry != patch.entries.data() && (&entry - 1)->path == entry.path;
         if (!is_as_found && !is_second && !is_now(entry.new_mode, entry.new_id))
@@ -82,8 +84,9 @@ void refuse_holds_that_matter(Patch patch, bool forced) {
 
 // The real file gets its secret back when a patch is applied, but a commit would keep the blank.
 void refuse_blanks(const Quarantine& git, const std::string& range) {
-    const auto paths =
-        lines_of(git.ask({"log", "--format=", "--name-only", "-S", std::string(blank_word), "--stdin"}, range));
+    const auto paths = lines_of(git.ask(
+        {"log", "--format=", "--name-only", "-S", std::string(blank_word.substr(0, Screen::shortest)), "--stdin"},
+        range));
     if (!paths.empty())
         fail("the branch would have a blank in place of a secret in {}, which takes --force", first_few(paths));
 }
@@ -141,7 +144,7 @@ MadeBranch make_branch(const BranchRequest& request) {
     for (const std::string& id : lines_of(
              git.ask({"rev-list", "--no-walk", "--ignore-missing", "HEAD", "--branches", "--remotes", "--tags", "--"})))
         known += '^' + id + '\n';
-    if (!patch.blanks.empty() && !source.forced) refuse_blanks(git, commit.front() + '\n' + known);
+    if (!source.forced) refuse_blanks(git, commit.front() + '\n' + known);
     MadeBranch made{check_commits(git, commit.front() + '\n' + known, locked, source.forced)};
     for (const auto& [name, id] : tips) {
         if (made.left_out.size() < 10 &&

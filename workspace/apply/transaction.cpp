@@ -30,6 +30,15 @@ std::string read_list(int file, const char* name, const std::string& path) {
     return list;
 }
 
+void write_list(int file, const char* name, const std::string& list) {
+    if (!list.empty()) {
+        check(::fsetxattr(file, name, list.data(), list.size(), 0), "cannot keep a file's access list");
+    } else if (::fremovexattr(file, name) != 0 && errno != ENODATA && errno != ENOTSUP) {
+        // The new file may have inherited a default access list, which could open it to others.
+        check(-1, "cannot keep a file's permissions");
+    }
+}
+
 // What the kernel gives to a file that is made in this folder.
 Ownership handed_down_by(int root, const std::string& path) {
     const Fd folder = open_folder(root, path);
@@ -42,13 +51,7 @@ void give_ownership(int file, const Ownership& ownership) {
     // Only root can change a file's owner, so others try to keep just the group. Failure is not an error.
     const auto [uid, gid] = ownership.owner;
     [[maybe_unused]] const bool given = ::fchown(file, uid, gid) == 0 || ::fchown(file, -1, gid) == 0;
-    const std::string& list = ownership.access_list;
-    if (!list.empty()) {
-        check(::fsetxattr(file, access_list_name, list.data(), list.size(), 0), "cannot keep a file's access list");
-    } else if (::fremovexattr(file, access_list_name) != 0 && errno != ENODATA && errno != ENOTSUP) {
-        // The new file may have inherited the workspace's default access list, which could open it to others.
-        check(-1, "cannot keep a file's permissions");
-    }
+    write_list(file, access_list_name, ownership.access_list);
 }
 
 bool holds_only_folders(int root, const std::string& path) {
@@ -79,7 +82,7 @@ public:
         }
         for (const WantedFolder& folder : changes.folders) {
             add_folder(folder.path);
-            if (folder.ownership) restored_[folder.path] = &folder;
+            if (folder.rights) restored_[folder.path] = &folder;
             if (folder.permissions) set_mode(folder.path, *folder.permissions | S_IRWXU);
         }
         for (const Replacement& replacement : changes.files) {
@@ -194,8 +197,11 @@ private:
 
     void restore(const WantedFolder& folder) const {
         const Fd opened = open_folder(tree_.fd(), folder.path);
-        give_ownership(check(opened.get(), "cannot open {}", printable(folder.path)), *folder.ownership);
-        check(::fchmod(opened.get(), folder.special_bits | S_IRWXU), "cannot write {}", printable(folder.path));
+        const auto& [ownership, special_bits, list] = *folder.rights;
+        give_ownership(check(opened.get(), "cannot open {}", printable(folder.path)), ownership);
+        write_list(opened.get(), default_list_name, list);
+        check(::fchmod(opened.get(), (special_bits & (S_ISGID | S_ISVTX)) | S_IRWXU), "cannot write {}",
+              printable(folder.path));
     }
 
     void take_step(std::size_t position) const {
@@ -245,6 +251,12 @@ Ownership Ownership::of(int root, const std::string& path) {
     struct stat status{};
     check(file ? ::fstat(file.get(), &status) : -1, "cannot read the permissions of {}", printable(path));
     return {{status.st_uid, status.st_gid}, read_list(file.get(), access_list_name, path)};
+}
+
+FolderRights FolderRights::of(int root, const std::string& path) {
+    const auto status = status_of(root, path);
+    return {Ownership::of(root, path), status ? status->st_mode & ALLPERMS & ~ACCESSPERMS : 0,
+            read_list(open_folder(root, path).get(), default_list_name, path)};
 }
 
 void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal) {

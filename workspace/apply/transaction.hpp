@@ -21,6 +21,15 @@ struct Ownership {
     static Ownership of(int root, const std::string& path);
 };
 
+// The same for a folder, with what it hands down.
+struct FolderRights {
+    Ownership ownership;
+    mode_t special_bits = 0;
+    std::string default_list;
+
+    static FolderRights of(int root, const std::string& path);
+};
+
 // A checked change to one path.
 struct Replacement {
     std::string path;
@@ -39,9 +48,7 @@ struct Replacement {
 struct WantedFolder {
     std::string path;
     std::optional<mode_t> permissions;
-    // An undo gives these to a folder that it has to make again.
-    std::optional<Ownership> ownership;
-    mode_t special_bits = 0;
+    std::optional<FolderRights> rights;  // an undo gives these to a folder that it has to make again
 };
 
 struct TreeChanges {

@@ -49,19 +49,15 @@ struct UndoPaths {
     std::vector<UndoFolder> folders;  // parents first
 };
 
-struct FolderOwner {
-    Ownership ownership;
-    mode_t special_bits = 0;
-};
-
 struct UndoIndex {
     UndoPaths paths;
-    std::map<std::string, FolderOwner> folder_owners;
+    std::map<std::string, FolderRights> folder_rights;
 };
 
 // Every folder that the changes make, may remove or give other permissions.
-std::vector<UndoFolder> folders_before(const StartingTree& tree, const TreeChanges& changes) {
+std::vector<UndoFolder> folders_before(const StartingTree& tree, const TreeChanges& changes, const UndoIndex& earlier) {
     std::map<std::string, UndoFolder> folders;
+    for (const UndoFolder& folder : earlier.paths.folders) folders[folder.path] = folder;
     const auto add = [&](const std::string& path) -> UndoFolder& {
         const auto [at, is_new] = folders.try_emplace(path, UndoFolder{path});
         if (const auto status = is_new ? tree.status(path) : std::nullopt; is_folder(status)) {
@@ -110,6 +106,29 @@ UndoIndex read_undo_index(int record) {
     return is_first_format ? UndoIndex{wire::decode<UndoPaths>(bytes)} : wire::decode<UndoIndex>(bytes);
 }
 
+// A patch can be applied again, to put back a part of it. An undo must then still reach what the first apply replaced.
+UndoIndex read_earlier_index(int record) try {
+    return record < 0 ? UndoIndex() : read_undo_index(record);
+} catch (const Error&) {
+    // A record is complete before anything changes, so that apply changed nothing.
+    return {};
+}
+
+std::string old_content(int record, const UndoFile& file) {
+    return read_part(record, file.offset, std::min(file.size, limits::file_bytes), "the undo record");
+}
+
+UndoFile as_it_is(const StartingTree& tree, const Replacement& replacement) {
+    UndoFile file{replacement.path, mode_of(replacement.old_status)};
+    if (!replacement.old_status) return file;
+    file.old_permissions = replacement.old_status->st_mode & ALLPERMS;
+    // A replacement for a plain file already has that file's ownership, so it need not be read again.
+    if (file.old_mode != FileMode::symlink)
+        file.old_ownership =
+            replacement.ownership ? *replacement.ownership : Ownership::of(tree.fd(), replacement.path);
+    return file;
+}
+
 class Undoing {
 public:
     Undoing(int record, const UndoIndex& index, LockedTree& locked)
@@ -128,10 +147,6 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string old_content(const UndoFile& file) const {
-        return read_part(record_, file.offset, std::min(file.size, limits::file_bytes), "the undo record");
-    }
-
     // Ignore rules and symlink checks are skipped here, because an undo only puts back the user's own files.
     void add_file(const UndoFile& file) {
         if (!is_clean_path(file.path)) fail("the record of this apply is damaged");
@@ -141,7 +156,7 @@ private:
         const FileMode mode = mode_of(status);
         const bool fits = mode != FileMode::absent && static_cast<std::size_t>(status->st_size) <= limits::file_bytes;
         const std::string id = fits ? blob_id(read_content(tree_.fd(), file.path, *status)) : "";
-        const std::string old_id = file.old_mode == FileMode::absent ? "" : blob_id(old_content(file));
+        const std::string old_id = file.old_mode == FileMode::absent ? "" : blob_id(old_content(record_, file));
         const auto has = [&](std::optional<mode_t> permissions) {
             return !permissions || !S_ISREG(status ? status->st_mode : 0) ||
                    (status->st_mode & ALLPERMS) == *permissions;
@@ -157,7 +172,7 @@ private:
         Replacement& replacement =
             changes_.files.emplace_back(Replacement{file.path, std::nullopt, file.old_mode, old_id, id});
         if (mode != FileMode::absent) replacement.old_status = status;
-        replacement.new_content = [this, &file] { return old_content(file); };
+        replacement.new_content = [this, &file] { return old_content(record_, file); };
         replacement.ownership = file.old_ownership;
         replacement.permissions = file.old_permissions;
     }
@@ -171,10 +186,8 @@ private:
             if (is_folder(status)) changes_.spare_folders.push_back(folder.path);
         } else if (!is_folder(status) || (status->st_mode & ACCESSPERMS) == folder.applied_permissions) {
             WantedFolder& wanted = changes_.folders.emplace_back(WantedFolder{folder.path, folder.old_permissions});
-            const auto owner = index_.folder_owners.find(folder.path);
-            if (owner == index_.folder_owners.end()) return;
-            wanted.ownership = owner->second.ownership;
-            wanted.special_bits = owner->second.special_bits & (S_ISGID | S_ISVTX);
+            const auto rights = index_.folder_rights.find(folder.path);
+            if (rights != index_.folder_rights.end()) wanted.rights = rights->second;
         }
     }
 
@@ -188,32 +201,41 @@ private:
 
 }  // namespace
 
-void write_undo_record(int record, const Target& target, const StartingTree& tree, const TreeChanges& changes) {
+void write_undo_record(const ApplyRequest& request, const StartingTree& tree, const TreeChanges& changes) {
     constexpr const char* name = "the undo record";
-    UndoIndex index{{target.hide, target.protect, {}, folders_before(tree, changes)}};
+    const UndoIndex earlier = read_earlier_index(request.earlier_undo_record);
+    UndoIndex index{{request.target.hide, request.target.protect, {}, folders_before(tree, changes, earlier)},
+                    earlier.folder_rights};
     for (const UndoFolder& folder : index.paths.folders) {
-        if (const auto status = tree.status(folder.path); is_folder(status))
-            index.folder_owners[folder.path] = {Ownership::of(tree.fd(), folder.path),
-                                                status->st_mode & (S_ISGID | S_ISVTX)};
+        if (tree.is_folder(folder.path))
+            index.folder_rights.emplace(folder.path, FolderRights::of(tree.fd(), folder.path));
     }
     std::size_t offset = 0;
+    const auto keep = [&](UndoFile file, const std::string& content) {
+        write_all(request.undo_record, content, name);
+        file.offset = std::exchange(offset, offset + content.size());
+        file.size = content.size();
+        index.paths.files.push_back(std::move(file));
+    };
+    std::map<std::string, UndoFile> carried_over;
+    for (const UndoFile& file : earlier.paths.files) carried_over[file.path] = file;
     for (const Replacement& replacement : changes.files) {
-        UndoFile& file = index.paths.files.emplace_back(UndoFile{replacement.path, mode_of(replacement.old_status)});
+        const auto before = carried_over.find(replacement.path);
+        const bool goes_on = before != carried_over.end() && before->second.applied_id == replacement.old_id;
+        UndoFile file = goes_on ? before->second : as_it_is(tree, replacement);
         file.applied_mode = replacement.new_mode;
         file.applied_id = replacement.new_id;
         file.applied_permissions = replacement.permissions;
-        if (!replacement.old_status) continue;
-        const std::string content = replacement.old_content();
-        write_all(record, content, name);
-        file.offset = std::exchange(offset, offset + content.size());
-        file.size = content.size();
-        file.old_permissions = replacement.old_status->st_mode & ALLPERMS;
-        if (file.old_mode == FileMode::symlink) continue;
-        // A replacement for a plain file already has that file's ownership, so it need not be read again.
-        file.old_ownership =
-            replacement.ownership ? *replacement.ownership : Ownership::of(tree.fd(), replacement.path);
+        if (goes_on) {
+            before->second = std::move(file);
+        } else {
+            carried_over.erase(replacement.path);
+            keep(std::move(file), replacement.old_status ? replacement.old_content() : "");
+        }
     }
-    write_all(record, fmt::format("{}{}{:0{}}", wire::encode(index), undo_mark, offset, offset_digits), name);
+    for (const auto& [path, file] : carried_over) keep(file, old_content(request.earlier_undo_record, file));
+    write_all(request.undo_record, fmt::format("{}{}{:0{}}", wire::encode(index), undo_mark, offset, offset_digits),
+              name);
 }
 
 std::size_t undo_apply(const Target& target, int undo_record) {

@@ -6,6 +6,6 @@
 namespace cordon::workspace {
 
 // Call it before `changes` are made. The record holds the user's files as they were, so it must stay private.
-void write_undo_record(int record, const Target& target, const StartingTree& tree, const TreeChanges& changes);
+void write_undo_record(const ApplyRequest& request, const StartingTree& tree, const TreeChanges& changes);
 
 }  // namespace cordon::workspace

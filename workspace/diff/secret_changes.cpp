@@ -8,8 +8,9 @@
 namespace cordon::workspace {
 
 std::vector<Screen::Hit> packed_secrets(const Screen& secrets, std::string_view content) {
-    const auto inside = secrets.empty() || !is_packed(content) ? std::nullopt : unpacked(content, limits::file_bytes);
-    return inside && *inside != content ? secrets.find_all(*inside) : std::vector<Screen::Hit>();
+    std::string inside;
+    if (!secrets.empty() && is_packed(content)) unpack_onto(inside, content, limits::file_bytes);
+    return inside == content ? std::vector<Screen::Hit>() : secrets.find_all(inside);
 }
 
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,

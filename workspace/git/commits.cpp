@@ -10,7 +10,7 @@ namespace cordon::workspace {
 namespace {
 
 void refuse_undoing(const Edit& edit, const Version& old) {
-    if (!edit.overtaken_id || old.mode == FileMode::absent) return;
+    if (!edit.overtaken_id || (old.mode == FileMode::absent && !(edit.base && edit.is_gone))) return;
     if (!edit.overtaken_id->empty() && old.id.starts_with(*edit.overtaken_id)) return;
     throw Conflict(printable(edit.path) +
                    " has changed since the run, and the agent's edit cannot be merged with that; no branch was made. "
@@ -80,14 +80,17 @@ bool commit_edits(const Quarantine& git, const Merger& merger, const std::string
     std::string writes;
     for (const Edit& edit : edits) {
         const Version& old = versions[edit.path];
+        const bool are_files =
+            old.mode != FileMode::absent && old.mode != FileMode::symlink && edit.mode != FileMode::symlink;
+        const FileMode mode = edit.keeps_mode && are_files ? old.mode : edit.mode;
         if (edit.mode == FileMode::absent) {
             refuse_undoing(edit, old);
             if (old.mode != FileMode::absent) removals += fmt::format("D {}\n", noted_name(edit.path));
-        } else if (old.mode != edit.mode || !is_stored_as(edit.content, old.id)) {
+        } else if (old.mode != mode || !is_stored_as(edit.content, old.id)) {
             const std::string content = content_to_store(git, merger, edit, old);
-            if (old.mode == edit.mode && is_stored_as(content, old.id)) continue;
-            writes += fmt::format("M {:o} inline {}\ndata {}\n", static_cast<unsigned>(edit.mode),
-                                  noted_name(edit.path), content.size());
+            if (old.mode == mode && is_stored_as(content, old.id)) continue;
+            writes += fmt::format("M {:o} inline {}\ndata {}\n", static_cast<unsigned>(mode), noted_name(edit.path),
+                                  content.size());
             writes += content + '\n';
         }
     }

@@ -36,6 +36,8 @@ struct Edit {
     std::optional<std::string> base;
     // The id that the agent started from, or "" for a new file. Set only if the checkout's file has changed since.
     std::optional<std::string> overtaken_id;
+    bool is_gone = false;     // from the checkout
+    bool keeps_mode = false;  // the agent left the executable bit alone
 };
 
 // Commits the edits on top of `parent`, which may be empty, as uncommitted_ref. Returns false if they change nothing.

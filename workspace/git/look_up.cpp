@@ -77,6 +77,15 @@ StagedChanges::StagedChanges(const Checkout& checkout, const std::string& search
     for (std::size_t at = 0; at + 1 < fields.size(); at += 2) statuses_.emplace(fields[at + 1], fields[at].at(0));
 }
 
+void StagedChanges::add_filtered(const Checkout& checkout, const std::string& search_path) {
+    const Finished files = ask_checkout(
+        checkout,
+        {"ls-files", "-z", "--", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)"},
+        "", search_path);
+    known_ &= files.status == 0;
+    for (const std::string_view path : split(files.out, '\0')) statuses_[std::string(path)] = 'A';
+}
+
 bool StagedChanges::is_new(std::string_view path) const {
     const auto status = statuses_.find(path);
     return !known_ || (status != statuses_.end() && status->second == 'A');

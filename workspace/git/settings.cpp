@@ -119,6 +119,13 @@ bool CallerSettings::ignores_letter_case() const {
     return means_yes(own ? own : callers_.get("core.ignorecase"));
 }
 
+bool CallerSettings::has_filter() const {
+    const auto is_one = [](const GitSetting& setting) {
+        return setting.section == "filter" && setting.subsection != "lfs";
+    };
+    return std::ranges::any_of(callers_.settings, is_one) || std::ranges::any_of(checkouts_.settings, is_one);
+}
+
 void CallerSettings::add_file(GitConfig& config, const std::string& path, int depth) {
     constexpr int deepest_include = 10;  // as in git
     constexpr std::size_t most_settings = 100'000;

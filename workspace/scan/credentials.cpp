@@ -37,10 +37,13 @@ std::size_t credential_length(std::string_view address) {
 
 bool is_credential(const GitSetting& setting) {
     if (setting.section == "credential" || mentions_any(setting.key, credential_key_words)) return true;
-    // These hold the names of branches, folders and people, where "password" is an ordinary word.
-    constexpr std::array naming_keys{"merge", "fetch", "push", "branch", "path", "worktree", "name", "email"};
+    // These hold the names of branches and folders, where "password" is an ordinary word.
+    constexpr std::array naming_keys{"merge", "fetch", "push", "branch", "path", "worktree"};
     if (std::ranges::find(naming_keys, setting.key) != naming_keys.end()) return false;
     const std::string value = without_url_credentials(setting.value.value_or(""));
+    // So it is in the domain of an email address.
+    if (setting.key == "email" && is_word_in("user author committer", setting.section))
+        return mentions_any(value.substr(0, value.rfind('@')), credential_value_marks);
     // A proxy's address needs no scheme: "user:password@host:8080".
     if (setting.key == "proxy" && contains(value, "@")) return true;
     const bool plain_address = setting.key.ends_with("url") && !contains(value, "?");

@@ -44,7 +44,9 @@ GitFilesInside git_files_inside(const CallerSettings& settings, const std::vecto
     std::vector<GitSetting> all = checkout_filters;
     all.insert(all.end(), callers.settings.begin(), callers.settings.end());
     files.config = requiring_filters(all).format() + clean_git_config(callers).value_or(callers.format());
-    for (std::size_t count = 0; const GitSetting& setting : settings.overrides()) {
+    const GitConfig overrides{settings.overrides()};
+    const GitConfig clean = GitConfig::parse(clean_git_config(overrides).value_or(overrides.format()));
+    for (std::size_t count = 0; const GitSetting& setting : clean.settings) {
         if (names_rules_file(setting) || setting.section == "filter") continue;
         files.variables[fmt::format("GIT_CONFIG_KEY_{}", count)] =
             setting.section + (setting.subsection ? "." + *setting.subsection + "." : ".") + setting.key;

@@ -88,12 +88,14 @@ Pointers::Pointers(std::string top) : top_(std::move(top)) {
     }
 }
 
-void Pointers::see(const std::string& path) {
+void Pointers::see(const std::string& path, bool is_ignored) {
     // This quick test spares most files the pattern matching. Every name in pointing_files must pass it.
     if (!path.starts_with('.') && !contains(path, "/.") && !path.ends_with(".md") && !path.ends_with("ml") &&
         !contains(path, "opencode") && !path.ends_with("rc"))
         return;
     for (const auto& [pattern, syntax] : sources_) {
+        // An ignored file never reaches CI, but the user's own tools still obey it.
+        if (is_ignored && syntax != Syntax::settings && syntax != Syntax::instructions) continue;
         if (pattern.matches(path, false)) return follow(path, syntax);
     }
 }

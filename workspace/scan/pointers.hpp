@@ -15,7 +15,7 @@ public:
     explicit Pointers(std::string top);
 
     // Call it for each file of the tree.
-    void see(const std::string& path);
+    void see(const std::string& path, bool is_ignored);
     // The paths that are pointed to. They need not exist, since the agent could make them.
     [[nodiscard]] const std::set<std::string>& targets() const { return targets_; }
     // The targets that have a wildcard, as gitignore patterns.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <utility>
 #include "base/text.hpp"
 #include "workspace/scan/credentials.hpp"
 #include "workspace/tree/files.hpp"
@@ -128,6 +129,7 @@ std::string clean_lines(std::string_view name, std::string_view text) {
     std::string clean;
     std::size_t dropped_indent = std::string_view::npos;
     bool in_private_section = false;
+    bool ends_in_backslash = false;
     for (std::string_view line : split(text, '\n')) {
         line = line.substr(0, std::min(line.find(" #"), is_code ? line.find(" //") : line.npos));
         const std::string_view content = trim(line);
@@ -137,8 +139,9 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         const std::size_t sign = std::min(content.find('='), (std::string(content) + " ").find(": "));
         const bool is_section = content.starts_with('[') && content.ends_with(']') && sign == std::string_view::npos;
         // A value can go on for several lines.
+        const bool follows_backslash = std::exchange(ends_in_backslash, content.ends_with('\\'));
         if (dropped_indent != std::string_view::npos && !is_section &&
-            (indent > dropped_indent ||
+            (indent > dropped_indent || follows_backslash ||
              (name != ".yarnrc" && (sign == std::string_view::npos || is_padded_base64(content)))))
             continue;
         dropped_indent = std::string_view::npos;

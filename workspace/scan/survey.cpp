@@ -37,11 +37,6 @@ bool is_git_folder(const std::vector<FolderEntry>& entries) {
     return looks_like_git_folder([&](std::string_view name) { return has_name(entries, name); });
 }
 
-// git-crypt and its like give the checkout a text that git's objects do not hold.
-bool may_decrypt(const GitSetting& filter) {
-    return filter.subsection != "lfs" && (filter.key == "smudge" || filter.key == "process");
-}
-
 // Installed packages are not searched, as they can be huge and are public. Dot folders, which hold caches, still are.
 bool is_installed_package(std::string_view parent, std::string_view name) {
     const std::string_view holder = name_of(name_of(parent).starts_with('@') ? parent_of(parent) : parent);
@@ -143,14 +138,14 @@ private:
                 enter(place, entry.name, path, cover);
             } else if (!place.installed) {
                 if (entry.name == ".npmrc" && !hidden_.excepts(path)) add_npmrc(path);
-                if (pointers_) pointers_->see(path);
+                if (pointers_) pointers_->see(path, place.ignored);
                 if (search_ != nullptr && (entry.type == DT_REG || entry.type == DT_LNK))
                     to_search.files.push_back({entry.name, !hidden_.excepts(path)});
             }
         }
         if (to_search.files.empty()) return;
         if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
-        to_search.is_filtered = to_search.checkout && std::ranges::any_of(findings_.filters, may_decrypt);
+
         search_->add(std::move(to_search));
     }
 
@@ -159,7 +154,12 @@ private:
         auto& staged = staged_[checkout->top()];
         const auto when = checkout->tracked().are_few() ? std::launch::deferred : std::launch::async;
         if (!staged.valid())
-            staged = std::async(when, [checkout, this] { return StagedChanges(*checkout, request_.search_path); });
+            staged = std::async(when, [checkout, this] {
+                StagedChanges changes(*checkout, request_.search_path);
+                if (CallerSettings(request_.git, checkout.get()).has_filter())
+                    changes.add_filtered(*checkout, request_.search_path);
+                return changes;
+            });
         return staged;
     }
 
@@ -287,7 +287,9 @@ private:
     // Nearly every checkout in CI has a login in git's own files, so the summary leaves out what is "cleaned".
     void tell_of_gits_credentials() {
         for (const auto& [path, reason] : findings_.reasons) {
-            if (!is_mounted(path) || lies_in_hidden_folder(path)) continue;
+            if (!is_mounted(path) || lies_in_hidden_folder(path) ||
+                std::ranges::count(told_, told_as(path), &audit::Hidden::path) > 0)
+                continue;
             const bool is_gits_own = std::ranges::any_of(
                 checkouts_, [&](const auto& checkout) { return within(path, checkout->common_folder()); });
             told_.push_back({told_as(path), is_gits_own || findings_.masks.at(path) ? "cleaned" : "hidden", reason});

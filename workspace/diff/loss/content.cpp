@@ -132,10 +132,8 @@ double share_of_words_kept(std::string_view old, std::string_view base, std::str
     return count == 0 ? 1 : 1 - static_cast<double>(words.size()) / static_cast<double>(count);
 }
 
-std::string_view longest_word(std::string_view text) {
-    std::string_view longest;
-    for_each_word(text, [&](std::string_view word) { longest = word.size() > longest.size() ? word : longest; });
-    return longest;
+void for_each_words_hash(std::string_view text, const std::function<void(std::size_t)>& visit) {
+    for_each_word(text, [&](std::string_view word) { visit(std::hash<std::string_view>()(word)); });
 }
 
 bool is_compiled(std::string_view content) {
@@ -148,14 +146,18 @@ bool is_packed(std::string_view content) {
 }
 
 std::optional<std::string> unpacked(std::string_view content, std::size_t limit) {
-    if (is_tar(content)) return std::string(content);
     std::string text;
+    return unpack_onto(text, content, limit) ? std::optional(std::move(text)) : std::nullopt;
+}
+
+bool unpack_onto(std::string& text, std::string_view content, std::size_t limit) {
+    if (is_tar(content)) return !(text += content).empty();
     constexpr int with_gzip_header = 16 + MAX_WBITS;
     bool whole = content.starts_with(zip_start) && unzip_onto(text, content, limit);
     // A gzip file can be several streams in a row.
     while (content.starts_with(gzip_start) && (whole = inflate_onto(text, content, with_gzip_header, limit))) {
     }
-    return whole ? std::optional(std::move(text)) : std::nullopt;
+    return whole;
 }
 
 }  // namespace cordon::workspace

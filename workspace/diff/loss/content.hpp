@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,7 +42,7 @@ private:
 // Takes the distinct words and signs on the lines that `old` adds to `base`, and returns the share of them that are
 // also on the lines that `now` adds to `base`, or 1 if there are none. Reformatting or a small edit keeps it high.
 double share_of_words_kept(std::string_view old, std::string_view base, std::string_view now);
-std::string_view longest_word(std::string_view text);
+void for_each_words_hash(std::string_view text, const std::function<void(std::size_t)>& visit);
 
 // Whether this is machine code or the like, which is made from sources but does not contain them.
 bool is_compiled(std::string_view content);
@@ -49,5 +50,7 @@ bool is_compiled(std::string_view content);
 bool is_packed(std::string_view content);
 // Returns a tar, gzip or zip file's contents as one text. Returns nothing for other formats, or past `limit` bytes.
 std::optional<std::string> unpacked(std::string_view content, std::size_t limit);
+// The same, but `text` also gets what there is of an archive that is cut short or passes the limit.
+bool unpack_onto(std::string& text, std::string_view content, std::size_t limit);
 
 }  // namespace cordon::workspace

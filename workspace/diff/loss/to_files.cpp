@@ -3,7 +3,7 @@
 #include <set>
 
 #include <array>
-#include <cstring>
+#include <unordered_map>
 #include "base/error.hpp"
 #include "workspace/diff/by_products.hpp"
 #include "workspace/diff/loss/copies.hpp"
@@ -68,7 +68,7 @@ public:
         for (const Leftover* file : result.uncompiled) {
             if (file->in_build_folder || is_by_product(file->path)) continue;
             by_stem_.emplace(first_stem_of(file->path), file);
-            by_size_.emplace(file->size, file);
+            plain_files_.push_back(file);
         }
         // The last guess below can run out of time, so what only the checkout has goes first.
         std::ranges::stable_partition(stakes_, [](const ContentAtRisk& stake) { return stake.removal->is_only_copy; });
@@ -215,36 +215,56 @@ private:
 
     // Finds a leftover, other than build output, that is of similar size and has all of the deleted file's words.
     std::optional<std::string> reformatted_into(const ContentAtRisk& stake) {
-        constexpr std::size_t cost_of_a_pair = 64;
-        const std::size_t size = stake.removal->file->old_size;
-        const auto end = by_size_.upper_bound(4 * size);
-        auto at = by_size_.lower_bound((size + 1) / 2);
-        if (size < 24 || at == end) return std::nullopt;
+        if (!std::exchange(has_looked_for_words_, true)) find_telling_words();
+        const std::vector<const Leftover*>* fewest = nullptr;
+        for (const std::size_t word : telling_words_[&stake]) {
+            const auto& files = files_with_word_[word];
+            if (fewest == nullptr || files.size() < fewest->size()) fewest = &files;
+        }
+        if (fewest == nullptr || fewest->empty()) return std::nullopt;
         const std::string old = collection_.old_content(*stake.removal->file);
-        const std::string_view word = longest_word(old);
-        for (; at != end; ++at) {
-            const Leftover& file = *at->second;
-            if ((compared_bytes_ += file.size + cost_of_a_pair) > limits::searched_file_bytes)
-                return stake.removal->is_only_copy ? std::optional(file.path) : std::nullopt;
-            const std::string& other = content_of(file);
-            if (::memmem(other.data(), other.size(), word.data(), word.size()) == nullptr) continue;
-            compared_bytes_ += 4 * (size + file.size);
+        for (const Leftover* file : *fewest) {
+            if (file->size > 4 * old.size() || 2 * file->size < old.size()) continue;
+            if ((compared_bytes_ += old.size() + file->size + 4096) > limits::searched_file_bytes)
+                return stake.removal->is_only_copy ? std::optional(file->path) : std::nullopt;
+            const std::string other = content_of(*file);
             // A file that has most of the same lines was already judged by the search for copies.
             Lines lines(old);
             const std::size_t weight = lines.weight();
             lines.remove(other);
-            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other) == 1) return file.path;
+            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other) == 1) return file->path;
         }
         return std::nullopt;
     }
 
-    const std::string& content_of(const Leftover& file) {
-        if (file.content) return *file.content;
-        const auto [known, is_new] = contents_.try_emplace(&file);
-        if (is_new)
-            known->second =
-                read_plain(collection_.request.layers.storage, file.stored, limits::searched_file_bytes).value_or("");
-        return known->second;
+    // Comparing every pair would take too long, so a few words of each deleted file are looked for in one pass.
+    void find_telling_words() {
+        constexpr std::size_t most_words = 16;
+        std::size_t largest = 0;
+        for (const ContentAtRisk& stake : stakes_) {
+            if (plain_files_.empty() || stake.removal->successor || stake.removal->file->old_size < 24) continue;
+            largest = std::max(largest, stake.removal->file->old_size);
+            std::set<std::size_t>& words = telling_words_[&stake];
+            for_each_words_hash(collection_.old_content(*stake.removal->file), [&](std::size_t word) {
+                if (words.size() == most_words && word > *words.rbegin()) return;
+                if (words.insert(word).second && words.size() > most_words) words.erase(*words.rbegin());
+            });
+            for (const std::size_t word : words) files_with_word_[word];
+        }
+        for (const Leftover* file : plain_files_) {
+            if (file->size > 4 * largest) continue;
+            for_each_words_hash(content_of(*file), [&](std::size_t word) {
+                const auto files = files_with_word_.find(word);
+                if (files != files_with_word_.end() && (files->second.empty() || files->second.back() != file))
+                    files->second.push_back(file);
+            });
+        }
+    }
+
+    [[nodiscard]] std::string content_of(const Leftover& file) const {
+        return file.content ? *file.content
+                            : read_plain(collection_.request.layers.storage, file.stored, limits::searched_file_bytes)
+                                  .value_or("");
     }
 
     // The clock that dates files runs up to a tick behind, so the run's start is moved back by one tick.
@@ -290,8 +310,10 @@ private:
     std::vector<ContentAtRisk> stakes_;
     std::size_t compared_bytes_ = 0;
     std::multimap<std::string_view, const Leftover*> by_stem_;
-    std::multimap<std::size_t, const Leftover*> by_size_;
-    std::map<const Leftover*, std::string> contents_;
+    std::vector<const Leftover*> plain_files_;
+    std::map<const ContentAtRisk*, std::set<std::size_t>> telling_words_;
+    std::unordered_map<std::size_t, std::vector<const Leftover*>> files_with_word_;
+    bool has_looked_for_words_ = false;
     std::map<std::array<std::string_view, 4>, bool> staying_twins_;
 };
 
