@@ -145,7 +145,8 @@ private:
 
     void add_finding(const Json& finding) {
         const auto is_same = [&](const Json& other) {
-            return other["path"].view() == finding["path"].view() && other["title"].view() == finding["title"].view();
+            return std::ranges::all_of(std::array{"path", "line", "title", "severity"},
+                                       [&](const char* key) { return other[key].dump() == finding[key].dump(); });
         };
         if (!any(findings_, is_same)) findings_.push_back(finding);
     }

@@ -37,6 +37,8 @@ void relay(int output, Run& run, bool is_secret) {
         pending.append(chunk.data(), count);
         for (std::size_t end = 0; (end = pending.find('\n')) != std::string::npos; pending.erase(0, end + 1)) {
             if (end == 0 || pending.starts_with("::")) continue;
+            // Nobody can repeat one of the bot's runs by hand.
+            if (pending.starts_with("cordon: to carry on from here")) continue;
             std::string line = pending.substr(0, end);
             if (line.starts_with("cordon: ")) {
                 run.last_words = line.erase(0, std::string_view("cordon: ").size());

@@ -28,7 +28,8 @@ Learn lesson(const Job& job, const std::string& rule) {
 }  // namespace
 
 Effects close_thread(const Job& job, const Thread& thread, Mark kind, const std::string& text) {
-    return {{PostComment{job.marker(kind, std::to_string(thread.id())), text, thread.id()}}, {Resolve{thread.node}}};
+    return {{PostComment{job.marker(kind, std::to_string(thread.id()), thread.resolved ? 1 : 0), text, thread.id()}},
+            {Resolve{thread.node}}};
 }
 
 Effects settle_finding(const Job& job, Mark kind, const std::string& text) {

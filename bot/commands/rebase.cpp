@@ -2,6 +2,7 @@
 #include "bot/commands/account.hpp"
 #include "bot/commands/decide.hpp"
 #include "bot/lists.hpp"
+#include "bot/state/findings.hpp"
 #include "bot/state/labels.hpp"
 
 namespace cordon::bot {
@@ -40,6 +41,8 @@ Effects carry_review(const RebasedLayer& layer) {
         Marker marker = record->marker;
         const std::array lasting{Mark::review, Mark::overridden, Mark::handover, Mark::screenshots};
         if (marker.head != layer.move.from || !record->author.is_us() || !has(lasting, marker.kind)) continue;
+        // Editing a review that is void, as after a change of base, would make it look newer than that change.
+        if (marker.kind != Mark::screenshots && judgement_of_head(layer.item) == nullptr) continue;
         marker.head = layer.move.to;
         effects.push_back({with_new_marker(*record, marker), layer.number});
     }

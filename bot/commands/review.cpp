@@ -160,10 +160,11 @@ std::string review_summary(const Job& job, const Json& result, const Facts& fact
 std::optional<Amend> quiet_review(const Job& job, const Facts& facts, const Item& after, const Marker& marker) {
     constexpr std::string_view opening = "<sub>Looked again at ";
     const Review* previous = last_review(*job.item);
-    // A review whose summary has findings or gaps would mislead as the last word.
+    // A review whose summary has findings or gaps would mislead as the last word. One that answers a command in
+    // someone's review is the only record of that.
     if (previous == nullptr || !previous->author.is_us() || previous->marker.count > 0 ||
-        !previous->marker.subject.empty() || !job.request.text.empty() || job.request.by_outside_author() ||
-        why_unfit(after, job.config)) {
+        !previous->marker.subject.empty() || previous->marker.key.starts_with("review-") || !job.request.text.empty() ||
+        job.request.by_outside_author() || why_unfit(after, job.config)) {
         return std::nullopt;
     }
     Amend amend = with_new_marker(*previous, marker);

@@ -20,7 +20,9 @@ bool was_replaced(const Json& check, const std::vector<Json>& checks) {
             return false;
         const bool ran_again = suite.has("workflowRun") && other["checkSuite"]["id"].view() != suite["id"].view() &&
                                other["checkSuite"]["workflowRun"].dump() == suite["workflowRun"].dump();
-        return ran_again || check["conclusion"].view() == "CANCELLED";
+        const auto maker_of = [](const Json& one) { return one["app"].dump() + one["workflowRun"]["workflow"].dump(); };
+        return ran_again ||
+               (check["conclusion"].view() == "CANCELLED" && maker_of(other["checkSuite"]) == maker_of(suite));
     });
 }
 

@@ -85,8 +85,10 @@ private:
         return reader_.client().find(reader_.path("/branches/" + escape_path(branch)));
     }
 
-    // A protected branch can have an open pull request too, but it is never treated as a layer of a stack.
+    // Anyone can open a pull request between two of the repository's branches, protected or not. That makes no layer.
     bool may_rewrite(const Json& pull) {
+        if (const User author = reader_.user(pull["user"]); author.is_person() && !author.is_collaborator())
+            return false;
         if (branch_named(pull["head"]["ref"].text())["protected"].is_true()) return false;
         if (any(pull["labels"].items(), [](const Json& one) { return lower(one["name"].text()) == label::security; })) {
             fail("#{} in the same stack is labelled {}", pull["number"].number(), label::security);

@@ -113,8 +113,9 @@ private:
         tell("the branch moved while the model worked, so its result is dropped");
         const Push* push = item.pull && !item.pull->pushes->empty() ? &item.pull->pushes->back() : nullptr;
         // A clean rebase leaves no comment, so there the bot's own push shows that this has been posted before.
-        if (item.answered(request.key) || (command_.needs == Needs::bundle && push != nullptr && push->actor.is_us()))
-            return on_success(job_);
+        const bool has_pushed = command_.needs == Needs::bundle && push != nullptr && push->actor.is_us() &&
+                                push->time >= request.time && facts_.start != job_.start();
+        if (item.answered(request.key) || has_pushed) return on_success(job_);
         // A trusted author's push starts a new run. An outsider gets a refusal, whose marker prevents another review.
         if (!request.by_person() && item.author.is_trusted()) return {};
         // That new run also takes up a request that only reads.

@@ -16,8 +16,13 @@ bool bears(const Thread& thread, Mark kind) {
 
 // A pull request's author can resolve its threads without being a collaborator, which must not count.
 bool is_closed(const Thread& thread) {
-    return thread.resolved &&
-           (thread.resolver.is_trusted() || bears(thread, Mark::closed) || bears(thread, Mark::dismissed));
+    if (!thread.resolved || thread.resolver.is_trusted()) return thread.resolved;
+    const Comment* closing = last(thread.comments, [](const Comment& comment) {
+        return comment.marker.kind == Mark::closed || comment.marker.kind == Mark::dismissed;
+    });
+    // GitHub names no app as the resolver. It goes on naming a person who came before the bot, which the marker notes.
+    const bool is_by_person = thread.resolver.is_person() && thread.resolver.login != "ghost";
+    return closing != nullptr && (!is_by_person || closing->marker.count > 0);
 }
 
 }  // namespace

@@ -157,8 +157,15 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
 }
 
 bool in_loop(const Item& item, const Config& config, const Repository& repository) {
+    // The triage role can change labels, but may not start a fix.
+    const auto was_overreach = [&](std::string_view kind, std::string_view name) {
+        const HistoryEvent* change =
+            last(item.history, [&](const HistoryEvent& past) { return past.kind == kind && past.detail == name; });
+        return change != nullptr && change->actor.is_person() && !change->actor.is_collaborator();
+    };
     return config.loop && repository.has_app() && item.pull && item.author.is_us() && item.has_label(label::loop) &&
-           !item.has_label(label::paused);
+           !item.has_label(label::paused) && !was_overreach("labeled", label::loop) &&
+           !was_overreach("unlabeled", label::paused);
 }
 
 std::vector<std::string> absent_reviewers(const Item& item, const Config& config) {

@@ -38,6 +38,8 @@ std::string one_line(std::string_view text) {
 
 bool starts_with_reference(std::string_view text) {
     constexpr std::size_t longest = 300;
+    // A call, as in resolve("gh-pages"), closes nothing.
+    if (text.starts_with('(')) return false;
     text = text.substr(0, longest);
     while (!text.empty() && !is_alnum(text.front()) && text.front() != '#') text.remove_prefix(1);
     const std::string word = lower(text.substr(0, text.find_first_of(" \t\n")));

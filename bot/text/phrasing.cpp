@@ -58,6 +58,7 @@ bool asks(std::string_view text) {
     for (auto at = text.find('?'); at != std::string_view::npos; at = text.find('?', at + 1)) {
         const std::string_view next = after_any(text.substr(at), "?.!");
         if (next.empty() || !(continues_name(next.front()) || next.front() == '(' || next.front() == '[')) return true;
+        at = text.size() - next.size();
     }
     return contains(text, "？");
 }

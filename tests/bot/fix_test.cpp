@@ -171,6 +171,31 @@ TEST_F(BotMerge, ItMergesOnlyTheCommitThatAPersonApproved) {
     EXPECT_TRUE(merged(pull));
 }
 
+TEST_F(BotMerge, AnotherWorkflowsCheckDoesNotStandInForACancelledOne) {
+    const Id pull = ready_pull();
+    finish_checks(pull, "cancelled");
+    control("check", json(R"({"number": 1, "conclusion": "success", "workflow": "Other"})"));
+    answer(review("maya", pull, "APPROVE"));
+    EXPECT_FALSE(merged(pull));
+    answer(finish_checks(pull, "success"));
+    EXPECT_TRUE(merged(pull));
+}
+
+TEST_F(BotFix, TheTriageRoleCannotStartOrResumeTheLoop) {
+    const Id pull = open_loop_pull(R"({"loop": true})");
+    answer(woken(), review_result({finding("Rounds wrongly")}));
+    control("settings", json(R"({"roles": {"maya": "admin", "tess": "triage"}})"));
+    for (const std::string who : {"tess", "maya"}) {
+        as("maya", "DELETE", "/issues/2/labels/ai-loop");
+        EXPECT_EQ(command_for(add_label(who, pull, "ai-loop")) == "fix", who == "maya");
+    }
+    for (const std::string who : {"tess", "maya"}) {
+        add_label("maya", pull, "ai-loop-paused");
+        as(who, "DELETE", "/issues/2/labels/ai-loop-paused");
+        EXPECT_EQ(command_for(take("pull_request_target")) == "fix", who == "maya");
+    }
+}
+
 TEST_F(BotMerge, TheBotsOwnApprovalNeverSetsOffGitHubsAutoMerge) {
     control("settings", json(R"({"strictRules": true})"));
     configure(R"({"approve": true, "auto_merge": true})");

@@ -153,5 +153,13 @@ TEST_F(BotPasses, TheBenchmarksHarnessReviewsAMergedPullRequestWithoutItsAnswers
                 HasSubstr("cart.py4**Major:** Adds the count"));
 }
 
+TEST_F(BotPasses, TwoFindingsMayHaveOneTitle) {
+    const Hook hook = comment("maya", open_pull("wren"), "/review");
+    const Json found = review_result({finding("Unchecked", 3, "minor"), finding("Unchecked", 5, "critical")});
+    EXPECT_EQ(post(hook, analyze(hook, {.answer = found})).status, 0);
+    EXPECT_THAT(labels(1), IsEmpty());
+    EXPECT_EQ(line_comments(1).size(), 2U);
+}
+
 }  // namespace
 }  // namespace cordon::bot

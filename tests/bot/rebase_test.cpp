@@ -274,5 +274,40 @@ TEST_F(BotPins, WhatCannotBeMovedSafelyStaysAndIsNamed) {
     EXPECT_THAT(comments(locked), ElementsAre(HasSubstr("update `package-lock.json`")));
 }
 
+TEST_F(BotRebase, APullRequestThatAnOutsiderOpensBetweenOurBranchesIsNoLayer) {
+    const Id pull = open_pull("wren");
+    const std::string release = push("maya", "release", "touch release");
+    as("olly", "POST", "/pulls", json(R"({"title": "Bait", "head": "release", "base": "change"})"));
+    const std::string main = push("maya", "main", "touch news");
+    const Hook hook = comment("maya", pull, "/rebase");
+    EXPECT_EQ(post(hook, analyze(hook, {})).status, 0);
+    EXPECT_EQ(server_git("rev-parse change^ release"), main + "\n" + release);
+}
+
+TEST_F(BotRebase, ItDoesNotReviveAReviewOfAnotherBase) {
+    push("maya", "develop", "touch unreviewed");
+    const Id pull = open_pull("wren", "change", "", json(R"({"base": "develop"})"));
+    answer(comment("maya", pull, "/review"), review_result());
+    as("wren", "PATCH", "/pulls/1", json(R"({"base": "main"})"));
+    answer(take("pull_request_target"));
+    push("maya", "main", "touch news");
+    EXPECT_EQ(post_bundle(comment("maya", pull, "/rebase"), pull, "").status, 0);
+    answer(review("maya", pull, "APPROVE"));
+    EXPECT_THAT(labels(pull), Not(Contains("merge-ready")));
+}
+
+TEST_F(BotRebase, OneThatIsThrownAwayIsSaidToBeThoughTheBotPushedLast) {
+    const Id bottom = open_pull("wren", "one", "echo 1 > one");
+    open_pull("wren", "two", "echo 2 > two", json(R"({"base": "one"})"));
+    for (const bool is_overtaken : {false, true}) {
+        push("maya", "main", "echo >> news");
+        const Hook hook = comment("maya", bottom, "/rebase");
+        const std::string out = analyze(hook, {});
+        if (is_overtaken) push("wren", "two", "echo more > two");
+        post(hook, out);
+    }
+    EXPECT_THAT(comments(bottom), ElementsAre(HasSubstr("the branch moved")));
+}
+
 }  // namespace
 }  // namespace cordon::bot

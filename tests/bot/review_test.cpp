@@ -125,9 +125,20 @@ TEST_F(BotReview, AnOutsideAuthorCannotCloseAFindingOrForgeAMarker) {
     answer(reply("maya", pull, ids[1], "/resolved"));
     EXPECT_THAT(labels(pull), IsEmpty());
 
-    resolve("wren", ids[0]);
-    answer(reply("maya", pull, ids[1], "/resolved"));
+    answer(reply("maya", pull, ids[0], "/resolved"));
     EXPECT_THAT(labels(pull), ElementsAre("merge-ready"));
+
+    // Nor can they close one again that a collaborator has reopened.
+    for (const std::string who : {"olly", "wren"}) {
+        graphql_as("maya",
+                   fmt::format(
+                       R"(mutation {{ unresolveReviewThread(input: {{threadId: "PRRT_{}"}}) {{ clientMutationId }} }})",
+                       ids[1]));
+        resolve(who, ids[1]);
+        answer(reply("maya", pull, ids[0], "/resolved"));
+        answer(review("maya", pull, "APPROVE"));
+        EXPECT_EQ(labels(pull).size(), who == "wren" ? 1U : 0U);
+    }
 }
 
 TEST_F(BotReview, AFailedOrTamperedRunTellsTheAskerAndDoesNothingElse) {
@@ -260,6 +271,14 @@ TEST_F(BotReview, AnOutsideAuthorGetsAnotherLookWithinTheLimitButNoLabelForUncha
     EXPECT_THAT(comments(pull).back(), HasSubstr("today's share"));
     pass_days(1);
     EXPECT_EQ(command_for(comment("olly", pull, "/review")), "review");
+}
+
+TEST_F(BotReview, ACommandInAReviewStaysAnsweredAfterAQuietLook) {
+    const Id pull = open_pull("wren");
+    as("maya", "POST", "/pulls/1/reviews", json(R"({"event": "COMMENT", "body": "/review"})"));
+    answer(take("pull_request_review"), review_result());
+    answer(comment("maya", pull, "/review"), review_result());
+    for (const Hook& hook : take_all()) EXPECT_NE(hook.name, "workflow_dispatch");
 }
 
 }  // namespace

@@ -95,6 +95,10 @@ TEST(BotMentions, TalkAboutACommandChangesNothing) {
     EXPECT_EQ(call_in("not @cordon approved"), "clarify|approved");
 }
 
+TEST(BotMentions, ARunOfQuestionMarksIsReadOnce) {
+    EXPECT_TRUE(find_call("@cordon why " + std::string(2'000'000, '?') + "a", "cordon"));
+}
+
 TEST(BotMentions, ThanksCostNothing) {
     for (const char* body : {"thanks @cordon", "@cordon thank you!", "@cordon 👍", "Good catch @cordon, that was it.",
                              "Danke, @cordon", "Thanks for the @cordon review", "@cordon thanks for the fix",
@@ -142,6 +146,7 @@ TEST(BotWords, WhatWouldActBecomesCode) {
 TEST(BotWords, NoIssueCanBeClosed) {
     EXPECT_EQ(shop_words.block("Fixes #12"), "Fixes issue \\#12");
     EXPECT_EQ(shop_words.block("`closes acme/shop#3`"), "`closes issue acme/shop#3`");
+    EXPECT_EQ(code_span(R"(resolve("gh-pages"))"), R"(`resolve("gh-pages")`)");
     EXPECT_EQ(plain_title("Resolve GH-7 [skip ci]"), "Resolve issue GH-7 (skip ci)");
     EXPECT_EQ(plain_title("Fix the total"), "Fix the total");
     EXPECT_THAT(plain_title("Thank @maya"), Not(HasSubstr("@maya")));

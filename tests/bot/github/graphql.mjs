@@ -34,7 +34,12 @@ function roots(world, caller) {
       const item = world.items.find(({ pull }) => pull?.threads.some(({ id }) => id === input.threadId));
       need(world.canWrite(caller) || caller.login === item.user.login, 403, "Resource not accessible by integration");
       const thread = item.pull.threads.find(({ id }) => id === input.threadId);
-      thread.resolver = caller.login;
+      thread.resolver ??= caller.login;
+      return { thread };
+    },
+    unresolveReviewThread({ input }) {
+      const thread = world.items.flatMap(({ pull }) => pull?.threads ?? []).find(({ id }) => id === input.threadId);
+      thread.resolver = null;
       return { thread };
     },
     enablePullRequestAutoMerge({ input }) {
