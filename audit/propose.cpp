@@ -124,7 +124,7 @@ void add_github(Proposal& policy, const Needs& needs) {
 
 std::string propose(const Needs& needs) {
     Proposal policy{
-        {R"("mode": )" + json_name(policy::name_of(needs.mode)), "as the runs had it, unless a review tried to edit"}};
+        {R"("mode": )" + json_name(policy::name_of(needs.mode)), "fix if any run was a fix, or tried to edit"}};
     const auto default_programs = policy::default_programs(needs.mode);
     add_allowlist(policy, "tools", needs.tools, policy::default_tools(needs.mode), needs.default_tools);
     add_allowlist(

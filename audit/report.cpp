@@ -154,7 +154,11 @@ private:
         host.bytes_received += entry["bytes_received"].count();
         for (const std::string_view secret : entry["screened"].texts())
             ++report_.screened[secret.substr(0, longest_field)];
-        if (entry.has("error")) ++report_.faults[field(entry, "host") + ": " + field(entry, "error")];
+        if (entry.has("error")) {
+            const std::string name = field(entry, "host") + ":";
+            const std::string error = field(entry, "error");
+            ++report_.faults[error.starts_with(name) ? error : name + " " + error];
+        }
         if (!entry.has("model")) return;
         Spending& model = report_.models[field(entry, "model")];
         ++model.replies;

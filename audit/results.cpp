@@ -32,7 +32,8 @@ std::string verdict_in_words(const CheckResult& check) {
     }
     if (check.verdict == CheckResult::not_run) return "not verified: the check did not run to its end";
     const std::string how = check.exit ? fmt::format("with exit {}", *check.exit) : "because its set-up does";
-    const char* before = !check.exit_without_patch       ? ""
+    const char* before = check.exit == 127               ? "; that means that a command was not found"
+                         : !check.exit_without_patch     ? ""
                          : check.exit_without_patch == 0 ? "; it passes without the patch"
                                                          : "; it was already failing without the patch";
     return fmt::format("the patch fails the check, {}, {}{}", command, how, before);

@@ -93,7 +93,7 @@ workspace::Target target_of(const policy::Policy& policy, const Environment& env
     }
     for (const std::string& id : index.ids()) {
         if (index.applied_to(id) != workspace || !supervisor::open_undo_record(index, id, workspace)) continue;
-        fail("the patch in {} is not applied to {}; the latest applied patch is that of the run {}", run.folder,
+        fail("the patch in {} is not applied to {}; to take back the latest that is: cordon undo {}", run.folder,
              workspace, id);
     }
     fail("the patch in {} is not applied to {}, so there is nothing to undo", run.folder, workspace);

@@ -241,6 +241,8 @@ private:
     }
 
     RunReport close() {
+        if (order_.settings.quiet && ending_.outcome == outcome::check_failed)
+            notes_.emplace_back("the check failed, so nothing was applied; see cordon audit show");
         mask_messages();
         const std::vector<std::string> advice = final_advice();
         try {

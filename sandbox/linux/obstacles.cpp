@@ -139,6 +139,7 @@ void refuse_useless_sudo(const Caller& caller) {
 
 std::string how_to_run_as(Ids owner) {
     const ContainerKind* kind = this_container();
+    if (kind == nullptr && owner.uid != ::geteuid()) return "use --sudo, or chown it";
     if (kind == nullptr) return "use --sudo, or run cordon with that group through sg";
     return fmt::format("chown it, or {} {}", kind->where, fmt::format(fmt::runtime(kind->user), owner.uid, owner.gid));
 }

@@ -69,7 +69,10 @@ std::vector<std::string> script_interpreters(int file) {
 
 std::string find_command(const std::string& name, const std::string& search_path) {
     const auto path = contains(name, "/") ? name : find_program(name, search_path);
-    if (!path) throw CommandError(127, fmt::format("{}: command not found on the PATH", name));
+    if (!path)
+        throw CommandError(127,
+                           fmt::format("{}: command not found on the PATH{}", name,
+                                       contains(name, " ") ? "; leave out the quotes, or put sh -c before them" : ""));
     struct stat status{};
     if (::stat(path->c_str(), &status) != 0) throw CommandError(127, fmt::format("{}: no such file", name));
     if (!S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) {

@@ -27,6 +27,8 @@ TEST_P(Checks, APatchIsAppliedOnlyIfItPasses) {
     EXPECT_EQ(scene.run_json()["check"]["passed"], true);
     EXPECT_EQ(status(), " M code.txt\n");
     EXPECT_THAT(try_fix("echo wrong > code.txt", wants_fixed).err, HasSubstr("it passes without the patch"));
+    EXPECT_THAT(try_fix("touch new", {"--check", "false", "--quiet"}).err, HasSubstr("the check failed"));
+    EXPECT_THAT(try_fix("touch new", {"--check", "pytset"}).err, HasSubstr("a command was not found"));
 }
 
 TEST_P(Checks, NothingOfTheAgentsButThePatchCanMakeItPass) {

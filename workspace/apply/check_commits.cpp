@@ -38,7 +38,10 @@ public:
 private:
     void require(std::string_view path, const Ruling& ruling) const {
         if (ruling.fate == Fate::accepted) return;
-        fail("the commit {:.12} may not change {}: {}. No branch was made", commit_, printable(path), ruling.reason);
+        fail(
+            "the commit {:.12} may not change {}: {}. No branch was made; without --branch, you get the edits as a "
+            "patch",
+            commit_, printable(path), ruling.reason);
     }
 
     void judge_change(const std::string& path, std::string_view old_mode, std::string_view new_mode) {

@@ -281,7 +281,8 @@ void with_journal(const std::string& folder, const std::function<void(Journal&)>
 
 void refuse_outside_change(std::string_view path) {
     throw Conflict(fmt::format(
-        "{} changed outside since the run began; nothing was overwritten. The agent's work is saved in the patch",
+        "{} changed outside since the run began, in a way that cannot be merged; nothing was overwritten. The agent's "
+        "work is saved in the patch: put your own edit aside and apply it, or try cordon apply --branch NAME",
         printable(path)));
 }
 

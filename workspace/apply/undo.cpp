@@ -138,7 +138,8 @@ public:
         for (const UndoFile& file : index_.paths.files) add_file(file);
         if (!edited_.empty()) {
             throw Conflict(fmt::format(
-                "{} changed after the patch was applied, and undoing it would lose that; nothing was changed",
+                "{} changed after the patch was applied, and undoing it would lose that; nothing was changed. Put your "
+                "own edit aside first, or take the patch back by hand with cordon diff | git apply -R",
                 first_few(edited_)));
         }
         for (const UndoFolder& folder : index_.paths.folders) add_folder(folder);

@@ -138,9 +138,11 @@ Project describe_python(const ProjectFolder& folder) {
         const std::string arguments = pip_arguments(folder, pyproject);
         if (arguments.empty()) return {};
         project.tool = "python3";
-        project.setup = fmt::format("python3 -m venv .venv && {}.venv/bin/pip install{}{}",
-                                    contains(arguments, "--group") ? ".venv/bin/pip install --upgrade pip && " : "",
-                                    arguments, has_tests ? " pytest" : "");
+        // Before Python 3.13 an environment does not ignore itself, and an agent would commit it.
+        project.setup =
+            fmt::format("python3 -m venv .venv && echo '*' > .venv/.gitignore && {}.venv/bin/pip install{}{}",
+                        contains(arguments, "--group") ? ".venv/bin/pip install --upgrade pip && " : "", arguments,
+                        has_tests ? " pytest" : "");
         python = ".venv/bin/python";
     }
     if (folder.has("manage.py") && !has_pytest) {
