@@ -94,9 +94,9 @@ TEST_P(Network, GitClonesAnSshStyleRemoteWithItsLfsFilesAndCannotPush) {
         EXPECT_EQ(run.out, "large\n") << run.err;
         EXPECT_THAT(run.err, HasSubstr("git may clone and fetch, and never push"));
     }
-    const Finished refused =
-        scene.run(with_policy(R"("network": [{"host": "git.example.org", "git": true}, "!store.example.org"])"),
-                  "cd /tmp; git clone -q https://git.example.org/acme/app.git; cat app/a.bin");
+    const Finished refused = scene.run(
+        with_policy(R"("network": [{"host": "git.example.org", "git": true}, "!store.example.org"])"),
+        "cd /tmp; git -c lfs.transfer.maxRetries=1 clone -q https://git.example.org/acme/app.git; cat app/a.bin");
     EXPECT_THAT(refused.out, Not(HasSubstr("large")));
     EXPECT_THAT(refused.err, HasSubstr("the policy has !store.example.org"));
     const std::string ssh = "exec 3<> /dev/tcp/github.com/22";

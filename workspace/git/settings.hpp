@@ -44,7 +44,7 @@ public:
     [[nodiscard]] bool ignores_letter_case() const;
     // Whether a filter other than that of LFS is set up, by the caller or the checkout.
     [[nodiscard]] bool has_filter() const;
-    [[nodiscard]] std::optional<std::string_view> hooks_path() const { return callers_.get("core.hookspath"); }
+    [[nodiscard]] std::optional<std::string> hooks_path() const { return callers_.get("core.hookspath"); }
     [[nodiscard]] const std::vector<GitSetting>& overrides() const { return environment_.overrides; }
 
 private:

@@ -71,7 +71,7 @@ public:
             plain_files_.push_back(file);
         }
         // The last guess below can run out of time, so what only the checkout has goes first.
-        std::ranges::stable_partition(stakes_, [](const ContentAtRisk& stake) { return stake.removal->is_only_copy; });
+        std::ranges::partition(stakes_, [](const ContentAtRisk& stake) { return stake.removal->is_only_copy; });
         for (const ContentAtRisk& stake : stakes_) {
             if (stake.found_in != nullptr) {
                 settle(stake, stake.found_in->path);
