@@ -126,6 +126,14 @@ Step duplicate_step(const Item& item, const Config& config) {
 }  // namespace
 
 std::optional<Step> loop_step(const Item& item, const Config& config) {
+    // The triage role can change labels, but may not start a fix.
+    const HistoryEvent* started = last(item.history, [](const HistoryEvent& past) {
+        return (past.kind == "labeled" && past.detail == label::loop) ||
+               (past.kind == "unlabeled" && past.detail == label::paused);
+    });
+    if (started != nullptr && started->actor.is_person() && !started->actor.is_collaborator())
+        return Step{StepKind::pause, "only a collaborator can start or resume it"};
+
     const auto threads = blocking_threads(item);
     if (any(threads, [](const Thread* thread) { return awaits_review(*thread); })) {
         return Step{StepKind::review, "the loop has claims to check"};
@@ -157,15 +165,8 @@ std::optional<Step> loop_step(const Item& item, const Config& config) {
 }
 
 bool in_loop(const Item& item, const Config& config, const Repository& repository) {
-    // The triage role can change labels, but may not start a fix.
-    const auto was_overreach = [&](std::string_view kind, std::string_view name) {
-        const HistoryEvent* change =
-            last(item.history, [&](const HistoryEvent& past) { return past.kind == kind && past.detail == name; });
-        return change != nullptr && change->actor.is_person() && !change->actor.is_collaborator();
-    };
     return config.loop && repository.has_app() && item.pull && item.author.is_us() && item.has_label(label::loop) &&
-           !item.has_label(label::paused) && !was_overreach("labeled", label::loop) &&
-           !was_overreach("unlabeled", label::paused);
+           !item.has_label(label::paused);
 }
 
 std::vector<std::string> absent_reviewers(const Item& item, const Config& config) {
