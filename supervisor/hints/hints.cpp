@@ -55,13 +55,17 @@ public:
         for (const std::string& path : mentions_.written_paths) add(paths_.explain_read_only(path));
         // A name with no folder is in the current one.
         if (mentions_.read_only && found_.empty()) add(paths_.explain_read_only(plan_.folder));
-        for (const std::string& path : mentions_.created_paths) add(paths_.explain_not_created(path));
+        std::set<std::string> not_created;
+        for (const std::string& path : mentions_.created_paths) {
+            auto missed = paths_.explain_not_created(path);
+            if (missed) not_created.insert(path);
+            add(std::move(missed));
+        }
         add_programs();
         if (aftermath_.failed && !order_.is_agent) mentions_.add_text(join(plan_.command, "\n"));
         if (mentions_.has_complaint) mention_linked_packages();
         for (const std::string& path : mentions_.paths) {
-            if (std::ranges::count(mentions_.created_paths, path) == 0 || !paths_.explain_not_created(path))
-                add(paths_.explain_missing(path));
+            if (!not_created.contains(path)) add(paths_.explain_missing(path));
         }
         if (mentions_.reserves_space)
             add(audit::Missed{"fallocate",

@@ -145,7 +145,6 @@ private:
         }
         if (to_search.files.empty()) return;
         if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
-
         search_->add(std::move(to_search));
     }
 
@@ -286,10 +285,10 @@ private:
 
     // Nearly every checkout in CI has a login in git's own files, so the summary leaves out what is "cleaned".
     void tell_of_gits_credentials() {
+        std::set<std::string> told;
+        for (const audit::Hidden& hidden : told_) told.insert(hidden.path);
         for (const auto& [path, reason] : findings_.reasons) {
-            if (!is_mounted(path) || lies_in_hidden_folder(path) ||
-                std::ranges::count(told_, told_as(path), &audit::Hidden::path) > 0)
-                continue;
+            if (!is_mounted(path) || lies_in_hidden_folder(path) || told.contains(told_as(path))) continue;
             const bool is_gits_own = std::ranges::any_of(
                 checkouts_, [&](const auto& checkout) { return within(path, checkout->common_folder()); });
             told_.push_back({told_as(path), is_gits_own || findings_.masks.at(path) ? "cleaned" : "hidden", reason});
