@@ -41,17 +41,6 @@ void refuse_leaks(const Screen& tokens, const policy::Policy& policy, const Job&
     refuse(policy.check.text, "the check's command");
 }
 
-std::variant<sandbox::SandboxPlan, Ending> draft_plan(const sandbox::PlanRequest& request) {
-    try {
-        return sandbox::plan_sandbox(request);
-    } catch (const sandbox::CommandError& error) {
-        const char* word = error.status == exit_status::not_found ? outcome::not_found : outcome::cannot_run;
-        return Ending{word, error.status, error.what()};
-    } catch (const std::exception& error) {
-        return Ending::error(error.what());
-    }
-}
-
 // The command or the policy may contain one of the caller's secrets, which must not reach the audit.
 void mask_start_record(RunOrder& order) {
     std::vector<std::string> texts = order.start.command;
@@ -139,8 +128,7 @@ std::vector<std::string> names_of_harmless_variables(const Environment& environm
     return names;
 }
 
-RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings,
-                     bool carries_on = false) {
+RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::Settings& proxy_settings) {
     const auto environment = Environment::of_process();
     const sandbox::Caller& caller = sandbox::the_caller();
     if (job.needs_model) require_model_route(proxy_settings);
@@ -158,15 +146,25 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
     order.start = {job.command, policy::to_json(policy), proxy_settings.model_sources(),
                    proxy::sources_of(proxy_settings.github), order.secrets.held_by_agent};
     mask_start_record(order);
+    return order;
+}
 
+// A plan that cannot be made ends the run later, when there is a log to say so in.
+std::variant<sandbox::SandboxPlan, Ending> draft_plan(const RunOrder& order, const Job& job,
+                                                      const proxy::Settings& proxy_settings) try {
     Variables variables = proxy_settings.agent_variables;
     variables.insert(job.variables.begin(), job.variables.end());
-    const auto command = command_for(job, carries_on || policy.setup.command);
-    order.draft = draft_plan({policy, caller, environment, command, variables,
-                              without_secrets(job.files, order.secrets), job.links, job.starter});
-    if (auto* plan = std::get_if<sandbox::SandboxPlan>(&order.draft); plan != nullptr && !job.folder.empty())
-        plan->folder = job.folder;
-    return order;
+    const auto command = command_for(job, order.settings.earlier || order.policy.setup.command);
+    sandbox::SandboxPlan plan =
+        sandbox::plan_sandbox({order.policy, sandbox::the_caller(), Environment::of_process(), command, variables,
+                               without_secrets(job.files, order.secrets), job.links, job.starter});
+    if (!job.folder.empty()) plan.folder = job.folder;
+    return plan;
+} catch (const sandbox::CommandError& error) {
+    const char* word = error.status == exit_status::not_found ? outcome::not_found : outcome::cannot_run;
+    return Ending{word, error.status, error.what()};
+} catch (const std::exception& error) {
+    return Ending::error(error.what());
 }
 
 }  // namespace
@@ -174,7 +172,7 @@ RunOrder draft_order(const policy::Policy& policy, const Job& job, const proxy::
 RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings settings) {
     const auto environment = Environment::of_process();
     const proxy::Settings proxy_settings = settings_for_agent(policy);
-    RunOrder order = draft_order(policy, job, proxy_settings, settings.earlier != nullptr);
+    RunOrder order = draft_order(policy, job, proxy_settings);
     order.is_agent = job.needs_model;
     order.advice = job.advice;
     order.callers_variables = names_of_harmless_variables(environment, proxy_settings);
@@ -186,11 +184,15 @@ RunOrder prepare_run(const policy::Policy& policy, const Job& job, RunSettings s
     order.proxy = start_proxy(policy, ProxyRecipe::from(policy, proxy_settings), order.secrets, settings.command_line,
                               settings.own_variables);
     order.settings = std::move(settings);
+    // This comes last, so that the proxy gets ready meanwhile.
+    order.draft = draft_plan(order, job, proxy_settings);
     return order;
 }
 
 sandbox::SandboxPlan preview(const policy::Policy& policy, const Job& job) {
-    RunOrder order = draft_order(policy, job, settings_for_agent(policy));
+    const proxy::Settings proxy_settings = settings_for_agent(policy);
+    RunOrder order = draft_order(policy, job, proxy_settings);
+    order.draft = draft_plan(order, job, proxy_settings);
     if (const auto* failure = std::get_if<Ending>(&order.draft))
         throw sandbox::CommandError(failure->exit, failure->message);
     const HeadLookUp look_up(order.secrets, policy.workspace, order.search_path);

@@ -10,7 +10,7 @@
 namespace cordon::proxy {
 namespace {
 
-constexpr std::size_t scratch_size = 128 << 10;
+constexpr std::size_t scratch_size = 256 << 10;
 // One timer serves every socket, so that a request costs no timer of its own.
 constexpr Timeout watch_interval{250};
 

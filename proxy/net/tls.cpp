@@ -11,7 +11,7 @@ namespace cordon::proxy {
 namespace {
 
 constexpr std::size_t most_kept_certificates = 256;
-constexpr std::size_t tls_read_size = 64 << 10;
+constexpr std::size_t tls_read_size = 256 << 10;
 constexpr std::array<unsigned char, 9> only_http_1_1{8, 'h', 't', 't', 'p', '/', '1', '.', '1'};
 
 SSL_CTX* make_tls_context(const SSL_METHOD* method) {

@@ -84,7 +84,7 @@ void allow_writing_only(const std::vector<std::string>& paths) {
 
 void allow_reading_only(const std::vector<std::string>& paths) {
     Ruleset rules(all_access());
-    rules.allow(paths, access_read);
+    rules.allow(paths, LANDLOCK_ACCESS_FS_READ_FILE);
     rules.enforce();
 }
 

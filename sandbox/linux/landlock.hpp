@@ -9,7 +9,7 @@ namespace cordon::sandbox {
 
 void allow_running_only(const std::vector<std::string>& paths);
 void allow_writing_only(const std::vector<std::string>& paths);
-// Nothing else can be read, and nothing at all written or run.
+// Nothing else can be read, no folder listed, and nothing at all written or run.
 void allow_reading_only(const std::vector<std::string>& paths);
 
 // Throws, saying how to fix it, if the kernel's Landlock is missing or too old.

@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,19 +56,25 @@ enum class ListingDetail : std::uint8_t { nothing, names, contents };
 
 class ListingWriter {
 public:
-    explicit ListingWriter(ListingDetail detail) : detail_(detail) {}
+    // Looks at a folder's files, in any thread. It returns the sorted names of those whose status is as in git's index.
+    using LookAtFiles = std::function<std::vector<std::string>()>;
 
-    void add_folder(int folder, const std::string& path, const std::vector<FolderEntry>& entries,
-                    const GitScope& scope);
+    // `top` is the folder that the paths are relative to.
+    ListingWriter(std::string top, ListingDetail detail);
+
+    // If this returns a function, that must be called before finish().
+    [[nodiscard]] LookAtFiles add_folder(int folder, const std::string& path, const std::vector<FolderEntry>& entries,
+                                         const GitScope& scope);
     ListingData& data() { return data_; }
+    ListingData finish();
 
 private:
-    void add_content(StartingFile& file, int folder, const GitScope& scope);
+    struct Shared;
 
+    std::string top_;
     ListingDetail detail_;
     ListingData data_;
-    std::size_t bytes_read_ = 0;
-    std::size_t bytes_kept_ = 0;
+    std::shared_ptr<Shared> shared_;
 };
 
 class Listing {

@@ -38,6 +38,10 @@ public:
             ::poll(waiting.data(), waiting.size(), -1);
             if (!read_events()) return {};
         }
+        // Closing the descriptor often takes the kernel 15 ms, unless its watches are few and were removed earlier.
+        if (folders_.size() <= folders_in_a_batch) {
+            for (const auto& watched : folders_) ::inotify_rm_watch(events_, watched.first);
+        }
         for (const std::string& path : lost_) found_.erase(path);
         return std::move(found_);
     }
@@ -82,7 +86,7 @@ private:
     const OutsideWatch& watch_;
     Listing listing_;
     Fd top_;
-    // Closing it takes milliseconds, so that is left to the process's exit.
+    // Closing it is left to the process's exit, so that the result does not wait for that.
     int events_ = ::inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     std::map<int, const std::string*> folders_;
     CopiedFrom found_;

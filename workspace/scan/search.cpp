@@ -25,6 +25,16 @@ Fd open_to_search(int folder, const std::string& name) {
     return Fd(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
 }
 
+// A file that is as it was committed need not be searched. In a small checkout, searching is quicker than asking git.
+void leave_out_committed(FolderToSearch& place, const std::vector<std::string>& unchanged) {
+    if (unchanged.empty() || place.checkout->tracked().are_few()) return;
+    const std::string_view in_checkout = relative_to(place.checkout->top(), place.path).value_or("");
+    std::erase_if(place.files, [&](const FileToSearch& file) {
+        return std::ranges::binary_search(unchanged, file.name) &&
+               place.staged.get().is_as_committed(child_of(in_checkout, file.name));
+    });
+}
+
 // One thread's share of a search.
 class Searcher {
 public:
@@ -173,7 +183,7 @@ void Search::add(FolderToSearch folder) {
     const std::scoped_lock lock(mutex_);
     files_added_ += folder.files.size();
     // A huge folder is split into batches, so that threads can share it.
-    while (folder.files.size() > files_in_a_batch) {
+    while (!folder.look_at_files && folder.files.size() > files_in_a_batch) {
         const auto part = folder.files.end() - files_in_a_batch;
         queue_.push_back({folder.path,
                           folder.checkout,
@@ -195,10 +205,15 @@ Search::ThreadResult Search::work() {
         std::unique_lock lock(mutex_);
         changed_.wait(lock, [&] { return is_closed_ || !queue_.empty(); });
         if (queue_.empty()) return std::move(searcher.result);
-        const FolderToSearch folder = std::move(queue_.front());
+        FolderToSearch folder = std::move(queue_.front());
         queue_.pop_front();
         lock.unlock();
-        searcher.search(folder);
+        if (!folder.look_at_files) {
+            searcher.search(folder);
+            continue;
+        }
+        leave_out_committed(folder, std::exchange(folder.look_at_files, nullptr)());
+        if (!folder.files.empty()) add(std::move(folder));
     }
 }
 

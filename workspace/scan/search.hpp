@@ -14,6 +14,7 @@
 #include "workspace/git/checkout.hpp"
 #include "workspace/git/look_up.hpp"
 #include "workspace/scan/clean_files.hpp"
+#include "workspace/scan/listing.hpp"
 #include "workspace/tree/blanks.hpp"
 
 // Searches the files that earlier steps of a job may have written, for known secrets and for credential files.
@@ -29,6 +30,7 @@ struct FolderToSearch {
     std::shared_ptr<Checkout> checkout;  // with its index read; null if git tracks nothing here
     std::vector<FileToSearch> files;
     std::shared_future<StagedChanges> staged;  // of that checkout
+    ListingWriter::LookAtFiles look_at_files;  // if set, it is called first, and saves a second look at most files
 };
 
 struct FoundSecret {

@@ -81,7 +81,7 @@ public:
           hidden_(policy::PathPatterns::hidden(patterns_for(request))),
           mounted_{request.folder},
           ignore_sources_{request.git},
-          listing_(request.detail) {
+          listing_(request.folder, request.detail) {
         if (request.detail != ListingDetail::nothing) pointers_.emplace(request.folder);
     }
 
@@ -103,8 +103,7 @@ public:
         std::ranges::sort(told_, {}, [](const audit::Hidden& hidden) {
             return std::pair(std::ranges::count(hidden.path, '/'), std::string_view(hidden.path));
         });
-        return {masked_folders(), git_files_inside(settings, findings_.filters), std::move(listing_.data()),
-                std::move(told_)};
+        return {masked_folders(), git_files_inside(settings, findings_.filters), listing_.finish(), std::move(told_)};
     }
 
 private:
@@ -118,7 +117,7 @@ private:
     };
 
     void walk(const Place& place, const std::vector<FolderEntry>& entries) {
-        if (!place.ignored) listing_.add_folder(place.fd, place.path, entries, place.scope);
+        auto look_at_files = place.ignored ? nullptr : listing_.add_folder(place.fd, place.path, entries, place.scope);
         if (const auto checkout = place.scope.own_checkout()) add_checkout(checkout);
         if (is_git_folder(entries)) add_bare_repository(place);
         FolderToSearch to_search{absolute(place.path), place.ignored ? nullptr : place.scope.checkout()};
@@ -143,8 +142,12 @@ private:
                     to_search.files.push_back({entry.name, !hidden_.excepts(path)});
             }
         }
-        if (to_search.files.empty()) return;
+        if (to_search.files.empty()) {
+            if (look_at_files) look_at_files();
+            return;
+        }
         if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
+        to_search.look_at_files = std::move(look_at_files);
         search_->add(std::move(to_search));
     }
 
