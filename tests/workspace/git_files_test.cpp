@@ -48,7 +48,7 @@ TEST(GitIndex, ADamagedOneListsNothing) {
                std::string(sha1_bytes, '\0');
     };
     const auto lists_the_first = [](const std::string& bytes) {
-        return TrackedPaths(bytes, sha1_bytes, "").find("a") != nullptr;
+        return TrackedPaths(bytes, sha1_bytes, [](const std::string&) { return std::nullopt; }).find("a") != nullptr;
     };
     EXPECT_TRUE(lists_the_first(index(1, "b")));
     EXPECT_FALSE(lists_the_first(index(1, "b").substr(0, 100)));

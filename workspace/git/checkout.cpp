@@ -56,14 +56,13 @@ bool Checkout::is_acknowledged() const {
     return worktree && resolve_from(git_folder_, *worktree) == top_;
 }
 
-std::string Checkout::read_index() const {
-    return read_following(git_folder_ + "/index", limits::index_bytes).value_or("");
-}
-
 const TrackedPaths& Checkout::tracked() {
     if (tracked_) return *tracked_;
     if (struct stat status{}; ::stat((git_folder_ + "/index").c_str(), &status) == 0) index_time_ = status.st_mtim;
-    return tracked_.emplace(read_index(), id_bytes(), git_folder_);
+    const auto read = [&](const std::string& name) {
+        return read_following(child_of(git_folder_, name), limits::index_bytes);
+    };
+    return tracked_.emplace(read("index").value_or(""), id_bytes(), read);
 }
 
 // A file that is as new as the index can have changed again within the same tick of the clock.

@@ -25,7 +25,6 @@ public:
 
     // Whether the git folder names this checkout as its own. Without that, a planted .git could name any repository.
     [[nodiscard]] bool is_acknowledged() const;
-    [[nodiscard]] std::string read_index() const;
     // The index is read on first use, because most runs never need it.
     const TrackedPaths& tracked();
     // Whether git would take the file for unchanged without reading it. Call tracked() first.

@@ -124,14 +124,18 @@ std::vector<std::string> History::new_worktrees() const {
 }
 
 const TrackedPaths* History::final_index() {
-    if (!std::exchange(looked_for_index_, true)) {
-        const auto stored = layers_.stored_path(place_.git_folder + "/index");
+    const auto read_agents = [&](const std::string& name) {
+        const auto stored = layers_.stored_path(child_of(place_.git_folder, name));
         const auto status = stored ? status_of(layers_.storage, *stored) : std::nullopt;
         const bool fits = status && static_cast<std::size_t>(status->st_size) <= limits::changed_bytes;
-        if (auto index = fits ? read_plain(layers_.storage, *stored, limits::changed_bytes) : std::nullopt) {
-            final_index_.emplace(std::move(*index), place_.id_bytes, place_.git_folder);
-        }
-    }
+        return fits ? read_plain(layers_.storage, *stored, limits::changed_bytes) : std::nullopt;
+    };
+    const auto read_anyones = [&](const std::string& name) {
+        auto bytes = read_agents(name);
+        return bytes ? std::move(bytes) : read_following(child_of(place_.git_folder, name), limits::index_bytes);
+    };
+    if (auto index = std::exchange(looked_for_index_, true) ? std::nullopt : read_agents("index"))
+        final_index_.emplace(std::move(*index), place_.id_bytes, read_anyones);
     return final_index_ ? &*final_index_ : nullptr;
 }
 

@@ -6,9 +6,9 @@
 #include <climits>
 #include <cstdint>
 #include <cstring>
+#include <map>
 
 #include "base/text.hpp"
-#include "workspace/rules/limits.hpp"
 #include "workspace/tree/digests.hpp"
 #include "workspace/tree/files.hpp"
 
@@ -104,8 +104,71 @@ std::vector<bool> read_bitmap(IndexCursor& cursor, std::size_t size) {
             for (int bit = 0; bit < 64; ++bit) bits.push_back((word >> bit & 1) != 0);
         }
     }
+    cursor.take(4);
     bits.resize(size);
     return bits;
+}
+
+struct RawEntry {
+    std::string path;
+    std::string head;  // all that comes before the path
+    unsigned stage = 0;
+};
+
+std::vector<RawEntry> raw_entries(std::string_view bytes, std::size_t id_bytes) {
+    std::vector<RawEntry> entries;
+    read_index(bytes, id_bytes, [&](std::size_t at, const std::string& path) {
+        const std::size_t flags_offset = entry_id_offset + id_bytes;
+        const auto flags = IndexCursor(bytes.substr(at + flags_offset)).number(2);
+        const std::string_view head = bytes.substr(at, flags_offset + ((flags & extended_flag) != 0 ? 4 : 2));
+        entries.push_back({path, std::string(head), static_cast<unsigned>(flags >> 12 & 3)});
+    });
+    return entries;
+}
+
+// The first of a split index's own entries replace shared ones, and have no path. The rest are new.
+std::vector<RawEntry> joined_entries(std::vector<RawEntry> own, std::vector<RawEntry> shared, IndexCursor bitmaps) {
+    const bool has_bitmaps = bitmaps.left() > 0;
+    const auto deleted = has_bitmaps ? read_bitmap(bitmaps, shared.size()) : std::vector<bool>(shared.size());
+    const auto replaced = has_bitmaps ? read_bitmap(bitmaps, shared.size()) : deleted;
+    std::map<std::pair<std::string, unsigned>, RawEntry> sorted;
+    auto next = own.begin();
+    for (std::size_t at = 0; at < shared.size(); ++at) {
+        if (replaced[at] && next == own.end()) throw DamagedIndex{};
+        RawEntry entry = replaced[at] ? *next++ : shared[at];
+        entry.path = shared[at].path;
+        if (!deleted[at]) sorted[{entry.path, entry.stage}] = entry;
+    }
+    for (; next != own.end(); ++next) sorted[{next->path, next->stage}] = *next;
+    std::vector<RawEntry> entries;
+    for (auto& [key, entry] : sorted) entries.push_back(std::move(entry));
+    return entries;
+}
+
+// Version 3, with a blank checksum and no extension.
+std::string written_index(std::vector<RawEntry> entries, std::size_t id_bytes) {
+    constexpr std::size_t longest_stated_path = 0xfff;
+    std::string bytes("DIRC\0\0\0\3", 8);
+    for (int shift = 24; shift >= 0; shift -= 8) bytes += static_cast<char>(entries.size() >> shift);
+    for (auto& [path, head, stage] : entries) {
+        const std::size_t flags = entry_id_offset + id_bytes;
+        const std::size_t length = std::min(path.size(), longest_stated_path);
+        head[flags] = static_cast<char>((head[flags] & 0xf0) | length >> 8);
+        head[flags + 1] = static_cast<char>(length);
+        bytes.append(head).append(path).append(8 - (head.size() + path.size()) % 8, '\0');
+    }
+    return bytes.append(id_bytes, '\0');
+}
+
+// Returns a whole index in place of a split one, whose "link" extension is given.
+std::string joined_index(std::string_view index, std::string_view link, std::size_t id_bytes,
+                         const TrackedPaths::ReadBeside& read_beside) {
+    IndexCursor cursor(link);
+    const auto shared = read_beside("sharedindex." + hexadecimal(cursor.take(id_bytes)));
+    if (!shared && link.find_first_not_of('\0') < id_bytes) throw DamagedIndex{};
+    return written_index(joined_entries(raw_entries(index, id_bytes),
+                                        shared ? raw_entries(*shared, id_bytes) : std::vector<RawEntry>(), cursor),
+                         id_bytes);
 }
 
 bool is_at_or_below_any(const std::vector<std::string>& sorted, std::string_view path) {
@@ -136,33 +199,22 @@ bool IndexEntry::describes(const struct stat& status) const {
            is(3, status.st_mtim.tv_nsec) && is(5, status.st_ino) && is(9, status.st_size);
 }
 
-TrackedPaths::TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder)
+TrackedPaths::TrackedPaths(std::string index, std::size_t id_bytes, const ReadBeside& read_beside)
     : index_(std::move(index)) {
     try {
-        const std::string_view link = read_index(index_, id_bytes, [&](std::size_t at, const std::string& path) {
+        const auto add = [&](std::size_t at, const std::string& path) {
             entries_.push_back({path, std::string_view(index_).substr(at, entry_id_offset + id_bytes)});
-        });
-        if (!link.empty()) add_shared(link, id_bytes, git_folder);
+        };
+        if (const std::string_view link = read_index(index_, id_bytes, add); !link.empty()) {
+            entries_.clear();
+            index_ = joined_index(index_, link, id_bytes, read_beside);
+            read_index(index_, id_bytes, add);
+        }
         if (!std::ranges::is_sorted(entries_, {}, &IndexEntry::path))
             std::ranges::sort(entries_, {}, &IndexEntry::path);
     } catch (const DamagedIndex&) {
         entries_.clear();
     }
-}
-
-void TrackedPaths::add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder) {
-    IndexCursor cursor(link);
-    auto shared =
-        read_following(git_folder + "/sharedindex." + hexadecimal(cursor.take(id_bytes)), limits::index_bytes);
-    if (!shared) return;
-    shared_index_ = std::move(*shared);
-    const std::size_t most_entries = shared_index_.size() / entry_id_offset;
-    const auto deleted = cursor.left() > 0 ? read_bitmap(cursor, most_entries) : std::vector<bool>(most_entries);
-    std::size_t position = 0;
-    read_index(shared_index_, id_bytes, [&](std::size_t at, const std::string& path) {
-        if (deleted[position++]) return;
-        entries_.push_back({path, std::string_view(shared_index_).substr(at, entry_id_offset + id_bytes)});
-    });
 }
 
 const IndexEntry* TrackedPaths::Part::find(std::string_view path_below) const {

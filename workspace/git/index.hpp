@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,8 +28,10 @@ struct IndexEntry {
 // The paths that an index lists. A damaged index lists none, so that more is hidden and less carried back.
 class TrackedPaths {
 public:
-    // `git_folder` is where the other half of a split index lies.
-    TrackedPaths(std::string index, std::size_t id_bytes, const std::string& git_folder);
+    // Reads a file of the git folder by its name. The other half of a split index lies there.
+    using ReadBeside = std::function<std::optional<std::string>(const std::string& name)>;
+
+    TrackedPaths(std::string index, std::size_t id_bytes, const ReadBeside& read_beside);
     TrackedPaths(const TrackedPaths&) = delete;
     TrackedPaths& operator=(const TrackedPaths&) = delete;
 
@@ -45,12 +48,11 @@ public:
     [[nodiscard]] bool has_below(std::string_view folder) const { return !below(folder).entries.empty(); }
     // Whether reading all of the files is likely to be quicker than starting git.
     [[nodiscard]] bool are_few() const { return entries_.size() <= 100; }
+    // The index's bytes, joined into one file if it was split. Its checksum may be blank.
+    [[nodiscard]] const std::string& bytes() const { return index_; }
 
 private:
-    void add_shared(std::string_view link, std::size_t id_bytes, const std::string& git_folder);
-
     std::string index_;
-    std::string shared_index_;
     std::vector<IndexEntry> entries_;  // sorted by path
 };
 
@@ -61,7 +63,7 @@ struct IndexEdits {
     std::vector<std::string> masked;
 };
 
-// Returns the index with the edits made, or nothing if it is damaged, is split or needs no edit.
+// Returns the index with the edits made, or nothing if it is damaged, is still split or needs no edit.
 std::optional<std::string> edited_index(std::string index, std::size_t id_bytes, const IndexEdits& edits);
 
 }  // namespace cordon::workspace

@@ -351,7 +351,7 @@ private:
         if (!edits.owner && edits.masked.empty()) return;
         const auto file = real_path(checkout.git_folder() + "/index");
         if (!file) return;
-        if (auto index = edited_index(checkout.read_index(), checkout.id_bytes(), edits)) {
+        if (auto index = edited_index(checkout.tracked().bytes(), checkout.id_bytes(), edits)) {
             findings_.masks.emplace(*file, std::move(index));
         }
     }
