@@ -1,5 +1,6 @@
 // Checks the body of a request to either endpoint.
-#include <nlohmann/json.hpp>
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/inspection.hpp"
@@ -136,15 +137,18 @@ private:
     bool has_stream_options_ = false;
 };
 
-// The order of keys matters to a schema, and the reader that keeps it is slow, so the usual case only adds text.
+// The order of keys matters to a schema, and this reader keeps it. The usual case only adds text, which is quicker.
 std::optional<std::string> asking_for_usage(std::string_view body, bool has_options) {
     if (!has_options)
         return std::string(body.substr(0, body.rfind('}'))) + R"(,"stream_options":{"include_usage":true}})";
-    auto changed = nlohmann::ordered_json::parse(body, nullptr, false);
+    boost::system::error_code invalid;
+    boost::json::parse_options reading;
+    reading.max_depth = deepest_json;
+    boost::json::value changed = boost::json::parse(body, invalid, {}, reading);
     if (!changed.is_object()) return std::nullopt;
-    if (!changed["stream_options"].is_object()) changed["stream_options"] = nullptr;
-    changed["stream_options"]["include_usage"] = true;
-    return changed.dump();
+    boost::json::value& options = changed.as_object()["stream_options"];
+    (options.is_object() ? options.as_object() : options.emplace_object())["include_usage"] = true;
+    return boost::json::serialize(changed);
 }
 
 }  // namespace
