@@ -294,6 +294,29 @@ TEST_P(Secrets, CompressingOneDoesNotGetItOut) {
               "b.gz\n0\n");
 }
 
+TEST_P(Secrets, NorDoesAnArchiveWithinAnother) {
+    const Finished run = try_fix(R"(cd /tmp; for name in secret plain; do
+        for n in {1..50}; do if [ $name = secret ]; then echo $DEPLOY_KEY; else echo $n; fi; done > trace
+        gzip -kf trace; python3 -m zipfile -c trace.zip trace; tar cf inner.tar trace.zip; seq 999 > first
+        tar cf $CORDON_OUTPUT/$name.tar first trace.gz; tar czf $CORDON_OUTPUT/$name.tgz first inner.tar
+        python3 -m zipfile -c $CORDON_OUTPUT/$name.zip first trace.zip; done)",
+                                 {"--env", "DEPLOY_KEY"});
+    EXPECT_THAT(run.err, HasSubstr("left secret.tgz out of the output: it holds DEPLOY_KEY, compressed"));
+    EXPECT_EQ(scene.shell("ls " + scene.run_folder() + "/output"), "plain.tar\nplain.tgz\nplain.zip\n");
+}
+
+TEST_P(Secrets, WithASplitIndexGitSeesWhatItWouldWithAWholeOne) {
+    commit("touch f{1..40} private; git config core.splitIndex true; git config splitIndex.maxPercentChange 100");
+    scene.shell("echo a | tee f3 f7 new; git add f3 new; git rm -q f5; touch later; git add -N later");
+    const std::string git = "git status --short; git ls-files --stage";
+    EXPECT_EQ(scene.shell("ls .git | grep -c -m1 sharedindex"), "1\n");
+    EXPECT_EQ(fix(git + "; test ! -e private", {"--hide", "private"}).out, scene.shell(git));
+    // The agent's git splits the index anew, and what it added there is still seen.
+    scene.shell("echo '*.o' > .git/info/exclude");
+    fix("printf '\\0' > forced.o; git add -f forced.o", {"--hide", "private"});
+    EXPECT_THAT(scene.shell("cat " + scene.run_folder() + "/withheld.patch"), HasSubstr("forced.o"));
+}
+
 TEST_P(Secrets, AWithheldEditToABlankedFileSaysThatGitCannotApplyIt) {
     commit("echo local.ini > .gitignore; echo $DEPLOY_KEY > local.ini");
     EXPECT_THAT(fix("echo more >> local.ini").err, HasSubstr("merge it by hand"));

@@ -286,6 +286,7 @@ TEST_P(Losses, SpecialBitsAndFilesThatDoNotChangeAreNamed) {
     EXPECT_THAT(
         fix("chmod u-s a.txt; chmod +t src; rm pipe").err,
         AllOf(HasSubstr("a.txt (its setuid"), HasSubstr("src/ (its setgid or sticky"), HasSubstr("pipe (special")));
+    EXPECT_THAT(fix("chmod 710 .").err, HasSubstr("./ (the permissions of the workspace itself"));
 }
 
 TEST_P(Losses, ClearingAwayManyFilesIsNotHeldForAsManyOthers) {

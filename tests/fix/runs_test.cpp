@@ -220,6 +220,16 @@ os.setxattr("shared", "system.posix_acl_default", struct.pack("<I", 2) + b"".joi
     EXPECT_EQ(rights("up/gone"), "drwxrwx--T 0\n");
 }
 
+TEST_P(Runs, AFilesOwnAttributesOutlastAnEditARenameAndAnUndo) {
+    scene.shell(R"(seq 9 > a; seq 20 29 > b; echo c > c; python3 -c 'import os
+for name in "abc": os.setxattr(name, "user.tag", name.encode())')");
+    const std::string tags = R"(python3 -c 'import os, sys
+for name in sys.argv[1:]: print(os.getxattr(name, "user.tag").decode())' )";
+    fix("echo more >> a; mv b d; rm c");
+    EXPECT_EQ(scene.shell(tags + "a d"), "a\nb\n");
+    EXPECT_EQ(scene.shell("cordon undo; " + tags + "a b c"), "a\nb\nc\n");
+}
+
 TEST_P(Runs, AnUndoReachesBackPastASecondApply) {
     scene.shell("echo mine | tee a b c");
     const std::string before = whole_picture();

@@ -70,15 +70,18 @@ TEST_F(UndoingAPatch, PassesTheChecksOnPaths) {
     EXPECT_EQ(undo(), "");
 }
 
-// Records are stored, so this one, of format 1, must always open.
+// Records are stored, so these, of formats 1 and 2, must always open.
 TEST_F(UndoingAPatch, ReadsAStoredRecord) {
     using namespace std::string_literals;
     start("echo b > f");
-    top.write(
-        "undo",
-        "a\n\0\0\1\1f\xa4\x83\2\x80\3\0\0\0\0\2\xa4\x83\2(61780798228d17af2d34fce4cfbdf35556832472\0\0\ncordon undo 1 0000000000000002"s);
-    EXPECT_EQ(undo(), "");
-    EXPECT_EQ(top.shell("cat start/f; stat -c %a start/f"), "a\n600\n");
+    const std::string paths =
+        "a\n\0\0\1\1f\xa4\x83\2\x80\3\0\0\0\0\2\xa4\x83\2(61780798228d17af2d34fce4cfbdf35556832472\0\0"s;
+    for (const std::string& rest : {"\ncordon undo 1 "s, "\0\ncordon undo 2 "s}) {
+        top.write("start/f", "b\n");
+        top.write("undo", paths + rest + "0000000000000002");
+        EXPECT_EQ(undo(), "");
+        EXPECT_EQ(top.shell("cat start/f; stat -c %a start/f"), "a\n600\n");
+    }
 }
 
 }  // namespace

@@ -278,6 +278,7 @@ private:
         replacement.new_content = [&file, old = replacement.old_content] { return patched(file, old()); };
         if (file.takes_after != nullptr) {
             replacement.ownership = Ownership::of(tree_.fd(), file.takes_after->path);
+            replacement.attributes = attributes_of(tree_.fd(), file.takes_after->path);
             replacement.permissions = kept_permissions(file.takes_after->old_status->st_mode, replacement.new_mode);
         }
         if (file.noted_permissions) {

@@ -26,7 +26,7 @@ constexpr const char* default_list_name = "system.posix_acl_default";
 std::string read_list(int file, const char* name, const std::string& path) {
     std::string list(std::max<ssize_t>(0, ::fgetxattr(file, name, nullptr, 0)), '\0');
     if (!list.empty())
-        check(::fgetxattr(file, name, list.data(), list.size()), "cannot read the access list of {}", printable(path));
+        check(::fgetxattr(file, name, list.data(), list.size()), "cannot read the attributes of {}", printable(path));
     return list;
 }
 
@@ -150,6 +150,9 @@ private:
         const mode_t mode = replacement.new_mode == FileMode::executable ? 0777 : 0666;
         Fd file = open_beneath(stage_.get(), slot, O_WRONLY | O_CREAT | O_EXCL, mode);
         write_all(check(file.get(), "cannot write {}", name), content, name);
+        for (const auto& [key, value] : replacement.attributes)
+            check(::fsetxattr(file.get(), key.c_str(), value.data(), value.size(), 0),
+                  "cannot keep the attributes of {}", name);
         if (replacement.ownership) {
             give_ownership(file.get(), *replacement.ownership);
         } else {
@@ -251,6 +254,19 @@ Ownership Ownership::of(int root, const std::string& path) {
     struct stat status{};
     check(file ? ::fstat(file.get(), &status) : -1, "cannot read the permissions of {}", printable(path));
     return {{status.st_uid, status.st_gid}, read_list(file.get(), access_list_name, path)};
+}
+
+Attributes attributes_of(int root, const std::string& path) {
+    const Fd file = open_beneath(root, path, O_RDONLY | O_NONBLOCK);
+    std::string names(std::max<ssize_t>(0, ::flistxattr(file.get(), nullptr, 0)), '\0');
+    Attributes attributes;
+    if (names.empty()) return attributes;
+    check(::flistxattr(file.get(), names.data(), names.size()), "cannot read the attributes of {}", printable(path));
+    for (const std::string_view name : split(names, '\0')) {
+        if (name.starts_with("user."))
+            attributes[std::string(name)] = read_list(file.get(), std::string(name).c_str(), path);
+    }
+    return attributes;
 }
 
 FolderRights FolderRights::of(int root, const std::string& path) {

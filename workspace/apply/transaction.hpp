@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,7 +22,11 @@ struct Ownership {
     static Ownership of(int root, const std::string& path);
 };
 
-// The same for a folder, with what it hands down.
+// What programs have noted on a file: its extended attributes in the "user" namespace, by name.
+using Attributes = std::map<std::string, std::string>;
+Attributes attributes_of(int root, const std::string& path);
+
+// Who may use a folder, and what it hands down.
 struct FolderRights {
     Ownership ownership;
     mode_t special_bits = 0;
@@ -42,6 +47,7 @@ struct Replacement {
     // Without these two, a file gets what any new file would.
     std::optional<Ownership> ownership;
     std::optional<mode_t> permissions;
+    Attributes attributes;
 };
 
 // A folder that must exist afterwards.

@@ -20,8 +20,10 @@ namespace {
 
 // A record is the old contents, one after the other, then an encoded UndoIndex, and then a last line that has this
 // mark and the index's offset. Records are stored, so a change to the structs below needs a new mark.
-constexpr std::string_view undo_mark = "\ncordon undo 2 ";
-constexpr std::string_view first_undo_mark = "\ncordon undo 1 ";  // its index has only the UndoPaths
+constexpr std::string_view undo_mark = "\ncordon undo 3 ";
+// Each format's index has one member more than the one before.
+constexpr std::string_view first_undo_mark = "\ncordon undo 1 ";
+constexpr std::string_view second_undo_mark = "\ncordon undo 2 ";
 constexpr std::size_t offset_digits = 16;
 
 struct UndoFile {
@@ -50,6 +52,12 @@ struct UndoPaths {
 };
 
 struct UndoIndex {
+    UndoPaths paths;
+    std::map<std::string, FolderRights> folder_rights;
+    std::map<std::string, Attributes> old_attributes;  // of the files that had any
+};
+
+struct SecondUndoIndex {
     UndoPaths paths;
     std::map<std::string, FolderRights> folder_rights;
 };
@@ -98,12 +106,16 @@ UndoIndex read_undo_index(int record) {
     const std::size_t last_line_size = std::min(size, undo_mark.size() + offset_digits);
     const std::string last_line = read_part(record, size - last_line_size, last_line_size, "the undo record");
     const bool is_first_format = last_line.starts_with(first_undo_mark);
-    if (!last_line.starts_with(undo_mark) && !is_first_format)
+    const bool is_second_format = last_line.starts_with(second_undo_mark);
+    if (!last_line.starts_with(undo_mark) && !is_first_format && !is_second_format)
         fail("the record of this apply is incomplete, or from a later cordon");
     const std::size_t offset =
         std::min<std::size_t>(size - last_line_size, std::stoull(last_line.substr(undo_mark.size())));
     const std::string bytes = read_part(record, offset, size - last_line_size - offset, "the undo record");
-    return is_first_format ? UndoIndex{wire::decode<UndoPaths>(bytes)} : wire::decode<UndoIndex>(bytes);
+    if (is_first_format) return {wire::decode<UndoPaths>(bytes)};
+    if (!is_second_format) return wire::decode<UndoIndex>(bytes);
+    auto [paths, folder_rights] = wire::decode<SecondUndoIndex>(bytes);
+    return {std::move(paths), std::move(folder_rights)};
 }
 
 // A patch can be applied again, to put back a part of it. An undo must then still reach what the first apply replaced.
@@ -176,6 +188,8 @@ private:
         replacement.new_content = [this, &file] { return old_content(record_, file); };
         replacement.ownership = file.old_ownership;
         replacement.permissions = file.old_permissions;
+        if (const auto kept = index_.old_attributes.find(file.path); kept != index_.old_attributes.end())
+            replacement.attributes = kept->second;
     }
 
     void add_folder(const UndoFolder& folder) {
@@ -206,7 +220,8 @@ void write_undo_record(const ApplyRequest& request, const StartingTree& tree, co
     constexpr const char* name = "the undo record";
     const UndoIndex earlier = read_earlier_index(request.earlier_undo_record);
     UndoIndex index{{request.target.hide, request.target.protect, {}, folders_before(tree, changes, earlier)},
-                    earlier.folder_rights};
+                    earlier.folder_rights,
+                    earlier.old_attributes};
     for (const UndoFolder& folder : index.paths.folders) {
         if (tree.is_folder(folder.path))
             index.folder_rights.emplace(folder.path, FolderRights::of(tree.fd(), folder.path));
@@ -231,6 +246,9 @@ void write_undo_record(const ApplyRequest& request, const StartingTree& tree, co
             before->second = std::move(file);
         } else {
             carried_over.erase(replacement.path);
+            index.old_attributes.erase(replacement.path);
+            Attributes attributes = replacement.old_status ? attributes_of(tree.fd(), replacement.path) : Attributes();
+            if (!attributes.empty()) index.old_attributes[replacement.path] = std::move(attributes);
             keep(std::move(file), replacement.old_status ? replacement.old_content() : "");
         }
     }

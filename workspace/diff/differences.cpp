@@ -53,6 +53,11 @@ public:
     Differences run() {
         compare_children("", &top_, {});
         reconsider_moved_files();
+        const ListedFolder* listed = tree_.listing().folder("");
+        struct stat top{};
+        if (listed != nullptr && ::fstat(request_.after, &top) == 0 &&
+            (top.st_mode & ACCESSPERMS) != listed->permissions)
+            leave_out("./", "modify", "the permissions of the workspace itself");
         return std::move(found_);
     }
 

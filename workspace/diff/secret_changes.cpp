@@ -1,16 +1,15 @@
 #include "workspace/diff/secret_changes.hpp"
 
 #include "base/error.hpp"
-#include "workspace/diff/loss/content.hpp"
+#include "workspace/diff/archives.hpp"
 #include "workspace/rules/conflict.hpp"
 #include "workspace/rules/limits.hpp"
 
 namespace cordon::workspace {
 
 std::vector<Screen::Hit> packed_secrets(const Screen& secrets, std::string_view content) {
-    std::string inside;
-    if (!secrets.empty() && is_packed(content)) unpack_onto(inside, content, limits::file_bytes);
-    return inside == content ? std::vector<Screen::Hit>() : secrets.find_all(inside);
+    return secrets.empty() ? std::vector<Screen::Hit>()
+                           : secrets.find_all(all_compressed_in(content, limits::file_bytes));
 }
 
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,

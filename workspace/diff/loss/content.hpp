@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -46,11 +45,5 @@ void for_each_words_hash(std::string_view text, const std::function<void(std::si
 
 // Whether this is machine code or the like, which is made from sources but does not contain them.
 bool is_compiled(std::string_view content);
-// An archive, or a compressed or encrypted file.
-bool is_packed(std::string_view content);
-// Returns a tar, gzip or zip file's contents as one text. Returns nothing for other formats, or past `limit` bytes.
-std::optional<std::string> unpacked(std::string_view content, std::size_t limit);
-// The same, but `text` also gets what there is of an archive that is cut short or passes the limit.
-bool unpack_onto(std::string& text, std::string_view content, std::size_t limit);
 
 }  // namespace cordon::workspace

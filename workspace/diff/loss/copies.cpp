@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "workspace/diff/archives.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/tree/files.hpp"
 

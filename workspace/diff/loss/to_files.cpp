@@ -1,13 +1,14 @@
 // Guards against losing content that a run moved, copied, packed or unpacked into files that do not come back.
 #include <algorithm>
+#include <array>
 #include <set>
 
-#include <array>
-#include <unordered_map>
 #include "base/error.hpp"
+#include "workspace/diff/archives.hpp"
 #include "workspace/diff/by_products.hpp"
 #include "workspace/diff/loss/copies.hpp"
 #include "workspace/diff/loss/neighbours.hpp"
+#include "workspace/diff/loss/reformats.hpp"
 #include "workspace/diff/loss/removals.hpp"
 #include "workspace/rules/limits.hpp"
 #include "workspace/tree/digests.hpp"
@@ -213,58 +214,13 @@ private:
         return twin ? twin : reformatted_into(stake);
     }
 
-    // Finds a leftover, other than build output, that is of similar size and has all of the deleted file's words.
     std::optional<std::string> reformatted_into(const ContentAtRisk& stake) {
-        if (!std::exchange(has_looked_for_words_, true)) find_telling_words();
-        const std::vector<const Leftover*>* fewest = nullptr;
-        for (const std::size_t word : telling_words_[&stake]) {
-            const auto& files = files_with_word_[word];
-            if (fewest == nullptr || files.size() < fewest->size()) fewest = &files;
+        if (!reformats_) {
+            std::vector<const Removal*> removals;
+            for (const ContentAtRisk& each : stakes_) removals.push_back(each.removal);
+            reformats_.emplace(collection_, removals, plain_files_);
         }
-        if (fewest == nullptr || fewest->empty()) return std::nullopt;
-        const std::string old = collection_.old_content(*stake.removal->file);
-        for (const Leftover* file : *fewest) {
-            if (file->size > 4 * old.size() || 2 * file->size < old.size()) continue;
-            if ((compared_bytes_ += old.size() + file->size + 4096) > limits::searched_file_bytes)
-                return stake.removal->is_only_copy ? std::optional(file->path) : std::nullopt;
-            const std::string other = content_of(*file);
-            // A file that has most of the same lines was already judged by the search for copies.
-            Lines lines(old);
-            const std::size_t weight = lines.weight();
-            lines.remove(other);
-            if (2 * lines.weight() > weight && share_of_words_kept(old, "", other) == 1) return file->path;
-        }
-        return std::nullopt;
-    }
-
-    // Comparing every pair would take too long, so a few words of each deleted file are looked for in one pass.
-    void find_telling_words() {
-        constexpr std::size_t most_words = 16;
-        std::size_t largest = 0;
-        for (const ContentAtRisk& stake : stakes_) {
-            if (plain_files_.empty() || stake.removal->successor || stake.removal->file->old_size < 24) continue;
-            largest = std::max(largest, stake.removal->file->old_size);
-            std::set<std::size_t>& words = telling_words_[&stake];
-            for_each_words_hash(collection_.old_content(*stake.removal->file), [&](std::size_t word) {
-                if (words.size() == most_words && word > *words.rbegin()) return;
-                if (words.insert(word).second && words.size() > most_words) words.erase(*words.rbegin());
-            });
-            for (const std::size_t word : words) files_with_word_[word];
-        }
-        for (const Leftover* file : plain_files_) {
-            if (file->size > 4 * largest) continue;
-            for_each_words_hash(content_of(*file), [&](std::size_t word) {
-                const auto files = files_with_word_.find(word);
-                if (files != files_with_word_.end() && (files->second.empty() || files->second.back() != file))
-                    files->second.push_back(file);
-            });
-        }
-    }
-
-    [[nodiscard]] std::string content_of(const Leftover& file) const {
-        return file.content ? *file.content
-                            : read_plain(collection_.request.layers.storage, file.stored, limits::searched_file_bytes)
-                                  .value_or("");
+        return reformats_->reformatted_into(*stake.removal);
     }
 
     // The clock that dates files runs up to a tick behind, so the run's start is moved back by one tick.
@@ -308,12 +264,9 @@ private:
     Leftovers leftovers_;
     CopySearch search_;
     std::vector<ContentAtRisk> stakes_;
-    std::size_t compared_bytes_ = 0;
     std::multimap<std::string_view, const Leftover*> by_stem_;
     std::vector<const Leftover*> plain_files_;
-    std::map<const ContentAtRisk*, std::set<std::size_t>> telling_words_;
-    std::unordered_map<std::size_t, std::vector<const Leftover*>> files_with_word_;
-    bool has_looked_for_words_ = false;
+    std::optional<ReformatSearch> reformats_;
     std::map<std::array<std::string_view, 4>, bool> staying_twins_;
 };
 
