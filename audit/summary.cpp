@@ -87,6 +87,18 @@ void say_missed(const Report& report, Lines& lines) {
         lines.push_back(fmt::format("missed {} more; see cordon audit show", report.missed.size() - most_lines));
 }
 
+// A build needs many programs, and allowing them one at a time would take as many runs.
+void say_mode_if_too_narrow(const Report& report, Lines& lines) {
+    const auto is_work = [](const RefusalRow& refusal) {
+        return contains(refusal.cure, "--allow-program") || contains(refusal.cure, "--allow-tool Edit") ||
+               contains(refusal.cure, "--allow-tool Write");
+    };
+    const auto names_the_mode = [](const std::string& line) { return contains(line, "--mode fix"); };
+    if (report.mode == "review" && std::ranges::any_of(report.refusals, is_work) &&
+        std::ranges::none_of(lines, names_the_mode))
+        lines.emplace_back("this was a review, which only reads; to build, test or edit, add --mode fix");
+}
+
 void say_spent(const Report& report, Lines& lines) {
     std::vector<std::string> models;
     for (const auto& [model, spending] : report.models) models.push_back(shortened(model, longest_subject));
@@ -164,6 +176,7 @@ Closing close_run(int log, const RunFacts& facts) {
     say_changed(report, lines);
     if (report.end) say_results(*report.end, lines);
     say_missed(report, lines);
+    say_mode_if_too_narrow(report, lines);
     std::ranges::copy(facts.advice, std::back_inserter(lines));
     lines.push_back(fmt::format("{}; run folder {}", ending_of(report), facts.folder));
     lines.push_back("audit digest " + facts.digest);

@@ -187,7 +187,12 @@ int undo(const std::optional<std::string>& named, PolicyArguments arguments) {
     if (!record) explain_missing_undo(run, policy.workspace);
 
     const supervisor::WorkFolder work(supervisor::work_area(environment));
-    const std::size_t count = supervisor::undo_as_owner(run, target_of(policy, environment), record.get(), index, work);
+    std::size_t count = 0;
+    try {
+        count = supervisor::undo_as_owner(run, target_of(policy, environment), record.get(), index, work);
+    } catch (const workspace::Conflict& conflict) {
+        fail("{}. To see the patch: cordon diff {}", conflict.what(), run.id);
+    }
     say(count == 0 ? policy.workspace + " is already as it was before that patch"
                    : fmt::format("undid {} in {}; the patch is still in {}", counted(count, "change"), policy.workspace,
                                  run.folder));

@@ -278,14 +278,16 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
         for (const std::string& name : option->get_lnames()) options.push_back("--" + name);
     }
     const auto extras = chosen->remaining();
+    const bool is_launcher = is_word_in("claude codex gemini", words.front());
     for (const std::string& word : extras) {
         if (word == "--resume" || word == "-r" || word == "-c")
             return "to go on with a conversation, use --continue, or --from with an id that cordon runs prints";
+        if ((word == "-p" || word == "--print" || word == "--prompt") && is_launcher)
+            return fmt::format("leave out {}: with a prompt, the agent answers and ends", word);
         if (word.starts_with('-'))
             return policy::unknown_word("option", word, std::vector<std::string_view>(options.begin(), options.end()));
     }
-    if (!extras.empty() && is_word_in("claude codex gemini", words.front()))
-        return "the prompt is one argument, so put it in quotes";
+    if (!extras.empty() && is_launcher) return "the prompt is one argument, so put it in quotes";
     return fmt::format("{}; see cordon {} --help", error.what(), words.front());
 }
 
@@ -295,7 +297,7 @@ using Word = std::vector<std::string>::const_iterator;
 Word end_of_options(const CLI::App& app, Word word, Word end) {
     while (word != end && word->starts_with('-') && *word != "--") {
         const CLI::Option* option = app.get_option_no_throw(*word++);
-        if (option != nullptr && option->get_items_expected_max() > 0 && word != end) ++word;
+        if (option != nullptr && option->get_items_expected_max() > 0 && word != end && *word != "--") ++word;
     }
     return word;
 }

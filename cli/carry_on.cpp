@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/run_folder.hpp"
 #include "sandbox/plan/agent_environment.hpp"
+#include "supervisor/phases/carry_on.hpp"
 #include "workspace/git/look_up.hpp"
 
 namespace cordon::cli {
@@ -92,6 +93,16 @@ void require_same_footing(const supervisor::KeptRun& run, const policy::Policy& 
         first_few(lost), run.id);
 }
 
+// Otherwise a forgotten option would apply the very edits that the check had refused.
+void require_check_again(const supervisor::EarlierRun& run, const policy::Policy& policy) {
+    if (policy.mode != policy::Mode::fix || policy.check || !run.edited.had_check) return;
+    if (!supervisor::has_unapplied_edits(run, callers_runs(), policy.workspace)) return;
+    fail(
+        "the latest run here had a check, and its edits are not applied; give the same check again, or to go on "
+        "without one: --from {}",
+        run.kept.id);
+}
+
 }  // namespace
 
 Continuation find_continuation(const RunArguments& arguments, const policy::Policy& policy, const agents::Agent* agent,
@@ -101,7 +112,10 @@ Continuation find_continuation(const RunArguments& arguments, const policy::Poli
     Continuation found = arguments.from ? from_named_run(*arguments.from, policy, agent)
                                         : from_latest_run(policy, agent, resumed.value_or(""));
     const supervisor::KeptRun& run = found.run->kept;
-    if (!arguments.from) require_same_footing(run, policy);
+    if (!arguments.from) {
+        require_same_footing(run, policy);
+        require_check_again(*found.run, policy);
+    }
     if (run.earlier.size() >= longest_chain)
         fail("that run has been continued {} times, which is the limit; start without --continue", longest_chain);
     if (agent != nullptr && found.conversation.empty())

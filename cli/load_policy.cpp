@@ -76,6 +76,9 @@ policy::Policy load_policy(const PolicyArguments& arguments) {
         }
     }
     if (const auto& path = arguments.policy_file) {
+        const std::string at_top = sources.workspace + "/" + *path;
+        if (!trace(*path).exists && ::access(at_top.c_str(), F_OK) == 0)
+            fail("there is no {} in this folder; if you mean the workspace's: --policy {}", *path, shell_word(at_top));
         sources.file = {trace(*path).real,
                         sandbox::read_named_file(*path, sources.workspace, policy::max_settings_bytes)};
     }

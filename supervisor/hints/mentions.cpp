@@ -58,14 +58,14 @@ std::string plain_line(std::string_view line) {
     return plain;
 }
 
-// A path may hold blanks, so the line is cut in three ways.
+// A path may hold blanks, so the line is cut in three ways. A piece with ": " in it is a message.
 void add_paths(std::string_view line, std::vector<std::string>& paths) {
     for (const std::string_view separators : {"'\"`", ":", " \t\r'\"`()[]{}<>,;=|&:"}) {
         for (std::string_view piece : pieces_between(line, separators)) {
             piece = trim(piece);
             if (piece.starts_with("///")) piece.remove_prefix(2);
             if (piece.ends_with('.') && !piece.ends_with("..")) piece.remove_suffix(1);
-            const bool is_path = contains(piece, "/") && !piece.starts_with("//");
+            const bool is_path = contains(piece, "/") && !piece.starts_with("//") && !contains(piece, ": ");
             if (is_path && paths.size() < most_mentions && std::ranges::count(paths, piece) == 0)
                 paths.emplace_back(piece);
         }

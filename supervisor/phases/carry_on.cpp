@@ -20,10 +20,14 @@ Ending cannot_carry_on(const EarlierRun& earlier, const std::string& why) {
 
 }  // namespace
 
+bool has_unapplied_edits(const EarlierRun& earlier, const RunIndex& index, const std::string& workspace) {
+    return ::access((earlier.entry + "/changes.patch").c_str(), F_OK) == 0 &&
+           index.applied_to(earlier.edited.id) != workspace;
+}
+
 bool has_unapplied_edits(const RunOrder& order) {
     const auto& earlier = order.settings.earlier;
-    return earlier && ::access((earlier->entry + "/changes.patch").c_str(), F_OK) == 0 &&
-           RunIndex(order.state_folder).applied_to(earlier->edited.id) != order.policy.workspace;
+    return earlier && has_unapplied_edits(*earlier, RunIndex(order.state_folder), order.policy.workspace);
 }
 
 void bring_back_files(const RunContext& run, sandbox::SandboxPlan& draft) {

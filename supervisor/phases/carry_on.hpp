@@ -5,6 +5,7 @@
 // Brings back what an earlier run left, into the sandbox only.
 namespace cordon::supervisor {
 
+bool has_unapplied_edits(const EarlierRun& earlier, const RunIndex& index, const std::string& workspace);
 bool has_unapplied_edits(const RunOrder& order);
 
 // Adds the earlier run's home and ignored files. Throws an Ending if they would hide a file that git now tracks.

@@ -109,6 +109,22 @@ TEST_P(Hints, AFileThatCannotBeMadeGetsTheCureForWriting) {
                 testing::AllOf(HasSubstr("--scratch /usr/local/share"), Not(HasSubstr("--mode fix"))));
 }
 
+TEST_P(Hints, AMessageIsNotTakenForAPath) {
+    const Finished run =
+        scene.run({}, "echo '/usr/bin/ld: cannot open output file out/a: Read-only file system' >&2; false");
+    EXPECT_THAT(run.err, testing::AllOf(HasSubstr("--mode fix"), Not(HasSubstr("--scratch"))));
+}
+
+TEST_P(Hints, AReviewThatWasRefusedAProgramNamesFixMode) {
+    EXPECT_THAT(scene.run({}, "make").err, HasSubstr("to build, test or edit, add --mode fix"));
+    EXPECT_THAT(scene.run({}, "false").err, Not(HasSubstr("--mode fix")));
+}
+
+TEST_P(Hints, APolicyAtTheTopIsFoundFromBelow) {
+    EXPECT_THAT(scene.shell("git init -q; echo {} > p.json; mkdir d; cd d; ! cordon run --policy p.json -- true 2>&1"),
+                HasSubstr("if you mean the workspace's: --policy /"));
+}
+
 TEST_P(Hints, TheLimitsOnAFilesSizeAreNamed) {
     for (const char* script : {"exec truncate -s 30G /tmp/a", "truncate -s 30G /tmp/a; false"})
         EXPECT_THAT(scene.run({"--mode", "fix"}, script).err, HasSubstr("limits.disk")) << script;

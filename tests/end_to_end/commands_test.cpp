@@ -15,6 +15,8 @@ TEST_P(Commands, AWrongCallIs125AndRunsNothing) {
         {{"rnu", "--", "echo"}, R"(did you mean "run"?)"},
         {{"audit", "shwo"}, R"(did you mean "show"?)"},
         {{"claude", "review", "this"}, "in quotes"},
+        {{"claude", "-p", "review"}, "leave out -p"},
+        {{"run", "--hide", "--", "ls"}, "--hide"},
         {{"claude", "--mdoe", "fix", "hi"}, R"(did you mean "--mode"?)"},
         {{"run"}, "name a command"},
         {{"run", "--mod", "fix", "--", "echo"}, "--mod"},
