@@ -135,7 +135,7 @@ std::vector<std::string> FixRun::changed_since(timespec then) const {
         std::vector<std::string> paths =
             workspace::changed_since(settings_.workspace, start.listing, settings_.started);
         const auto later = workspace::changed_since(settings_.workspace, start.listing, then);
-        const auto keys = workspace::key_files_among(paths, settings_.workspace, setup_.policy.setup.key);
+        const auto keys = workspace::key_files_among(paths, settings_.workspace, setup_.policy.setup.key, setup_.git);
         std::erase_if(paths, [&](const std::string& path) {
             return !std::ranges::binary_search(keys, path) && !std::ranges::binary_search(later, path);
         });

@@ -100,7 +100,8 @@ private:
     // Returns nothing if the set-up had to run again, and failed.
     std::optional<LowerLayers> layers_with(const workspace::LaidPatch& patch) {
         const auto keeps_key = [&] {
-            return workspace::key_files_among(patch.paths, policy_.workspace, policy_.setup.key).empty();
+            return workspace::key_files_among(patch.paths, policy_.workspace, policy_.setup.key, run_.order.git)
+                .empty();
         };
         LowerLayers layers{patch.layer};
         if (policy_.setup.key.empty() || in_worker({}, keeps_key)) {

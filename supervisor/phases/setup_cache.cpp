@@ -87,7 +87,7 @@ SetupCache::SetupCache(const RunContext& run) : run_(run), order_(*run.order.set
 SetupCache::Situation SetupCache::read_situation(bool with_head) const {
     const RunOrder& run = run_.order;
     return in_worker({}, [&] {
-        workspace::KeyFiles files = workspace::read_key_files(run.policy.workspace, run.policy.setup.key);
+        workspace::KeyFiles files = workspace::read_key_files(run.policy.workspace, run.policy.setup.key, run.git);
         const auto checkout = with_head ? workspace::checkout_around(run.policy.workspace) : nullptr;
         return Situation{sha256(files.digest + describe_sandbox(run)), workspace::line_of_work(provenance_of(run)),
                          checkout ? workspace::resolve_name(*checkout, "HEAD", run.search_path) : "",

@@ -275,13 +275,21 @@ TEST_P(Secrets, AFileThatAFilterDecryptsIsSearchedThoughItIsCommitted) {
         mkdir plain; echo a=b | tee .env > plain/.env; touch -d yesterday settings)");
     EXPECT_EQ(seen("find . -name .env"), "./plain/.env\n");
     EXPECT_THAT(seen("cat settings"), testing::StartsWith("cordonBlanked"));
+    for (const char* elsewhere : {"git rm -q --cached .gitattributes; git commit -qm out",
+                                  "mv .gitattributes ~/rules; git config --global core.attributesFile '~/rules'"}) {
+        scene.shell(elsewhere);
+        EXPECT_EQ(seen("find . -name .env"), "./plain/.env\n") << elsewhere;
+    }
 }
 
 TEST_P(Secrets, ACredentialFileIsKnownWithAnyCommentOrLineEnd) {
     scene.write("a", "#prod\r\n#\r\nkind: Secret\r\ndata:\r\n  p: bWFkZXVw\r\n");
     scene.write("b", "#work\n[default]\naws_secret_access_key = made-up\n");
+    scene.write("d", "kind: Secret # prod\ndata:\n  p: bWFkZXVw\n");
+    scene.write("e", "apiVersion: v1\nstringData:\n  p: made-up\nkind: \"Secret\"");
+    scene.write("f", "kind: SecretStore\ndata:\n");
     scene.write("c", "#prod\r\nkind: Service\r\ndata:\r\n");
-    EXPECT_EQ(seen("ls"), "c\n");
+    EXPECT_EQ(seen("ls"), "c\nf\n");
 }
 
 TEST_P(Secrets, CompressingOneDoesNotGetItOut) {
@@ -299,10 +307,15 @@ TEST_P(Secrets, NorDoesAnArchiveWithinAnother) {
         for n in {1..50}; do if [ $name = secret ]; then echo $DEPLOY_KEY; else echo $n; fi; done > trace
         gzip -kf trace; python3 -m zipfile -c trace.zip trace; tar cf inner.tar trace.zip; seq 999 > first
         tar cf $CORDON_OUTPUT/$name.tar first trace.gz; tar czf $CORDON_OUTPUT/$name.tgz first inner.tar
-        python3 -m zipfile -c $CORDON_OUTPUT/$name.zip first trace.zip; done)",
+        python3 -m zipfile -c $CORDON_OUTPUT/$name.zip first trace.zip
+        python3 -c 'import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w") as odd:
+    with odd.open("tiny", "w", force_zip64=True) as tiny: tiny.write(b"x")
+    odd.write("first", compress_type=zipfile.ZIP_BZIP2)
+    odd.write("trace", compress_type=zipfile.ZIP_DEFLATED)' $CORDON_OUTPUT/$name.odd; done)",
                                  {"--env", "DEPLOY_KEY"});
     EXPECT_THAT(run.err, HasSubstr("left secret.tgz out of the output: it holds DEPLOY_KEY, compressed"));
-    EXPECT_EQ(scene.shell("ls " + scene.run_folder() + "/output"), "plain.tar\nplain.tgz\nplain.zip\n");
+    EXPECT_EQ(scene.shell("ls " + scene.run_folder() + "/output"), "plain.odd\nplain.tar\nplain.tgz\nplain.zip\n");
 }
 
 TEST_P(Secrets, WithASplitIndexGitSeesWhatItWouldWithAWholeOne) {

@@ -111,6 +111,9 @@ FOR_EACH_CALLER(CallersGit);
 TEST_P(CallersGit, TheSameSettingWinsInsideAsOutside) {
     for (const char* setting : {"git config user.email a@1password.example",
                                 "git config -f ~/work user.email a@work.example; git config include.path '~/work'",
+                                "git config user.email own@a.example; git config include.path '~/work'",
+                                "git config include.path '~/work'; printf '[user]\nemail=a@own\n' >> .git/config; git "
+                                "config -f ~/work user.email lost@work",
                                 "git config user.email own@a.example; export GIT_CONFIG_COUNT=1 "
                                 "GIT_CONFIG_KEY_0=user.email GIT_CONFIG_VALUE_0=a@ci.example"}) {
         start_project("git config --global user.email global@a.example");

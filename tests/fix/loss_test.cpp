@@ -286,6 +286,8 @@ TEST_P(Losses, SpecialBitsAndFilesThatDoNotChangeAreNamed) {
     EXPECT_THAT(
         fix("chmod u-s a.txt; chmod +t src; rm pipe").err,
         AllOf(HasSubstr("a.txt (its setuid"), HasSubstr("src/ (its setgid or sticky"), HasSubstr("pipe (special")));
+    scene.shell("chmod +t src");
+    EXPECT_THAT(fix("chmod -t src").err, HasSubstr("src/ (its setgid or sticky"));
     EXPECT_THAT(fix("chmod 710 .").err, HasSubstr("./ (the permissions of the workspace itself"));
 }
 
@@ -295,6 +297,16 @@ TEST_P(Losses, ClearingAwayManyFilesIsNotHeldForAsManyOthers) {
     start_project(fmt::format(fmt::runtime(fill), "old", "a"));
     fix("rm -r old; " + fmt::format(fmt::runtime(fill), "/tmp/work", "b"));
     EXPECT_EQ(scene.run_json()["counts"]["changed"], 600);
+}
+
+TEST_P(Losses, ClearingAwayTablesIsNotHeldForOthersOfTheSameNumbers) {
+    const std::string fill = R"(mkdir {0}; awk 'BEGIN {{ srand({2}); for (n = 0; n < 200; n++) {{
+        file = "{0}/{1}" n ".csv"; print "table_{1}" n > file
+        for (cell = 1; cell <= 2000; cell++) printf "%d%s", rand() * 100, cell % 20 ? "," : "\n" > file
+        close(file) }} }}')";
+    start_project(fmt::format(fmt::runtime(fill), "old", "a", 1));
+    fix("rm -r old; " + fmt::format(fmt::runtime(fill), "/tmp/work", "b", 2));
+    EXPECT_EQ(scene.run_json()["counts"]["changed"], 200);
 }
 
 }  // namespace

@@ -218,6 +218,13 @@ os.setxattr("shared", "system.posix_acl_default", struct.pack("<I", 2) + b"".joi
     EXPECT_EQ(rights("shared/deep/new"), rights("shared/control"));
     scene.shell("cordon undo");
     EXPECT_EQ(rights("up/gone"), "drwxrwx--T 0\n");
+
+    // This list gives the group more than the umask would.
+    scene.shell(R"(mkdir open; python3 -c 'import os, struct; rows = [(1, 7, 0), (4, 7, 0), (32, 0, 0)]
+os.setxattr("open", "system.posix_acl_default", struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *r) for r in rows))')");
+    EXPECT_THAT(fix("mkdir open/deep; touch open/{new,deep/new,own}; chmod 620 open/own").err,
+                Not(HasSubstr("left out")));
+    EXPECT_EQ(scene.shell("stat -c %a open/{deep,new,deep/new,own}"), "770\n660\n660\n620\n");
 }
 
 TEST_P(Runs, AFilesOwnAttributesOutlastAnEditARenameAndAnUndo) {
@@ -228,6 +235,12 @@ for name in sys.argv[1:]: print(os.getxattr(name, "user.tag").decode())' )";
     fix("echo more >> a; mv b d; rm c");
     EXPECT_EQ(scene.shell(tags + "a d"), "a\nb\n");
     EXPECT_EQ(scene.shell("cordon undo; " + tags + "a b c"), "a\nb\nc\n");
+}
+
+TEST_P(Runs, AnUndoDoesNotOpenWhatWasClosedBetweenTwoApplies) {
+    scene.shell("echo mine > a; chmod 644 a");
+    fix("echo more >> a; chmod +x a");
+    EXPECT_EQ(scene.shell("chmod 600 a; cordon apply; cordon undo; cat a; stat -c %a a"), "mine\n600\n");
 }
 
 TEST_P(Runs, AnUndoReachesBackPastASecondApply) {

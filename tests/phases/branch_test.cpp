@@ -128,7 +128,13 @@ TEST_P(Branches, ABlankTakesForce) {
     scene.shell("echo $DEPLOY_TOKEN > settings");
     for (const char* script : {"save all", "echo more >> settings"})
         EXPECT_THAT(branch_after(script).err, HasSubstr("a blank in place of a secret in settings")) << script;
+    scene.shell("echo $DEPLOY_TOKEN | iconv -t UTF-16 > settings");
+    EXPECT_THAT(branch_after("save all").err, HasSubstr("a blank in place of a secret in settings"));
     EXPECT_EQ(scene.cordon({"apply", "--branch", "work", "--force"}).status, 0);
+}
+
+TEST_P(Branches, AWordThatOnlyStartsLikeABlankIsNone) {
+    EXPECT_EQ(branch_after("echo cordonBlock > new").status, 0);
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ TEST_P(Continuing, TheCheckSeesAnEditToAFileThatHoldsASecretAndCarryingOnSaysItI
     const Options options{"--env", "MY_API_KEY", "--check", ". ./settings.sh; test $key = $MY_API_KEY"};
     EXPECT_NE(try_fix("echo exit 1 >> settings.sh", options).status, 0);
     EXPECT_EQ(scene.shell("wc -l < settings.sh"), "1\n");
-    EXPECT_THAT(try_fix("true", {"--env", "MY_API_KEY", "--continue"}).err,
+    EXPECT_THAT(try_fix("true", {"--env", "MY_API_KEY", "--from", run_id()}).err,
                 HasSubstr("settings.sh, which hold a secret"));
     fix("echo true >> settings.sh", options);
     EXPECT_EQ(scene.shell("wc -l < settings.sh"), "2\n");
@@ -169,6 +169,17 @@ TEST_P(Continuing, AForgottenCheckIsNamedAndASecretInANameIsNotKept) {
     EXPECT_THAT(run.err, HasSubstr("the earlier run had a check"));
 }
 
+TEST_P(Continuing, AForgottenCheckDoesNotApplyWhatItRefused) {
+    try_fix("touch bad", {"--check", "test ! -e bad"});
+    const Finished forgot = try_fix("true", carry_on);
+    EXPECT_EQ(forgot.status, 125);
+    EXPECT_THAT(forgot.err, HasSubstr("give the same check again"));
+    EXPECT_EQ(scene.shell("test ! -e bad; echo absent"), "absent\n");
+    fix("mv bad good", {"--continue", "--check", "test ! -e bad"});
+    fix("echo more > good", carry_on);
+    EXPECT_EQ(scene.shell("cat good"), "more\n");
+}
+
 TEST_P(Continuing, AnEditThatCannotComeBackIsNamedAndStopsNothing) {
     scene.environment["DEPLOY_TOKEN"] = "made-up-0123456789abcdef";
     const Options held{"--env", "DEPLOY_TOKEN", "--no-apply"};
@@ -177,6 +188,14 @@ TEST_P(Continuing, AnEditThatCannotComeBackIsNamedAndStopsNothing) {
     const Finished run = fix("cat code.txt", {"--env", "DEPLOY_TOKEN", "--continue"});
     EXPECT_EQ(run.out, "half\n");
     EXPECT_THAT(run.err, AllOf(HasSubstr("private"), HasSubstr("made.tmp")));
+}
+
+TEST_P(Continuing, NorDoesAPathThatGitHasComeToIgnore) {
+    try_fix("echo half > code.txt; echo '*.pyc' >> .gitignore; echo > made.tmp; mkdir -p out/empty; false");
+    scene.shell("printf '*.tmp\\nout/\\n' >> .git/info/exclude");
+    const Finished run = fix("cat code.txt", carry_on);
+    EXPECT_EQ(run.out, "half\n");
+    EXPECT_THAT(run.err, AllOf(HasSubstr("made.tmp"), HasSubstr("out/empty")));
 }
 
 }  // namespace

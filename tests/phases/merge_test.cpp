@@ -44,6 +44,16 @@ TEST_P(Merges, EditsToDifferentLinesAreMergedAndCanBeUndone) {
     EXPECT_EQ(words(), "twice before\n");
 }
 
+TEST_P(Merges, UntrackedDataDoesNotCrowdOutAnEditedFile) {
+    // The data fills all the room that there is for earlier contents, and is read first.
+    scene.shell(
+        "mkdir z; git mv long.txt z; git commit -qm moved; sed -i s/^50$/before/ z/long.txt;"
+        "printf %04194304d 0 | tee data{1..8} > /dev/null");
+    const Finished run = take_turns({"sed -i s/^100$/agent/ z/long.txt", "sed -i s/^1$/user/ z/long.txt"});
+    EXPECT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(scene.shell("grep '[a-z]' z/long.txt | xargs"), "user before agent\n");
+}
+
 TEST_P(Merges, TheBaseIsWhatTheAgentsCopyWasMadeFrom) {
     const Finished run = take_turns({"true", edit("1", "dropped"), edit("100", "agent"), edit("dropped", "1")});
     EXPECT_EQ(run.status, 0) << run.err;

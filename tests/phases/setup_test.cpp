@@ -198,6 +198,23 @@ TEST_P(SetUps, OnlyTheWholeTreeOfTheRealDefaultBranchCounts) {
     EXPECT_EQ(serves_after("git checkout -q main; echo a > code.txt; git commit -qam fork"), "branch");
 }
 
+TEST_P(SetUps, AKeyThatLinksToAFolderCoversWhatGitShowsThere) {
+    scene.shell(
+        "mkdir real; echo 1 > real/p; ln -s real patches; git add -A; git commit -qm link;"
+        "mkdir -p ~/.config/git; echo '*.swp' > ~/.config/git/ignore");
+    for (const char* key : {"patches", "patches/"}) {
+        Options options{"--setup", "mkdir -p deps; cp patches/p deps", "--setup-key", key};
+        EXPECT_FALSE(is_cached(options)) << key;
+        scene.shell("echo more >> real/p.swp");
+        EXPECT_TRUE(is_cached(options)) << key;
+        scene.shell("echo more >> real/p; git commit -qam more");
+        EXPECT_FALSE(is_cached(options)) << key;
+        options.insert(options.end(), {"--check", "cmp real/p deps/p"});
+        fix("echo again >> real/p", options);
+        scene.shell("git commit -qam again");
+    }
+}
+
 TEST_P(SetUps, TheCacheSurvivesAnArchiveAndHoldsNoSecret) {
     scene.environment.insert({{"CORDON_CACHE_DIR", scene.top / "cache"}, {"NPM_TOKEN", "made-up-9d8c7b6a5f4e3d2c"}});
     scene.shell("mkdir -p deps/old; touch deps/old/a gone.log");

@@ -75,7 +75,7 @@ public:
             }
         }
         if (!conflicts.empty()) refuse_outside_change(first_few(conflicts));
-        check_whole();
+        check_whole(prepared);
         find_renames();
 
         TreeChanges& changes = prepared.changes;
@@ -217,11 +217,18 @@ private:
         return content;
     }
 
-    void check_whole() {
+    void check_whole(Prepared& prepared) {
         Proposals proposals{.forced = options_.forced};
         for (auto& [path, file] : files_) proposals.files.push_back(&file);
         for (FolderProposal& folder : folders_) proposals.folders.push_back(&folder);
         judge_.rule_on_whole(proposals);
+        const auto leave_out = [&](const std::string& path, const Ruling& ruling) {
+            const bool goes = options_.leaves_out_ignored && ruling.ground == Ground::ignored;
+            if (goes) prepared.left_out.push_back(path);
+            return goes;
+        };
+        std::erase_if(files_, [&](const auto& file) { return leave_out(file.second.path, file.second.ruling); });
+        std::erase_if(folders_, [&](const FolderProposal& folder) { return leave_out(folder.path, folder.ruling); });
         const auto require_accepted = [&](const std::string& path, const Ruling& ruling) {
             // At this point a change is withheld only if something stands in its way.
             if (ruling.fate == Fate::withheld) {
@@ -282,7 +289,8 @@ private:
             replacement.permissions = kept_permissions(file.takes_after->old_status->st_mode, replacement.new_mode);
         }
         if (file.noted_permissions) {
-            const mode_t open_to = file.takes_after == &file ? file.old_status->st_mode : new_files_open_to;
+            const mode_t open_to = file.takes_after == &file ? file.old_status->st_mode
+                                                             : ~tree_.umask_for(file.path, umask_) | new_files_open_to;
             replacement.permissions = permitted(*file.noted_permissions, open_to, false);
         }
         return replacement;
@@ -309,13 +317,14 @@ private:
             if (const auto status = tree_.status(path); is_folder(status)) new_folders_open_to |= status->st_mode;
         }
         std::vector<WantedFolder> folders;
-        for (const std::string& path : patch_.folders) {
+        for (const auto& [path, ruling] : folders_) {
             WantedFolder& folder = folders.emplace_back(WantedFolder{path});
             const auto noted = patch_.permissions.find(path);
             if (noted == patch_.permissions.end()) continue;
             const auto status = tree_.status(path);
-            folder.permissions =
-                permitted(noted->second, is_folder(status) ? status->st_mode : new_folders_open_to, true);
+            folder.permissions = permitted(
+                noted->second,
+                is_folder(status) ? status->st_mode : ~tree_.umask_for(path, umask_) | new_folders_open_to, true);
         }
         return folders;
     }

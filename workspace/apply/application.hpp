@@ -14,12 +14,14 @@ namespace cordon::workspace {
 struct PrepareOptions {
     ScratchGit git;
     bool forced = false;
-    int bases = -1;  // a file of encoded Bases, or -1
+    int bases = -1;                   // a file of encoded Bases, or -1
+    bool leaves_out_ignored = false;  // rather than refusing the patch
 };
 
 struct Prepared {
     TreeChanges changes;
     std::map<std::string, std::string> merged;  // the resulting id of each file that had changed in the checkout too
+    std::vector<std::string> left_out;          // the new paths that git would ignore
     std::size_t already_done = 0;               // how many files the checkout has as the patch wants them
     std::shared_ptr<const void> sources;        // what the changes' functions read from
 };

@@ -84,9 +84,8 @@ void refuse_holds_that_matter(Patch patch, bool forced) {
 
 // The real file gets its secret back when a patch is applied, but a commit would keep the blank.
 void refuse_blanks(const Quarantine& git, const std::string& range) {
-    const auto paths = lines_of(git.ask(
-        {"log", "--format=", "--name-only", "-S", std::string(blank_word.substr(0, Screen::shortest)), "--stdin"},
-        range));
+    const auto paths = lines_of(
+        git.ask({"log", "--format=", "--name-only", "--pickaxe-regex", "-S", pattern_for_blanks(), "--stdin"}, range));
     if (!paths.empty())
         fail("the branch would have a blank in place of a secret in {}, which takes --force", first_few(paths));
 }

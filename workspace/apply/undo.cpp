@@ -149,10 +149,11 @@ public:
     TreeChanges prepare() {
         for (const UndoFile& file : index_.paths.files) add_file(file);
         if (!edited_.empty()) {
-            throw Conflict(fmt::format(
-                "{} changed after the patch was applied, and undoing it would lose that; nothing was changed. Put your "
-                "own edit aside first, or take the patch back by hand with cordon diff | git apply -R",
-                first_few(edited_)));
+            throw Conflict(
+                fmt::format("{} changed after the patch was applied, and undoing it would lose that; nothing was "
+                            "changed. Take your "
+                            "own edit out first, or take the patch back by hand",
+                            first_few(edited_)));
         }
         for (const UndoFolder& folder : index_.paths.folders) add_folder(folder);
         std::ranges::reverse(changes_.spare_folders);
@@ -239,6 +240,10 @@ void write_undo_record(const ApplyRequest& request, const StartingTree& tree, co
         const auto before = carried_over.find(replacement.path);
         const bool goes_on = before != carried_over.end() && before->second.applied_id == replacement.old_id;
         UndoFile file = goes_on ? before->second : as_it_is(tree, replacement);
+        // What the user has closed to others since the first apply stays closed.
+        if (goes_on && replacement.old_status && file.applied_permissions)
+            file.old_permissions &=
+                ~(*file.applied_permissions & ~replacement.old_status->st_mode & (S_IRWXG | S_IRWXO));
         file.applied_mode = replacement.new_mode;
         file.applied_id = replacement.new_id;
         file.applied_permissions = replacement.permissions;

@@ -117,27 +117,33 @@ private:
     bool add_zip(std::string_view zip) {
         constexpr std::size_t header_bytes = 30;
         constexpr unsigned encrypted_flag = 1;
+        constexpr unsigned size_follows_flag = 8;
         constexpr unsigned stored = 0;
-        while (zip.size() >= header_bytes) {
+        constexpr std::size_t size_is_elsewhere = 0xffffffff;
+        bool whole = true;
+        while (zip.size() >= header_bytes && has_room()) {
             const auto number_at = [&](std::size_t at) {
                 return static_cast<unsigned char>(zip[at]) + 256U * static_cast<unsigned char>(zip[at + 1]);
             };
+            const unsigned flags = number_at(6);
             const unsigned method = number_at(8);
-            if ((number_at(6) & encrypted_flag) != 0 || (method != stored && method != Z_DEFLATED)) return false;
-            const std::size_t stored_size = number_at(18) + (std::size_t{number_at(20)} << 16);
+            std::size_t size = number_at(18) + (std::size_t{number_at(20)} << 16);
             zip.remove_prefix(std::min(zip.size(), header_bytes + number_at(26) + number_at(28)));
             const std::size_t start = text.size();
-            if (method == stored) {
-                text += zip.substr(0, stored_size);
-                zip.remove_prefix(std::min(zip.size(), stored_size));
-            } else if (!inflate(zip, -MAX_WBITS)) {
-                return false;
+            if ((flags & encrypted_flag) != 0 || (method != stored && method != Z_DEFLATED)) {
+                whole = false;
+            } else if (method == stored) {
+                if (size == size_is_elsewhere || (flags & size_follows_flag) != 0) size = zip.find(zip_start);
+                text += zip.substr(0, size);
+                zip.remove_prefix(std::min(zip.size(), size));
+            } else {
+                whole &= inflate(zip, -MAX_WBITS);
             }
             note_member(start);
             text += '\n';
             zip.remove_prefix(std::min(zip.size(), zip.find(zip_start)));
         }
-        return true;
+        return whole && zip.size() < header_bytes;
     }
 
     std::size_t limit_;

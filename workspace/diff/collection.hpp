@@ -61,6 +61,7 @@ public:
     Judge& judge;
     Histories& histories;
     Merger& merger;
+    mutable std::size_t unpacked_bytes = 0;  // in search of secrets, so far
 
 private:
     std::map<std::string_view, const Mask*> masks_;

@@ -68,7 +68,8 @@ private:
         const std::string& path = folder.path;
         const bool is_new = !folder.old_permissions;
         mode_t wanted = *folder.new_permissions;
-        const mode_t otherwise = folder.old_permissions.value_or(0777 & ~umask_);
+        const mode_t umask = is_new ? umask_of_new(path, wanted, FileMode::executable) : umask_;
+        const mode_t otherwise = folder.old_permissions.value_or(0777 & ~umask);
         const bool is_new_and_empty = is_new && entries_of(collection_.request.after, path).empty();
         const char* kind = is_new ? "add" : "modify";
         if (folder.ruling.fate != Fate::accepted) {
@@ -82,14 +83,21 @@ private:
             changes_.push_back({path + '/', kind, "dropped", "its permissions, as it belongs to another user"});
             wanted = otherwise;
         }
-        const mode_t given = wanted == otherwise
-                                 ? wanted
-                                 : permitted(wanted, folder.old_permissions.value_or(~umask_ | folders_open_to_), true);
+        const mode_t given =
+            wanted == otherwise
+                ? wanted
+                : permitted(wanted, folder.old_permissions.value_or(~(umask & umask_) | folders_open_to_), true);
         if (given != wanted) name_permissions(path + '/', wanted, given);
         if (given != otherwise) notes_.permissions[path] = given;
         if (is_new_and_empty || (!is_new && given != otherwise)) changes_.push_back({path + '/', kind, "accepted"});
         if (is_new_and_empty) add_with_parents(written_, path);
         if (is_new_and_empty || given != otherwise || is_emptied(path)) notes_.folders.insert(path);
+    }
+
+    // A folder's default access list may or may not have been in force inside. Either way the usual result needs no
+    // note.
+    [[nodiscard]] mode_t umask_of_new(const std::string& path, mode_t permissions, FileMode mode) const {
+        return permissions == usual_permissions(mode, umask_) ? umask_ : collection_.tree.umask_for(path, umask_);
     }
 
     // The patch is applied with the rights of the workspace's owner, who cannot chmod another user's folder.
@@ -110,9 +118,11 @@ private:
         const bool is_new = file.adds() || file.old_mode == FileMode::symlink;
         const mode_t wanted = file.new_permissions;
         if (!is_new && wanted == file.old_permissions) return;
+        const mode_t umask = is_new ? umask_of_new(file.path, wanted, file.new_mode) : umask_;
         const mode_t otherwise =
-            is_new ? usual_permissions(file.new_mode, umask_) : kept_permissions(file.old_permissions, file.new_mode);
-        const mode_t given = permitted(wanted, is_new ? ~umask_ | files_open_to_ : file.old_permissions, false);
+            is_new ? usual_permissions(file.new_mode, umask) : kept_permissions(file.old_permissions, file.new_mode);
+        const mode_t given =
+            permitted(wanted, is_new ? ~(umask & umask_) | files_open_to_ : file.old_permissions, false);
         if (given != wanted) name_permissions(file.path, wanted, given);
         // Without a note, a new file would inherit the permissions of a deleted file that it resembles.
         if (given != otherwise || (is_new && deletes_unusual_file_)) {

@@ -70,8 +70,9 @@ private:
         if (!content) return leave_out(path, "it cannot be read");
         bytes_ += content->size();
         secrets_.mask(*content, screened_);
-        if (const auto hits = packed_secrets(secrets_, *content); !hits.empty())
-            return leave_out(path, fmt::format("it holds {}, compressed", *hits.front().name));
+        const auto hits = packed_secrets(secrets_, *content, unpacked_bytes_);
+        if (!hits) return leave_out(path, fmt::format("it {}", unsearched_reason));
+        if (!hits->empty()) return leave_out(path, fmt::format("it holds {}, compressed", *hits->front().name));
         create_file(to_, path, *content, 0644);
         files_.push_back({"output/" + path, sha256(*content)});
     }
@@ -89,6 +90,7 @@ private:
     std::vector<audit::FileDigest> files_;
     std::size_t name_bytes_ = 0;
     std::size_t bytes_ = 0;
+    std::size_t unpacked_bytes_ = 0;
     std::size_t entries_ = 0;
     std::size_t left_out_ = 0;
     std::vector<std::string> notes_;

@@ -7,23 +7,33 @@
 
 namespace cordon::workspace {
 
-std::vector<Screen::Hit> packed_secrets(const Screen& secrets, std::string_view content) {
-    return secrets.empty() ? std::vector<Screen::Hit>()
-                           : secrets.find_all(all_compressed_in(content, limits::file_bytes));
+std::optional<std::vector<Screen::Hit>> packed_secrets(const Screen& secrets, std::string_view content,
+                                                       std::size_t& unpacked) {
+    if (secrets.empty() || !is_packed(content)) return std::vector<Screen::Hit>();
+    if (unpacked > limits::unpacked_bytes) return std::nullopt;
+    const std::string inside = all_compressed_in(content, limits::file_bytes);
+    unpacked += inside.size();
+    return secrets.find_all(inside);
 }
 
 void look_for_secrets(const Collection& collection, FileDifference& file, std::string_view old_content,
                       std::string_view new_content) {
     const Screen* secrets = collection.request.secrets;
-    const auto count = [&](std::string_view content) {
-        return secrets == nullptr ? 0 : secrets->find_all(content).size() + packed_secrets(*secrets, content).size();
+    bool is_unsearched = false;
+    const auto count = [&](std::string_view content) -> std::size_t {
+        if (secrets == nullptr) return 0;
+        const auto packed = packed_secrets(*secrets, content, collection.unpacked_bytes);
+        is_unsearched |= !packed;
+        return secrets->find_all(content).size() + (packed ? packed->size() : 0);
     };
     const std::size_t before = count(old_content);
     const std::size_t after = count(new_content);
     const bool is_in_name = !collection.secret_in(file.path).empty();
-    file.holds_secret = before > 0 || after > 0 || is_in_name;
+    file.holds_secret = before > 0 || after > 0 || is_in_name || is_unsearched;
     if (after > before || (is_in_name && file.adds())) {
         file.hold = fmt::format("{} {}", file.path, secret_reason);
+    } else if (is_unsearched) {
+        file.hold = fmt::format("{} {}", file.path, unsearched_reason);
     } else if (!file.blanks.empty() && (file.deletes() || !follow_blanks(old_content, new_content, file.blanks))) {
         file.hold =
             file.path + " has a secret that the agent saw as a blank, and it changed, moved or removed that line";

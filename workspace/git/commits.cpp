@@ -12,9 +12,10 @@ namespace {
 void refuse_undoing(const Edit& edit, const Version& old) {
     if (!edit.overtaken_id || (old.mode == FileMode::absent && !(edit.base && edit.is_gone))) return;
     if (!edit.overtaken_id->empty() && old.id.starts_with(*edit.overtaken_id)) return;
-    throw Conflict(printable(edit.path) +
-                   " has changed since the run, and the agent's edit cannot be merged with that; no branch was made. "
-                   "Check out the commit that the run started from, and try again");
+    throw Conflict(
+        printable(edit.path) +
+        " has changed since the run, and the agent's edit cannot be merged with that; no branch was made. "
+        "Put that file and HEAD back as they were when the run started, or make the edit by hand from cordon diff");
 }
 
 // The content to store for an edit to a file that the parent commit has as `old`.

@@ -11,7 +11,7 @@ namespace {
 
 // The settings keep the checkout's configuration from starting a program, or fetching what a partial clone lacks.
 Finished ask_checkout(const Checkout& checkout, const std::vector<std::string>& arguments, std::string_view input,
-                      const std::string& search_path) {
+                      const std::string& search_path, const std::string& folder = "/") {
     if (!find_program("git", search_path)) return {.status = 127};
     Command git{{"git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"},
                 {{"PATH", search_path},
@@ -21,7 +21,7 @@ Finished ask_checkout(const Checkout& checkout, const std::vector<std::string>& 
                  {"GIT_NO_LAZY_FETCH", "1"},
                  {"GIT_CONFIG_NOSYSTEM", "1"},
                  {"GIT_NO_REPLACE_OBJECTS", "1"}},
-                "/"};
+                folder};
     git.arguments.insert(git.arguments.end(), arguments.begin(), arguments.end());
     return run_command(git, input);
 }
@@ -77,11 +77,13 @@ StagedChanges::StagedChanges(const Checkout& checkout, const std::string& search
     for (std::size_t at = 0; at + 1 < fields.size(); at += 2) statuses_.emplace(fields[at + 1], fields[at].at(0));
 }
 
-void StagedChanges::add_filtered(const Checkout& checkout, const std::string& search_path) {
-    const Finished files = ask_checkout(
-        checkout,
-        {"ls-files", "-z", "--", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)"},
-        "", search_path);
+void StagedChanges::add_filtered(const Checkout& checkout, const std::string& callers_attributes,
+                                 const std::string& search_path) {
+    const Finished files =
+        ask_checkout(checkout,
+                     {"--work-tree=.", "-c", "core.attributesFile=/dev/stdin", "ls-files", "-z", "--",
+                      ":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)"},
+                     callers_attributes, search_path, checkout.top());
     known_ &= files.status == 0;
     for (const std::string_view path : split(files.out, '\0')) statuses_[std::string(path)] = 'A';
 }

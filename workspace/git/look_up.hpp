@@ -29,7 +29,7 @@ class StagedChanges {
 public:
     StagedChanges(const Checkout& checkout, const std::string& search_path);
     // Counts each file that passes through a filter as new, since git may hold only its ciphertext, or a part of it.
-    void add_filtered(const Checkout& checkout, const std::string& search_path);
+    void add_filtered(const Checkout& checkout, const std::string& callers_attributes, const std::string& search_path);
 
     // These take a path that the index lists.
     [[nodiscard]] bool is_new(std::string_view path) const;

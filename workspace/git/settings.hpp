@@ -40,12 +40,14 @@ public:
     [[nodiscard]] GitConfig allowed() const;
     // The texts of the files that core.excludesFile and core.attributesFile name, or of git's defaults for them.
     [[nodiscard]] std::string ignore_rules(Reader reader) const;
-    [[nodiscard]] std::string attributes() const;
+    [[nodiscard]] std::string attributes(Reader reader) const;
     [[nodiscard]] bool ignores_letter_case() const;
     // Whether a filter other than that of LFS is set up, by the caller or the checkout.
     [[nodiscard]] bool has_filter() const;
     [[nodiscard]] std::optional<std::string> hooks_path() const { return callers_.get("core.hookspath"); }
-    [[nodiscard]] const std::vector<GitSetting>& overrides() const { return environment_.overrides; }
+    // The allowed settings that win over the checkout's own file: what it includes from outside further down, and then
+    // the environment's.
+    [[nodiscard]] std::vector<GitSetting> overrides() const;
 
 private:
     void add_file(GitConfig& config, const std::string& path, int depth);
@@ -56,7 +58,7 @@ private:
     const Checkout* checkout_;
     GitConfig callers_;
     GitConfig checkouts_;
-    std::vector<GitSetting> from_outside_;
+    std::vector<bool> is_from_outside_;  // for each of the checkout's settings
 };
 
 }  // namespace cordon::workspace

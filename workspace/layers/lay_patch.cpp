@@ -28,23 +28,21 @@ void add_withheld_edits(Patch& patch, const Patch& withheld, const std::vector<s
 
 std::set<std::string> take_out_refused(Patch& patch, LockedTree& locked) {
     std::set<std::string> refused = patch.kept_private;
-    const bool keeps_ignore_rules = std::ranges::none_of(
-        patch.entries, [](const PatchEntry& entry) { return name_of(entry.path) == ".gitignore"; });
     for (const PatchEntry& entry : patch.entries) {
-        const bool is_ignored_now =
-            keeps_ignore_rules && entry.old_mode == FileMode::absent && locked.tree().leaves_out(entry.path, false);
-        if (is_ignored_now ||
-            locked.judge().rule_on_file({entry.path, entry.old_mode, entry.new_mode}).fate != Fate::accepted)
+        if (locked.judge().rule_on_file({entry.path, entry.old_mode, entry.new_mode}).fate != Fate::accepted)
             refused.insert(entry.path);
     }
     std::erase_if(patch.entries, [&](const PatchEntry& entry) { return refused.contains(entry.path); });
-    std::erase_if(patch.permissions, [&](const auto& note) {
-        return refused.contains(note.first) ||
-               locked.judge().rule_on_file({note.first, FileMode::plain, FileMode::plain}).fate != Fate::accepted;
-    });
     const auto is_refused = [&](const std::string& path) {
-        return locked.judge().rule_on_folder(path).fate != Fate::accepted;
+        return locked.judge().rule_on_folder(path).fate != Fate::accepted ||
+               (locked.tree().is_folder(path) && locked.tree().leaves_out(path, true));
     };
+    std::erase_if(patch.permissions, [&](const auto& note) {
+        const std::string& path = note.first;
+        if (patch.folders.contains(path)) return is_refused(path);
+        return refused.contains(path) ||
+               locked.judge().rule_on_file({path, FileMode::plain, FileMode::plain}).fate != Fate::accepted;
+    });
     for (auto* folders : {&patch.folders, &patch.removed_folders}) std::erase_if(*folders, is_refused);
     return refused;
 }
@@ -127,10 +125,11 @@ LaidPatch lay_patch(const LayRequest& request) {
         std::ranges::copy(take_out_refused(patch, locked), std::back_inserter(laid.left_out));
     }
     try {
-        const Prepared prepared =
-            prepare_changes(patch, locked, {{request.scratch, request.search_path}, false, request.bases});
+        const Prepared prepared = prepare_changes(
+            patch, locked, {{request.scratch, request.search_path}, false, request.bases, request.leaves_out_refused});
         LayerWriter(request, locked.tree(), laid).write(prepared.changes);
         laid.merged = prepared.merged;
+        std::ranges::copy(prepared.left_out, std::back_inserter(laid.left_out));
     } catch (const Conflict& conflict) {
         laid.conflict = conflict.what();
     }

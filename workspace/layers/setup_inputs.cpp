@@ -62,9 +62,8 @@ void add_shown_files(int top, IgnoreRules& rules, const std::string& path, std::
 }
 
 // A name with "*" matches any file on disk. "**" and a folder are followed only through the files that git shows.
-std::vector<std::string> files_named_by(const std::string& pattern, const std::string& workspace) {
+std::vector<std::string> files_named_by(const std::string& pattern, const Fd& top, IgnoreRules& rules) {
     std::vector<std::string> paths;
-    const Fd top = open_file(workspace, O_RDONLY | O_DIRECTORY);
     const auto itself = status_of(top.get(), pattern);
     if (itself && !is_folder(itself)) return {pattern};
     glob_t found{};
@@ -72,7 +71,6 @@ std::vector<std::string> files_named_by(const std::string& pattern, const std::s
         paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     ::globfree(&found);
     const auto parsed = policy::PathPattern::parse("/" + pattern);
-    IgnoreRules rules(workspace, top.get(), {});
     std::vector<std::string> shown;
     if (contains(pattern, "**")) {
         add_shown_files(top.get(), rules, std::string(parent_of(pattern.substr(0, pattern.find_first_of("*?[\\") + 1))),
@@ -94,12 +92,13 @@ std::string describe_key_file(const std::string& file) {
 
 }  // namespace
 
-KeyFiles read_key_files(const std::string& workspace, const std::vector<std::string>& key) {
+KeyFiles read_key_files(const std::string& workspace, const std::vector<std::string>& key, const GitEnvironment& git) {
     KeyFiles result;
     const auto checkout = checkout_around(workspace);
     std::map<std::string, std::string> facts;
     std::set<std::string> folders{""};
-    const Fd top = open_file(workspace, O_PATH | O_DIRECTORY);
+    const Fd top = open_file(workspace, O_RDONLY | O_DIRECTORY);
+    IgnoreRules rules(workspace, top.get(), {git});
     const auto link_at = [&](const std::string& path) -> std::optional<std::string> {
         const auto status = status_of(top.get(), path);
         return status && S_ISLNK(status->st_mode) ? std::optional(read_content(top.get(), path, *status))
@@ -110,10 +109,13 @@ KeyFiles read_key_files(const std::string& workspace, const std::vector<std::str
         const FollowedPath route = follow_path(path, link_at, workspace);
         if (route.links.empty()) return;
         result.linked.insert(route.links.begin(), route.links.end());
-        if (route.end) result.linked.insert(*route.end);
+        if (!route.end || !result.linked.insert(*route.end).second) return;
+        std::vector<std::string> below;
+        add_shown_files(top.get(), rules, *route.end, below);
+        for (const std::string& file : below) facts[file] = describe_key_file(child_of(workspace, file));
     };
     for (const std::string& pattern : key) {
-        const auto paths = files_named_by(pattern, workspace);
+        const auto paths = files_named_by(pattern, top, rules);
         if (paths.empty()) result.unmatched.push_back(pattern);
         for (const std::string& path : paths) {
             add_file(path);
@@ -141,10 +143,14 @@ KeyFiles read_key_files(const std::string& workspace, const std::vector<std::str
 }
 
 std::vector<std::string> key_files_among(std::vector<std::string> paths, const std::string& workspace,
-                                         const std::vector<std::string>& key) {
+                                         const std::vector<std::string>& key, const GitEnvironment& git) {
     if (key.empty() || paths.empty()) return {};
-    const std::set<std::string> linked = read_key_files(workspace, key).linked;
-    std::erase_if(paths, [&](const std::string& path) { return !linked.contains(path) && !is_named_by(key, path); });
+    const std::set<std::string> linked = read_key_files(workspace, key, git).linked;
+    const auto is_linked = [&](std::string_view path) {
+        while (!path.empty() && !linked.contains(std::string(path))) path = parent_of(path);
+        return linked.contains(std::string(path));
+    };
+    std::erase_if(paths, [&](const std::string& path) { return !is_linked(path) && !is_named_by(key, path); });
     return paths;
 }
 

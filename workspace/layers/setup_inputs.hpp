@@ -18,11 +18,11 @@ struct KeyFiles {
 };
 
 // Covers the files that `key` names, the package managers' settings beside them, and the user's own installed packages.
-KeyFiles read_key_files(const std::string& workspace, const std::vector<std::string>& key);
+KeyFiles read_key_files(const std::string& workspace, const std::vector<std::string>& key, const GitEnvironment& git);
 
 // Returns those of the paths, which are relative to the workspace, at which a change would change that digest.
 std::vector<std::string> key_files_among(std::vector<std::string> paths, const std::string& workspace,
-                                         const std::vector<std::string>& key);
+                                         const std::vector<std::string>& key, const GitEnvironment& git);
 
 // The fingerprints of programs, each by its absolute path or by the name under which it is found on the PATH.
 using Tools = std::map<std::string, std::string>;

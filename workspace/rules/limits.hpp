@@ -15,11 +15,14 @@ inline constexpr std::size_t renames_compared = 1000;  // git compares at most t
 inline constexpr std::size_t path_bytes = 3072;        // leaves room for the workspace's own path within PATH_MAX
 inline constexpr std::size_t path_depth = 128;
 // The most that is read before a run of files that git's index does not vouch for: for one file, and in all.
+// The second, like merge_base_bytes, holds for tracked and for untracked files apart.
 inline constexpr std::size_t hashed_file_bytes = 16 << 20;
 inline constexpr std::size_t hashed_bytes = 256 << 20;
 // The most that is read after a run in search of deleted content: for one file, and in all.
 inline constexpr std::size_t searched_file_bytes = 256 << 20;
 inline constexpr std::size_t searched_bytes = 2000 << 20;
+// The most that is unpacked in search of secrets, of a patch's files or of the output's.
+inline constexpr std::size_t unpacked_bytes = 2000 << 20;
 inline constexpr std::size_t blanked_file_bytes = 64 << 20;  // a larger file with a secret in it is hidden instead
 inline constexpr std::size_t blanked_bytes = 256 << 20;
 // The largest file whose edits are merged with someone else's, and the most that is remembered for such merges.

@@ -46,10 +46,6 @@ constexpr std::array line_kinds{
     CredentialKind{"a private key", "PuTTY-User-Key-File-", "Private-Lines:"},
     CredentialKind{"a cloud credential", "aws_secret_access_key", "["},
     CredentialKind{"a Kubernetes login", "clusters:", "users:"},
-    CredentialKind{"a Kubernetes secret", "kind: Secret\n", "data:"},
-    CredentialKind{"a Kubernetes secret", "kind: Secret\n", "stringData:"},
-    CredentialKind{"a Kubernetes secret", "kind: Secret\r", "data:"},
-    CredentialKind{"a Kubernetes secret", "kind: Secret\r", "stringData:"},
 };
 
 bool has_line_starting(std::string_view text, std::string_view start) {
@@ -57,6 +53,17 @@ bool has_line_starting(std::string_view text, std::string_view start) {
         if (at == 0 || text[at - 1] == '\n') return true;
     }
     return false;
+}
+
+bool is_kubernetes_secret(std::string_view text) {
+    const auto says_secret = [](std::string_view line) {
+        constexpr std::string_view key = "kind:";
+        const std::string_view kind =
+            line.starts_with(key) ? trim(line.substr(0, line.find('#')).substr(key.size())) : "";
+        return kind == "Secret" || kind == R"("Secret")" || kind == "'Secret'";
+    };
+    return (has_line_starting(text, "data:") || has_line_starting(text, "stringData:")) &&
+           std::ranges::any_of(split(text, '\n'), says_secret);
 }
 
 bool is_settings_or_key(std::string_view text) {
@@ -99,7 +106,7 @@ std::string_view kind_of_credential(std::string_view text) {
     for (const CredentialKind& kind : line_kinds) {
         if (has_line_starting(text, kind.mark) && has_line_starting(text, kind.second_mark)) return kind.name;
     }
-    return "";
+    return is_kubernetes_secret(text) ? "a Kubernetes secret" : "";
 }
 
 }  // namespace cordon::workspace

@@ -35,7 +35,7 @@ GitConfig requiring_filters(const std::vector<GitSetting>& settings) {
 
 GitFilesInside git_files_inside(const CallerSettings& settings, const std::vector<GitSetting>& checkout_filters) {
     GitFilesInside files{.ignore_rules = settings.ignore_rules(CallerSettings::Reader::agent),
-                         .attributes = settings.attributes()};
+                         .attributes = settings.attributes(CallerSettings::Reader::agent)};
     GitConfig callers = settings.allowed();
     std::erase_if(callers.settings, names_rules_file);
     if (!files.ignore_rules.empty()) callers.settings.push_back({"core", {}, "excludesfile", ignore_file_inside});
@@ -50,7 +50,7 @@ GitFilesInside git_files_inside(const CallerSettings& settings, const std::vecto
         if (names_rules_file(setting) || setting.section == "filter") continue;
         files.variables[fmt::format("GIT_CONFIG_KEY_{}", count)] =
             setting.section + (setting.subsection ? "." + *setting.subsection + "." : ".") + setting.key;
-        files.variables[fmt::format("GIT_CONFIG_VALUE_{}", count)] = setting.value.value_or("");
+        files.variables[fmt::format("GIT_CONFIG_VALUE_{}", count)] = setting.value.value_or("true");
         files.variables["GIT_CONFIG_COUNT"] = std::to_string(++count);
     }
     return files;

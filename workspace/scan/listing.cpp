@@ -21,8 +21,13 @@ bool StartingFile::had_content(std::string_view content) const {
 
 // What the threads that look at files have in common.
 struct ListingWriter::Shared {
-    std::atomic<std::size_t> bytes_read = 0;
-    std::atomic<std::size_t> bytes_kept = 0;
+    struct Bytes {
+        std::atomic<std::size_t> read = 0;
+        std::atomic<std::size_t> kept = 0;
+    };
+    // These are counted apart, so that a heap of untracked data cannot crowd out the edits to tracked files.
+    Bytes of_tracked;
+    Bytes of_untracked;
     std::deque<std::string> files;  // of each folder; they do not move when more are added
 
     static bool take(std::atomic<std::size_t>& taken, std::size_t size, std::size_t most) {
@@ -44,18 +49,18 @@ struct ListingWriter::Shared {
             file.as_in_index = scope.checkout()->is_unchanged(*tracked, status);
         }
         if (file.as_in_index) return true;
-        read(file, folder, status);
+        read(file, folder, status, tracked != nullptr ? of_tracked : of_untracked);
         return false;
     }
 
-    void read(StartingFile& file, int folder, const struct stat& status) try {
+    static void read(StartingFile& file, int folder, const struct stat& status, Bytes& bytes) try {
         const auto size = static_cast<std::size_t>(status.st_size);
-        if (size > limits::hashed_file_bytes || !take(bytes_read, size, limits::hashed_bytes)) return;
+        if (size > limits::hashed_file_bytes || !take(bytes.read, size, limits::hashed_bytes)) return;
         std::string content = read_content(folder, file.name, status);
         file.id = blob_id(content);
         file.as_in_index = is_stored_as(content, hexadecimal(file.raw_index_id));
         if (file.as_in_index || size > limits::merged_file_bytes || content.find('\0') != std::string::npos) return;
-        if (take(bytes_kept, size, limits::merge_base_bytes)) file.text = std::move(content);
+        if (take(bytes.kept, size, limits::merge_base_bytes)) file.text = std::move(content);
     } catch (const Error&) {
         // A file that cannot be read stays unknown, so any outside change to it counts as a conflict.
     }

@@ -118,8 +118,12 @@ bool may_be_a_login(std::string_view name, std::string_view key, std::string_vie
 // Whether a line is the end of some base64, where "=" is padding and does not follow a key.
 bool is_padded_base64(std::string_view line) {
     line = line.substr(0, line.find_last_not_of("\"',") + 1);
-    const auto is_letter = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '+' || byte == '/'; };
-    return line.ends_with('=') && std::ranges::all_of(line.substr(0, line.find_last_not_of('=') + 1), is_letter);
+    if (!line.ends_with('=')) return false;
+    line = line.substr(0, line.find_last_not_of('=') + 1);
+    // A key such as "index-url" can have its value on the next lines.
+    const bool is_key = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_.") == std::string_view::npos &&
+                        line.find_first_of("-_.") != std::string_view::npos;
+    return !is_key && line.find_first_of("= \t") == std::string_view::npos;
 }
 
 std::string clean_lines(std::string_view name, std::string_view text) {
@@ -130,7 +134,13 @@ std::string clean_lines(std::string_view name, std::string_view text) {
     std::size_t dropped_indent = std::string_view::npos;
     bool in_private_section = false;
     bool ends_in_backslash = false;
+    bool in_dropped_string = false;
     for (std::string_view line : split(text, '\n')) {
+        if (in_dropped_string) {
+            in_dropped_string = !contains(line, "\"");
+            continue;
+        }
+        const bool has_even_quotes = std::ranges::count(line, '"') % 2 == 0;
         line = line.substr(0, std::min(line.find(" #"), is_code ? line.find(" //") : line.npos));
         const std::string_view content = trim(line);
         if (content.empty() || contains("#;!", content.substr(0, 1)) || (is_code && content.starts_with("//")))
@@ -164,6 +174,7 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         } else if (!is_section && (has_login_in_value || is_unwanted(key.substr(key.rfind(':', key.size() - 2) + 1)) ||
                                    may_be_a_login(name, key, value))) {
             dropped_indent = indent;
+            in_dropped_string = value.starts_with('"') && !has_even_quotes;
         } else {
             clean += without_addresses + '\n';
         }

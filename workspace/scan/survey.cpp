@@ -123,6 +123,7 @@ private:
         FolderToSearch to_search{absolute(place.path), place.ignored ? nullptr : place.scope.checkout()};
         std::string path = place.path.empty() ? "" : place.path + '/';
         const std::size_t parent_size = path.size();
+        std::vector<std::pair<const std::string*, Cover>> folders;
         for (const FolderEntry& entry : entries) {
             path.resize(parent_size);
             path += entry.name;
@@ -134,7 +135,7 @@ private:
                        !secret.empty()) {
                 hide(path, "its name holds " + secret, false);
             } else if (entry.type == DT_DIR) {
-                enter(place, entry.name, path, cover);
+                folders.emplace_back(&entry.name, cover);
             } else if (!place.installed) {
                 if (entry.name == ".npmrc" && !hidden_.excepts(path)) add_npmrc(path);
                 if (pointers_) pointers_->see(path, place.ignored);
@@ -142,13 +143,16 @@ private:
                     to_search.files.push_back({entry.name, !hidden_.excepts(path)});
             }
         }
-        if (to_search.files.empty()) {
-            if (look_at_files) look_at_files();
-            return;
-        }
-        if (to_search.checkout) to_search.staged = staged_in(to_search.checkout);
-        to_search.look_at_files = std::move(look_at_files);
-        search_->add(std::move(to_search));
+        // A folder's own files come first, because the listing reads only so much.
+        look_through(std::move(to_search), std::move(look_at_files));
+        for (const auto& [name, cover] : folders) enter(place, *name, child_of(place.path, *name), cover);
+    }
+
+    void look_through(FolderToSearch folder, ListingWriter::LookAtFiles look_at_files) {
+        if (folder.files.empty()) return look_at_files ? void(look_at_files()) : void();
+        if (folder.checkout) folder.staged = staged_in(folder.checkout);
+        folder.look_at_files = std::move(look_at_files);
+        search_->add(std::move(folder));
     }
 
     // Git works this out once for each checkout, while the walk goes on. In a small one it is seldom needed.
@@ -158,8 +162,9 @@ private:
         if (!staged.valid())
             staged = std::async(when, [checkout, this] {
                 StagedChanges changes(*checkout, request_.search_path);
-                if (CallerSettings(request_.git, checkout.get()).has_filter())
-                    changes.add_filtered(*checkout, request_.search_path);
+                if (const CallerSettings settings(request_.git, checkout.get()); settings.has_filter())
+                    changes.add_filtered(*checkout, settings.attributes(CallerSettings::Reader::cordon),
+                                         request_.search_path);
                 return changes;
             });
         return staged;

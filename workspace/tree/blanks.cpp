@@ -1,5 +1,6 @@
 #include "workspace/tree/blanks.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <unordered_map>
 
@@ -16,6 +17,13 @@ std::string blank_for(std::string bytes) {
             byte = letters < blank_word.size() ? blank_word[letters++] : 'X';
     }
     return bytes;
+}
+
+// In UTF-16, a zero lies between the letters.
+std::string spaced_out(std::string_view word, const std::string& between) {
+    std::string spaced;
+    for (const char letter : word) spaced += (spaced.empty() ? "" : between) + letter;
+    return spaced;
 }
 
 bool lies_in(std::string_view text, std::size_t offset, std::size_t length) {
@@ -110,10 +118,20 @@ bool follow_blanks(std::string_view blanked, std::string_view edited, std::vecto
 }
 
 std::size_t count_blanks(std::string_view text) {
-    const std::string_view mark = blank_word.substr(0, Screen::shortest);
+    const std::string mark(blank_word.substr(0, Screen::shortest));
     std::size_t count = 0;
-    for (auto at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) ++count;
+    for (const std::string& form : {mark, spaced_out(mark, std::string(1, '\0'))}) {
+        for (auto at = text.find(form); at != std::string_view::npos; at = text.find(form, at + 1)) ++count;
+    }
     return count;
+}
+
+// A short secret's blank is only the start of the word, and no letter follows it.
+std::string pattern_for_blanks() {
+    std::string pattern(blank_word);
+    for (std::size_t size = Screen::shortest; size < blank_word.size(); ++size)
+        pattern += fmt::format("|{}([^A-Za-z]|$)", blank_word.substr(0, size));
+    return pattern + "|" + spaced_out(blank_word.substr(0, Screen::shortest), "[^ -~]");
 }
 
 }  // namespace cordon::workspace

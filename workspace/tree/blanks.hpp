@@ -32,5 +32,7 @@ bool fill_in(std::string& edited, const std::vector<Blank>& blanks, const std::v
 // Sets each offset_after_edit and returns true, unless the edit changed or moved a line with a blank in it.
 bool follow_blanks(std::string_view blanked, std::string_view edited, std::vector<Blank>& blanks);
 std::size_t count_blanks(std::string_view text);
+// An extended regular expression that finds a blank.
+std::string pattern_for_blanks();
 
 }  // namespace cordon::workspace

@@ -1,6 +1,11 @@
 #include "workspace/tree/starting_tree.hpp"
 
 #include <fcntl.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <sys/xattr.h>
+#include <cstring>
+#include <map>
 
 #include "base/paths.hpp"
 #include "workspace/tree/files.hpp"
@@ -25,6 +30,24 @@ bool StartingTree::is_folder(const std::string& path) const {
 std::optional<std::string> StartingTree::link_at(const std::string& path) const {
     if (mode_of(status(path)) != FileMode::symlink) return std::nullopt;
     return read_link(fd(), path);
+}
+
+mode_t StartingTree::umask_for(std::string_view path, mode_t umask) const {
+    Fd folder;
+    while (!folder && !path.empty()) folder = open_folder(fd(), std::string(path = parent_of(path)));
+    constexpr const char* name = "system.posix_acl_default";
+    const ssize_t size = ::fgetxattr(folder.get(), name, nullptr, 0);
+    std::string list(std::max<ssize_t>(size, 0), '\0');
+    if (size <= 0 || ::fgetxattr(folder.get(), name, list.data(), list.size()) != size) return umask;
+    std::map<unsigned, mode_t> rights;
+    for (std::size_t at = sizeof(posix_acl_xattr_header); at + sizeof(posix_acl_xattr_entry) <= list.size();
+         at += sizeof(posix_acl_xattr_entry)) {
+        posix_acl_xattr_entry entry{};
+        std::memcpy(&entry, &list[at], sizeof entry);
+        rights[entry.e_tag] = entry.e_perm;
+    }
+    const mode_t groups = rights.contains(ACL_MASK) ? rights[ACL_MASK] : rights[ACL_GROUP_OBJ];
+    return ACCESSPERMS & ~(rights[ACL_USER_OBJ] << 6 | groups << 3 | rights[ACL_OTHER]);
 }
 
 bool StartingTree::tracks(std::string_view path) {

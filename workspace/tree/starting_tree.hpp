@@ -28,6 +28,8 @@ public:
     [[nodiscard]] std::optional<struct stat> status(const std::string& path) const;
     [[nodiscard]] bool is_folder(const std::string& path) const;
     [[nodiscard]] std::optional<std::string> link_at(const std::string& path) const;
+    // The permissions that a new path would lack. A default access list above it takes the place of the umask.
+    [[nodiscard]] mode_t umask_for(std::string_view path, mode_t umask) const;
 
     bool tracks(std::string_view path);
     bool tracks_below(std::string_view folder);

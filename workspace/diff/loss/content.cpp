@@ -63,8 +63,8 @@ double share_of_words_kept(std::string_view old, std::string_view base, std::str
     return count == 0 ? 1 : 1 - static_cast<double>(words.size()) / static_cast<double>(count);
 }
 
-void for_each_words_hash(std::string_view text, const std::function<void(std::size_t)>& visit) {
-    for_each_word(text, [&](std::string_view word) { visit(std::hash<std::string_view>()(word)); });
+void for_each_words_hash(std::string_view text, const std::function<void(std::size_t, std::size_t)>& visit) {
+    for_each_word(text, [&](std::string_view word) { visit(std::hash<std::string_view>()(word), word.size()); });
 }
 
 bool is_compiled(std::string_view content) {

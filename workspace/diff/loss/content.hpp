@@ -41,7 +41,8 @@ private:
 // Takes the distinct words and signs on the lines that `old` adds to `base`, and returns the share of them that are
 // also on the lines that `now` adds to `base`, or 1 if there are none. Reformatting or a small edit keeps it high.
 double share_of_words_kept(std::string_view old, std::string_view base, std::string_view now);
-void for_each_words_hash(std::string_view text, const std::function<void(std::size_t)>& visit);
+// Calls visit(hash, length) for each word or sign.
+void for_each_words_hash(std::string_view text, const std::function<void(std::size_t, std::size_t)>& visit);
 
 // Whether this is machine code or the like, which is made from sources but does not contain them.
 bool is_compiled(std::string_view content);
