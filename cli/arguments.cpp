@@ -278,16 +278,16 @@ std::string explain_mistake(const CLI::App& app, const std::vector<std::string>&
         for (const std::string& name : option->get_lnames()) options.push_back("--" + name);
     }
     const auto extras = chosen->remaining();
-    const bool is_launcher = is_word_in("claude codex gemini", words.front());
     for (const std::string& word : extras) {
         if (word == "--resume" || word == "-r" || word == "-c")
             return "to go on with a conversation, use --continue, or --from with an id that cordon runs prints";
-        if ((word == "-p" || word == "--print" || word == "--prompt") && is_launcher)
+        if ((word == "-p" || word == "--print" || word == "--prompt") && is_word_in("claude gemini", words.front()))
             return fmt::format("leave out {}: with a prompt, the agent answers and ends", word);
         if (word.starts_with('-'))
             return policy::unknown_word("option", word, std::vector<std::string_view>(options.begin(), options.end()));
     }
-    if (!extras.empty() && is_launcher) return "the prompt is one argument, so put it in quotes";
+    if (!extras.empty() && is_word_in("claude codex gemini", words.front()))
+        return "the prompt is one argument, so put it in quotes";
     return fmt::format("{}; see cordon {} --help", error.what(), words.front());
 }
 

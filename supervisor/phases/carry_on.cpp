@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -21,7 +22,8 @@ Ending cannot_carry_on(const EarlierRun& earlier, const std::string& why) {
 }  // namespace
 
 bool has_unapplied_edits(const EarlierRun& earlier, const RunIndex& index, const std::string& workspace) {
-    return ::access((earlier.entry + "/changes.patch").c_str(), F_OK) == 0 &&
+    struct stat patch{};
+    return ::stat((earlier.entry + "/changes.patch").c_str(), &patch) == 0 && patch.st_size > 0 &&
            index.applied_to(earlier.edited.id) != workspace;
 }
 

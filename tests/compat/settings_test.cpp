@@ -12,6 +12,8 @@ TEST(CallersSettings, EachSyntaxKeepsItsRegistryAndLosesItsLogin) {
              {".npmrc", "@a:registry=https://own.example/\n//own.example/:_authToken=hunter2\n; hunter2\n"},
              {".npmrc", "\xef\xbb\xbf_AUTH = hunter2\r\n\r\nregistry=https://me:hunter2@own.example/\r\n"},
              {".npmrc", "key=\"BEGIN\nhunter2-b_c=\nhunter2=x\nhunter2x\"\nregistry=https://own.example"},
+             {".npmrc", "_password=\"hunter2\\\"b\" # a \"\nregistry=https://own.example"},
+             {"config.toml", "a = \"https://own.example\"\ntoken = \"open\n[env]\nA = \"x\"\nB = \"hunter2\"\n"},
              {".npmrc", "key=BEGIN\nhunter2-b_c==\nregistry=https://own.example"},
              {".yarnrc.yml",
               "npmScopes:\n  a:\n    npmAuthToken: hunter2\n    npmRegistryServer: https://own.example\n"},

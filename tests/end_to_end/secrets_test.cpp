@@ -312,10 +312,14 @@ TEST_P(Secrets, NorDoesAnArchiveWithinAnother) {
 with zipfile.ZipFile(sys.argv[1], "w") as odd:
     with odd.open("tiny", "w", force_zip64=True) as tiny: tiny.write(b"x")
     odd.write("first", compress_type=zipfile.ZIP_BZIP2)
-    odd.write("trace", compress_type=zipfile.ZIP_DEFLATED)' $CORDON_OUTPUT/$name.odd; done)",
+    odd.write("trace", compress_type=zipfile.ZIP_DEFLATED)' $CORDON_OUTPUT/$name.odd
+        python3 -m zipfile -c first.zip first; tar cf two.tar first.zip trace.gz
+        python3 -c 'import zipfile; zipfile.ZipFile("streamed", "w").write("two.tar")'
+        printf '\10' | dd of=streamed bs=1 seek=6 conv=notrunc status=none; cp streamed $CORDON_OUTPUT/$name.streamed; done)",
                                  {"--env", "DEPLOY_KEY"});
     EXPECT_THAT(run.err, HasSubstr("left secret.tgz out of the output: it holds DEPLOY_KEY, compressed"));
-    EXPECT_EQ(scene.shell("ls " + scene.run_folder() + "/output"), "plain.odd\nplain.tar\nplain.tgz\nplain.zip\n");
+    EXPECT_EQ(scene.shell("ls " + scene.run_folder() + "/output"),
+              "plain.odd\nplain.streamed\nplain.tar\nplain.tgz\nplain.zip\n");
 }
 
 TEST_P(Secrets, WithASplitIndexGitSeesWhatItWouldWithAWholeOne) {

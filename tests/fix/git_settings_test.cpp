@@ -123,5 +123,12 @@ TEST_P(CallersGit, TheSameSettingWinsInsideAsOutside) {
     }
 }
 
+TEST_P(CallersGit, WhatTheCheckoutIncludesDoesNotOverruleAnotherRepository) {
+    start_project(
+        "git config user.email own@a; git config -f ~/work user.email a@work; git config include.path '~/work'");
+    EXPECT_EQ(fix("git init -q /tmp/t; cd /tmp/t; git config user.email a@test; git config user.email").out,
+              "a@test\n");
+}
+
 }  // namespace
 }  // namespace cordon::test

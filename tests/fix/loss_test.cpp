@@ -288,6 +288,8 @@ TEST_P(Losses, SpecialBitsAndFilesThatDoNotChangeAreNamed) {
         AllOf(HasSubstr("a.txt (its setuid"), HasSubstr("src/ (its setgid or sticky"), HasSubstr("pipe (special")));
     scene.shell("chmod +t src");
     EXPECT_THAT(fix("chmod -t src").err, HasSubstr("src/ (its setgid or sticky"));
+    scene.shell("touch src/.env");
+    EXPECT_THAT(fix("echo a > src/new").err, Not(HasSubstr("left out")));
     EXPECT_THAT(fix("chmod 710 .").err, HasSubstr("./ (the permissions of the workspace itself"));
 }
 

@@ -176,6 +176,7 @@ TEST_P(Continuing, AForgottenCheckDoesNotApplyWhatItRefused) {
     EXPECT_THAT(forgot.err, HasSubstr("give the same check again"));
     EXPECT_EQ(scene.shell("test ! -e bad; echo absent"), "absent\n");
     fix("mv bad good", {"--continue", "--check", "test ! -e bad"});
+    fix("touch ignored.log", {"--continue", "--check", "true"});
     fix("echo more > good", carry_on);
     EXPECT_EQ(scene.shell("cat good"), "more\n");
 }

@@ -133,7 +133,8 @@ private:
             if ((flags & encrypted_flag) != 0 || (method != stored && method != Z_DEFLATED)) {
                 whole = false;
             } else if (method == stored) {
-                if (size == size_is_elsewhere || (flags & size_follows_flag) != 0) size = zip.find(zip_start);
+                if (size == size_is_elsewhere || (size == 0 && (flags & size_follows_flag) != 0))
+                    size = zip.find(zip_start);
                 text += zip.substr(0, size);
                 zip.remove_prefix(std::min(zip.size(), size));
             } else {

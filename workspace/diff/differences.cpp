@@ -152,7 +152,10 @@ private:
         const ListedFolder* listed = tree_.listing().folder(path);
         if (is_folder(before)) folder.old_permissions = listed ? listed->permissions : before->st_mode & ACCESSPERMS;
         if (is_folder(after)) folder.new_permissions = after->st_mode & ACCESSPERMS;
-        if (is_folder(before) && is_folder(after) && ((after->st_mode ^ before->st_mode) & (S_ISGID | S_ISVTX)) != 0)
+        if (!is_folder(before) || !is_folder(after)) return;
+        // cordon's own layers lack these bits, so their loss is the agent's doing only if it touched just the folder.
+        const mode_t lost = node != nullptr && node->children.empty() ? before->st_mode & ~after->st_mode : 0;
+        if ((((after->st_mode & ~before->st_mode) | lost) & (S_ISGID | S_ISVTX)) != 0)
             leave_out(path + '/', "modify", "its setgid or sticky bit");
     }
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <tuple>
 
 #include "base/text.hpp"
 #include "policy/rules/path_patterns.hpp"
@@ -103,28 +101,8 @@ CallerSettings::CallerSettings(const GitEnvironment& environment, const Checkout
 GitConfig CallerSettings::allowed() const {
     GitConfig config;
     std::ranges::copy_if(callers_.settings, std::back_inserter(config.settings), is_allowed);
-    for (std::size_t at = 0; at < is_from_outside_.size(); ++at) {
-        if (is_from_outside_[at] && is_allowed(checkouts_.settings[at]))
-            config.settings.push_back(checkouts_.settings[at]);
-    }
+    std::ranges::copy_if(from_outside_, std::back_inserter(config.settings), is_allowed);
     return config;
-}
-
-std::vector<GitSetting> CallerSettings::overrides() const {
-    // Each name that the checkout sets itself, with the setting from outside that comes after that, if any.
-    std::map<std::tuple<std::string, std::optional<std::string>, std::string>, const GitSetting*> later;
-    for (std::size_t at = 0; at < is_from_outside_.size(); ++at) {
-        const GitSetting& setting = checkouts_.settings[at];
-        const std::tuple name(setting.section, setting.subsection, setting.key);
-        if (is_allowed(setting) && (!is_from_outside_[at] || later.contains(name)))
-            later[name] = is_from_outside_[at] ? &setting : nullptr;
-    }
-    std::vector<GitSetting> settings;
-    for (const auto& [name, setting] : later) {
-        if (setting != nullptr) settings.push_back(*setting);
-    }
-    std::ranges::copy(environment_.overrides, std::back_inserter(settings));
-    return settings;
 }
 
 std::string CallerSettings::ignore_rules(Reader reader) const {
@@ -157,7 +135,9 @@ void CallerSettings::add_file(GitConfig& config, const std::string& path, int de
     for (GitSetting& setting : GitConfig::parse(text.value_or("")).settings) {
         if (config.settings.size() >= most_settings) return;
         config.settings.push_back(setting);
-        if (&config == &checkouts_) is_from_outside_.push_back(is_from_outside);
+        if (is_from_outside) from_outside_.push_back(setting);
+        if (is_from_outside && is_allowed(setting)) overruled_.insert(full_name(setting));
+        if (&config == &checkouts_ && !is_from_outside) overruled_.erase(full_name(setting));
         if (setting.key != "path" || !setting.value || depth == deepest_include) continue;
         if (setting.section == "include" ||
             (setting.section == "includeif" && holds(setting.subsection.value_or(""), path))) {

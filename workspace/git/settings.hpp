@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/environment.hpp"
@@ -45,11 +47,16 @@ public:
     // Whether a filter other than that of LFS is set up, by the caller or the checkout.
     [[nodiscard]] bool has_filter() const;
     [[nodiscard]] std::optional<std::string> hooks_path() const { return callers_.get("core.hookspath"); }
-    // The allowed settings that win over the checkout's own file: what it includes from outside further down, and then
-    // the environment's.
-    [[nodiscard]] std::vector<GitSetting> overrides() const;
+    [[nodiscard]] const std::vector<GitSetting>& overrides() const { return environment_.overrides; }
+    // Whether the last word on this setting of the checkout's is in a file that it includes from outside.
+    [[nodiscard]] bool is_overruled(const GitSetting& setting) const { return overruled_.contains(full_name(setting)); }
 
 private:
+    using SettingName = std::tuple<std::string, std::optional<std::string>, std::string>;
+    static SettingName full_name(const GitSetting& setting) {
+        return {setting.section, setting.subsection, setting.key};
+    }
+
     void add_file(GitConfig& config, const std::string& path, int depth);
     [[nodiscard]] bool holds(std::string_view condition, const std::string& file) const;
     [[nodiscard]] std::string read_rules(std::string_view key, std::string_view usual_name, Reader reader) const;
@@ -58,7 +65,8 @@ private:
     const Checkout* checkout_;
     GitConfig callers_;
     GitConfig checkouts_;
-    std::vector<bool> is_from_outside_;  // for each of the checkout's settings
+    std::vector<GitSetting> from_outside_;
+    std::set<SettingName> overruled_;
 };
 
 }  // namespace cordon::workspace

@@ -50,7 +50,7 @@ GitFilesInside git_files_inside(const CallerSettings& settings, const std::vecto
         if (names_rules_file(setting) || setting.section == "filter") continue;
         files.variables[fmt::format("GIT_CONFIG_KEY_{}", count)] =
             setting.section + (setting.subsection ? "." + *setting.subsection + "." : ".") + setting.key;
-        files.variables[fmt::format("GIT_CONFIG_VALUE_{}", count)] = setting.value.value_or("true");
+        files.variables[fmt::format("GIT_CONFIG_VALUE_{}", count)] = setting.value.value_or("");
         files.variables["GIT_CONFIG_COUNT"] = std::to_string(++count);
     }
     return files;

@@ -116,6 +116,20 @@ void GitSurvey::follow_setting(const GitSetting& setting, const std::string& fil
     }
 }
 
+void GitSurvey::leave_out_overruled(const Checkout& checkout, const CallerSettings& settings) {
+    const auto is_overruled = [&](const GitSetting& setting) { return settings.is_overruled(setting); };
+    if (std::ranges::none_of(checkout.config().settings, is_overruled)) return;
+    const auto file = real_path(checkout.common_folder() + "/config");
+    if (!file) return;
+    GitConfig config = checkout.config();
+    if (const auto masked = findings_.masks.find(*file); masked != findings_.masks.end()) {
+        if (!masked->second) return;
+        config = GitConfig::parse(*masked->second);
+    }
+    std::erase_if(config.settings, is_overruled);
+    findings_.masks[*file] = checkout_config_inside(config).value_or(config.format());
+}
+
 void GitSurvey::add_hooks_path(std::string_view setting, const std::string& top) {
     add_hooks(joined_path(top, setting));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "workspace/git/config.hpp"
+#include "workspace/git/settings.hpp"
 
 namespace cordon::workspace {
 
@@ -27,6 +28,9 @@ public:
     void add_git_folder(const std::string& folder, const std::string& top);
     // `setting` is a value of core.hooksPath.
     void add_hooks_path(std::string_view setting, const std::string& top);
+    // Takes out of the checkout's file what its includes overrule, since those count only as the system's settings
+    // inside.
+    void leave_out_overruled(const Checkout& checkout, const CallerSettings& settings);
 
 private:
     [[nodiscard]] std::string joined_path(std::string_view folder, std::string_view path) const;

@@ -126,6 +126,13 @@ bool is_padded_base64(std::string_view line) {
     return !is_key && line.find_first_of("= \t") == std::string_view::npos;
 }
 
+// Counts the double quotes that no backslash escapes.
+std::size_t count_quotes(std::string_view line) {
+    std::size_t count = 0;
+    for (std::size_t at = 0; at < line.size(); at += line[at] == '\\' ? 2 : 1) count += line[at] == '"' ? 1 : 0;
+    return count;
+}
+
 std::string clean_lines(std::string_view name, std::string_view text) {
     const bool is_code = contains(name, ".gradle");
     // Code can keep its login in any variable.
@@ -136,11 +143,12 @@ std::string clean_lines(std::string_view name, std::string_view text) {
     bool ends_in_backslash = false;
     bool in_dropped_string = false;
     for (std::string_view line : split(text, '\n')) {
-        if (in_dropped_string) {
-            in_dropped_string = !contains(line, "\"");
+        const std::size_t quotes = count_quotes(line);
+        if (in_dropped_string && !trim(line).starts_with('[')) {
+            in_dropped_string = quotes == 0;
             continue;
         }
-        const bool has_even_quotes = std::ranges::count(line, '"') % 2 == 0;
+        in_dropped_string = false;
         line = line.substr(0, std::min(line.find(" #"), is_code ? line.find(" //") : line.npos));
         const std::string_view content = trim(line);
         if (content.empty() || contains("#;!", content.substr(0, 1)) || (is_code && content.starts_with("//")))
@@ -174,7 +182,7 @@ std::string clean_lines(std::string_view name, std::string_view text) {
         } else if (!is_section && (has_login_in_value || is_unwanted(key.substr(key.rfind(':', key.size() - 2) + 1)) ||
                                    may_be_a_login(name, key, value))) {
             dropped_indent = indent;
-            in_dropped_string = value.starts_with('"') && !has_even_quotes;
+            in_dropped_string = value.starts_with('"') && quotes == 1;
         } else {
             clean += without_addresses + '\n';
         }

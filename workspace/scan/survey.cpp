@@ -98,6 +98,7 @@ public:
         const CallerSettings settings(request_.git, scope.checkout().get());
         if (const auto hooks = settings.hooks_path(); hooks && !hooks->empty() && scope.checkout())
             git_.add_hooks_path(*hooks, scope.checkout()->top());
+        if (scope.checkout()) git_.leave_out_overruled(*scope.checkout(), settings);
         list_what_is_obeyed();
         tell_of_gits_credentials();
         std::ranges::sort(told_, {}, [](const audit::Hidden& hidden) {
