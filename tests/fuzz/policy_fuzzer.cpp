@@ -22,7 +22,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     // The library, reading in one piece and with its own idea of a comment, must agree. It knows no CR as a line's end.
     boost::json::parse_options options;
     options.allow_comments = options.allow_trailing_commas = true;
-    std::string lines(without_bom(text));
+    std::string lines(text.substr(text.find_first_not_of("\xef\xbb\xbf")));
     std::ranges::replace(lines, '\r', '\n');
     const bool is_fix = boost::json::parse(lines, {}, options).as_object()["mode"] == "fix";
     if ((boost::json::parse(policy::to_json(resolved)).at("mode") == "fix") != is_fix) std::abort();
