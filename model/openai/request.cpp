@@ -1,6 +1,5 @@
 // Checks the body of a request to either endpoint.
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
+#include <nlohmann/json.hpp>
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "model/inspection.hpp"
@@ -137,18 +136,35 @@ private:
     bool has_stream_options_ = false;
 };
 
-// The order of keys matters to a schema, and this reader keeps it. The usual case only adds text, which is quicker.
+// The text of a member's value, or nothing. The object must be valid JSON.
+std::optional<std::string_view> text_of_member(std::string_view object, std::string_view key) {
+    std::string_view last_string;
+    std::size_t value = 0;
+    int depth = 0;
+    for (std::size_t at = 0; at < object.size(); ++at) {
+        const char sign = object[at];
+        if (sign == '"') {
+            const std::size_t start = at++;
+            while (object.at(at) != '"') at += object[at] == '\\' ? 2 : 1;
+            last_string = object.substr(start, at + 1 - start);
+        }
+        if (depth == 1 && value != 0 && (sign == ',' || sign == '}')) return object.substr(value, at - value);
+        if (depth == 1 && sign == ':' && Json::parse_or_null(last_string).view() == key) value = at + 1;
+        if (sign == '{' || sign == '[') ++depth;
+        if (sign == '}' || sign == ']') --depth;
+    }
+    return std::nullopt;
+}
+
+// The order of keys matters to a schema, and the reader that keeps it is slow, so the rest of the text stays as it is.
 std::optional<std::string> asking_for_usage(std::string_view body, bool has_options) {
-    if (!has_options)
-        return std::string(body.substr(0, body.rfind('}'))) + R"(,"stream_options":{"include_usage":true}})";
-    boost::system::error_code invalid;
-    boost::json::parse_options reading;
-    reading.max_depth = deepest_json;
-    boost::json::value changed = boost::json::parse(body, invalid, {}, reading);
-    if (!changed.is_object()) return std::nullopt;
-    boost::json::value& options = changed.as_object()["stream_options"];
-    (options.is_object() ? options.as_object() : options.emplace_object())["include_usage"] = true;
-    return boost::json::serialize(changed);
+    const auto old = has_options ? text_of_member(body, "stream_options") : std::nullopt;
+    if (!old) return std::string(body.substr(0, body.rfind('}'))) + R"(,"stream_options":{"include_usage":true}})";
+    auto options = nlohmann::json::parse(*old, nullptr, false);
+    if (options.is_discarded()) return std::nullopt;
+    if (!options.is_object()) options = nullptr;
+    options["include_usage"] = true;
+    return std::string(body).replace(old->data() - body.data(), old->size(), options.dump());
 }
 
 }  // namespace

@@ -395,6 +395,10 @@ TEST(ChatCompletions, AskingForTheUsageChangesNothingElse) {
         EXPECT_EQ(Json::parse(request.new_body), body);
         EXPECT_EQ(request.new_body.find("stream_options"), request.new_body.rfind("stream_options"));
     }
+    const std::string before =
+        R"({"model":"m","z":{"stream_options":"\",}","a":1.10},"stream":true,"stream\u005foptions":)";
+    EXPECT_EQ(api.check_request({}, "/chat/completions", before + R"( {"a":[1,2]} ,"messages":[]})").new_body,
+              before + R"({"a":[1,2],"include_usage":true},"messages":[]})");
     std::string reply = R"(data: {"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"b"}}]}}]})"
                         "\n\n"
                         R"(data: {"choices":[{"delta":{"tool_calls":[{"signature":"kept"}]},"finish_reason":"stop"}]})"
