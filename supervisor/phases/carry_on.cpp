@@ -1,9 +1,9 @@
 #include "supervisor/phases/carry_on.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <sys/stat.h>
 #include <algorithm>
 
 #include "base/text.hpp"

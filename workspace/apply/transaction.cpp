@@ -20,16 +20,6 @@
 namespace cordon::workspace {
 namespace {
 
-constexpr const char* access_list_name = "system.posix_acl_access";
-constexpr const char* default_list_name = "system.posix_acl_default";
-
-std::string read_list(int file, const char* name, const std::string& path) {
-    std::string list(std::max<ssize_t>(0, ::fgetxattr(file, name, nullptr, 0)), '\0');
-    if (!list.empty())
-        check(::fgetxattr(file, name, list.data(), list.size()), "cannot read the attributes of {}", printable(path));
-    return list;
-}
-
 void write_list(int file, const char* name, const std::string& list) {
     if (!list.empty()) {
         check(::fsetxattr(file, name, list.data(), list.size(), 0), "cannot keep a file's access list");
@@ -44,7 +34,8 @@ Ownership handed_down_by(int root, const std::string& path) {
     const Fd folder = open_folder(root, path);
     struct stat status{};
     const bool gives_group = folder && ::fstat(folder.get(), &status) == 0 && (status.st_mode & S_ISGID) != 0;
-    return {{::geteuid(), gives_group ? status.st_gid : ::getegid()}, read_list(folder.get(), default_list_name, path)};
+    return {{::geteuid(), gives_group ? status.st_gid : ::getegid()},
+            read_attribute(folder.get(), default_list_name, path)};
 }
 
 void give_ownership(int file, const Ownership& ownership) {
@@ -253,7 +244,7 @@ Ownership Ownership::of(int root, const std::string& path) {
     if (!file && means_outside_change(errno)) refuse_outside_change(path);
     struct stat status{};
     check(file ? ::fstat(file.get(), &status) : -1, "cannot read the permissions of {}", printable(path));
-    return {{status.st_uid, status.st_gid}, read_list(file.get(), access_list_name, path)};
+    return {{status.st_uid, status.st_gid}, read_attribute(file.get(), access_list_name, path)};
 }
 
 Attributes attributes_of(int root, const std::string& path) {
@@ -264,7 +255,7 @@ Attributes attributes_of(int root, const std::string& path) {
     check(::flistxattr(file.get(), names.data(), names.size()), "cannot read the attributes of {}", printable(path));
     for (const std::string_view name : split(names, '\0')) {
         if (name.starts_with("user."))
-            attributes[std::string(name)] = read_list(file.get(), std::string(name).c_str(), path);
+            attributes[std::string(name)] = read_attribute(file.get(), std::string(name).c_str(), path);
     }
     return attributes;
 }
@@ -272,7 +263,7 @@ Attributes attributes_of(int root, const std::string& path) {
 FolderRights FolderRights::of(int root, const std::string& path) {
     const auto status = status_of(root, path);
     return {Ownership::of(root, path), status ? status->st_mode & ALLPERMS & ~ACCESSPERMS : 0,
-            read_list(open_folder(root, path).get(), default_list_name, path)};
+            read_attribute(open_folder(root, path).get(), default_list_name, path)};
 }
 
 void replace_all(const StartingTree& tree, const TreeChanges& changes, Journal& journal) {

@@ -151,8 +151,7 @@ public:
         if (!edited_.empty()) {
             throw Conflict(
                 fmt::format("{} changed after the patch was applied, and undoing it would lose that; nothing was "
-                            "changed. Take your "
-                            "own edit out first, or take the patch back by hand",
+                            "changed. Take your own edit out first, or take the patch back by hand",
                             first_few(edited_)));
         }
         for (const UndoFolder& folder : index_.paths.folders) add_folder(folder);

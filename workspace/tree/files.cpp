@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/xattr.h>
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -60,6 +62,13 @@ std::vector<FolderEntry> list_folder(int folder) {
         }
     }
     return entries;
+}
+
+std::string read_attribute(int file, const char* name, const std::string& path) {
+    std::string list(std::max<ssize_t>(0, ::fgetxattr(file, name, nullptr, 0)), '\0');
+    if (!list.empty())
+        check(::fgetxattr(file, name, list.data(), list.size()), "cannot read the attributes of {}", printable(path));
+    return list;
 }
 
 std::optional<struct stat> status_of(int root, const std::string& path) {

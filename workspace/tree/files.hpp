@@ -52,4 +52,9 @@ std::string_view ending_of(std::string_view path);
 // Like path_below, but an empty `folder` means the top of the tree.
 std::optional<std::string_view> relative_to(std::string_view folder, std::string_view path);
 
+inline constexpr const char* access_list_name = "system.posix_acl_access";
+inline constexpr const char* default_list_name = "system.posix_acl_default";
+// An extended attribute of an open file, or empty if it has none. `path` is only for an error's message.
+std::string read_attribute(int file, const char* name, const std::string& path);
+
 }  // namespace cordon::workspace

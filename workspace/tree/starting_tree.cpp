@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
-#include <sys/xattr.h>
 #include <cstring>
 #include <map>
 
@@ -35,10 +34,8 @@ std::optional<std::string> StartingTree::link_at(const std::string& path) const 
 mode_t StartingTree::umask_for(std::string_view path, mode_t umask) const {
     Fd folder;
     while (!folder && !path.empty()) folder = open_folder(fd(), std::string(path = parent_of(path)));
-    constexpr const char* name = "system.posix_acl_default";
-    const ssize_t size = ::fgetxattr(folder.get(), name, nullptr, 0);
-    std::string list(std::max<ssize_t>(size, 0), '\0');
-    if (size <= 0 || ::fgetxattr(folder.get(), name, list.data(), list.size()) != size) return umask;
+    const std::string list = read_attribute(folder.get(), default_list_name, std::string(path));
+    if (list.empty()) return umask;
     std::map<unsigned, mode_t> rights;
     for (std::size_t at = sizeof(posix_acl_xattr_header); at + sizeof(posix_acl_xattr_entry) <= list.size();
          at += sizeof(posix_acl_xattr_entry)) {
